@@ -6,9 +6,7 @@
 #include "common/service/exporter.h"
 #include "common/service/notifier.h"
 #include "coordinator/daemon/monitoring.h"
-
-#define DEFAULT_ENDPOINT "tcp://127.0.0.1:7411"
-#define DEFAULT_METRICS "127.0.0.1:7412"
+#include "coordinator/daemon/settings.h"
 
 static int print_key(const char *path, struct error *err)
 {
@@ -59,22 +57,18 @@ static int serve(struct leader *leader, struct exporter *exporter, struct loop *
 static int run(const struct arguments *arguments, struct error *err)
 {
     const char *key_path = argument_text(arguments, "key");
-    AUTO(strings_free) struct strings endpoints = {0};
+    AUTO(coordinator_settings_free) struct coordinator_settings given = {0};
     AUTO(loop_close) struct loop loop = {0};
-    struct leader_settings settings = {argument_text(arguments, "database"), &endpoints,
-                                       .lease_ms = LEASE_MS};
 
     if (!key_path)
         return FAIL_AS(err, ERROR_USAGE, "missing --key FILE");
     if (argument_flag(arguments, "init"))
         return print_key(key_path, err);
-    if (argument_span_ms(arguments, "lease", &settings.lease_ms, err) < 0)
+    if (coordinator_settings_read(arguments, &given, err) < 0)
         return -1;
-    if (settings.lease_ms < INT64_C(3) * HEARTBEAT_MS)
-        return FAIL_AS(err, ERROR_USAGE, "--lease must be at least 3s: three heartbeats");
-    argument_list(arguments, "listen", &endpoints);
-    if (endpoints.count == 0)
-        strings_add(&endpoints, DEFAULT_ENDPOINT);
+
+    struct leader_settings settings = {given.database.count ? given.database.items[0] : NULL,
+                                       &given.listen, .lease_ms = given.lease_ms};
     if (!file_exists(key_path))
         return FAIL(err, "there is no key %s; make it with --init", key_path);
     if (loop_open(&loop, err) < 0 || link_keys_load(key_path, &settings.keys, err) < 0)
@@ -82,8 +76,9 @@ static int run(const struct arguments *arguments, struct error *err)
     loop_take_reloads(&loop);
 
     struct leader *leader = leader_open(&settings, err);
-    const struct exporter_spec spec = {argument_text(arguments, "metrics"), DEFAULT_METRICS, leader,
-                                       monitoring_write_metrics, monitoring_describe};
+    const struct exporter_spec spec = {given.metrics.count ? given.metrics.items[0] : NULL,
+                                       COORDINATOR_METRICS, leader, monitoring_write_metrics,
+                                       monitoring_describe};
     struct exporter *exporter = leader ? exporter_open(&spec, err) : NULL;
     const int result = exporter ? serve(leader, exporter, &loop, err) : -1;
     exporter_close(exporter);
@@ -100,9 +95,12 @@ static const struct command command = {
     .options = {OPTIONS(
         {"key", "FILE", "the coordinator's secret key"},
         {"init", NULL, "make the key unless it exists, print its public half, and exit"},
-        {"listen", "ENDPOINT", "where workers connect (default " DEFAULT_ENDPOINT ")", true},
+        {"listen", "ENDPOINT", "where workers connect (default " COORDINATOR_ENDPOINT ")", true},
         {"database", "URL", "the database (default REPRISE_DATABASE_URL, else libpq's)"},
-        {"metrics", "ADDRESS", "of /metrics and /healthz, or off (default " DEFAULT_METRICS ")"},
+        {"database-file", "FILE", "the same from a file, which keeps a password out of sight"},
+        {"config", "FILE", "`name = value` lines for listen, metrics and lease; options win"},
+        {"metrics", "ADDRESS",
+         "of /metrics and /healthz, or off (default " COORDINATOR_METRICS ")"},
         {"lease", "TIME", "how long a silent worker keeps its attempts (default 30s)"})},
     .run = run,
 };

@@ -3,6 +3,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/table.h"
+#include "worker/cli/account.h"
 #include "worker/cli/commands.h"
 #include "worker/daemon/data_index.h"
 #include "worker/daemon/settings.h"
@@ -60,11 +61,11 @@ static int watch(json_t *index, const char *folder, const char *index_path, stru
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO_FREE char *worker_folder = settings_folder(argument_text(arguments, "dir"));
+    AUTO_FREE char *worker_folder = account_enter_folder(arguments, err);
     AUTO(settings_free) struct settings settings = {0};
     size_t unsettled;
 
-    if (settings_load(worker_folder, &settings, err) < 0)
+    if (!worker_folder || settings_load(worker_folder, &settings, err) < 0)
         return -1;
 
     AUTO_FREE char *folder = settings_data_folder(&settings, worker_folder);

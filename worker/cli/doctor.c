@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/file.h"
+#include "worker/cli/account.h"
 #include "worker/cli/commands.h"
 
 static int probe(const char *device, struct inventory *inventory, struct error *err)
@@ -124,11 +125,11 @@ static json_t *make_report(const char *folder, struct inventory *host, struct lo
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO_FREE char *folder = settings_folder(argument_text(arguments, "dir"));
+    AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(inventory_free) struct inventory host = {0};
     AUTO(loop_close) struct loop loop = {0};
 
-    if (probe("host", &host, err) < 0 || loop_open(&loop, err) < 0)
+    if (!folder || probe("host", &host, err) < 0 || loop_open(&loop, err) < 0)
         return -1;
 
     json_auto_t *report = make_report(folder, &host, &loop);

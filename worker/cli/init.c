@@ -1,4 +1,5 @@
 #include "common/base/file.h"
+#include "worker/cli/account.h"
 #include "worker/cli/commands.h"
 #include "worker/cli/options.h"
 #include "worker/daemon/inventory.h"
@@ -91,17 +92,18 @@ static void print_identity(const struct settings *settings, const struct worker_
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO_FREE char *folder = settings_folder(argument_text(arguments, "dir"));
+    AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(settings_free) struct settings settings = {0};
     AUTO(inventory_free) struct inventory inventory = {0};
     struct worker_keys keys;
 
-    if (gather_settings(arguments, folder, &settings, err) < 0 ||
+    if (!folder || gather_settings(arguments, folder, &settings, err) < 0 ||
         inventory_probe(&settings.devices, &inventory, err) < 0 ||
         file_make_folder(folder, 0700, err) < 0 || settings_make_keys(folder, err) < 0 ||
         settings_load_keys(folder, &keys, err) < 0 || settings_write(folder, &settings, err) < 0)
         return -1;
     print_identity(&settings, &keys, &inventory);
+    account_advise(arguments, folder);
     return EXIT_DONE;
 }
 
@@ -111,7 +113,8 @@ const struct command worker_init_command = {
     .summary = "Make a worker's folder, keys and settings, and print its identity",
     .details =
         "Give the identity to `reprise workers approve`. Running init again keeps the keys,\n"
-        "and every setting that is not given again.",
+        "and every setting that is not given again. Where the unit reprise-worker is installed,\n"
+        "root sets up that one's folder, as its user.",
     .options = {OPTIONS({"dir", "D", WORKER_DIR_HELP},
                         {"coordinator", "ENDPOINT",
                          "tcp://HOST:PORT or ipc://PATH; give that of each coordinator", true},

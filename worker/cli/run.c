@@ -2,6 +2,7 @@
 
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "worker/cli/account.h"
 #include "worker/cli/commands.h"
 #include "worker/daemon/service.h"
 
@@ -90,13 +91,13 @@ static int serve(const char *folder, struct settings *settings, const char *metr
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO_FREE char *folder = settings_folder(argument_text(arguments, "dir"));
-    AUTO_FREE char *lock_path = xasprintf("%s/lock", folder);
+    AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(settings_free) struct settings settings = {0};
 
-    if (settings_load(folder, &settings, err) < 0)
+    if (!folder || settings_load(folder, &settings, err) < 0)
         return -1;
 
+    AUTO_FREE char *lock_path = xasprintf("%s/lock", folder);
     const int lock_fd = file_lock(lock_path, false, err);
     if (lock_fd < 0)
         return FAIL_WRAP(err, "only one worker may run in a folder");

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "worker/cli/account.h"
 #include "worker/cli/commands.h"
 #include "worker/daemon/cache.h"
 #include "worker/daemon/settings.h"
@@ -22,11 +23,14 @@ static int find_bound(const struct arguments *arguments, const char *folder, int
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO_FREE char *folder = settings_folder(argument_text(arguments, "dir"));
-    AUTO_FREE char *cache = xasprintf("%s/" CACHE_FOLDER, folder);
+    AUTO_FREE char *folder = account_enter_folder(arguments, err);
     struct cache_usage usage;
     int64_t bytes_max;
 
+    if (!folder)
+        return -1;
+
+    AUTO_FREE char *cache = xasprintf("%s/" CACHE_FOLDER, folder);
     if (find_bound(arguments, folder, &bytes_max, err) < 0 ||
         cache_trim(cache, bytes_max, &usage, err) < 0)
         return -1;

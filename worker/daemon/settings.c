@@ -1,5 +1,6 @@
 #include "worker/daemon/settings.h"
 
+#include <pwd.h>
 #include <stddef.h>
 #include <string.h>
 #include <unistd.h>
@@ -50,6 +51,10 @@ char *settings_folder(const char *given)
 {
     if (given)
         return file_absolute(given);
+
+    const struct passwd *user = getenv("XDG_STATE_HOME") ? NULL : getpwnam(SETTINGS_UNIT_USER);
+    if (user && (geteuid() == 0 || geteuid() == user->pw_uid))
+        return file_absolute(SETTINGS_UNIT_FOLDER);
 
     AUTO_FREE char *state = file_user_folder("XDG_STATE_HOME", ".local/state");
     AUTO_FREE char *folder = xasprintf("%s/worker", state);

@@ -6,6 +6,8 @@
 #include "worker/daemon/sandbox.h"
 
 #define SETTINGS_FILE "worker.conf"
+#define SETTINGS_UNIT_USER "reprise-worker"
+#define SETTINGS_UNIT_FOLDER "/var/lib/reprise-worker"
 #define SETTINGS_METRICS "127.0.0.1:7413"
 
 /* Each is a list of the values given. Once checked, none of the first four is empty. */
@@ -26,7 +28,9 @@ struct worker_keys {
     struct signing_key signing;
 };
 
-/* The absolute path of `given`, or with NULL of the default folder. The caller frees it. */
+/* The absolute path of `given`, or with NULL of the default folder. The caller frees it. Where the
+ * unit's user exists, its folder is the default for that user and for root, unless XDG_STATE_HOME
+ * is set. */
 char *settings_folder(const char *given);
 
 /* Reads the values without checking them. The caller frees the settings either way. */

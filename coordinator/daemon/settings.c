@@ -1,0 +1,69 @@
+#include "coordinator/daemon/settings.h"
+
+#include "common/base/config.h"
+#include "coordinator/daemon/leader.h"
+#include "coordinator/store/address.h"
+
+static int read_lease(struct coordinator_settings *settings, struct error *err)
+{
+    settings->lease_ms = LEASE_MS;
+    EACH (text, settings->lease) {
+        if (!text_to_span_ms(*text, &settings->lease_ms))
+            return FAIL(err, "lease takes a time such as 90s, 45m or 10h, not \"%s\"", *text);
+        if (settings->lease_ms < INT64_C(3) * HEARTBEAT_MS)
+            return FAIL(err, "lease must be at least 3s: three heartbeats");
+    }
+    return 0;
+}
+
+static int read_database(const struct arguments *arguments, struct strings *database,
+                         struct error *err)
+{
+    const char *path = argument_text(arguments, "database-file");
+
+    argument_list(arguments, "database", database);
+    if (!path)
+        return 0;
+    if (database->count > 0)
+        return FAIL_AS(err, ERROR_USAGE, "give either --database or --database-file");
+
+    char *url = address_read(path, err);
+    if (url)
+        strings_add_take(database, url);
+    return url ? 0 : -1;
+}
+
+int coordinator_settings_read(const struct arguments *arguments,
+                              struct coordinator_settings *settings, struct error *err)
+{
+    const char *path = argument_text(arguments, "config");
+    const struct config_setting rows[] = {
+        {"listen", &settings->listen, .repeats = true},
+        {"metrics", &settings->metrics},
+        {"lease", &settings->lease},
+        {0},
+    };
+
+    if (path && config_read(path, rows, err) < 0)
+        return -1;
+    if (read_lease(settings, err) < 0)
+        return FAIL_WRAP(err, "%s", path);
+    for (const struct config_setting *row = rows; row->name; row++) {
+        if (argument_text(arguments, row->name))
+            strings_free(row->values);
+        argument_list(arguments, row->name, row->values);
+    }
+    if (read_lease(settings, err) < 0)
+        return FAIL_AS(err, ERROR_USAGE, "--%s", err->text);
+    if (settings->listen.count == 0)
+        strings_add(&settings->listen, COORDINATOR_ENDPOINT);
+    return read_database(arguments, &settings->database, err);
+}
+
+void coordinator_settings_free(struct coordinator_settings *settings)
+{
+    strings_free(&settings->listen);
+    strings_free(&settings->metrics);
+    strings_free(&settings->lease);
+    strings_free(&settings->database);
+}
