@@ -36,11 +36,16 @@ void buffer_puts(struct buffer *buffer, const char *text)
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;
+    char brief[256];
 
     va_start(arguments, format);
-    const int length = vsnprintf(NULL, 0, format, arguments);
+    const int length = vsnprintf(brief, sizeof(brief), format, arguments);
     va_end(arguments);
     assert(length >= 0);
+    if ((size_t)length < sizeof(brief)) {
+        buffer_append(buffer, brief, (size_t)length);
+        return;
+    }
     va_start(arguments, format);
     (void)vsnprintf(extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);

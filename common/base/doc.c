@@ -1,11 +1,13 @@
 #include "common/base/doc.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/base/encoding.h"
 #include "common/base/file.h"
+#include "common/base/skim.h"
 #include "common/base/spaces.h"
 
 bool doc_within_depth(const json_t *value, int levels)
@@ -27,6 +29,11 @@ bool doc_within_depth(const json_t *value, int levels)
 
 json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
 {
+    json_t *plain = size > 0 ? skim_document(&(struct skim){data, data + size}) : NULL;
+
+    if (plain)
+        return plain;
+
     json_error_t problem;
     json_t *value = json_loadb(data ? data : "", size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
@@ -98,10 +105,12 @@ json_t *doc_at(const json_t *root, const char *path)
     json_t *value = (json_t *)root;
 
     while (value && *path) {
-        const size_t length = strcspn(path, ".");
+        const size_t length = (size_t)(strchrnul(path, '.') - path);
         char key[128];
 
-        TEXT_FORMAT(key, "%.*s", (int)length, path);
+        assert(length < sizeof(key));
+        memcpy(key, path, length);
+        key[length] = '\0';
         value = json_object_get(value, key);
         path += length + (path[length] == '.');
     }

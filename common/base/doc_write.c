@@ -1,4 +1,5 @@
 /* Writes JSON with the numbers and strings of RFC 8785. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -37,7 +38,9 @@ static struct decimal decimal_shortest(double number)
 {
     struct decimal decimal;
 
-    for (int precision = 1;; precision++) {
+    /* Any shorter decimal that reads back is, with zeros added, also the nearest of DBL_DIG digits.
+     * Only a subnormal number has too few bits for that. */
+    for (int precision = number < DBL_MIN ? 1 : DBL_DIG;; precision++) {
         decimal = decimal_round(number, precision);
         /* Above a power of two the doubles lie twice as far apart as below it, so the nearest
          * decimal can miss where its upper neighbour reads back well. */

@@ -141,8 +141,11 @@ char *text_clean(const char *data, size_t size, const char *keep)
 
     for (size_t i = 0; i < size; i++) {
         const unsigned char byte = (unsigned char)clean[i];
-        const size_t length = text_sequence_length(clean + i, size - i);
 
+        if (byte >= ' ' && byte < 0x7F)
+            continue;
+
+        const size_t length = text_sequence_length(clean + i, size - i);
         if (length > 0 && !text_is_control(text_code_point(clean + i, length)))
             i += length - 1;
         else if (byte == 0 || byte >= 0x7F || (byte < 0x20 && !strchr(keep, byte)))

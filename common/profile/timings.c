@@ -2,8 +2,10 @@
 
 #include <assert.h>
 #include <math.h>
+#include <string.h>
 
 #include "common/base/shape.h"
+#include "common/profile/median.h"
 
 /* The 0.95 quantile of Student's t, from one degree of freedom up. */
 static const double student_t[TIMINGS_TRIALS_MAX - 1] = {
@@ -14,10 +16,14 @@ static const double student_t[TIMINGS_TRIALS_MAX - 1] = {
     1.708140761, 1.705617920, 1.703288446, 1.701130934, 1.699127027, 1.697260887,
 };
 
+#define SAMPLE_NS_MIN 0.001
+#define SAMPLE_NS_MAX 1e15
+
 /* clang-format off */
 static const struct shape cases_shape = {SHAPE_LIST, 1, .item = OPEN_OBJECT(
     MAY("index", &shape_natural),
-    MUST("trials", LIST_OF(LIST_OF(NUMBER_IN(0.001, 1e15), 1, 0), TRIALS_MIN, TIMINGS_TRIALS_MAX)))};
+    MUST("trials", LIST_OF(LIST_OF(NUMBER_IN(SAMPLE_NS_MIN, SAMPLE_NS_MAX), 1, 0),
+                           TRIALS_MIN, TIMINGS_TRIALS_MAX)))};
 /* clang-format on */
 
 int timings_decode(json_t *cases, struct timings *timings, struct error *err)
@@ -46,6 +52,55 @@ int timings_decode(json_t *cases, struct timings *timings, struct error *err)
                         index, decoded->trials.count, timings_trial_count(timings));
     }
     return 0;
+}
+
+static bool skim_samples(struct skim *skim, struct samples *samples)
+{
+    const char *closing =
+        skim_character(skim, '[') ? memchr(skim->at, ']', (size_t)(skim->end - skim->at)) : NULL;
+    bool good = closing != NULL;
+
+    if (!good)
+        return false;
+    /* A sample takes a digit and a comma, at least. */
+    samples->items = xrealloc(NULL, ((size_t)(closing - skim->at) / 2 + 1) * sizeof(double));
+    do {
+        double ns = 0;
+
+        good = skim_number(skim, &ns) && ns >= SAMPLE_NS_MIN && ns <= SAMPLE_NS_MAX;
+        samples->items[samples->count++] = ns;
+    } while (good && skim_character(skim, ','));
+    samples->items = xrealloc(samples->items, samples->count * sizeof(double));
+    return good && skim_character(skim, ']');
+}
+
+static bool skim_case(struct skim *skim, struct case_timings *entry)
+{
+    double index = 0;
+
+    if (!skim_text(skim, "{\"index\":") || !skim_number(skim, &index) || signbit(index) ||
+        index > DOC_INTEGER_MAX || index != trunc(index) || !skim_text(skim, ",\"trials\":["))
+        return false;
+    entry->index = (size_t)index;
+    do {
+        if (entry->trials.count == TIMINGS_TRIALS_MAX ||
+            !skim_samples(skim, LIST_ADD(&entry->trials)))
+            return false;
+    } while (skim_character(skim, ','));
+    return entry->trials.count >= TRIALS_MIN && skim_text(skim, "]}");
+}
+
+bool timings_skim(struct skim *skim, struct timings *timings)
+{
+    if (!skim_character(skim, '['))
+        return false;
+    do {
+        struct case_timings *entry = LIST_ADD(&timings->cases);
+
+        if (!skim_case(skim, entry) || entry->trials.count != timings_trial_count(timings))
+            return false;
+    } while (skim_character(skim, ','));
+    return skim_character(skim, ']');
 }
 
 json_t *timings_encode(const struct timings *timings)
@@ -90,26 +145,14 @@ size_t timings_trial_count(const struct timings *timings)
     return timings->cases.count > 0 ? timings->cases.items[0].trials.count : 0;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-    const double left = *(const double *)a;
-    const double right = *(const double *)b;
-
-    return (left > right) - (left < right);
-}
-
 double samples_statistic(const struct samples *samples, enum statistic statistic)
 {
     const size_t count = samples->count;
     double sum = 0;
 
     assert(count > 0);
-    if (statistic == STATISTIC_MEDIAN) {
-        AUTO_FREE double *sorted = xmemdup(samples->items, count * sizeof(double));
-
-        qsort(sorted, count, sizeof(double), compare_doubles);
-        return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-    }
+    if (statistic == STATISTIC_MEDIAN)
+        return median_of(samples->items, count);
     EACH (ns, *samples)
         sum += *ns;
     return sum / (double)count;

@@ -1,6 +1,7 @@
 /* A record's raw samples, and the statistics that a profile draws from them. */
 #pragma once
 
+#include "common/base/skim.h"
 #include "common/profile/profile.h"
 
 enum {
@@ -35,6 +36,11 @@ struct estimate {
 
 /* Reads [{"index": N, "trials": [[ns, ...], ...]}, ...]. The caller frees timings either way. */
 MUST_CHECK int timings_decode(json_t *cases, struct timings *timings, struct error *err);
+
+/* The same from text in the canonical form, without a value for each sample. False for any other
+ * form, and for all that timings_decode() refuses. The caller frees timings either way. */
+bool timings_skim(struct skim *skim, struct timings *timings);
+
 json_t *timings_encode(const struct timings *timings);
 void timings_free(struct timings *timings);
 

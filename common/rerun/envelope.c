@@ -3,6 +3,7 @@
 #include <sodium.h>
 #include <string.h>
 
+#include "common/base/base64.h"
 #include "common/base/file.h"
 #include "common/base/shape.h"
 #include "common/rerun/messages.h"
@@ -73,28 +74,6 @@ static void encode_signed(const void *statement, size_t size, struct buffer *mes
     buffer_append(message, statement, size);
 }
 
-static char *to_base64(const void *data, size_t size)
-{
-    const size_t length = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-
-    return sodium_bin2base64(xcalloc(length, 1), length, data, size,
-                             sodium_base64_VARIANT_ORIGINAL);
-}
-
-/* DSSE allows both alphabets. NULL when it is neither. */
-static uint8_t *from_base64(const char *text, size_t *size)
-{
-    const size_t length = strlen(text);
-    uint8_t *data = xcalloc(length, 1);
-    const int variant =
-        strpbrk(text, "-_") ? sodium_base64_VARIANT_URLSAFE : sodium_base64_VARIANT_ORIGINAL;
-
-    if (sodium_base642bin(data, length, text, length, NULL, size, NULL, variant) == 0)
-        return data;
-    free(data);
-    return NULL;
-}
-
 /* Writes a document without its messages, and returns them, or NULL if it has none. */
 static json_t *part_messages(json_t *document, struct buffer *rest)
 {
@@ -143,8 +122,8 @@ void envelope_seal(const void *statement, size_t size, const struct signing_key 
     encode_signed(statement, size, &message);
     crypto_sign_detached(signature, NULL, (uint8_t *)message.data, message.size, key->secret);
 
-    AUTO_FREE char *payload = to_base64(statement, size);
-    AUTO_FREE char *sig = to_base64(signature, sizeof(signature));
+    AUTO_FREE char *payload = base64_encode(statement, size);
+    AUTO_FREE char *sig = base64_encode(signature, sizeof(signature));
     json_auto_t *document = json_pack(
         "{ss ss s[{ss ss}] so*}", "payloadType", PAYLOAD_TYPE, "payload", payload, "signatures",
         "keyid", public_key_write(&key->public_key).text, "sig", sig, MESSAGES_KEY, messages);
@@ -162,8 +141,8 @@ int envelope_open(const void *envelope, size_t size, const struct public_key *ke
     if (!document || shape_check(document, &envelope_shape, "", err) < 0)
         return FAIL_WRAP(err, "not a DSSE envelope");
 
-    AUTO_FREE uint8_t *payload = from_base64(doc_text(document, "payload"), &payload_size);
-    AUTO_FREE uint8_t *signature = from_base64(
+    AUTO_FREE uint8_t *payload = base64_decode(doc_text(document, "payload"), &payload_size);
+    AUTO_FREE uint8_t *signature = base64_decode(
         doc_text(json_array_get(doc_at(document, "signatures"), 0), "sig"), &signature_size);
     if (!payload || !signature)
         return FAIL(err, "the envelope's payload or signature is not base64");

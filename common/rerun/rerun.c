@@ -90,11 +90,31 @@ int rerun_read_messages(struct rerun *rerun, json_t *messages, struct error *err
     return 0;
 }
 
+static bool take_cases(struct skim *skim, void *timings)
+{
+    return timings_skim(skim, timings);
+}
+
+/* Nearly all of a statement is samples. Where it can, this reads them straight into timings. */
+static json_t *parse_statement(const char *text, size_t size, struct timings *timings,
+                               struct error *err)
+{
+    static const char *const path[] = {"predicate", "cases", NULL};
+    json_t *document =
+        size > 0 ? skim_document(&(struct skim){text, text + size, path, take_cases, timings})
+                 : NULL;
+
+    if (!text_equal(doc_text(document, "predicate.status"), run_status_names[RUN_PASSED]))
+        timings_free(timings);
+    return document ? document : doc_parse(text, size, 1, err);
+}
+
 int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct error *err)
 {
-    json_t *document = doc_parse(statement, size, 1, err);
+    *rerun = (struct rerun){0};
 
-    *rerun = (struct rerun){.statement = document};
+    json_t *document = parse_statement(statement, size, &rerun->outcome.timings, err);
+    rerun->statement = document;
     if (!document || shape_check(document, &statement_shape, "", err) < 0)
         return -1;
 
@@ -117,7 +137,7 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     if (rerun_read_messages(rerun, doc_at(document, MESSAGES_KEY), err) < 0 ||
         slot_decode(json_object_get(predicate, "slot"), &rerun->slot, err) < 0)
         return -1;
-    if (rerun->outcome.status != RUN_PASSED)
+    if (rerun->outcome.status != RUN_PASSED || rerun->outcome.timings.cases.count > 0)
         return 0;
     if (!doc_at(predicate, "cases"))
         return FAIL(err, "predicate.cases: a rerun that passed needs its samples");

@@ -33,7 +33,7 @@ struct rerun {
     struct health health;
     struct label finished_at;
     struct outcome outcome;
-    json_t *statement; /* Only when decoded: it keeps the slot's view alive. */
+    json_t *statement; /* Only when decoded, for the slot's view. It may lack the samples. */
 };
 
 /* The statement, with its free text apart under `messages`, which envelope_seal() does not sign. */
