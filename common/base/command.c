@@ -7,7 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/completion.h"
 #include "common/base/help.h"
+#include "common/base/manual.h"
+#include "common/base/release.h"
 #include "common/base/suggest.h"
 #include "common/base/terminal.h"
 
@@ -50,12 +53,12 @@ void command_say(const char *lead, const char *format, ...)
     fputs(lines.data, stdout);
 }
 
-static bool in_group(const struct command *command, const char *group)
+bool command_is_in_group(const struct command *command, const char *group)
 {
     return text_starts_with(command->name, group) && command->name[strlen(group)] == ' ';
 }
 
-static const struct option *find_option(const struct command *command, const char *name)
+const struct option *command_find_option(const struct command *command, const char *name)
 {
     for (size_t group = 0; group < COUNT_OF(command->options); group++)
         for (const struct option *option = command->options[group]; option && option->name;
@@ -88,7 +91,8 @@ static int parse_option(const struct command *command, char **words, struct argu
 {
     const char *equals = strchr(words[0], '=');
     AUTO_FREE char *written = xmemdup(words[0], strcspn(words[0], "="));
-    const struct option *option = written[1] == '-' ? find_option(command, written + 2) : NULL;
+    const struct option *option =
+        written[1] == '-' ? command_find_option(command, written + 2) : NULL;
 
     if (!option)
         return FAIL_AS(err, ERROR_USAGE, "unknown option %s%s", written,
@@ -156,14 +160,13 @@ static int run(const char *program, const struct command *command, char **words)
     return EXIT_USAGE;
 }
 
-/* How many words name the command, or -1. */
-static int words_naming(const struct command *command, char **words)
+int command_words_naming(const struct command *command, char **words)
 {
     if (!*command->name)
         return 0;
     if (words[0] && text_equal(command->name, words[0]))
         return 1;
-    if (words[0] && in_group(command, words[0]) &&
+    if (words[0] && command_is_in_group(command, words[0]) &&
         text_equal(command->name + strlen(words[0]) + 1, words[1]))
         return 2;
     return -1;
@@ -182,7 +185,7 @@ static void report_unknown(const char *program, const struct command *const *com
         if (!group) {
             strings_add_take(&names, xmemdup(name, strcspn(name, " ")));
             strings_add(&names, name);
-        } else if (in_group(*commands, group)) {
+        } else if (command_is_in_group(*commands, group)) {
             strings_add(&names, name + strlen(group) + 1);
         }
     }
@@ -199,12 +202,22 @@ int command_main_in_sections(const char *program, const char *summary,
     char **words = argv + (argc > 0) + wants_help;
     const char *group = NULL;
 
+    if (release_is_known() && text_equal(words[0], "--version"))
+        return run(program, &release_command, words + 1);
+    if (text_equal(words[0], "--manual")) {
+        manual_print(program, commands, sections);
+        return EXIT_DONE;
+    }
+    if (text_equal(words[0], "--complete")) {
+        completion_print(commands, words + 1);
+        return EXIT_DONE;
+    }
     for (const struct command *const *command = commands; *command; command++) {
-        const int taken = words_naming(*command, words);
+        const int taken = command_words_naming(*command, words);
 
         if (taken >= 0)
             return run(program, *command, wants_help ? (char *[]){"--help", NULL} : words + taken);
-        if (words[0] && in_group(*command, words[0]))
+        if (words[0] && command_is_in_group(*command, words[0]))
             group = words[0];
     }
     const char *word = words[group ? 1 : 0];

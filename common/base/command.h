@@ -45,7 +45,8 @@ struct command {
 extern const struct option command_json_option[];
 
 /* Runs the command that argv names, reports its error, and returns the exit status. The list of
- * commands ends with NULL. */
+ * commands ends with NULL. A first word of --version, --manual or --complete is answered as
+ * release.h, manual.h and completion.h say. */
 int command_main(const char *program, const char *summary, const struct command *const *commands,
                  int argc, char **argv);
 
@@ -60,6 +61,14 @@ struct command_section {
 int command_main_in_sections(const char *program, const char *summary,
                              const struct command *const *commands,
                              const struct command_section *sections, int argc, char **argv);
+
+bool command_is_in_group(const struct command *command, const char *group);
+
+/* How many of the words, which end with NULL, name the command; or -1. */
+int command_words_naming(const struct command *command, char **words);
+
+/* By its name without the dashes; NULL if the command has none. */
+const struct option *command_find_option(const struct command *command, const char *name);
 
 /* Prints an error as command_main() would, for a command that carries on after it. */
 void command_report(const struct error *err);

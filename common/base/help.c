@@ -3,11 +3,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/release.h"
 #include "common/base/terminal.h"
 
 enum {
     DETAILS_COLUMNS = 90 /* Details come broken into lines for about this width. */
 };
+
+const struct option help_option = {"help", NULL, "print this help"};
+const struct option help_version_option = {
+    "version", NULL, "print the release, its commit, and its protocol and schema versions"};
 
 static void print_details(const char *details)
 {
@@ -44,59 +49,76 @@ void help_print_command(const char *program, const struct command *command)
         for (const struct option *option = command->options[group]; option && option->name;
              option++)
             print_option(option);
-    print_option(&(struct option){"help", NULL, "print this help"});
+    if (release_is_known() && !*command->name)
+        print_option(&help_version_option);
+    print_option(&help_option);
 }
-
-struct page {
-    struct terminal terminal;
-    const struct command *const *commands;
-    struct strings listed;
-    struct buffer text;
-};
 
 static bool has_first_word(const struct command *command, const char *word)
 {
     return text_starts_with(command->name, word) && strchr(" ", command->name[strlen(word)]);
 }
 
+static bool is_listed(const struct help_order *order, const struct command *command)
+{
+    EACH (entry, *order)
+        if (entry->command == command)
+            return true;
+    return false;
+}
+
 /* Of the commands not listed yet, those with this first word, or all for NULL. The title is set
  * above the first one, and then forgotten. */
-static void list_commands(struct page *page, const char *word, const char **title)
+static void list_commands(struct help_order *order, const struct command *const *commands,
+                          const char *word, const char **title)
 {
-    for (const struct command *const *command = page->commands; *command; command++) {
-        if ((word && !has_first_word(*command, word)) ||
-            strings_has(&page->listed, (*command)->name))
+    for (; *commands; commands++) {
+        if ((word && !has_first_word(*commands, word)) || is_listed(order, *commands))
             continue;
-        if (*title) {
-            buffer_puts(&page->text, "\n");
-            terminal_paint(&page->terminal, TONE_HEADING, *title, &page->text);
-            buffer_puts(&page->text, ":\n");
-            *title = NULL;
-        }
-        AUTO_FREE char *lead = xasprintf("  %-17s ", (*command)->name);
-        terminal_paragraph(&page->terminal, lead, (*command)->summary, &page->text);
-        strings_add(&page->listed, (*command)->name);
+        *LIST_ADD(order) = (struct help_entry){*title, *commands};
+        *title = NULL;
     }
+}
+
+struct help_order help_order(const struct command *const *commands,
+                             const struct command_section *sections, const char *group)
+{
+    struct help_order order = {0};
+    const char *last_title = sections && !group ? "Other commands" : "Commands";
+
+    for (; !group && sections && sections->title; sections++) {
+        const char *title = sections->title;
+
+        for (size_t i = 0; i < COUNT_OF(sections->words) && sections->words[i]; i++)
+            list_commands(&order, commands, sections->words[i], &title);
+    }
+    list_commands(&order, commands, group, &last_title);
+    return order;
 }
 
 void help_print_list(FILE *out, const char *program, const char *summary,
                      const struct command *const *commands, const struct command_section *sections,
                      const char *group)
 {
-    struct page page = {terminal_of(fileno(out)), commands};
+    const struct terminal terminal = terminal_of(fileno(out));
+    const struct help_order order = help_order(commands, sections, group);
+    AUTO(buffer_free) struct buffer text = {0};
     AUTO_FREE char *sentence = xasprintf("%s.", summary);
-    const char *last_title = sections && !group ? "Other commands" : "Commands";
 
-    terminal_paragraph(&page.terminal, "", sentence, &page.text);
-    for (; !group && sections && sections->title; sections++) {
-        const char *title = sections->title;
+    terminal_paragraph(&terminal, "", sentence, &text);
+    EACH (entry, order) {
+        AUTO_FREE char *lead = xasprintf("  %-17s ", entry->command->name);
 
-        for (size_t i = 0; i < COUNT_OF(sections->words) && sections->words[i]; i++)
-            list_commands(&page, sections->words[i], &title);
+        if (entry->title) {
+            buffer_puts(&text, "\n");
+            terminal_paint(&terminal, TONE_HEADING, entry->title, &text);
+            buffer_puts(&text, ":\n");
+        }
+        terminal_paragraph(&terminal, lead, entry->command->summary, &text);
     }
-    list_commands(&page, group, &last_title);
+    free(order.items);
     fprintf(out, "Usage: %s COMMAND [OPTIONS]\n\n%s\n`%s COMMAND --help` describes a command.\n",
-            program, page.text.data, program);
-    strings_free(&page.listed);
-    buffer_free(&page.text);
+            program, text.data, program);
+    if (release_is_known() && !group)
+        fprintf(out, "`%s --version` names the release.\n", program);
 }

@@ -5,6 +5,23 @@
 
 #include "common/base/command.h"
 
+extern const struct option help_option;
+extern const struct option help_version_option;
+
+struct help_entry {
+    const char *title; /* Of the section that begins here, or NULL. */
+    const struct command *command;
+};
+
+struct help_order {
+    struct help_entry *items;
+    size_t count;
+};
+
+/* The commands as help_print_list() lists them. The caller frees the items. */
+struct help_order help_order(const struct command *const *commands,
+                             const struct command_section *sections, const char *group);
+
 void help_print_command(const char *program, const struct command *command);
 
 /* Lists the commands whose first word is `group`, or all of them for NULL. `sections` may be
