@@ -14,12 +14,21 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# A search path that is rewritten at the install is padded with empty entries, and for the loader
+# those are the working folder. So there is one path, for the build, the tarball and an install.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Assertions stay on in every kind of build.
 add_compile_options(-UNDEBUG -Wall -Wextra -Wconversion -Wshadow -Wvla -Wformat=2
                     -Wno-missing-field-initializers)
 # An assertion names its file without the path of the checkout.
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Nor does the debugging information, unless it is for the tests.
+if(NOT REPRISE_TESTS)
+    add_compile_options(-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=.
+                        -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
+endif()
 add_compile_definitions(_GNU_SOURCE REPRISE_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 if(REPRISE_TESTS)
@@ -46,6 +55,8 @@ if(REPRISE_COORDINATOR)
     add_subdirectory(coordinator)
     target_link_libraries(commands PUBLIC intake)
 endif()
+include(cmake/release.cmake)
+include(cmake/install.cmake)
 if(REPRISE_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -5,7 +5,7 @@ set(tarball_mib_max 50)
 # An RPATH, unlike a RUNPATH, also serves the libraries' own needs; and unlike LD_LIBRARY_PATH it
 # does not reach the compilers that the worker starts.
 foreach(program reprise-worker reprise-trial)
-    set_property(TARGET ${program} APPEND PROPERTY BUILD_RPATH "$ORIGIN/../lib/reprise")
+    set_property(TARGET ${program} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/reprise")
     target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
 

@@ -19,7 +19,7 @@ target_link_libraries(reprise-worker worker)
 
 add_executable(reprise-warden warden/main.c warden/usage.c)
 target_link_libraries(reprise-warden common)
-set_property(TARGET reprise-warden APPEND PROPERTY BUILD_RPATH "$ORIGIN/../lib/reprise")
+set_property(TARGET reprise-warden APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/reprise")
 target_link_options(reprise-warden PRIVATE LINKER:--as-needed,--disable-new-dtags)
 add_dependencies(worker reprise-warden)
 

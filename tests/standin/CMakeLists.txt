@@ -13,7 +13,8 @@ function(standin_library target name version)
     target_link_options(${target} PRIVATE -fno-sanitize=all -Wl,-z,defs)
     target_link_libraries(${target} PRIVATE m pthread ${CMAKE_DL_LIBS})
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
-                          LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON)
+                          LIBRARY_OUTPUT_DIRECTORY ${folder} SKIP_BUILD_RPATH ON
+                          BUILD_WITH_INSTALL_RPATH OFF)
 endfunction()
 
 file(GLOB sentinel_sources CONFIGURE_DEPENDS sentinel*.c)

@@ -3,7 +3,7 @@ set(front ${PROJECT_BINARY_DIR}/lib/reprise/front)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(front MODULE ${sources})
 set_target_properties(front PROPERTIES OUTPUT_NAME reprise-trial LIBRARY_OUTPUT_DIRECTORY ${front}
-                                       C_VISIBILITY_PRESET hidden BUILD_RPATH "$ORIGIN/..")
+                                       C_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN/..")
 target_link_options(front PRIVATE
     LINKER:-z,relro,-z,now,-z,defs,--exclude-libs,ALL,--as-needed,--disable-new-dtags)
 
