@@ -22,8 +22,10 @@ static const struct shape reason = {SHAPE_TEXT, 0, TEXT_LENGTH_MAX};
 #define BODY(...) OPEN_OBJECT(__VA_ARGS__)
 #define NO_BODY BODY(MAY("type", &shape_text))
 #define ATTEMPT MUST("attempt", &shape_counting)
-#define HOLDINGS \
-    MUST("attempts", &integers), MAY("paused", &integers), MAY("reasons", LIST_OF(&reason, 0, 4096))
+#define HOLDINGS                                                                               \
+    MUST("attempts", &integers), MAY("paused", &integers),                                     \
+        MAY("reasons", LIST_OF(&reason, 0, 4096)), MAY("left_ms", INTEGER_IN(0, LEFT_MS_MAX)), \
+        MAY("stopping", &shape_flag)
 
 /* clang-format off */
 static const struct body {
@@ -95,6 +97,8 @@ static const struct member {
     {"lease_ms", MEMBER_INTEGER, offsetof(struct message, lease_ms)},
     {"latency_ns", MEMBER_NUMBER, offsetof(struct message, latency_ns)},
     {"fault", MEMBER_FLAG, offsetof(struct message, fault)},
+    {"left_ms", MEMBER_INTEGER, offsetof(struct message, left_ms)},
+    {"stopping", MEMBER_FLAG, offsetof(struct message, stopping)},
     {"session", MEMBER_TEXT, offsetof(struct message, session)},
     {"host", MEMBER_TEXT, offsetof(struct message, host)},
     {"software", MEMBER_TEXT, offsetof(struct message, software)},

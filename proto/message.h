@@ -12,6 +12,8 @@ enum {
     LOG_BYTES_MAX = 1 << 20,
 };
 
+#define LEFT_MS_MAX (INT64_C(366) * 24 * 60 * 60 * 1000)
+
 enum message_type {
     /* From a worker. */
     MESSAGE_HELLO,
@@ -62,7 +64,9 @@ struct message {
     int64_t lease_ms;
     int64_t resumes; /* How often an operator has resumed the worker. */
     double latency_ns;
+    int64_t left_ms; /* Until the worker hands back what it has not finished; 0 for never. */
     bool fault;
+    bool stopping;
     const char *session;
     const char *host;
     const char *software;

@@ -246,8 +246,8 @@ static void add_presence(struct leader *leader, struct batch *batch)
         EACH (slot, (*worker)->slots)
             if (slot->paused)
                 json_array_append_new(
-                    paused, json_pack("{sI si ss}", "worker", (json_int_t)(*worker)->id, "slot",
-                                      slot->info.index, "reason",
+                    paused, json_pack("{sI si sb ss}", "worker", (json_int_t)(*worker)->id, "slot",
+                                      slot->info.index, "stopping", (*worker)->stopping, "reason",
                                       slot->reason ? slot->reason : "its worker has paused it"));
     }
     batch_add(batch, SQL_WORKERS_SEEN, P_JSON(present));
@@ -304,6 +304,7 @@ static void consider_turn(struct leader *leader)
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
+    turn->needs_past = leader->fleet.leaving > 0;
     leader->turn_rows = facts_ask_turn(batch, turn, heads, reload);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);

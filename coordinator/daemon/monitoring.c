@@ -47,6 +47,7 @@ enum slot_state {
     SLOT_BUSY,
     SLOT_QUARANTINED,
     SLOT_UNAPPROVED,
+    SLOT_STOPPING,
     SLOT_STATES
 };
 
@@ -57,12 +58,14 @@ static enum slot_state state_of(const struct worker *worker, const struct slot *
         return SLOT_BUSY;
     if (!strings_has(&worker->device_names, slot->info.name))
         return SLOT_UNAPPROVED;
-    return slot->paused ? SLOT_QUARANTINED : SLOT_IDLE;
+    if (!slot->paused)
+        return SLOT_IDLE;
+    return worker->stopping ? SLOT_STOPPING : SLOT_QUARANTINED;
 }
 
 static void write_slots(struct metrics *metrics, const struct fleet *fleet)
 {
-    static const char *const names[] = {"idle", "busy", "quarantined", "unapproved"};
+    static const char *const names[] = {"idle", "busy", "quarantined", "unapproved", "stopping"};
     double counts[SLOT_STATES] = {0};
 
     metrics_gauge(metrics, "reprise_fleet_slot_quarantined",

@@ -158,6 +158,8 @@ static void learn_pauses(struct fleet *fleet, struct worker *worker, const struc
 {
     const size_t count = json_array_size(message->paused);
 
+    fleet_note_end(fleet, worker, message->left_ms ? worker->heard_ms + message->left_ms : 0,
+                   message->stopping);
     EACH (slot, worker->slots) {
         size_t place = 0;
 

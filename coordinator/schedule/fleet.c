@@ -101,6 +101,9 @@ void fleet_leave(struct fleet *fleet, struct worker *worker)
     worker->session = NULL;
     worker->slots_document = NULL;
     worker->slots.count = 0;
+    fleet->leaving -= worker->leaves_ms != 0;
+    worker->leaves_ms = 0;
+    worker->stopping = false;
     fleet->presence_changed = true;
 }
 
@@ -146,6 +149,17 @@ void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms)
             put_off(&lease->deadline_ms, now_ms + FLEET_DELIVERY_MS);
         }
     }
+}
+
+void fleet_note_end(struct fleet *fleet, struct worker *worker, int64_t leaves_ms, bool stopping)
+{
+    fleet->presence_changed |= stopping != worker->stopping;
+    worker->stopping = stopping;
+    /* A message that was slow to come makes the end seem later than it is. */
+    if (leaves_ms == 0 || (worker->leaves_ms != 0 && worker->leaves_ms <= leaves_ms))
+        return;
+    fleet->leaving += worker->leaves_ms == 0;
+    worker->leaves_ms = leaves_ms;
 }
 
 void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const char *reason)

@@ -71,6 +71,8 @@ struct worker {
     json_t *slots_document;
     LIST(struct slot) slots;
     LIST(struct lease) leases;
+    int64_t leaves_ms; /* When it will hand back what it has not finished, or 0. */
+    bool stopping;     /* That is why its slots are paused. */
     UT_hash_handle hh;
 };
 
@@ -81,6 +83,7 @@ struct fleet {
     bool presence_changed;
     LIST(struct worker *) workers;
     struct worker *by_key;
+    size_t leaving; /* The workers that have a leaves_ms. */
 };
 
 void fleet_clear(struct fleet *fleet);
@@ -103,6 +106,9 @@ void fleet_expire(struct fleet *fleet, int64_t now_ms);
 
 /* No lease is to run out over a time in which nobody listened. */
 void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms);
+
+/* What a present worker says of its end. `leaves_ms` is 0 for none. */
+void fleet_note_end(struct fleet *fleet, struct worker *worker, int64_t leaves_ms, bool stopping);
 
 /* `reason` may be NULL. */
 void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const char *reason);

@@ -14,20 +14,14 @@ static struct nonce draw_nonce(const struct nonce *seed, int64_t attempt)
     return nonce;
 }
 
-/* Returns the time that they may take. */
-static int64_t order_open_records(const struct job *job, struct order *order)
+static void order_open_records(const struct job *job, struct order *order)
 {
-    struct case_list cases = {0};
-
     EACH (record, job->records) {
         if (!record->open)
             continue;
         order_add_record(order, &record->order);
-        case_list_merge(&cases, &record->order.cases);
         record->state->leased_now = true;
     }
-    free(cases.items);
-    return BUILD_TIMEOUT_MS + (int64_t)(TRIALS_MAX + cases.count) * CASE_TIMEOUT_MS;
 }
 
 int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job, const struct seat *seat)
@@ -35,7 +29,10 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job, const
     AUTO(order_free) struct order order = job_order(job);
     struct attempt_note *note = notes_lease(turn->notes, seat->worker, job, ++fleet->last_attempt);
 
-    note->allowed_ms = order_open_records(job, &order);
+    order_open_records(job, &order);
+    note->cases = job_count_cases(job);
+    note->past = job->past;
+    note->allowed_ms = length_allowed_ms(note->cases);
     note->first = seat->deadline_ms == 0;
     turn_move_job(turn, job, EVENT_LEASED);
     order.attempt = note->attempt;

@@ -35,6 +35,17 @@ struct order job_order(const struct job *job)
                           .need = json_incref(job->lane->need.document)};
 }
 
+size_t job_count_cases(const struct job *job)
+{
+    struct case_list cases = {0};
+
+    EACH (record, job->records)
+        if (record->open)
+            case_list_merge(&cases, &record->order.cases);
+    free(cases.items);
+    return cases.count;
+}
+
 bool culprits_have(const struct culprits *culprits, int64_t worker)
 {
     for (size_t i = 0; i < COUNT_OF(culprits->workers); i++)

@@ -65,6 +65,13 @@ struct culprits {
     int64_t workers[JOB_FAULTS_MAX];
 };
 
+/* How long a job has taken before; 0 where that is not known. It is read only while a worker that
+ * leaves at a known time is present. */
+struct past {
+    int64_t rerun_ms; /* The attempts that last reran its records, if each has had one. */
+    int64_t cut_ms;   /* The longest of its own attempts that was handed back or lost. */
+};
+
 struct job {
     int64_t id;
     struct lane *lane;
@@ -77,6 +84,7 @@ struct job {
     bool at_head; /* It is among the next of its lane, and none of its records is running. */
     struct digest avoid_device;
     LIST(struct job_record) records;
+    struct past past;
 };
 
 /* False when the event does not apply in that state. */
@@ -84,6 +92,8 @@ bool job_next_state(enum job_state from, enum job_event event, enum job_state *t
 
 /* An order for the job's package and profile, without records yet. The caller frees it. */
 struct order job_order(const struct job *job);
+
+size_t job_count_cases(const struct job *job); /* Of its open records, each once. */
 
 bool culprits_have(const struct culprits *culprits, int64_t worker);
 

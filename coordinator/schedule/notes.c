@@ -158,6 +158,11 @@ struct attempt_note *notes_lease(struct notes *notes, const struct worker *worke
     return note;
 }
 
+int64_t notes_length_ms(const struct notes *notes, const struct attempt_note *note)
+{
+    return length_estimate_ms(&note->lane->lengths, note->cases, &note->past, notes->now_ms);
+}
+
 void notes_start(struct notes *notes, int64_t attempt)
 {
     struct attempt_note *note = notes_attempt(notes, attempt);
@@ -174,6 +179,10 @@ void notes_end(struct notes *notes, int64_t attempt, enum ending ending)
         return;
     if (ending == ENDING_RESULT && note->first)
         share_measure(note->lane->share, note->ran_ms);
+    /* One that was cut short counts too, if it shows the estimate to be too low. */
+    if (note->first && (ending == ENDING_RESULT ||
+                        (ending == ENDING_RELEASED && note->ran_ms > notes_length_ms(notes, note))))
+        lengths_add(&note->lane->lengths, note->cases, note->ran_ms, notes->now_ms);
     HASH_DEL(notes->attempts, note);
     free(note);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/schedule/fleet.h"
+#include "coordinator/schedule/length.h"
 #include "coordinator/schedule/share.h"
 
 enum {
@@ -18,6 +19,7 @@ struct lane_note {
     int64_t seen_ms;
     LIST(uint64_t) misfits; /* By the index of a worker's note: slots that lack its need. */
     bool unseated;          /* In this turn, no idle slot is left for it. */
+    struct lengths lengths;
     UT_hash_handle hh;
 };
 
@@ -29,6 +31,8 @@ struct attempt_note {
     int64_t ran_ms;
     bool first;   /* In its slot, so that its time runs. */
     bool started; /* Its worker has said so. */
+    size_t cases;
+    struct past past;
     UT_hash_handle hh;
 };
 
@@ -68,6 +72,8 @@ struct attempt_note *notes_attempt(const struct notes *notes, int64_t attempt); 
 
 struct attempt_note *notes_lease(struct notes *notes, const struct worker *worker,
                                  const struct job *job, int64_t attempt);
+int64_t notes_length_ms(const struct notes *notes,
+                        const struct attempt_note *note); /* Estimated. */
 void notes_start(struct notes *notes, int64_t attempt);
 void notes_end(struct notes *notes, int64_t attempt, enum ending ending);
 

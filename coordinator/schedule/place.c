@@ -127,7 +127,8 @@ static struct seat *find_seat(struct placement *placement, const struct line *li
     return seat ? seat : seats_choose(&seating->full, &wish);
 }
 
-static void seat_job(struct placement *placement, struct job *job, struct seat *seat)
+static void seat_job(struct placement *placement, struct job *job, struct seat *seat,
+                     int64_t length_ms)
 {
     struct seat behind = *seat;
 
@@ -138,6 +139,7 @@ static void seat_job(struct placement *placement, struct job *job, struct seat *
     seat->taken = true;
     if (seat->deadline_ms == 0 && seat_takes_ahead(seat)) {
         behind.free_in_ms = notes_lane(placement->turn->notes, job->lane)->share->typical_ms;
+        behind.left_ms -= length_ms;
         *LIST_ADD(&placement->seating.ahead) = behind;
     }
 }
@@ -155,6 +157,23 @@ static void reserve(const struct seats *seats, struct line *line)
     }
 }
 
+/* 0 unless it matters. */
+static int64_t estimate_ms(const struct placement *placement, const struct line *line,
+                           const struct job *job)
+{
+    if (placement->fleet->leaving == 0)
+        return 0;
+    return length_estimate_ms(&line->note->lengths, job_count_cases(job), &job->past,
+                              placement->turn->now_ms);
+}
+
+/* Whether a job that found no seat leaves an idle one, which a shorter job could have. */
+static bool leaves_idle_seat(const struct placement *placement, const struct line *line)
+{
+    return placement->fleet->leaving > 0 &&
+           seats_choose(&placement->seating.idle, &(struct wish){line->note});
+}
+
 /* Deals with the line's next job. */
 static void serve(struct placement *placement, struct line *line, bool ahead)
 {
@@ -168,16 +187,22 @@ static void serve(struct placement *placement, struct line *line, bool ahead)
     if (!is_ready(job))
         return;
 
-    const struct wish wish = {
-        line->note,
-        seating_shun(placement->turn->notes, placement->fleet, line->note, &job->culprits),
-        job->package, *job->avoid_device.text ? &job->avoid_device : NULL};
+    const int64_t length_ms = estimate_ms(placement, line, job);
+    const struct wish wish = {line->note,
+                              seating_shun(placement->turn->notes, placement->fleet, line->note,
+                                           &job->culprits, length_ms),
+                              job->package, *job->avoid_device.text ? &job->avoid_device : NULL,
+                              .length_ms = length_ms};
     struct seat *seat = find_seat(placement, line, wish, ahead);
     if (seat) {
-        seat_job(placement, job, seat);
+        seat_job(placement, job, seat, length_ms);
         line->granted++;
     } else if (wish.shunned.workers[0]) {
         line->lane->passed_over += ahead;
+    } else if (leaves_idle_seat(placement, line)) {
+        /* Each counts twice, so that every turn looks twice as far. */
+        if (ahead && line->lane->passed_over < DEMAND_MAX)
+            line->lane->passed_over += 2;
     } else {
         line->through = true;
     }
@@ -208,6 +233,15 @@ static void take_back_stopped(struct placement *placement)
                 take_back(placement->turn, seat, "its campaign has stopped");
 }
 
+/* The job before it has taken longer than was thought. */
+static void take_back_late(struct placement *placement)
+{
+    EACH (seat, placement->seating.full)
+        if (!seat->taken && seat->leaves &&
+            !seat_has_time(seat, notes_length_ms(placement->turn->notes, seat->waiting)))
+            take_back(placement->turn, seat, "its worker would leave before it is done");
+}
+
 /* Keeps only the seats that have nothing to do: each was idle when this turn asked for jobs, and
  * no lane that it suits may have more than were asked for. */
 static void find_spare(struct placement *placement)
@@ -231,15 +265,21 @@ static void take_back_for_idle(struct placement *placement)
             continue;
 
         struct lane_note *lane = seat->waiting->lane;
+        const int64_t length_ms =
+            placement->fleet->leaving > 0 ? notes_length_ms(turn->notes, seat->waiting) : 0;
         const struct wish wish = {
-            lane, seating_shun(turn->notes, placement->fleet, lane, &seat->waiting->culprits)};
+            lane,
+            seating_shun(turn->notes, placement->fleet, lane, &seat->waiting->culprits, length_ms),
+            .length_ms = length_ms};
         struct seat *spare = seats_choose(&placement->seating.idle, &wish);
 
         if (spare) {
             spare->reserved = true;
             take_back(turn, seat, "another slot is idle");
         } else {
-            lane->unseated = !wish.shunned.workers[0];
+            lane->unseated =
+                !wish.shunned.workers[0] &&
+                (length_ms == 0 || !seats_choose(&placement->seating.idle, &(struct wish){lane}));
         }
     }
 }
@@ -264,6 +304,8 @@ void place_jobs(struct turn *turn, struct fleet *fleet)
     notes_sum(turn->notes);
     seating_survey(&placement.seating, turn, fleet);
     take_back_stopped(&placement);
+    if (fleet->leaving > 0)
+        take_back_late(&placement);
     deal(&placement, false);
     deal(&placement, true);
     take_back_for_idle(&placement);

@@ -46,6 +46,22 @@ bool seat_takes_ahead(const struct seat *seat)
     return (seat->note->ahead >> seat->slot->info.index & 1) && !seat->silent;
 }
 
+bool seat_has_time(const struct seat *seat, int64_t length_ms)
+{
+    return !seat->leaves || length_ms <= seat->left_ms;
+}
+
+/* Nothing is known of an attempt that a former leader gave, so it may take all the time. */
+static int64_t left_after(const struct notes *notes, const struct attempt_note *first,
+                          int64_t left_ms)
+{
+    if (!first)
+        return -1;
+
+    const int64_t rest_ms = notes_length_ms(notes, first) - first->ran_ms;
+    return rest_ms > 0 ? left_ms - rest_ms : left_ms;
+}
+
 static void add_busy(struct seating *seating, const struct notes *notes, struct seat seat,
                      const struct queue *queue, int64_t now_ms)
 {
@@ -53,6 +69,8 @@ static void add_busy(struct seating *seating, const struct notes *notes, struct 
 
     seat.free_in_ms = first ? share_rest_ms(first->lane->share, first->ran_ms) : 0;
     seat.deadline_ms = queue->first->deadline_ms;
+    if (seat.leaves)
+        seat.left_ms = left_after(notes, first, seat.left_ms);
     if (queue->count == 1) {
         *LIST_ADD(&seating->ahead) = seat;
         return;
@@ -69,7 +87,9 @@ void seating_survey(struct seating *seating, const struct turn *turn, const stru
     EACH (entry, fleet->workers) {
         struct worker *worker = *entry;
         struct seat seat = {worker, notes_worker(turn->notes, worker),
-                            .silent = turn->now_ms - worker->heard_ms > SILENT_MS};
+                            .silent = turn->now_ms - worker->heard_ms > SILENT_MS,
+                            .leaves = worker->leaves_ms != 0,
+                            .left_ms = worker->leaves_ms - turn->now_ms};
 
         find_queues(turn, worker, queues);
         for (size_t i = 0; i < worker->slots.count; i++) {
@@ -93,12 +113,13 @@ void seating_free(struct seating *seating)
 }
 
 struct culprits seating_shun(struct notes *notes, const struct fleet *fleet, struct lane_note *lane,
-                             const struct culprits *culprits)
+                             const struct culprits *culprits, int64_t length_ms)
 {
     if (culprits->workers[0] == 0)
         return *culprits;
     EACH (worker, fleet->workers) {
-        if (culprits_have(culprits, (*worker)->id))
+        if (culprits_have(culprits, (*worker)->id) ||
+            ((*worker)->leaves_ms && (*worker)->leaves_ms < notes->now_ms + length_ms))
             continue;
 
         const struct worker_note *note = notes_worker(notes, *worker);
@@ -120,6 +141,7 @@ static bool is_open(const struct seat *seat, const struct wish *wish)
 {
     return !seat->taken && (!seat->reserved || wish->even_reserved) &&
            !culprits_have(&wish->shunned, seat->note->worker) &&
+           seat_has_time(seat, wish->length_ms) &&
            (!seat->waiting || gives_way(seat->waiting->lane->share, wish->lane->share));
 }
 

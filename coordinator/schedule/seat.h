@@ -15,9 +15,11 @@ struct seat {
     int64_t deadline_ms;                /* When that must have ended. */
     const struct attempt_note *waiting; /* What it holds ahead. */
     bool silent;
-    bool wanted;   /* Its worker has the package of a job that is ready. */
-    bool taken;    /* In this turn. */
-    bool reserved; /* For a job that the next turn will read. */
+    bool wanted;     /* Its worker has the package of a job that is ready. */
+    bool taken;      /* In this turn. */
+    bool reserved;   /* For a job that the next turn will read. */
+    bool leaves;     /* Its worker does, at a known time. */
+    int64_t left_ms; /* Until then, for one more job. */
 };
 
 struct seats {
@@ -43,12 +45,14 @@ struct wish {
     int64_t package;                   /* Or 0. */
     const struct digest *avoid_device; /* Or NULL. */
     bool even_reserved;
+    int64_t length_ms; /* Estimated, while any worker leaves at a known time. */
 };
 
 /* The culprits if any other worker that is present could run the job, busy or not; else nobody. */
 struct culprits seating_shun(struct notes *notes, const struct fleet *fleet, struct lane_note *lane,
-                             const struct culprits *culprits);
+                             const struct culprits *culprits, int64_t length_ms);
 
 bool seat_takes_ahead(const struct seat *seat);
+bool seat_has_time(const struct seat *seat, int64_t length_ms);
 bool seat_serves(const struct seat *seat, const struct wish *wish);
 struct seat *seats_choose(const struct seats *seats, const struct wish *wish); /* Or NULL. */

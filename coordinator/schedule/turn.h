@@ -107,6 +107,7 @@ struct turn {
     LIST(struct lane *) lanes; /* By priority, and then in the order that breaks a tie. */
     LIST(struct job *) jobs;   /* Oldest first. */
     LIST(struct decision) decisions;
+    bool needs_past; /* Each job is to be read with its `past`. */
 };
 
 /* How many of the lane's jobs the coming step could lease. */

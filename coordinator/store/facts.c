@@ -84,7 +84,8 @@ struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, co
     rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
     if (acts || json_array_size(attempts) + json_array_size(heads) > 0)
-        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads));
+        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
+                              P_FLAG(turn->needs_past));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
@@ -189,6 +190,12 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
         json_auto_t *culprits = rows_json(rows, row, "culprits");
         for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
             job->culprits.workers[i] = doc_integer(json_array_get(culprits, i), "", 0);
+        if (turn->needs_past) {
+            json_auto_t *past = rows_json(rows, row, "past");
+
+            job->past =
+                (struct past){doc_integer(past, "rerun_ms", 0), doc_integer(past, "cut_ms", 0)};
+        }
         *LIST_ADD(&turn->jobs) = job;
         return job;
     }

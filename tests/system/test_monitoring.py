@@ -63,6 +63,18 @@ def test_quarantine_shows_its_reason_and_a_resume_reaches_the_worker(site):
     wait_for(lambda: worker.sync() or slots() == [("idle", None)] * 2, "the slots' return")
 
 
+def test_slots_of_a_stopping_worker_are_not_quarantined(site):
+    coordinator = site.start_coordinator(*WATCHED)
+    worker = site.pose("b200", locked_b200(), join=False)
+    worker.join(paused=[0], reasons=["the worker is stopping"], stopping=True)
+
+    wait_for(lambda: site.column("SELECT state FROM reprise.slots") == ["stopping"], "the state")
+    assert "quarantined" not in site.cli("workers", "list").stdout
+    shown = metrics(coordinator)
+    assert shown['reprise_fleet_slots{state="stopping"}'] == 1
+    assert not [name for name in shown if name.startswith("reprise_fleet_slot_quarantined")]
+
+
 def test_systemd_hears_of_readiness_status_watchdog_and_reload(site, monkeypatch):
     path = site.endpoint.removeprefix("ipc://") + "-notify"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:

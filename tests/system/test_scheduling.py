@@ -54,9 +54,60 @@ def test_job_held_ahead_goes_back_at_a_pause_and_to_an_idle_slot(site_of_two_job
     site.cli("resume", "c")
     ahead = worker.take_job()
     idle = site.pose("bob", locked_b200())
+    # Both must be heard meanwhile, or neither is trusted with the move.
+    wait_for(lambda: worker.sync() or not offered_nothing(idle), "the move")
     await_cancel(worker, ahead)
     assert idle.take_job()["records"] == ahead["records"]
     assert site.column("SELECT faults FROM reprise.jobs") == [0, 0]
+
+
+def pilot(site, name, minutes):
+    worker = site.pose(name, locked_b200(), join=False)
+    worker.join(left_ms=minutes * 60_000)
+    return worker
+
+
+def backdate_start(site, minutes):
+    """As if the attempt that runs had started so long ago."""
+    query = (
+        "UPDATE reprise_data.attempt SET started_at = now() - %s * interval '1 min'"
+        " WHERE state = 'running' RETURNING id"
+    )
+    wait_for(lambda: site.owner.sql(query, minutes), "the start")
+
+
+def test_job_that_overran_one_allocation_waits_for_a_longer_one(site_of_two_jobs):
+    site = site_of_two_jobs
+    first = pilot(site, "first", 30)
+    site.cli("enqueue", "c")
+    long = first.take_job()
+    first.progress(long, "started", trial=1)
+    backdate_start(site, 25)
+    first.release(long, "its time is up", fault=False)
+    other = first.take_job()
+    first.release(other, "its time is up", fault=False)
+    first.send("bye")
+    first.close()
+    waiting = "SELECT FROM reprise_data.job WHERE state <> 'queued' OR not_before > now()"
+    wait_for(lambda: not site.owner.sql(waiting), "both jobs' return")
+
+    assert finish_job(pilot(site, "second", 30), 10_000)["records"] == other["records"]
+    assert finish_job(pilot(site, "third", 40), 10_000)["records"] == long["records"]
+    assert site.column("SELECT faults FROM reprise.jobs") == [0, 0]
+
+
+def test_a_records_last_rerun_says_how_long_the_next_will_take(staffed):
+    staffed.start_coordinator()
+    first = pilot(staffed, "first", 60)
+    staffed.cli("enqueue", "c", "--target", "replicated")
+    order = first.take_job()
+    first.progress(order, "started", trial=1)
+    backdate_start(staffed, 20)
+    pilot(staffed, "short", 30)
+    first.deliver(order, envelopes(first, order, 10_000))
+
+    finish_job(pilot(staffed, "long", 32), 10_000)
+    assert staffed.column("SELECT worker FROM reprise.attempts ORDER BY id") == ["first", "long"]
 
 
 def test_job_waits_for_a_busy_worker_rather_than_return_to_a_sick_one(site_of_two_jobs):

@@ -77,7 +77,7 @@ static void send_heartbeat(struct service *service, struct loop *loop)
     service->pauses = pauses;
     uplink_advance(workshop->uplink,
                    &(struct message){MESSAGE_HEARTBEAT, .attempts = held, .paused = paused,
-                                     .reasons = reasons},
+                                     .reasons = reasons, .stopping = workshop->stopping},
                    loop);
 }
 

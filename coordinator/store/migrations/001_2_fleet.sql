@@ -70,6 +70,8 @@ CREATE TABLE slot (
     info jsonb NOT NULL,
     device_hash text NOT NULL,
     quarantine_reason text,
+    -- It is out of service because its worker is stopping.
+    stopping boolean NOT NULL DEFAULT false,
     PRIMARY KEY (worker_id, slot_index)
 );
 

@@ -133,3 +133,38 @@ SELECT w.*,
        w.state IN ('approved', 'draining') AND w.connected AND
            w.last_seen_at > now() - interval '30 s' AS online
   FROM worker w;
+
+-- How long a job has taken before, as {rerun_ms, cut_ms}; see `struct past`. The leader reads a row
+-- for each record of a job, so this is null for all records but the first.
+CREATE FUNCTION job_past(the_job bigint, the_record text) RETURNS json LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF EXISTS (SELECT FROM job_record
+                WHERE job_id = the_job AND run_digest < the_record COLLATE "C") THEN
+        RETURN NULL;
+    END IF;
+    RETURN (
+        WITH latest AS MATERIALIZED (
+            SELECT DISTINCT (
+                   SELECT max(a.id) FROM rerun p JOIN attempt a ON a.id = p.attempt_id
+                    WHERE p.run_digest = r.run_digest AND p.status = 'passed' AND a.outcome = 'result'
+                      AND (SELECT package_id FROM job WHERE id = a.job_id) = j.package_id) AS id
+              FROM job j JOIN job_record r ON r.job_id = j.id
+             WHERE j.id = the_job
+        ), took AS (
+            SELECT a.job_id = the_job AS own,
+                   1000 * extract(epoch FROM
+                       least(a.ended_at, a.deadline_at) - coalesce(a.started_at, a.leased_at) +
+                       (SELECT coalesce(max(at) - min(at), '0') FROM progress
+                         WHERE attempt_id = a.id AND sequence <= 2 AND phase IN ('fetched', 'built'))) AS ms
+              FROM attempt a
+             WHERE a.id = ANY (ARRAY(
+                   TABLE latest UNION ALL
+                   SELECT id FROM attempt WHERE job_id = the_job AND started_at IS NOT NULL
+                                            AND outcome IN ('released', 'lost')))
+        )
+        SELECT json_build_object(
+                   'rerun_ms', CASE WHEN NOT EXISTS (SELECT FROM latest WHERE id IS NULL)
+                                    THEN ceil(sum(ms) FILTER (WHERE NOT own))::bigint END,
+                   'cut_ms', ceil(max(ms) FILTER (WHERE own))::bigint)
+          FROM took);
+END $$;

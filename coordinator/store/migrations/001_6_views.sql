@@ -88,6 +88,7 @@ SELECT w.name AS worker, s.slot_index AS slot, s.info ->> 'kind' AS kind, d.devi
        CASE WHEN NOT w.online THEN 'offline'
             WHEN a.id IS NOT NULL THEN 'busy'
             WHEN NOT w.device_names ? d.device_name THEN 'unapproved'
+            WHEN s.stopping THEN 'stopping'
             WHEN s.quarantine_reason IS NOT NULL THEN 'quarantined'
             ELSE 'idle' END AS state,
        a.job_id, a.id AS attempt_id, s.quarantine_reason AS reason

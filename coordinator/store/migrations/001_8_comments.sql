@@ -139,7 +139,7 @@ COMMENT ON COLUMN reprise.slots.kind IS 'cuda or host.';
 COMMENT ON COLUMN reprise.slots.device_name IS 'The device''s exact name.';
 COMMENT ON COLUMN reprise.slots.locked_sm_mhz IS 'Null when the clocks are not locked.';
 COMMENT ON COLUMN reprise.slots.locked_memory_mhz IS 'Null when the clocks are not locked.';
-COMMENT ON COLUMN reprise.slots.state IS 'idle, busy, offline, quarantined or unapproved.';
+COMMENT ON COLUMN reprise.slots.state IS 'idle, busy, offline, stopping, quarantined or unapproved.';
 COMMENT ON COLUMN reprise.slots.job_id IS 'The job that it holds, or null.';
 COMMENT ON COLUMN reprise.slots.attempt_id IS 'The attempt that it holds, or null.';
 COMMENT ON COLUMN reprise.slots.reason IS 'Why its worker holds it out of service, or null.';

@@ -52,7 +52,8 @@ SELECT l.need, l.unlike, q.jobs, able.workers > 0 AS approved, able.draining, ab
  CROSS JOIN LATERAL (
        SELECT count(*) AS workers, bool_and(w.state = 'draining') AS draining,
               min(w.name) FILTER (WHERE w.online AND EXISTS (
-                  SELECT FROM slot s WHERE s.worker_id = w.id AND s.quarantine_reason IS NOT NULL))
+                  SELECT FROM slot s WHERE s.worker_id = w.id AND s.quarantine_reason IS NOT NULL
+                                       AND NOT s.stopping))
                   AS quarantined
          FROM worker_fact w
         WHERE w.state IN ('approved', 'draining')

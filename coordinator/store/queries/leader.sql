@@ -46,14 +46,14 @@ SELECT a.id, w.link_key
  WHERE a.state <> 'ended' AND c.state = 'cancelled';
 
 -- name: slots_paused
--- $1 lists, as {worker, slot, reason}, all the slots that present workers hold out of service.
-UPDATE slot s SET quarantine_reason = said.reason
-  FROM (SELECT worker_id, slot_index, p.reason
+-- $1 lists, as {worker, slot, reason, stopping}, all the slots that present workers have paused.
+UPDATE slot s SET quarantine_reason = said.reason, stopping = said.stopping
+  FROM (SELECT worker_id, slot_index, p.reason, p.stopping IS TRUE AS stopping
           FROM slot JOIN worker w ON w.id = worker_id AND w.connected
-          LEFT JOIN jsonb_to_recordset($1) AS p (worker bigint, slot integer, reason text)
+          LEFT JOIN jsonb_to_recordset($1) AS p (worker bigint, slot integer, reason text, stopping boolean)
             ON (p.worker, p.slot) = (worker_id, slot_index)) said
  WHERE (s.worker_id, s.slot_index) = (said.worker_id, said.slot_index)
-   AND s.quarantine_reason IS DISTINCT FROM said.reason;
+   AND (s.quarantine_reason, s.stopping) IS DISTINCT FROM (said.reason, said.stopping);
 
 -- name: workers_seen
 -- $1 lists the workers that are present; all others are marked as gone.
@@ -106,7 +106,8 @@ SELECT id FROM campaign WHERE state = 'paused' OR state = 'running' AND spent_ms
 -- name: turn_jobs
 -- A row for each record of these jobs: those of the attempts $1, the queued ones that share a
 -- record with them or hold one under review, and the heads of the lanes $2, which are
--- [{lane, jobs}]. A job is no head while one of its records runs for another campaign.
+-- [{lane, jobs}]. A job is no head while one of its records runs for another campaign. With $3
+-- a queued job's first row has its past.
 WITH answered AS (
     SELECT job_id AS id FROM attempt
      WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
@@ -133,6 +134,7 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
        CASE WHEN j.faults > 0 THEN (
             SELECT json_agg(worker_id) FROM attempt
              WHERE job_id = j.id AND outcome IN ('lost', 'overdue', 'fault', 'refused')) END AS culprits,
+       CASE WHEN $3::boolean AND j.state = 'queued' THEN job_past(j.id, r.run_digest) END AS past,
        r.run_digest, r.binding, r.cases, f.claimed_ns, f.reproducible, f.level, f.disputed,
        f.withdrawn, f.history,
        r.binding = 'vouched' AND (SELECT true FROM vouch_contradicted v

@@ -34,6 +34,7 @@ SELECT w.name AS worker, s.slot_index AS slot, d.device_name, a.job_id, p.phase,
        CASE WHEN NOT w.online THEN 'offline'
             WHEN a.id IS NOT NULL THEN 'busy'
             WHEN NOT w.device_names ? d.device_name THEN 'unapproved'
+            WHEN s.stopping THEN 'stopping'
             WHEN s.quarantine_reason IS NOT NULL THEN 'quarantined'
             WHEN w.state = 'draining' THEN w.state
             ELSE 'idle' END AS state

@@ -528,6 +528,112 @@ TEST(a_silent_worker_is_the_last_choice)
     expect("1 to bob, 2 to ann");
 }
 
+static struct worker *join_for(struct world *world, const char *name, int minutes,
+                               const char *edits)
+{
+    struct worker *worker = join(world, name, 1, edits);
+
+    fleet_note_end(&world->fleet, worker, world->now_ms + (int64_t)minutes * MINUTE_MS, false);
+    return worker;
+}
+
+static void queue_long(struct world *world, int minutes)
+{
+    queue(world, 1, 1)->past.rerun_ms = (int64_t)minutes * MINUTE_MS;
+}
+
+TEST(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones)
+{
+    struct world *world = world_make();
+    int turns = 1;
+
+    join_for(world, "pilot", 30, "");
+    for (int i = 0; i < 100; i++)
+        queue_long(world, 20);
+    queue_long(world, 19);
+    for (const char *story; !text_equal(story = step(world), "101 to pilot"); turns++) {
+        assert_string_equal(story, "");
+        assert_true(turns < 8);
+    }
+    join(world, "ann", 1, "");
+    expect("1 to ann");
+}
+
+TEST(the_job_ahead_must_fit_after_the_one_that_runs)
+{
+    struct world *world = world_make();
+    struct worker *pilot = join_for(world, "pilot", 30, AHEAD);
+
+    queue_long(world, 10);
+    queue_long(world, 10);
+    expect("1 to pilot");
+    expect("");
+    world->now_ms += MINUTE_MS;
+    finish(world, pilot, 1);
+    expect("2 to pilot");
+    queue_long(world, 8);
+    expect("3 to pilot");
+    for (; world->now_ms <= 17 * MINUTE_MS + 30000; world->now_ms += 1000)
+        expect("");
+    expect("3 back");
+    expect("");
+    finish(world, pilot, 2);
+    expect("");
+}
+
+TEST(a_job_held_ahead_is_not_taken_back_for_a_worker_that_leaves_too_soon)
+{
+    struct world *world = world_make();
+
+    join(world, "ann", 1, AHEAD);
+    queue(world, 1, 1);
+    queue_long(world, 20);
+    expect("1 to ann, 2 to ann");
+    join_for(world, "brief", 30, "");
+    for (int i = 0; i < 3; i++)
+        expect("");
+    join_for(world, "pilot", 31, "");
+    expect("");
+    expect("2 back");
+    expect("2 to pilot");
+}
+
+TEST(the_guess_gives_way_to_what_the_lanes_jobs_have_taken)
+{
+    struct world *world = world_make();
+
+    join_for(world, "brief", 4, "");
+    queue(world, 1, 2);
+    expect("");
+
+    struct worker *pilot = join_for(world, "pilot", 6, "");
+    expect("1 to pilot");
+    world->now_ms += MINUTE_MS;
+    finish(world, pilot, 1);
+    fleet_leave(&world->fleet, pilot);
+    expect("2 to brief");
+    assert_int_equal(world->fleet.leaving, 1);
+}
+
+TEST(the_estimate_is_cautious_and_bounded)
+{
+    const struct past none = {0};
+    struct lengths lengths = {0};
+
+    assert_int_equal(length_estimate_ms(&lengths, 3, &none, 0), 6 * MINUTE_MS);
+    lengths_add(&lengths, 2, 40000, 0);
+    lengths_add(&lengths, 2, 20000, 0);
+    assert_int_equal(length_estimate_ms(&lengths, 1, &none, 0), 90000);
+    assert_int_equal(length_estimate_ms(&lengths, 4, &none, 0), 150000);
+    assert_int_equal(length_estimate_ms(&lengths, 6, &none, 0), 7 * MINUTE_MS);
+    assert_int_equal(length_estimate_ms(&lengths, 3, &none, (int64_t)62 * MINUTE_MS),
+                     6 * MINUTE_MS);
+    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){.rerun_ms = 2000}, 0), 33000);
+    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){2000, MINUTE_MS}, 0), 120000);
+    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){.cut_ms = INT32_MAX}, 0),
+                     length_allowed_ms(1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -550,6 +656,11 @@ int main(void)
         RUN(a_job_is_abandoned_at_its_third_worker_after_growing_delays),
         RUN(a_job_waits_for_a_busy_worker_after_a_sick_one_and_holds_up_no_other),
         RUN(a_silent_worker_is_the_last_choice),
+        RUN(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones),
+        RUN(the_job_ahead_must_fit_after_the_one_that_runs),
+        RUN(a_job_held_ahead_is_not_taken_back_for_a_worker_that_leaves_too_soon),
+        RUN(the_guess_gives_way_to_what_the_lanes_jobs_have_taken),
+        RUN(the_estimate_is_cautious_and_bounded),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,9 +16,11 @@ static const struct example {
     const char *map;
     const char *data;
 } examples[MESSAGE_UNKNOWN] = {
-    {"{'type': 'hello', 'version': 1, 'session': 's', 'host': 'h', 'software': 'é',"
+    {"{'type': 'hello', 'left_ms': 5, 'stopping': false,"
+     " 'version': 1, 'session': 's', 'host': 'h', 'software': 'é',"
      " 'slots': [{'index': 0, 'clocks': null, 'x': [-1, 0.5, true]}], 'attempts': [3]}"},
-    {"{'type': 'heartbeat', 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r']}"},
+    {"{'type': 'heartbeat', 'left_ms': 5, 'stopping': true,"
+     " 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r']}"},
     {"{'type': 'fetch', 'digest': " DIGEST ", 'offset': 524288}"},
     {"{'type': 'progress', 'attempt': 1, 'sequence': 2, 'phase': 'case', 'trial': 3, 'case': 4,"
      " 'status': 'passed', 'latency_ns': 5.5}"},
