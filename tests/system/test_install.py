@@ -174,7 +174,7 @@ def test_version_names_what_the_programs_speak(site):
 
     assert versions == [facts | {"program": program} for program in PROGRAMS]
     site.start_coordinator()
-    worker = site.pose("asker", make_slot(), join=False)
+    worker = site.pose("asker", make_slot("NVIDIA B200"), join=False)
     assert worker.join(version=facts["protocol"])["type"] == "welcome"
     assert [facts["schema"]] == site.column("SELECT max(version) FROM reprise_data.migration")
     assert run("reprise", "--version").stdout == (
