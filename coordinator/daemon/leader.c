@@ -202,6 +202,7 @@ static void on_claimed(struct leader *leader)
     struct batch *batch = begin_batch(leader, STAGE_LOADING);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     batch_add(batch, SQL_LISTEN);
+    batch_add(batch, SQL_LEADER_SESSION);
     leader->workers = batch_add(batch, SQL_LEADER_WORKERS);
     leader->leases = batch_add(batch, SQL_LEADER_LEASES);
     leader->answer = batch_add(batch, SQL_LEADER_LAST_ATTEMPT);

@@ -384,14 +384,18 @@ void reception_add_errands(struct reception *reception, struct batch *batch)
         else if (message->type == MESSAGE_FETCH)
             errand->rows = batch_add(batch, SQL_TURN_BLOB_CHUNK, P_TEXT(message->digest),
                                      P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));
-        else if (message->type == MESSAGE_PROGRESS)
-            batch_add(batch, SQL_ATTEMPT_PROGRESS, P_INTEGER(message->attempt),
-                      P_INTEGER(message->sequence), P_TEXT(message->phase),
-                      P_INTEGER(message->trial), P_INTEGER(message->case_index),
-                      P_TEXT(message->status), P_NUMBER(message->latency_ns));
-        else
+        else if (message->type == MESSAGE_LOG)
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
                       P_INTEGER(message->offset), P_BYTES(message->data, message->data_size));
+    }
+    EACH (errand, reception->errands) {
+        const struct message *message = &errand->message;
+
+        if (message->type == MESSAGE_PROGRESS)
+            batch_add_row(batch, SQL_PROGRESS_ADD, P_INTEGER(message->attempt),
+                          P_INTEGER(message->sequence), P_TEXT(message->phase),
+                          P_INTEGER(message->trial), P_INTEGER(message->case_index),
+                          P_TEXT(message->status), P_NUMBER(message->latency_ns));
     }
 }
 

@@ -4,19 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/base/skim.h"
 #include "coordinator/store/statement.h"
-
-/* From PostgreSQL's pg_type, where they never change. */
-enum {
-    TYPE_BOOL = 16,
-    TYPE_BYTEA = 17,
-    TYPE_INT8 = 20,
-    TYPE_INT4 = 23,
-    TYPE_JSON = 114,
-    TYPE_FLOAT8 = 701,
-    TYPE_TIMESTAMPTZ = 1184,
-    TYPE_JSONB = 3802,
-};
 
 struct batch *batch_new(void)
 {
@@ -29,7 +18,7 @@ void batch_destroy(struct batch *batch)
         return;
     EACH (statement, batch->statements) {
         for (int i = 0; i < (*statement)->param_count; i++)
-            free((*statement)->values[i]);
+            buffer_free(&(*statement)->values[i]);
         PQclear((*statement)->result);
         free(*statement);
     }
@@ -42,20 +31,18 @@ void batch_destroy_variable(struct batch **batch)
     batch_destroy(*batch);
 }
 
-static char *param_value(const struct param *param)
+static void write_param(const struct param *param, struct buffer *value)
 {
-    switch (param->type) {
-    case PARAM_INTEGER:
-        return xasprintf("%" PRId64, param->integer);
-    case PARAM_NUMBER:
-        return xasprintf("%.17g", param->number);
-    case PARAM_BYTES:
-        return xmemdup(param->data, param->size);
-    case PARAM_JSON:
-        return doc_canonical_text(param->data);
-    default:
-        return param->data ? xstrdup(param->data) : NULL;
-    }
+    if (param->type == PARAM_INTEGER)
+        buffer_printf(value, "%" PRId64, param->integer);
+    else if (param->type == PARAM_NUMBER)
+        buffer_printf(value, "%.17g", param->number);
+    else if (param->type == PARAM_BYTES)
+        buffer_append(value, param->data, param->size);
+    else if (param->type == PARAM_JSON)
+        doc_canonical(param->data, value);
+    else if (param->data)
+        buffer_puts(value, param->data);
 }
 
 const struct rows *batch_add_params(struct batch *batch, enum query query,
@@ -67,9 +54,8 @@ const struct rows *batch_add_params(struct batch *batch, enum query query,
     for (; params->type != PARAM_END; params++) {
         const int i = statement->param_count++;
 
-        assert(i < PARAMS_MAX && params->size <= INT32_MAX);
-        statement->values[i] = param_value(params);
-        statement->lengths[i] = (int)params->size;
+        assert(i < PARAMS_MAX);
+        write_param(params, &statement->values[i]);
         statement->formats[i] = params->type == PARAM_BYTES;
     }
     *LIST_ADD(&batch->statements) = statement;
@@ -132,8 +118,10 @@ void rows_bytes(const struct rows *rows, size_t row, const char *column, struct 
 json_t *rows_json(const struct rows *rows, size_t row, const char *column)
 {
     const char *text = rows_text(rows, row, column);
+    json_t *plain = text ? skim_document(&(struct skim){text, text + strlen(text)}) : NULL;
 
-    return text ? json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    return plain || !text ? plain
+                          : json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 /* The session's zone is UTC, so "2026-08-01 12:00:00.5+00" only needs its letters. */

@@ -44,6 +44,12 @@ void batch_destroy_variable(struct batch **batch);
 const struct rows *batch_add_params(struct batch *batch, enum query query,
                                     const struct param *params);
 
+/* Adds a row to the batch's last statement, or to a new one if that has another query or is full.
+ * The query takes each column as an array: of bigint, float8, bytea, or text for all else. */
+#define batch_add_row(batch, query, ...) \
+    batch_add_row_params(batch, query, (struct param[]){__VA_ARGS__, {PARAM_END}})
+void batch_add_row_params(struct batch *batch, enum query query, const struct param *params);
+
 /* A null reads as NULL, 0 or false. Naming a column that the query lacks is our bug. */
 size_t rows_count(const struct rows *rows);
 const char *rows_text(const struct rows *rows, size_t row, const char *column);

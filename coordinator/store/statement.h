@@ -1,9 +1,22 @@
-/* A batch's insides, which only batch.c and store.c see. */
+/* A batch's insides, which only this module sees. */
 #pragma once
 
 #include <libpq-fe.h>
 
 #include "coordinator/store/batch.h"
+
+/* From PostgreSQL's pg_type, where they never change. */
+enum {
+    TYPE_BOOL = 16,
+    TYPE_BYTEA = 17,
+    TYPE_INT8 = 20,
+    TYPE_INT4 = 23,
+    TYPE_TEXT = 25,
+    TYPE_JSON = 114,
+    TYPE_FLOAT8 = 701,
+    TYPE_TIMESTAMPTZ = 1184,
+    TYPE_JSONB = 3802,
+};
 
 enum {
     PARAMS_MAX = 20
@@ -13,8 +26,8 @@ enum {
 struct rows {
     enum query query;
     int param_count;
-    char *values[PARAMS_MAX];
-    int lengths[PARAMS_MAX];
+    uint32_t row_count;               /* From batch_add_row(). */
+    struct buffer values[PARAMS_MAX]; /* One without data is null. */
     int formats[PARAMS_MAX];
     bool preparing; /* The server's next answer is about preparing the query. */
     PGresult *result;

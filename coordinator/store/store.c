@@ -116,6 +116,20 @@ static int advance_connection(struct store *store, struct error *err)
     return 1;
 }
 
+static bool send_statement(PGconn *connection, const char *name, const struct rows *statement)
+{
+    const char *values[PARAMS_MAX];
+    int lengths[PARAMS_MAX];
+
+    for (int i = 0; i < statement->param_count; i++) {
+        assert(statement->values[i].size <= INT32_MAX);
+        values[i] = statement->values[i].data;
+        lengths[i] = (int)statement->values[i].size;
+    }
+    return PQsendQueryPrepared(connection, name, statement->param_count, values, lengths,
+                               statement->formats, 0);
+}
+
 static bool send_batch(struct store *store)
 {
     bool asked[SQL_COUNT] = {0};
@@ -130,9 +144,7 @@ static bool send_batch(struct store *store)
         if (statement->preparing &&
             !PQsendPrepare(store->connection, name, store->texts[statement->query], 0, NULL))
             return false;
-        if (!PQsendQueryPrepared(store->connection, name, statement->param_count,
-                                 (const char *const *)statement->values, statement->lengths,
-                                 statement->formats, 0))
+        if (!send_statement(store->connection, name, statement))
             return false;
     }
     return PQpipelineSync(store->connection);

@@ -32,6 +32,8 @@ CREATE TABLE rerun (
     CONSTRAINT one_rerun_per_record_and_attempt UNIQUE (attempt_id, run_digest)
 );
 CREATE INDEX ON rerun (run_digest);
+-- Base64 of noise is not worth compressing.
+ALTER TABLE rerun ALTER envelope SET STORAGE EXTERNAL;
 
 CREATE TABLE rerun_void (
     rerun_id bigint PRIMARY KEY REFERENCES rerun,

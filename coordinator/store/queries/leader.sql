@@ -16,6 +16,15 @@ UPDATE leader
           FOR UPDATE SKIP LOCKED)
 RETURNING epoch, (SELECT salt FROM fleet);
 
+-- name: leader_session
+-- A turn reaches all its rows by key, and a plan that was made while a table was small is kept while
+-- it grows. So no plan may count on a table being small, and each is made only once.
+SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+       set_config('max_parallel_workers_per_gather', '0', false),
+       set_config('random_page_cost', '1', false),
+       (SELECT count(set_config('enable_' || way, 'off', false))
+          FROM unnest('{seqscan, bitmapscan, hashjoin, mergejoin, material, memoize, incremental_sort}'::text[]) way);
+
 -- name: leader_fence
 -- Every turn starts here. Being a write, it also makes the turn's commit a fresh one.
 WITH renewed AS (UPDATE leader SET renewed_at = clock_timestamp() WHERE epoch = $1 RETURNING 1)
@@ -149,110 +158,3 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
   JOIN campaign_record c ON c.campaign_id = l.campaign_id AND c.run_digest = r.run_digest
  WHERE j.id = ANY (ARRAY(TABLE head UNION TABLE answered UNION TABLE sharing))
  ORDER BY j.id, r.run_digest;
-
--- name: job_move
-WITH moved AS (
-    UPDATE job SET state = $3, faults = $4, avoid_device = coalesce(nullif($5, ''), avoid_device),
-           not_before = CASE WHEN $6::bigint > 0 THEN now() + $6 * interval '1 ms' END
-     WHERE id = $1 AND state = $2
-    RETURNING 1
-)
-SELECT require(count(*) = 1, 'job ' || $1 || ' is no longer ' || $2) FROM moved;
-
--- name: job_records_abandon
-UPDATE campaign_record c SET outcome = 'abandoned'
-  FROM job_record r
- WHERE r.job_id = $1 AND c.run_digest = r.run_digest AND c.job_id = $1 AND c.outcome IS NULL;
-
--- name: campaign_record_close
-UPDATE campaign_record SET outcome = $3 WHERE campaign_id = $1 AND run_digest = $2;
-
--- name: attempt_add
-WITH added AS (
-    INSERT INTO attempt (id, job_id, worker_id, slot_index, epoch, nonce, host_hash, device_hash,
-                         run_digests, deadline_at)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now() + $10::bigint * interval '1 ms')
-)
-INSERT INTO running_record SELECT jsonb_array_elements_text($9), $1;
-
--- name: attempt_progress
--- An attempt held ahead may start before the result of the last has come. It is then held until that
--- one ends.
-WITH started AS (
-    UPDATE attempt a
-       SET started_at = coalesce(started_at, now()),
-           state = CASE WHEN EXISTS (SELECT FROM attempt
-                                      WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
-                                        AND state = 'running') THEN 'held' ELSE 'running' END
-     WHERE id = $1 AND state = 'held' AND $3 IN ('started', 'case', 'trial')
-)
-INSERT INTO progress VALUES ($1, $2, $3, $4, $5, $6, nullif($7::float8, 0)) ON CONFLICT DO NOTHING;
-
--- name: attempt_log_add
--- Pieces may not overlap, which holds the log to its limit.
-INSERT INTO attempt_log
-SELECT $1, $2, $3
- WHERE NOT EXISTS (SELECT FROM attempt_log
-                    WHERE attempt_id = $1::bigint AND byte_offset + length(content) > $2::integer)
-    ON CONFLICT DO NOTHING;
-
--- name: attempt_end
--- The campaign pays from the first trial on, or from the lease for a result without progress.
--- It never pays beyond the deadline, however long a result has waited for a coordinator.
-WITH ended AS (
-    UPDATE attempt SET state = 'ended', outcome = $2, detail = $3, ended_at = now()
-     WHERE id = $1 AND state <> 'ended'
-    RETURNING job_id, coalesce(started_at, CASE WHEN $2 = 'result' THEN leased_at END, now()) AS since,
-              least(now(), deadline_at) AS until, worker_id, slot_index
-), followed AS (
-    UPDATE attempt SET state = 'running'
-     WHERE id = (SELECT min(a.id) FROM ended JOIN attempt a USING (worker_id, slot_index)
-                  WHERE a.state = 'held' AND a.started_at IS NOT NULL AND a.id <> $1
-                    AND NOT EXISTS (SELECT FROM attempt r
-                                     WHERE (r.worker_id, r.slot_index) = (a.worker_id, a.slot_index)
-                                       AND r.state = 'running' AND r.id <> $1))
-), freed AS (
-    DELETE FROM running_record WHERE attempt_id = $1
-), charged AS (
-    UPDATE campaign c
-       SET spent_ms = spent_ms + greatest(ceil(extract(epoch FROM ended.until - ended.since) * 1000), 0)
-      FROM ended JOIN job j ON j.id = ended.job_id JOIN lane l ON l.id = j.lane_id
-     WHERE c.id = l.campaign_id
-)
-SELECT require(count(*) = 1, 'attempt ' || $1 || ' has ended already') FROM ended;
-
--- name: result_accept
-WITH accepted AS (
-    UPDATE attempt SET result_digest = $2 WHERE id = $1 AND result_digest IS NULL RETURNING 1
-)
-SELECT require(count(*) = 1, 'attempt ' || $1 || ' has a result already') FROM accepted;
-
--- name: result_refuse
--- Past a worker's first 1,000, only the first refusal of each of its own attempts is kept.
-INSERT INTO refusal
-SELECT $1::bigint, $2::bigint, $3::text, $4::text
- WHERE NOT EXISTS (SELECT FROM refusal WHERE worker_id = $1 OFFSET 999)
-    OR EXISTS (SELECT FROM attempt a WHERE (a.worker_id, a.id) = ($1, $2) AND NOT EXISTS (
-               SELECT FROM refusal r WHERE (r.worker_id, r.attempt_id) = ($1, $2) AND r.at >= a.leased_at))
-    ON CONFLICT DO NOTHING;
-
--- name: rerun_add
-WITH environment AS (INSERT INTO rerun_environment VALUES ($15, $16) ON CONFLICT DO NOTHING)
-INSERT INTO rerun (attempt_id, run_digest, verdict, reason, status, binding, device_name, trials,
-                   measured_ns, low_ns, high_ns, cases, signing_key, envelope, environment_digest,
-                   python)
-VALUES ($1, $2, $3, nullif($4, ''), $5, $6, $7, $8, nullif($9::float8, 0), nullif($10::float8, 0),
-        nullif($11::float8, 0), $12, $13, $14, $15, $17);
-
--- name: standing_set
--- The cause is the attempt $2, the act $9, or neither. $3 and $4 are what was, and $5 to $7 what is.
-WITH event AS (
-    INSERT INTO evidence_event (run_digest, level_before, disputed_before, level_after,
-                                disputed_after, rules_version, rerun_id, act_id)
-    VALUES ($1, $3::text, $4::boolean, $5::text, $6::boolean, $8,
-            (SELECT id FROM rerun WHERE attempt_id = $2 AND run_digest = $1), nullif($9::bigint, 0))
-)
-INSERT INTO standing
-VALUES ($1, CASE WHEN $5 IN ('verified', 'replicated') THEN $5 END, $6, $7)
-    ON CONFLICT (run_digest) DO UPDATE
-   SET level = excluded.level, disputed = excluded.disputed, independent = excluded.independent;

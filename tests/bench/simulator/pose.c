@@ -45,8 +45,9 @@ static json_t *any_slot(void)
 {
     /* clang-format off */
     return json_pack(
-        "{ss s{si si} s[ss] s{ss ss s{ss} s{s{ss ss ss} s{ss}}}}",
+        "{ss si s{si si} s[ss] s{ss ss s{ss} s{s{ss ss ss} s{ss}}}}",
         "kind", "cuda",
+        "ahead", 1,
         "clocks", "sm_mhz", SM_MHZ, "memory_mhz", MEMORY_MHZ,
         "toolchains", "c", "cuda",
         "environment",

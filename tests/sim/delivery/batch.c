@@ -32,12 +32,17 @@ const struct rows *batch_add_params(struct batch *batch, enum query query,
     statement->number = params[0].integer;
     for (size_t i = 0; i < COUNT_OF(statement->lists) && params[i].type == PARAM_JSON; i++)
         statement->lists[i] = json_incref((json_t *)params[i].data);
-    if (query == SQL_ATTEMPT_PROGRESS)
+    if (query == SQL_PROGRESS_ADD)
         statement->change = change_started(statement->number);
     if (query == SQL_WORKER_JOINED)
         statement->change = change_joined(statement->number, params[4].data);
     *LIST_ADD(&batch->statements) = statement;
     return statement;
+}
+
+void batch_add_row_params(struct batch *batch, enum query query, const struct param *params)
+{
+    batch_add_params(batch, query, params);
 }
 
 size_t rows_count(const struct rows *rows)

@@ -103,12 +103,27 @@ struct change *change_joined(int64_t worker, const char *session)
     return change;
 }
 
+/* The real ledger writes decisions by kind, and relies on this. */
+static bool clash(const struct decision *earlier, const struct decision *later)
+{
+    if (later->kind == DECISION_MOVE_JOB)
+        return earlier->kind == later->kind && earlier->move.job == later->move.job;
+    if (later->kind == DECISION_CLOSE_RECORD)
+        return earlier->kind == later->kind && earlier->record == later->record &&
+               earlier->job->lane->campaign == later->job->lane->campaign;
+    return later->kind == DECISION_END_ATTEMPT && earlier->attempt == later->attempt &&
+           (earlier->kind == DECISION_LEASE || earlier->kind == later->kind);
+}
+
 void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)
 {
     (void)epoch;
     EACH (decision, turn->decisions) {
         struct rows *statement = xcalloc(1, sizeof(*statement));
 
+        for (const struct decision *earlier = turn->decisions.items; earlier < decision; earlier++)
+            if (clash(earlier, decision))
+                fail("a turn wrote one row twice, by a decision of kind %d", (int)decision->kind);
         *statement = (struct rows){SQL_COUNT, .change = change_of(decision)};
         *LIST_ADD(&batch->statements) = statement;
     }

@@ -1,0 +1,154 @@
+-- What a turn writes. Where the parameters are arrays, they are the columns of batch_add_row().
+
+-- name: jobs_move
+WITH moved AS (
+    UPDATE job j
+       SET state = n.after, faults = n.faults,
+           avoid_device = coalesce(nullif(n.avoid, ''), j.avoid_device),
+           not_before = CASE WHEN n.delay_ms > 0 THEN now() + n.delay_ms * interval '1 ms' END
+      FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::bigint[])
+           AS n (id, before, after, faults, avoid, delay_ms)
+     WHERE j.id = n.id AND j.state = n.before
+    RETURNING 1
+)
+SELECT require(count(*) = cardinality($1), 'a job is no longer in the state that was read') FROM moved;
+
+-- name: job_records_abandon
+UPDATE campaign_record c SET outcome = 'abandoned'
+  FROM job_record r
+ WHERE r.job_id = $1 AND c.run_digest = r.run_digest AND c.job_id = $1 AND c.outcome IS NULL;
+
+-- name: campaign_records_close
+UPDATE campaign_record c SET outcome = n.outcome
+  FROM unnest($1::bigint[], $2::text[], $3::text[]) AS n (campaign_id, run_digest, outcome)
+ WHERE (c.campaign_id, c.run_digest) = (n.campaign_id, n.run_digest);
+
+-- name: attempts_add
+WITH added AS (
+    INSERT INTO attempt (id, job_id, worker_id, slot_index, epoch, nonce, host_hash, device_hash,
+                         run_digests, deadline_at)
+    SELECT id, job, worker, slot, epoch, nonce, host, device, records::jsonb,
+           now() + deadline_ms * interval '1 ms'
+      FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[],
+                  $7::text[], $8::text[], $9::text[], $10::bigint[])
+           AS n (id, job, worker, slot, epoch, nonce, host, device, records, deadline_ms)
+    RETURNING id, run_digests
+)
+INSERT INTO running_record SELECT jsonb_array_elements_text(run_digests), id FROM added;
+
+-- name: progress_add
+-- An attempt held ahead may start before the result of the last has come. It is then held until that
+-- one ends.
+WITH given AS (
+    SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[],
+                         $6::text[], $7::float8[])
+                  AS n (attempt, sequence, phase, trial, case_index, status, latency_ns)
+), starting AS (
+    SELECT id, id = min(id) OVER (PARTITION BY worker_id, slot_index) AND NOT EXISTS (
+               SELECT FROM attempt WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
+                                     AND state = 'running' OFFSET 0) AS runs
+      FROM attempt a
+     WHERE id = ANY (ARRAY(SELECT attempt FROM given WHERE phase IN ('started', 'case', 'trial')))
+       AND started_at IS NULL AND outcome IS NULL
+), started AS (
+    UPDATE attempt a SET started_at = now(), state = CASE WHEN runs THEN 'running' ELSE 'held' END
+      FROM starting WHERE a.id = starting.id
+)
+INSERT INTO progress
+SELECT attempt, sequence, phase, trial, case_index, status, nullif(latency_ns, 0) FROM given
+    ON CONFLICT DO NOTHING;
+
+-- name: attempt_log_add
+-- Pieces may not overlap, which holds the log to its limit.
+INSERT INTO attempt_log
+SELECT $1, $2, $3
+ WHERE NOT EXISTS (SELECT FROM attempt_log
+                    WHERE attempt_id = $1::bigint AND byte_offset + length(content) > $2::integer)
+    ON CONFLICT DO NOTHING;
+
+-- name: attempts_end
+-- One that ends with its result has that result's digest. The campaign pays from the first trial
+-- on, or from the lease for a result without progress. It never pays beyond the deadline, however
+-- long a result has waited for a coordinator.
+WITH ended AS (
+    UPDATE attempt a
+       SET state = 'ended', outcome = n.outcome, detail = n.detail, result_digest = n.result,
+           ended_at = now()
+      FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) AS n (id, outcome, detail, result)
+     WHERE a.id = n.id AND a.outcome IS NULL AND a.result_digest IS NULL
+    RETURNING (SELECT lane_id FROM job WHERE id = a.job_id),
+              least(now(), deadline_at) -
+              coalesce(started_at, CASE WHEN n.outcome = 'result' THEN leased_at END, now()) AS took
+), freed AS (
+    DELETE FROM running_record WHERE attempt_id = ANY ($1)
+), charged AS (
+    UPDATE campaign c SET spent_ms = spent_ms + due.ms
+      FROM (SELECT (SELECT campaign_id FROM lane WHERE id = lane_id), sum(ms) AS ms
+              FROM (SELECT lane_id, sum(greatest(ceil(date_part('epoch', took) * 1000), 0)::bigint) AS ms
+                      FROM ended GROUP BY 1) by_lane
+             GROUP BY 1) due
+     WHERE c.id = due.campaign_id
+)
+SELECT require(count(*) = cardinality($1), 'an attempt has ended already') FROM ended;
+
+-- name: attempts_follow
+-- After endings: the first of a slot's attempts that have started runs, unless another still does.
+UPDATE attempt SET state = 'running'
+ WHERE id = ANY (ARRAY(
+       SELECT min(id) FROM attempt a
+        WHERE state = 'held' AND started_at IS NOT NULL
+          AND NOT EXISTS (SELECT FROM attempt WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
+                                                AND state = 'running' OFFSET 0)
+        GROUP BY worker_id, slot_index));
+
+-- name: result_accept_late
+-- Its attempt has ended without it.
+WITH accepted AS (
+    UPDATE attempt SET result_digest = $2 WHERE id = $1 AND result_digest IS NULL RETURNING 1
+)
+SELECT require(count(*) = 1, 'attempt ' || $1 || ' has a result already') FROM accepted;
+
+-- name: result_refuse
+-- Past a worker's first 1,000, only the first refusal of each of its own attempts is kept.
+INSERT INTO refusal
+SELECT $1::bigint, $2::bigint, $3::text, $4::text
+ WHERE NOT EXISTS (SELECT FROM refusal WHERE worker_id = $1 OFFSET 999)
+    OR EXISTS (SELECT FROM attempt a WHERE (a.worker_id, a.id) = ($1, $2) AND NOT EXISTS (
+               SELECT FROM refusal r WHERE (r.worker_id, r.attempt_id) = ($1, $2) AND r.at >= a.leased_at))
+    ON CONFLICT DO NOTHING;
+
+-- name: rerun_environments_add
+INSERT INTO rerun_environment
+SELECT digest, spec::jsonb FROM unnest($1::text[], $2::text[]) AS n (digest, spec)
+    ON CONFLICT DO NOTHING;
+
+-- name: reruns_add
+INSERT INTO rerun (attempt_id, run_digest, verdict, reason, status, binding, device_name, trials,
+                   measured_ns, low_ns, high_ns, cases, signing_key, envelope, environment_digest,
+                   python)
+SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]), nullif(unnest($4::text[]), ''),
+       unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::bigint[]),
+       nullif(unnest($9::float8[]), 0), nullif(unnest($10::float8[]), 0),
+       nullif(unnest($11::float8[]), 0), unnest($12::text[])::jsonb, unnest($13::text[]),
+       unnest($14::bytea[]), unnest($15::text[]), unnest($16::text[])::jsonb;
+
+-- name: standings_set
+-- The cause is the attempt, the act, or neither. A record may change more than once.
+WITH given AS (
+    SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[], $5::text[], $6::text[],
+                         $7::text[], $8::text[], $9::bigint[]) WITH ORDINALITY
+                  AS n (record, attempt, act, rules, level_before, disputed_before, level, disputed,
+                        independent, place)
+), events AS (
+    INSERT INTO evidence_event (run_digest, level_before, disputed_before, level_after,
+                                disputed_after, rules_version, rerun_id, act_id)
+    SELECT record, level_before, disputed_before::boolean, level, disputed::boolean, rules,
+           (SELECT id FROM rerun WHERE attempt_id = attempt AND run_digest = record), nullif(act, 0)
+      FROM given
+)
+INSERT INTO standing (run_digest, level, disputed, independent)
+SELECT DISTINCT ON (record COLLATE "C") record,
+       CASE WHEN level IN ('verified', 'replicated') THEN level END, disputed::boolean, independent
+  FROM given ORDER BY record COLLATE "C", place DESC
+    ON CONFLICT (run_digest) DO UPDATE
+   SET level = excluded.level, disputed = excluded.disputed, independent = excluded.independent;
