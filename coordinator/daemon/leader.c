@@ -463,6 +463,16 @@ static void stop(struct leader *leader)
         leader->stage = STAGE_STOPPED;
 }
 
+/* Messages wait while a batch runs, which is what batches them. A new batch is sent first. */
+static void watch_messages(struct leader *leader, struct loop *loop, bool new_stage)
+{
+    const bool busy = leader->reception && has_batch(leader);
+
+    link_watch(leader->link, !busy || (!new_stage && reception_gather(leader->reception)), loop);
+    if (leader->reception && !busy && reception_has_gathered(leader->reception))
+        loop_wake_now(loop);
+}
+
 int leader_step(struct leader *leader, struct loop *loop, struct error *err)
 {
     const enum stage before = leader->stage;
@@ -478,9 +488,9 @@ int leader_step(struct leader *leader, struct loop *loop, struct error *err)
     if (advance(leader, err) < 0)
         return -1;
     /* Until it leads it knows no keys, and a refused worker would wait longer than one that is kept
-     * waiting. Messages stay queued while a batch runs, which is what batches them. */
+     * waiting. */
     (leader->reception ? link_admit : link_defer)(leader->link);
-    link_watch(leader->link, !leader->reception || !has_batch(leader), loop);
+    watch_messages(leader, loop, leader->stage != before);
     if (leader->store)
         store_watch(leader->store, loop);
     loop_wake_at(loop, leader->stage == before ? leader->due_ms : 0);

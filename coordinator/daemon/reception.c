@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "coordinator/daemon/inbox.h"
 #include "coordinator/daemon/throttle.h"
 
 enum {
@@ -38,6 +39,7 @@ struct errand {
 struct reception {
     struct link *link;
     struct fleet *fleet;
+    struct inbox inbox;
     struct peer *peers;
     LIST(struct errand) errands;
     size_t turn_bytes;
@@ -77,6 +79,7 @@ void reception_destroy(struct reception *reception)
         peer = next;
     }
     clear_errands(reception);
+    inbox_free(&reception->inbox);
     free(reception->errands.items);
     free(reception);
 }
@@ -239,9 +242,10 @@ static void on_heartbeat(struct reception *reception, struct worker *worker,
     tell(reception, worker, (struct message){MESSAGE_ALIVE, .resumes = worker->resumes});
 }
 
-static void on_result(struct reception *reception, struct worker *worker,
-                      const struct message *chunk, struct turn *turn)
+static void on_result(struct reception *reception, struct worker *worker, struct arrival *arrival,
+                      struct turn *turn)
 {
+    struct message *chunk = &arrival->message;
     struct peer *peer = peer_of(reception, worker);
     struct submission submission = {worker, chunk->attempt, ""};
 
@@ -256,6 +260,11 @@ static void on_result(struct reception *reception, struct worker *worker,
         return;
     if (chunk->total > RESULT_BYTES_MAX) {
         submission.refusal = "the result is larger than the limit of 16 MiB";
+    } else if (arrival->unsealed) {
+        submission.size = chunk->data_size;
+        submission.bytes = arena_take(&turn->arena, chunk->held_data);
+        submission.unsealed = arena_take_with(&turn->arena, arrival->unsealed, result_destroy);
+        chunk->held_data = arrival->unsealed = NULL;
     } else {
         buffer_append(&peer->upload, chunk->data, chunk->data_size);
         if (peer->upload.size < (size_t)chunk->total)
@@ -277,9 +286,10 @@ static bool may_fetch(const struct worker *worker, const char *digest)
     return false;
 }
 
-static void on_message(struct reception *reception, struct worker *worker, struct message *message,
+static void on_message(struct reception *reception, struct worker *worker, struct arrival *arrival,
                        struct turn *turn)
 {
+    struct message *message = &arrival->message;
     struct lease *lease = lease_find(worker, message->attempt);
 
     worker->heard_ms = turn->now_ms;
@@ -306,7 +316,7 @@ static void on_message(struct reception *reception, struct worker *worker, struc
             add_errand(reception, worker, message);
         break;
     case MESSAGE_RESULT:
-        on_result(reception, worker, message, turn);
+        on_result(reception, worker, arrival, turn);
         break;
     case MESSAGE_RELEASE:
         if (lease)
@@ -326,37 +336,51 @@ static void on_message(struct reception *reception, struct worker *worker, struc
     }
 }
 
+static void on_arrival(struct reception *reception, struct arrival *arrival, struct turn *turn)
+{
+    /* A connection outlasts its key by a moment, so every message is checked. */
+    struct worker *worker = fleet_find(reception->fleet, arrival->sender.key.text);
+
+    if (!worker || !worker->admitted) {
+        link_cut(reception->link, &arrival->sender.key);
+        return;
+    }
+    learn_route(reception, peer_of(reception, worker), &arrival->sender);
+    if (!arrival->fault)
+        on_message(reception, worker, arrival, turn);
+    else if (arrival->message.type == MESSAGE_HELLO)
+        reject(reception, worker, arrival->fault);
+    else if (may_log(reception, worker))
+        log_warning_on(about(worker, 0, 0), "dropped a message from worker %s: %s", worker->name,
+                       arrival->fault);
+}
+
 bool reception_listen(struct reception *reception, struct turn *turn, bool one_result)
 {
     const int64_t until_ms = clock_ms() + TURN_LISTENING_MS_MAX;
+    const size_t results_max = one_result ? 1 : TURN_RESULTS_MAX;
 
     for (size_t count = 0; count < TURN_MESSAGES_MAX && reception->turn_bytes < TURN_BYTES_MAX &&
-                           clock_ms() < until_ms && !(one_result && turn->submissions.count > 0);
+                           clock_ms() < until_ms && turn->submissions.count < results_max;
          count++) {
-        AUTO(message_free) struct message message;
-        struct sender sender;
-        struct error err;
-        const int received = link_receive(reception->link, &sender, &message, &err);
+        struct arrival arrival;
 
-        if (received == 0)
+        if (!inbox_take(&reception->inbox, reception->link, &arrival))
             return true;
-
-        /* A connection outlasts its key by a moment, so every message is checked. */
-        struct worker *worker = fleet_find(reception->fleet, sender.key.text);
-        if (!worker || !worker->admitted) {
-            link_cut(reception->link, &sender.key);
-            continue;
-        }
-        learn_route(reception, peer_of(reception, worker), &sender);
-        if (received > 0)
-            on_message(reception, worker, &message, turn);
-        else if (message.type == MESSAGE_HELLO)
-            reject(reception, worker, err.text);
-        else if (may_log(reception, worker))
-            log_warning_on(about(worker, 0, 0), "dropped a message from worker %s: %s",
-                           worker->name, err.text);
+        on_arrival(reception, &arrival, turn);
+        arrival_free(&arrival);
     }
     return false;
+}
+
+bool reception_gather(struct reception *reception)
+{
+    return inbox_gather(&reception->inbox, reception->link, reception->fleet);
+}
+
+bool reception_has_gathered(const struct reception *reception)
+{
+    return reception->inbox.arrivals.count > 0;
 }
 
 bool reception_has_errands(const struct reception *reception)

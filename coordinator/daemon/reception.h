@@ -16,6 +16,11 @@ void reception_destroy(struct reception *reception); /* Accepts NULL. */
  * `one_result`. Returns whether it read them all. */
 bool reception_listen(struct reception *reception, struct turn *turn, bool one_result);
 
+/* While a batch runs: takes a few messages in for the next turn, and changes nothing else. Returns
+ * whether it would take more. */
+bool reception_gather(struct reception *reception);
+bool reception_has_gathered(const struct reception *reception);
+
 /* Whether a message needs the database. */
 bool reception_has_errands(const struct reception *reception);
 bool reception_has_progress(const struct reception *reception); /* Of an attempt. */

@@ -55,39 +55,70 @@ static int check_rerun(const struct rerun *rerun, const struct order *order, str
         digest_equal(&rerun->profile, &order->profile.digest) ? &order->profile : NULL, err);
 }
 
-static int open_line(const char *line, size_t size, const struct order *order,
-                     const struct public_key *key, struct result *result, struct error *err)
+static int check_entry(const struct result *result, const struct signed_rerun *entry,
+                       const struct order *order, struct error *err)
+{
+    if (check_rerun(&entry->rerun, order, err) < 0)
+        return -1;
+    for (const struct signed_rerun *other = result->reruns.items; other < entry; other++)
+        if (digest_equal(&other->rerun.record, &entry->rerun.record))
+            return FAIL(err, "it repeats the record %s", entry->rerun.record.text);
+    return 0;
+}
+
+int result_check(const struct result *result, const struct order *order, struct error *err)
+{
+    EACH (entry, result->reruns)
+        if (check_entry(result, entry, order, err) < 0)
+            return FAIL_WRAP(err, "envelope %td", entry - result->reruns.items + 1);
+    if (result->reruns.count != order->records.count)
+        return FAIL(err, "it has %zu reruns for %zu records", result->reruns.count,
+                    order->records.count);
+    return 0;
+}
+
+static int unseal_line(const char *line, size_t size, struct result *result, struct error *err)
 {
     AUTO(buffer_free) struct buffer statement = {0};
     struct signed_rerun *added = LIST_ADD(&result->reruns);
 
     added->envelope = line;
     added->envelope_size = size;
-    if (envelope_open(line, size, key, &statement, err) < 0 ||
-        rerun_decode(statement.data, statement.size, &added->rerun, err) < 0 ||
-        check_rerun(&added->rerun, order, err) < 0)
+    if (envelope_open(line, size, &result->signer, &statement, err) < 0)
         return -1;
-    for (const struct signed_rerun *other = result->reruns.items; other < added; other++)
-        if (digest_equal(&other->rerun.record, &added->rerun.record))
-            return FAIL(err, "it repeats the record %s", added->rerun.record.text);
+    return rerun_decode(statement.data, statement.size, &added->rerun, err);
+}
+
+/* It stops after `most` envelopes. */
+static int unseal(const char *bytes, size_t size, size_t most, struct result *result,
+                  struct error *err)
+{
+    for (size_t at = 0; at < size && result->reruns.count < most;) {
+        const char *newline = memchr(bytes + at, '\n', size - at);
+        const size_t length = newline ? (size_t)(newline - bytes) - at : size - at;
+
+        if (length > 0 && unseal_line(bytes + at, length, result, err) < 0)
+            return FAIL_WRAP(err, "envelope %zu", result->reruns.count);
+        at += length + 1;
+    }
     return 0;
+}
+
+int result_unseal(const char *bytes, size_t size, const struct public_key *key,
+                  struct result *result, struct error *err)
+{
+    result->signer = *key;
+    return unseal(bytes, size, SIZE_MAX, result, err);
 }
 
 int result_open(const char *bytes, size_t size, const struct order *order,
                 const struct public_key *key, struct result *result, struct error *err)
 {
-    for (size_t at = 0; at < size;) {
-        const char *newline = memchr(bytes + at, '\n', size - at);
-        const size_t length = newline ? (size_t)(newline - bytes) - at : size - at;
-
-        if (length > 0 && open_line(bytes + at, length, order, key, result, err) < 0)
-            return FAIL_WRAP(err, "envelope %zu", result->reruns.count);
-        at += length + 1;
-    }
-    if (result->reruns.count != order->records.count)
-        return FAIL(err, "it has %zu reruns for %zu records", result->reruns.count,
-                    order->records.count);
-    return 0;
+    result->signer = *key;
+    /* One envelope too many is enough to refuse it. */
+    if (unseal(bytes, size, order->records.count + 1, result, err) < 0)
+        return -1;
+    return result_check(result, order, err);
 }
 
 void result_free(struct result *result)
@@ -96,4 +127,11 @@ void result_free(struct result *result)
         rerun_free(&entry->rerun);
     free(result->reruns.items);
     *result = (struct result){0};
+}
+
+void result_destroy(void *result)
+{
+    if (result)
+        result_free(result);
+    free(result);
 }

@@ -12,6 +12,7 @@ struct signed_rerun {
 
 /* Empty when zeroed. */
 struct result {
+    struct public_key signer;
     LIST(struct signed_rerun) reruns;
 };
 
@@ -19,4 +20,12 @@ struct result {
  * Its `fleet` is checked if the order has its salt. The caller frees the result either way. */
 MUST_CHECK int result_open(const char *bytes, size_t size, const struct order *order,
                            const struct public_key *key, struct result *result, struct error *err);
+
+/* Its two halves. The first takes nearly all the time, and needs no order. */
+MUST_CHECK int result_unseal(const char *bytes, size_t size, const struct public_key *key,
+                             struct result *result, struct error *err);
+MUST_CHECK int result_check(const struct result *result, const struct order *order,
+                            struct error *err);
+
 void result_free(struct result *result);
+void result_destroy(void *result); /* Frees an allocated one. Accepts NULL. */

@@ -2,6 +2,7 @@
 #include "coordinator/schedule/turn.h"
 
 #include <assert.h>
+#include <string.h>
 
 static void refuse(struct turn *turn, const struct submission *submission,
                    const struct digest *digest, const char *reason)
@@ -23,19 +24,13 @@ static struct attempt *find_attempt(const struct turn *turn, const struct submis
     return NULL;
 }
 
-static void destroy_result(void *result)
-{
-    result_free(result);
-    free(result);
-}
-
-static struct result *open_result(struct turn *turn, const struct fleet *fleet,
-                                  const struct submission *submission,
-                                  const struct attempt *attempt, struct error *err)
+static const struct result *open_result(struct turn *turn, const struct fleet *fleet,
+                                        const struct submission *submission,
+                                        const struct attempt *attempt, struct error *err)
 {
     const struct job *job = attempt->job;
-    struct result *result =
-        arena_take_with(&turn->arena, xcalloc(1, sizeof(*result)), destroy_result);
+    const struct public_key *key = &submission->worker->signing_key;
+    const struct result *unsealed = submission->unsealed;
     AUTO(order_free) struct order order = job_order(job);
 
     order.attempt = attempt->id;
@@ -44,10 +39,14 @@ static struct result *open_result(struct turn *turn, const struct fleet *fleet,
     EACH (record, job->records)
         if (doc_has_text(attempt->records, record->order.record.text))
             order_add_record(&order, &record->order);
-    if (result_open(submission->bytes, submission->size, &order, &submission->worker->signing_key,
-                    result, err) < 0)
-        return NULL;
-    return result;
+    /* The worker's keys may have been rotated since. */
+    if (unsealed && memcmp(unsealed->signer.bytes, key->bytes, sizeof(key->bytes)) == 0)
+        return result_check(unsealed, &order, err) < 0 ? NULL : unsealed;
+
+    struct result *result =
+        arena_take_with(&turn->arena, xcalloc(1, sizeof(*result)), result_destroy);
+    return result_open(submission->bytes, submission->size, &order, key, result, err) < 0 ? NULL
+                                                                                          : result;
 }
 
 static void count_rerun(struct turn *turn, const struct submission *submission,

@@ -22,7 +22,8 @@ struct submission {
     int64_t attempt;
     const char *bytes;
     size_t size;
-    const char *refusal; /* Set when it cannot be taken, whatever it holds. */
+    const char *refusal;           /* Set when it cannot be taken, whatever it holds. */
+    const struct result *unsealed; /* Or NULL. */
 };
 
 /* A campaign that a record's reruns had made stop. */

@@ -73,16 +73,15 @@ static void write_rerun(struct ledger *ledger, const struct decision *decision)
         buffer_printf(&cases, "%s[%zu,%.17g]", cases.size > 1 ? "," : "", entry->index,
                       timings_case_ns(entry, &decision->job->lane->profile));
     buffer_puts(&cases, "]");
-    batch_add_row(ledger->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt),
-                  P_TEXT(rerun->record.text), P_TEXT(verdict_names[judgement->verdict]),
-                  P_TEXT(judgement->reason), P_TEXT(run_status_names[rerun->outcome.status]),
-                  P_TEXT(binding_names[rerun->binding]), P_TEXT(rerun->slot.name),
-                  P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
-                  P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
-                  P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
-                  P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
-                  P_TEXT(rerun->slot.environment.digest.text),
-                  python ? P_JSON(python) : P_TEXT(NULL));
+    batch_add_row(
+        ledger->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
+        P_TEXT(verdict_names[judgement->verdict]), P_TEXT(judgement->reason),
+        P_TEXT(run_status_names[rerun->outcome.status]), P_TEXT(binding_names[rerun->binding]),
+        P_TEXT(rerun->slot.name), P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
+        P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
+        P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
+        P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
+        P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL));
 }
 
 static void write_standing(struct ledger *ledger, const struct decision *decision)
@@ -149,17 +148,18 @@ static void write_lease(struct ledger *ledger, const struct decision *decision)
 }
 
 /* Decisions go by kind, so that each kind needs one statement. That keeps their meaning because a
- * turn moves a job, closes a record and ends an attempt at most once, and ends none that it made. */
+ * turn moves a job, closes a record and ends an attempt at most once, and ends none that it made.
+ */
 static const struct pass {
     enum decision_kind kind;
     void (*write)(struct ledger *ledger, const struct decision *decision);
 } passes[] = {
-    {DECISION_REVISE_OUTCOME, write_revision}, {DECISION_REFUSE_RESULT, write_refusal},
+    {DECISION_REVISE_OUTCOME, write_revision},   {DECISION_REFUSE_RESULT, write_refusal},
     {DECISION_ACCEPT_RESULT, write_late_result}, {DECISION_END_ATTEMPT, write_ending},
-    {DECISION_STORE_RERUN, write_environment}, {DECISION_STORE_RERUN, write_rerun},
-    {DECISION_SET_STANDING, write_standing},   {DECISION_MOVE_JOB, write_move},
-    {DECISION_CLOSE_RECORD, write_closure},    {DECISION_FOLLOW_UP, write_follow_up},
-    {DECISION_MOVE_JOB, write_abandonment},    {DECISION_LEASE, write_lease},
+    {DECISION_STORE_RERUN, write_environment},   {DECISION_STORE_RERUN, write_rerun},
+    {DECISION_SET_STANDING, write_standing},     {DECISION_MOVE_JOB, write_move},
+    {DECISION_CLOSE_RECORD, write_closure},      {DECISION_FOLLOW_UP, write_follow_up},
+    {DECISION_MOVE_JOB, write_abandonment},      {DECISION_LEASE, write_lease},
 };
 
 void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)

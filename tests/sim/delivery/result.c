@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/sim/delivery/fixtures.h"
+#include "tests/sim/delivery/tables.h"
 
 enum verdict nature_verdict(enum nature nature)
 {
@@ -38,23 +39,46 @@ static void make_rerun(const struct model_result *model, int record, struct reru
         timings_add_trial(timings, &(struct samples){&ns, 1});
 }
 
-int result_open(const char *bytes, size_t size, const struct order *order,
-                const struct public_key *key, struct result *result, struct error *err)
+int result_unseal(const char *bytes, size_t size, const struct public_key *key,
+                  struct result *result, struct error *err)
 {
     struct model_result model;
-    unsigned ordered = 0;
 
     if (size != sizeof(model))
         return FAIL(err, "it has %zu bytes", size);
     memcpy(&model, bytes, size);
-    EACH (record, order->records)
-        ordered |= 1U << fixtures_record(record->record.text);
-    if (model.key != key->bytes[0] || model.attempt != order->attempt ||
-        !text_equal(model.nonce.text, order->nonce.text) || model.records != ordered)
-        return FAIL(err, "it does not answer the order");
-    EACH (record, order->records)
-        make_rerun(&model, fixtures_record(record->record.text), &LIST_ADD(&result->reruns)->rerun);
+    if (model.key != key->bytes[0] || !model.records)
+        return FAIL(err, "it is not the worker's");
+    result->signer = *key;
+    EACH_RECORD (record, model.records) {
+        struct rerun *rerun = &LIST_ADD(&result->reruns)->rerun;
+
+        make_rerun(&model, record, rerun);
+        rerun->attempt = model.attempt;
+        rerun->nonce = model.nonce;
+    }
     return 0;
+}
+
+int result_check(const struct result *result, const struct order *order, struct error *err)
+{
+    const struct rerun *first = &result->reruns.items->rerun;
+    unsigned unmatched = 0;
+
+    EACH (record, order->records)
+        unmatched ^= 1U << fixtures_record(record->record.text);
+    EACH (entry, result->reruns)
+        unmatched ^= 1U << fixtures_record(entry->rerun.record.text);
+    if (unmatched || first->attempt != order->attempt ||
+        !text_equal(first->nonce.text, order->nonce.text))
+        return FAIL(err, "it does not answer the order");
+    return 0;
+}
+
+int result_open(const char *bytes, size_t size, const struct order *order,
+                const struct public_key *key, struct result *result, struct error *err)
+{
+    return result_unseal(bytes, size, key, result, err) < 0 ? -1 : result_check(result, order, err);
 }
 
 void result_free(struct result *result)
@@ -63,4 +87,11 @@ void result_free(struct result *result)
         rerun_free(&entry->rerun);
     free(result->reruns.items);
     *result = (struct result){0};
+}
+
+void result_destroy(void *result)
+{
+    if (result)
+        result_free(result);
+    free(result);
 }
