@@ -2,6 +2,7 @@
 
 #include "common/rerun/envelope.h"
 #include "coordinator/catalog/differences.h"
+#include "coordinator/catalog/particulars.h"
 #include "coordinator/catalog/waiting.h"
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/hints.h"
@@ -90,18 +91,9 @@ static json_t *make_report(struct store *store, const struct plan *plan, struct 
     json_auto_t *slots = rows_to_json(slot_rows);
     AUTO_FREE char *need = plan->runnable ? need_describe(&plan->need) : NULL;
     AUTO_FREE char *waiting = plan->runnable ? waiting_reason(slots, &plan->need, NULL) : NULL;
+    json_t *report = particulars_of(record);
     /* clang-format off */
-    return json_pack("{ss ss ss? ss? ss? ss? ss so? ss sb ss? ss? so? ss? ss? ss? so? sb so ss? ss? so so so}",
-        "run_digest", record->digest,
-        "name", record->name,
-        "title", record->title,
-        "source", record->source,
-        "operation", record->operation,
-        "hardware", record->hardware,
-        "observed_on", record->observed_on,
-        "claimed_ns", record->claimed_ns > 0 ? json_real(record->claimed_ns) : NULL,
-        "evidence_level", level_names[record->level],
-        "disputed", record->disputed,
+    json_object_update_new(report, json_pack("{ss? ss? so? ss? ss? ss? so? sb so ss? ss? so so so}",
         "source_digest", record->source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "band", plan->profile ? json_real(plan->profile->band) : NULL,
@@ -118,8 +110,9 @@ static json_t *make_report(struct store *store, const struct plan *plan, struct 
         "waiting", waiting,
         "vouches", rows_to_json(vouches),
         "reruns", describe_reruns(reruns, envelopes, plan),
-        "campaigns", rows_to_json(campaigns));
+        "campaigns", rows_to_json(campaigns)));
     /* clang-format on */
+    return report;
 }
 
 static struct standing derive_standing(const json_t *reruns)

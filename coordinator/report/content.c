@@ -6,6 +6,7 @@
 #include "common/base/suggest.h"
 #include "common/rerun/envelope.h"
 #include "coordinator/catalog/differences.h"
+#include "coordinator/catalog/particulars.h"
 #include "coordinator/catalog/plan.h"
 #include "coordinator/report/spread.h"
 
@@ -93,22 +94,10 @@ static json_t *list_causes(const struct plan *plan)
 
 static void describe_record(json_t *row, const struct plan *plan)
 {
-    const struct record *record = plan->record;
-
-    /* clang-format off */
-    json_object_update_new(row, json_pack("{ss* ss* ss* ss* ss* ss* so* ss sb so* s[]}",
-        "name", record->name,
-        "title", record->title,
-        "source", record->source,
-        "operation", record->operation,
-        "hardware", record->hardware,
-        "observed_on", record->observed_on,
-        "claimed_ns", record->claimed_ns > 0 ? json_real(record->claimed_ns) : NULL,
-        "level", level_names[record->level],
-        "disputed", record->disputed,
-        "causes", text_equal(doc_text(row, "outcome"), "blocked") ? list_causes(plan) : NULL,
-        "reruns"));
-    /* clang-format on */
+    json_object_update_new(row, particulars_of(plan->record));
+    json_object_set_new(row, "reruns", json_array());
+    if (text_equal(doc_text(row, "outcome"), "blocked"))
+        json_object_set_new(row, "causes", list_causes(plan));
     drop_nulls(row);
 }
 

@@ -72,6 +72,7 @@ function outcomeText(record) {
 }
 
 for (const record of records) {
+  record.level = record.evidence_level;
   record.hex = record.run_digest.replace("sha256:", "");
   record.label = record.title ?? record.name;
   record.link = `#record=${record.hex}`;
