@@ -17,13 +17,17 @@ enum {
 
 static void describe_campaign(const json_t *campaign, struct buffer *text)
 {
-    const int64_t records = doc_integer(campaign, "records", 0);
+    const int64_t blocked = doc_integer(campaign, "blocked", 0);
+    const int64_t records = doc_integer(campaign, "records", 0) - blocked;
 
     buffer_printf(text, "%s: %s of %s record%s settled, %s %s", doc_text(campaign, "name"),
                   text_count(records - doc_integer(campaign, "pending", 0)).text,
                   text_count(records).text, text_plural(records),
                   text_count(doc_integer(campaign, "at_target", 0)).text,
                   doc_text(campaign, "target"));
+    /* Most of a large selection may be blocked, and that is no progress. */
+    if (blocked > 0)
+        buffer_printf(text, "; %s more blocked", text_count(blocked).text);
     /* The slots are fresher than the campaign, and show whether it is merely queued. */
     if (!text_equal(doc_text_or(campaign, "waits_for", "queued"), "queued"))
         buffer_join(text, "; ", doc_text(campaign, "waits_for"));

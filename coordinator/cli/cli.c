@@ -19,7 +19,7 @@ const struct option cli_database_option[] = {
     {"database", "URL", "the database (default REPRISE_DATABASE_URL, else libpq's)"}, {0}};
 
 const struct option cli_selector_options[] = {
-    {"record", "RECORD", "a digest or its prefix, a run id or a name", true},
+    {"record", "RECORD", "a digest or its prefix, a run's id or URL, or a name", true},
     {"from", "FILE", "a file with one RECORD a line", true},
     {"source", "SOURCE", "such as sol-execbench", true},
     {"hardware", "PRODUCT", "such as B200", true},
@@ -63,13 +63,54 @@ int cli_open_catalog(const struct arguments *arguments, struct catalog *catalog,
     return catalog->store ? -1 : cli_explain_database(arguments, err);
 }
 
+int cli_check_campaign(struct store *store, const char *name, struct error *err)
+{
+    json_auto_t *found = store_ask(store, err, SQL_CAMPAIGN_GET, P_TEXT(name));
+
+    if (!found)
+        return -1;
+    return json_array_size(found) > 0 ? 0 : hint_no_campaign(store, name, err);
+}
+
+bool cli_is_url(const char *text)
+{
+    return text_starts_with(text, "https://") || text_starts_with(text, "http://");
+}
+
+int cli_resolve_record(struct catalog *catalog, const char *text, struct digest *digest,
+                       struct error *err)
+{
+    static const char runs[] = "/runs/";
+    const char *page = cli_is_url(text) ? strstr(text, runs) : NULL;
+
+    if (!page)
+        return catalog_resolve(catalog, text, digest, err) < 0
+                   ? hint_record(catalog->store, text, err)
+                   : 0;
+
+    AUTO_FREE char *id = xmemdup(page + strlen(runs), strcspn(page + strlen(runs), "/?#"));
+    if (catalog_resolve(catalog, id, digest, err) < 0)
+        return FAIL(err, "%s; `reprise fetch run URL` imports a page's run", err->text);
+    return 0;
+}
+
+int cli_find_record(struct catalog *catalog, const char *text, struct record *record,
+                    struct error *err)
+{
+    struct digest digest;
+
+    if (cli_resolve_record(catalog, text, &digest, err) < 0)
+        return -1;
+    return catalog_find(catalog, digest.text, record, err);
+}
+
 static int select_record(struct catalog *catalog, const char *text, struct selection *selection,
                          struct error *err)
 {
     struct digest digest;
 
-    if (catalog_resolve(catalog, text, &digest, err) < 0)
-        return hint_record(catalog->store, text, err);
+    if (cli_resolve_record(catalog, text, &digest, err) < 0)
+        return -1;
     strings_add(&selection->digests, digest.text);
     return 0;
 }

@@ -36,3 +36,14 @@ char *cli_actor(void);
 bool cli_print_json(const struct arguments *arguments, const json_t *report);
 
 struct label cli_latency(const json_t *row, const char *path); /* "-" when it is absent. */
+
+/* Fails, with the nearest name, unless there is such a campaign. */
+MUST_CHECK int cli_check_campaign(struct store *store, const char *name, struct error *err);
+
+bool cli_is_url(const char *text);
+
+/* Look up a RECORD as an operator gives it. A page's URL only names the run, and is not opened. */
+MUST_CHECK int cli_resolve_record(struct catalog *catalog, const char *text, struct digest *digest,
+                                  struct error *err);
+MUST_CHECK int cli_find_record(struct catalog *catalog, const char *text, struct record *record,
+                               struct error *err);

@@ -5,7 +5,6 @@
 #include "coordinator/catalog/particulars.h"
 #include "coordinator/catalog/waiting.h"
 #include "coordinator/cli/cli.h"
-#include "coordinator/cli/hints.h"
 #include "coordinator/cli/story.h"
 
 static json_t *describe_blocks(const struct plan *plan)
@@ -187,11 +186,9 @@ static int run(const struct arguments *arguments, struct error *err)
     struct record record;
     struct plan plan;
 
-    if (cli_open_catalog(arguments, &catalog, err) < 0)
-        return -1;
-    if (catalog_find(&catalog, arguments->operands.items[0], &record, err) < 0)
-        return hint_record(catalog.store, arguments->operands.items[0], err);
-    if (plan_record(&catalog, &record, false, &plan, err) < 0 ||
+    if (cli_open_catalog(arguments, &catalog, err) < 0 ||
+        cli_find_record(&catalog, arguments->operands.items[0], &record, err) < 0 ||
+        plan_record(&catalog, &record, false, &plan, err) < 0 ||
         !(report = make_report(catalog.store, &plan, err)))
         return -1;
     add_next(report, &record);
@@ -206,7 +203,8 @@ const struct command explain_command = {
     .operands_min = 1,
     .operands_max = 1,
     .summary = "Show a record's claim, level and reruns, and what would raise it",
-    .details = "A RECORD is a digest or its prefix, a KernelIndex run id, or a manifest name.",
+    .details = "A RECORD is a digest or its prefix, a KernelIndex run id or its page's URL, or a\n"
+               "manifest name.",
     .options = {cli_database_option, command_json_option},
     .run = run,
 };

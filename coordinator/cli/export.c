@@ -1,7 +1,6 @@
 #include "coordinator/audit/derived.h"
 #include "coordinator/audit/gather.h"
 #include "coordinator/cli/cli.h"
-#include "coordinator/cli/hints.h"
 
 static int read_request(const struct arguments *arguments, struct gather_request *request,
                         struct error *err)
@@ -26,12 +25,13 @@ static int gather(const struct arguments *arguments, struct gather_request *requ
     AUTO(strings_free) struct strings named = {0};
     struct digest digest;
 
-    if (cli_open_catalog(arguments, &catalog, err) < 0)
+    if (cli_open_catalog(arguments, &catalog, err) < 0 ||
+        (request->campaign && cli_check_campaign(catalog.store, request->campaign, err) < 0))
         return -1;
     argument_list(arguments, "record", &named);
     EACH (record, named) {
-        if (catalog_resolve(&catalog, *record, &digest, err) < 0)
-            return hint_record(catalog.store, *record, err);
+        if (cli_resolve_record(&catalog, *record, &digest, err) < 0)
+            return -1;
         strings_add(&request->records, digest.text);
     }
 

@@ -1,4 +1,5 @@
 #include "coordinator/cli/cli.h"
+#include "coordinator/cli/product.h"
 
 static int list(const struct arguments *arguments, struct store *store, struct error *err)
 {
@@ -33,16 +34,24 @@ static int run_list(const struct arguments *arguments, struct error *err)
 
 static int run_add(const struct arguments *arguments, struct error *err)
 {
-    const struct param product = P_TEXT(arguments->operands.items[0]);
     const struct param device = P_TEXT(arguments->operands.items[1]);
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO_FREE char *actor = cli_actor();
+    AUTO(strings_free) struct strings known = {0};
     AUTO_BATCH(batch);
 
+    if (!store || product_list(store, false, &known, err) < 0)
+        return -1;
+
+    const char *name = product_find(arguments->operands.items[0], &known, err);
+    if (!name)
+        return -1;
+
+    const struct param product = P_TEXT(name);
     batch_add(batch, SQL_PRODUCT_ADD, product, device);
     batch_add(batch, SQL_ACT_RECORD, P_TEXT("add a device name"), product, device, P_TEXT(actor));
     batch_add(batch, SQL_NOTIFY);
-    return store && store_run(store, batch, err) == 0 ? list(arguments, store, err) : -1;
+    return store_run(store, batch, err) == 0 ? list(arguments, store, err) : -1;
 }
 
 const struct command hardware_list_command = {
@@ -60,6 +69,8 @@ const struct command hardware_add_command = {
     .operands_min = 2,
     .operands_max = 2,
     .summary = "Let a device count as a product, for campaigns enqueued from now on",
+    .details = "DEVICE_NAME is exact, as `reprise workers list` shows it. No command takes it out\n"
+               "again, since verdicts come to rest on it.",
     .options = {cli_database_option, command_json_option},
     .run = run_add,
 };

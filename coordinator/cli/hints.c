@@ -51,6 +51,15 @@ int hint_no_campaign(struct store *store, const char *name, struct error *err)
                                  : "; `reprise enqueue NAME` starts the first");
 }
 
+int hint_no_worker(struct store *store, const char *name, struct error *err)
+{
+    AUTO(strings_free) struct strings names = names_take(store_ask(store, err, SQL_WORKERS_LIST));
+    const struct suggestion nearest = suggest(name, &names);
+
+    return FAIL_AS(err, ERROR_NOT_FOUND, "there is no worker %.200s%s", name,
+                   *nearest.text ? nearest.text : "; `reprise workers list` shows them");
+}
+
 int hint_record(struct store *store, const char *text, struct error *err)
 {
     struct error ignored;

@@ -6,6 +6,9 @@
 /* Sets the error for a campaign that does not exist, with the nearest name. Returns -1. */
 int hint_no_campaign(struct store *store, const char *name, struct error *err);
 
+/* The same for a worker. */
+int hint_no_worker(struct store *store, const char *name, struct error *err);
+
 /* Adds the nearest record's name, if one is near, to the error of a look-up. Returns -1. */
 int hint_record(struct store *store, const char *text, struct error *err);
 

@@ -62,7 +62,7 @@ static void print_news(const json_t *attempt, bool follows, struct place *place)
                                       detail ? ": " : "", detail ? detail : "");
 
     if (!place->begun)
-        command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %s: %s\n",
+        command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %.19sZ: %s\n",
                       doc_integer(attempt, "id", 0), doc_text(attempt, "worker"),
                       doc_integer(attempt, "slot", 0), doc_text(attempt, "leased_at"), state);
     for (; place->events < json_array_size(events); place->events++)

@@ -2,7 +2,7 @@
 
 #include "coordinator/catalog/trace_set.h"
 #include "coordinator/cli/checkout.h"
-#include "coordinator/cli/hints.h"
+#include "coordinator/cli/cli.h"
 
 enum {
     UNBOUND_SHOWN_MAX = 10
@@ -110,8 +110,8 @@ static int add_for_record(struct adding *adding, const char *text, struct error 
     json_t *package;
     int index;
 
-    if (catalog_find(&adding->catalog, text, &record, err) < 0)
-        return hint_record(adding->catalog.store, text, err);
+    if (cli_find_record(&adding->catalog, text, &record, err) < 0)
+        return -1;
     if (!adding->statement && !record.source_digest)
         return FAIL(err, "%s has no published source; say where this code came from with --vouch",
                     record.name);

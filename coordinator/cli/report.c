@@ -51,6 +51,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return FAIL_AS(err, ERROR_USAGE, "--json and --out - both want standard output");
     if ((!piped && check_destination(path, err) < 0) ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
+        cli_check_campaign(catalog.store, campaign, err) < 0 ||
         !(content = content_read(&catalog, campaign, err)))
         return -1;
     html_write(content, &page);

@@ -1,6 +1,7 @@
 /* A worker's life after its approval. */
 #include "common/rerun/envelope.h"
 #include "coordinator/cli/act.h"
+#include "coordinator/cli/hints.h"
 #include "proto/link.h"
 
 static const struct act_rule rules[] = {
@@ -32,8 +33,7 @@ static int hold_worker(struct act *act, struct change *change, struct error *err
     if (!found)
         return -1;
     if (!state)
-        return FAIL(err, "there is no worker %s; `reprise workers list` shows them",
-                    change->worker);
+        return hint_no_worker(act->store, change->worker, err);
     change->attempts = doc_integer(json_array_get(found, 0), "attempts", 0);
     change->state = act_next_state(rules, change->act, state);
     return change->state

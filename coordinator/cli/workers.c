@@ -2,6 +2,7 @@
 
 #include "coordinator/catalog/approval.h"
 #include "coordinator/cli/act.h"
+#include "coordinator/cli/product.h"
 
 static char *join_texts(const json_t *list)
 {
@@ -59,6 +60,31 @@ static int run_list(const struct arguments *arguments, struct error *err)
     return EXIT_DONE;
 }
 
+/* A name that is not known stays, with a warning: its records may be imported later. */
+static int state_hardware(struct store *store, const struct strings *words, json_t *identity,
+                          struct error *err)
+{
+    const json_t *own = doc_at(identity, "hardware");
+    AUTO(strings_free) struct strings known = {0};
+    AUTO(strings_free) struct strings stated = {0};
+    struct error warning;
+
+    if (product_list(store, true, &known, err) < 0)
+        return -1;
+    for (size_t i = 0; i < json_array_size(own); i++)
+        if (json_is_string(json_array_get(own, i)))
+            strings_add(&known, json_string_value(json_array_get(own, i)));
+    EACH (word, *words) {
+        const char *name = product_find(*word, &known, &warning);
+
+        if (!name)
+            command_report(&warning);
+        strings_add(&stated, name ? name : *word);
+    }
+    json_object_set_new(identity, "hardware", doc_from_strings(&stated));
+    return 0;
+}
+
 static int run_approve(const struct arguments *arguments, struct error *err)
 {
     const char *path = arguments->operands.items[0];
@@ -71,8 +97,8 @@ static int run_approve(const struct arguments *arguments, struct error *err)
         store_do(store, err, SQL_ACT_REASON, P_TEXT(argument_text(arguments, "reason"))) < 0)
         return -1;
     argument_list(arguments, "hardware", &hardware);
-    if (hardware.count > 0)
-        json_object_set_new(identity, "hardware", doc_from_strings(&hardware));
+    if (hardware.count > 0 && state_hardware(store, &hardware, identity, err) < 0)
+        return -1;
     if (approval_store(store, identity, actor, err) < 0)
         return FAIL_WRAP(err, "%s", text_equal(path, "-") ? "standard input" : path);
 
@@ -98,8 +124,7 @@ const struct command workers_approve_command = {
     .summary = "Admit a worker, for stated hardware",
     .details = "FILE, or - for standard input, is the identity that `reprise-worker init` prints.\n"
                "Approving the same identity again changes its hardware.",
-    .options = {OPTIONS({"hardware", "PRODUCT", "such as 'NVIDIA B200' (default: the identity's)",
-                         true}),
+    .options = {OPTIONS({"hardware", "PRODUCT", "such as B200 (default: the identity's)", true}),
                 act_reason_option, cli_database_option, command_json_option},
     .run = run_approve,
 };

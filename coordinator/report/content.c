@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "common/base/meter.h"
-#include "common/base/suggest.h"
 #include "common/rerun/envelope.h"
 #include "coordinator/catalog/differences.h"
 #include "coordinator/catalog/particulars.h"
@@ -44,23 +43,6 @@ static json_t *list_remedies(void)
     return remedies;
 }
 
-static int refuse_unknown(struct store *store, const char *campaign, struct error *err)
-{
-    json_auto_t *rows = store_ask(store, err, SQL_REPORT_CAMPAIGN_NAMES);
-    AUTO(strings_free) struct strings names = {0};
-    size_t index;
-    json_t *row;
-
-    if (!rows)
-        return -1;
-    json_array_foreach (rows, index, row)
-        strings_add(&names, doc_text(row, "name"));
-
-    const struct suggestion nearest = suggest(campaign, &names);
-    return FAIL(err, "there is no campaign %.200s%s", campaign,
-                *nearest.text ? nearest.text : "; `reprise status` lists them");
-}
-
 static int read_campaign(struct reading *reading, const char *name, struct error *err)
 {
     AUTO_BATCH(batch);
@@ -71,7 +53,7 @@ static int read_campaign(struct reading *reading, const char *name, struct error
     if (store_run(reading->catalog->store, batch, err) < 0)
         return -1;
     if (rows_count(campaigns) == 0)
-        return refuse_unknown(reading->catalog->store, name, err);
+        return FAIL(err, "there is no campaign %.200s", name);
 
     json_auto_t *list = rows_to_json(campaigns);
     json_object_update_new(reading->content,

@@ -5,8 +5,8 @@ import re
 
 import pytest
 from harness import ROOT, run, write_json
-from samples import bundle, run_digest
-from saved_forms import saved
+from samples import bundle, locked_b200, run_digest
+from saved_forms import export_row, saved
 
 
 @pytest.mark.parametrize("program", ["reprise", "reprise-worker"])
@@ -111,6 +111,32 @@ def test_list_of_records_is_read_with_care(site, tmp_path):
     assert "names no record" in site.cli("enqueue", "c", "--from", path, status=1).stderr
     assert site.json("plan", "--operation", "DOU*")["records"] == 3
     assert "No record matches" in site.cli("plan", "--operation", "gemm*").stdout
+
+
+def test_a_pages_address_names_its_record(site):
+    site.cli("import", "-", input=export_row(bundle("one"), id="01a0-one"))
+    page = "https://index.invalid/runs/01a0-one?tab=cases#top"
+
+    assert site.json("explain", page)["name"] == "one"
+    assert site.json("plan", "--from", "-", input=f"{page}\n")["records"] == 1
+    other = site.cli("explain", page.replace("one", "two"), status=1).stderr
+    assert ("no record 01a0-two;" in other, "`reprise fetch run URL`" in other) == (True, True)
+
+
+def test_hardware_is_named_alike_in_every_command(site):
+    def table():
+        return {row["product"]: row["devices"] for row in site.json("hardware", "list")}
+
+    before = table()
+    assert "did you mean H100?" in site.cli("hardware", "add", "H1000", "X", status=1).stderr
+    site.cli("hardware", "add", "h100", "X")
+    assert table() == {**before, "NVIDIA H100": [*before["NVIDIA H100"], "X"]}
+
+    site.start_coordinator()
+    worker = site.pose("gpu-7", locked_b200(), hardware="b200")
+    assert site.column("SELECT hardware FROM reprise.workers") == [["NVIDIA B200"]]
+    again = ["workers", "approve", "-", "--hardware", "B2000"]
+    assert "did you mean B200?" in site.cli(*again, input=json.dumps(worker.identity())).stderr
 
 
 def judge(tmp_path, trials, cases=2, status=0):

@@ -8,6 +8,7 @@ import subprocess
 import psycopg
 import pytest
 from harness import BIN, write_json
+from queued import WATCHED, page
 from samples import bundle, envelopes, finish_job, locked_b200, package, run_digest
 from screen import Screen, shown
 
@@ -153,7 +154,7 @@ def test_hostile_text_stays_plain_in_every_command(site, tmp_path):
     walk("import", *files)
     walk("digest", *files, database=False)
     walk("package", "add", str(package(tmp_path / "package")))
-    site.start_coordinator()
+    coordinator = site.start_coordinator(*WATCHED)
     worker = site.pose("b200", locked_b200())
     site.cli("enqueue", "c", "--record", "one")
     order = worker.take_job()
@@ -170,6 +171,8 @@ def test_hostile_text_stays_plain_in_every_command(site, tmp_path):
     walk("plan")
     walk("plan", "--hardware", "none", "--operation", "none")
     walk("enqueue", "all-once")
+    worker.release(worker.take_job(), hostile + "\nerror: forged", fault=True)
+    coordinator.wait_for_log("forged")
     walk("status", "c")
     walk("status", hostile, status=1)
     walk("logs", "1")
@@ -178,7 +181,25 @@ def test_hostile_text_stays_plain_in_every_command(site, tmp_path):
     keys = tmp_path / "export-once/keys.json"
     walk("verify", str(keys.parent), "--keys", str(keys), database=False)
 
+    log = coordinator.log.read_bytes().decode()
+    metrics = page(coordinator, "/metrics")[1]
+    assert all(re.match(r"\d{4}-\S+Z \w+: ", line) for line in log.splitlines())
+    assert "reprise_coordinator_leading 1" in metrics and "DROP" not in metrics
+    outputs += [(["coordinator"], log), (["metrics"], metrics)]
+
     for command, text in outputs:
         assert not set(text) & set(CONTROLS) - set("[]0;x2J"), (command, text)
     printed = {command[0] for command, text in outputs if PLAIN in text}
-    assert printed >= {"explain", "plan", "logs", "status", "watch"}
+    assert printed >= {"explain", "plan", "logs", "status", "watch", "coordinator"}
+
+
+def test_blocked_records_are_no_progress_and_mistyped_names_get_the_nearest(ready, tmp_path):
+    ready.publish(bundle("closed", 1, source=None))
+    ready.pose("gpu-7", locked_b200(toolchains=("c",)))
+    ready.cli("enqueue", "nightly")
+    with Screen(ready, "status", "nightly", "--watch") as screen:
+        screen.wait_for("nightly: 0 of 1 record settled, 0 verified; 1 more blocked")
+
+    out = tmp_path / "out"
+    assert "did you mean nightly?" in ready.cli("export", "nihgtly", "--out", out, status=1).stderr
+    assert "did you mean gpu-7?" in ready.cli("workers", "drain", "gpu7", status=1).stderr

@@ -67,7 +67,7 @@ function intervalColumn(record) {
   const { at, between } = percentScale(low, high);
 
   return {
-    head: timed.length > 0 && axisHead("Band", latency(low), latency(high)),
+    head: timed.length > 0 && axisHead("Against the band", latency(low), latency(high)),
     kind: timed.length > 0 ? ".plot" : "",
     cell: (rerun) => rerun.ratio && strip(`${deviation(rerun.ratio)} against the claim`,
       svg("rect.band", { ...between(...edges(rerun)), height: 24 }),

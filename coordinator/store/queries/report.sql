@@ -8,9 +8,6 @@ SELECT c.name, c.target, c.state, c.records, c.at_target, c.disputed, c.blocked,
   FROM reprise.campaigns c
  WHERE c.name = $1;
 
--- name: report_campaign_names
-SELECT name FROM campaign;
-
 -- name: report_records
 SELECT r.run_digest, r.level_before, r.outcome, r.blocked_by, r.job_id
   FROM campaign c JOIN campaign_record r ON r.campaign_id = c.id
