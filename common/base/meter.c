@@ -75,5 +75,8 @@ void meter_show(struct meter *meter, int64_t done, int64_t total)
 
 void meter_clear(struct meter *meter)
 {
+    /* What was on show comes back at once, or it would hardly be seen between other lines. */
+    if (meter->live.lines > 0)
+        meter->next_ms = 1;
     live_end(&meter->live);
 }

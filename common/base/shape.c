@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/base/suggest.h"
+
 static bool matches_digits(const char *text, const char *pattern)
 {
     for (; *pattern; text++, pattern++)
@@ -142,8 +144,6 @@ static int check_member(struct walk *walk, json_t *object, const char *key,
     json_t *replacement = NULL;
 
     buffer_join(&walk->path, ".", key);
-    if (!shape)
-        return FAIL(walk->err, "unknown field");
     if (name && check_text(walk, name, key_shape) < 0)
         return FAIL_WRAP(walk->err, "bad key");
     if (check(walk, json_object_get(object, key), shape, &replacement) < 0)
@@ -152,6 +152,19 @@ static int check_member(struct walk *walk, json_t *object, const char *key,
         json_object_set_new(object, key, replacement);
     buffer_truncate(&walk->path, mark);
     return 0;
+}
+
+/* Only a field that the object lacks can be the one that was meant. */
+static int refuse_field(struct walk *walk, const json_t *object, const char *key,
+                        const struct shape *shape)
+{
+    AUTO(strings_free) struct strings absent = {0};
+
+    for (const struct shape_field *field = shape->fields; field->name; field++)
+        if (!json_object_get(object, field->name))
+            strings_add(&absent, field->name);
+    buffer_join(&walk->path, ".", key);
+    return FAIL(walk->err, "unknown field%s", suggest(key, &absent).text);
 }
 
 static int check_object(struct walk *walk, json_t *object, const struct shape *shape)
@@ -166,6 +179,8 @@ static int check_object(struct walk *walk, json_t *object, const struct shape *s
             field++;
         if (shape->open && (!field->name || (json_is_null(value) && !field->required)))
             continue;
+        if (!field->name)
+            return refuse_field(walk, object, key, shape);
         if (check_member(walk, object, key, NULL, field->shape) < 0)
             return -1;
     }

@@ -149,8 +149,18 @@ static int take_whole(struct reading *reading, const struct buffer *text)
         return take_html(reading, text->data);
     if (page_recognize(text->data))
         return page_take(reading, text->data);
-    return starts_json(text->data) ? take_json(reading, text->data)
-                                   : yaml_file_take(reading, text->data);
+    if (text_starts_with(skip_space(text->data), "//") ||
+        text_starts_with(skip_space(text->data), "/*"))
+        return FAIL(reading->err, "line %zu: JSON has no comments; remove this one",
+                    text_line_number(text->data, skip_space(text->data)));
+    if (starts_json(text->data))
+        return take_json(reading, text->data);
+    if (yaml_file_take(reading, text->data) == 0)
+        return 0;
+    /* On its own, a parser's complaint about some README would send its reader the wrong way. */
+    if (!strstr(text->data, "apiVersion"))
+        return FAIL_WRAP(reading->err, "it is no run page, and no manifest; read as YAML");
+    return -1;
 }
 
 /* Appends lines up to one that is not blank, and says where that starts. */

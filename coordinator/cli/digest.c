@@ -14,12 +14,12 @@ static int take(void *context, const struct manifest *manifest, const struct lis
 }
 
 static int digest_file(const struct arguments *arguments, const char *path, json_t *report,
-                       json_t *left_out, struct error *err)
+                       json_t *left_out, struct sources_progress *progress, struct error *err)
 {
     json_auto_t *found = json_object();
     struct source_watch watch;
     const struct intake_source source =
-        sources_watch(arguments, &(struct intake_source){path}, left_out, &watch);
+        sources_watch(arguments, &(struct intake_source){path}, left_out, progress, &watch);
     const int result = intake_read(&source, &(struct intake){take, found}, err);
     const char *digest;
     json_t *entry;
@@ -45,8 +45,10 @@ static int run(const struct arguments *arguments, struct error *err)
 
     if (sources_list(arguments, &paths, err) < 0)
         return -1;
+
+    struct sources_progress progress = sources_measure(&paths);
     EACH (path, paths) {
-        if (digest_file(arguments, *path, report, left_out, err) < 0) {
+        if (digest_file(arguments, *path, report, left_out, &progress, err) < 0) {
             command_report(err);
             failed = true;
         }

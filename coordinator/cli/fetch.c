@@ -33,7 +33,8 @@ static int run_export(const struct arguments *arguments, struct error *err)
     meter_clear(&meter);
     if (!path)
         return -1;
-    imports_add(arguments, store, &(struct intake_source){path}, report);
+    imports_add(arguments, store, &(struct intake_source){path}, &(struct sources_progress){0},
+                report);
     return imports_finish(arguments, report);
 }
 
@@ -49,7 +50,8 @@ static int run_runs(const struct arguments *arguments, struct error *err)
         json_auto_t *dossier = api_fetch_run(&api, *run, err);
 
         if (dossier)
-            imports_add(arguments, store, &(struct intake_source){*run, dossier}, report);
+            imports_add(arguments, store, &(struct intake_source){*run, dossier},
+                        &(struct sources_progress){0}, report);
         else
             imports_refuse(*run, err, report);
     }

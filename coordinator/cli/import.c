@@ -1,5 +1,20 @@
 #include "coordinator/cli/imports.h"
-#include "coordinator/cli/sources.h"
+
+/* After a folder's lines, the refusals have long scrolled away. */
+static void sum_up(const json_t *report, size_t files, bool skips)
+{
+    const int64_t refused = (int64_t)json_array_size(doc_at(report, "refused"));
+    const int64_t records = doc_integer(report, "records", 0);
+
+    command_say("", "In all, from %s files: %s record%s (%s new).", text_count((int64_t)files).text,
+                text_count(records).text, text_plural(records),
+                text_count(doc_integer(report, "new_records", 0)).text);
+    if (refused > 0)
+        command_say("", "Refused: %s file%s, such as %s.%s", text_count(refused).text,
+                    text_plural(refused),
+                    doc_text(json_array_get(doc_at(report, "refused"), 0), "name"),
+                    skips ? "" : " --skip-invalid takes what is valid in a file.");
+}
 
 static int run(const struct arguments *arguments, struct error *err)
 {
@@ -9,8 +24,12 @@ static int run(const struct arguments *arguments, struct error *err)
 
     if (!store || sources_list(arguments, &paths, err) < 0)
         return -1;
+
+    struct sources_progress progress = sources_measure(&paths);
     EACH (path, paths)
-        imports_add(arguments, store, &(struct intake_source){*path}, report);
+        imports_add(arguments, store, &(struct intake_source){*path}, &progress, report);
+    if (paths.count > 1 && !argument_flag(arguments, "json"))
+        sum_up(report, paths.count, argument_flag(arguments, "skip-invalid"));
     return imports_finish(arguments, report);
 }
 

@@ -2,7 +2,6 @@
 
 #include "common/base/file.h"
 #include "coordinator/catalog/import.h"
-#include "coordinator/cli/sources.h"
 
 json_t *imports_start(void)
 {
@@ -22,19 +21,21 @@ static void print_counts(const char *path, const struct import_counts *counts)
 }
 
 void imports_add(const struct arguments *arguments, struct store *store,
-                 const struct intake_source *source, json_t *report)
+                 const struct intake_source *source, struct sources_progress *progress,
+                 json_t *report)
 {
     struct import_counts counts;
     struct source_watch watch;
     struct error err;
     const struct intake_source watched =
-        sources_watch(arguments, source, doc_at(report, "left_out"), &watch);
+        sources_watch(arguments, source, doc_at(report, "left_out"), progress, &watch);
     const int result = import_source(store, &watched, &counts, &err);
 
     if (sources_end(&watch, result, &err))
         return;
     if (result < 0) {
-        error_set(&err, ERROR_FAILED, "%s\nNothing of it was stored.", err.text);
+        if (err.code != ERROR_NOT_FOUND)
+            error_set(&err, ERROR_FAILED, "%s\nNothing of it was stored.", err.text);
         imports_refuse(source->name, &err, report);
         return;
     }

@@ -7,21 +7,30 @@
 
 extern const struct option sources_skip_option[];
 
+/* One meter for all of a command's sources. When zeroed, it shows each source's own progress. */
+struct sources_progress {
+    struct meter meter;
+    int64_t done_bytes; /* Of the files before this one. */
+    int64_t total_bytes;
+};
+
 /* The files of all operands, in order. */
 MUST_CHECK int sources_list(const struct arguments *arguments, struct strings *paths,
                             struct error *err);
+struct sources_progress sources_measure(const struct strings *paths);
 
 /* Shows one source's progress, and tells of each part that is left out. */
 struct source_watch {
     struct intake_observer observer;
-    struct meter meter;
+    const char *name;
+    struct sources_progress *progress;
     json_t *left_out; /* Borrowed; receives {name, error}. */
 };
 
 /* Returns the source, observed. The watch must stay where it is. */
 struct intake_source sources_watch(const struct arguments *arguments,
                                    const struct intake_source *source, json_t *left_out,
-                                   struct source_watch *watch);
+                                   struct sources_progress *progress, struct source_watch *watch);
 
 /* Ends the progress. Returns true if the source failed, and --skip-invalid left it out. */
 bool sources_end(struct source_watch *watch, int result, const struct error *err);

@@ -7,6 +7,7 @@ import json
 import lzma
 import os
 import pty
+import re
 import subprocess
 import tarfile
 import zipfile
@@ -16,6 +17,7 @@ import yaml
 from harness import BIN, DEADLINE_S, run, write_json
 from samples import bundle, digest, run_digest
 from saved_forms import NBSP, dossier, export_row, page_html, page_text, pretty, saved, zstd
+from screen import Screen
 
 RECORD = bundle("one")
 RECORD["runs"][0]["run"]["metadata"]["title"] = "<b> & 'µ' \"\U0001f600\" {"
@@ -269,3 +271,29 @@ def test_progress_shows_on_a_terminal_and_nowhere_else(tmp_path):
     assert shown.startswith(f"\r\x1b[Klong: {65536 * 100 // path.stat().st_size}%")
     assert shown.endswith("\r\x1b[K")
     assert digests(path)[1] == ""
+
+
+def test_many_files_share_one_meter_and_end_with_a_sum(site, tmp_path):
+    (tmp_path / "in").mkdir()
+    files = {"1": pretty(bundle("a", 1)), "2": pretty(bundle("b", 2)), "3": "Note: see: below\n"}
+    folder = write_all(tmp_path / "in", files)
+    with Screen(site, "import", folder, columns=400) as screen:
+        assert screen.wait() == 1
+        text = screen.text()
+
+    assert re.findall(r"All files: (\d+)%", text) == ["0", "49", "99"]
+    assert "3: it is no run page, and no manifest" in text
+    assert text.splitlines()[-2:] == [
+        "In all, from 3 files: 2 records (2 new).",
+        f"Refused: 1 file, such as {folder}/3. --skip-invalid takes what is valid in a file.",
+    ]
+
+
+def test_common_slips_are_told_how_to_mend():
+    def refusal(text):
+        return digests("-", input=text, status=1)[1]
+
+    assert "line 2: JSON has no comments" in refusal("\n// mine\n" + pretty(RECORD))
+    misspelt = pretty(RECORD).replace('"observedAt"', '"observed_at"')
+    assert "spec.observed_at: unknown field; did you mean observedAt?" in refusal(misspelt)
+    assert "`reprise fetch run URL`" in digests("https://index.invalid/runs/1", status=1)[1]
