@@ -3,6 +3,7 @@
 Usage: measure_report.py OUT.html [RECORDS]
 """
 
+import functools
 import json
 import random
 import resource
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 from browser import Browser
@@ -18,6 +20,8 @@ from harness import Site, run
 from samples import bundle, locked_b200, package
 
 SIZES = [64 * n for n in range(1, 17)]
+# As a real worker writes. Any other form is read in a slower way.
+CANONICAL = functools.partial(json.dumps, sort_keys=True, separators=(",", ":"))
 ACTIONS = {
     "search": "{{ const box = document.querySelector('input'); box.value = 'record-{n}';"
     " box.dispatchEvent(new Event('input')); box.value = ''; }}",
@@ -57,7 +61,9 @@ def run_campaign(site, count):
             worker.statement(order, r, SIZES, cases=made_up_cases(r, truth[r["record"]], chance))
             for r in order["records"]
         ]
-        assert worker.deliver(order, map(worker.seal, statements))["type"] == "ack"
+        with mock.patch("json.dumps", CANONICAL):
+            envelopes = list(map(worker.seal, statements))
+        assert worker.deliver(order, envelopes)["type"] == "ack"
     site.sql("ANALYZE")
 
 
