@@ -33,10 +33,9 @@ static int read_database(const struct arguments *arguments, struct strings *data
     return url ? 0 : -1;
 }
 
-int coordinator_settings_read(const struct arguments *arguments,
-                              struct coordinator_settings *settings, struct error *err)
+int coordinator_settings_load(const char *path, struct coordinator_settings *settings,
+                              struct error *err)
 {
-    const char *path = argument_text(arguments, "config");
     const struct config_setting rows[] = {
         {"listen", &settings->listen, .repeats = true},
         {"metrics", &settings->metrics},
@@ -46,17 +45,28 @@ int coordinator_settings_read(const struct arguments *arguments,
 
     if (path && config_read(path, rows, err) < 0)
         return -1;
-    if (read_lease(settings, err) < 0)
-        return FAIL_WRAP(err, "%s", path);
-    for (const struct config_setting *row = rows; row->name; row++) {
-        if (argument_text(arguments, row->name))
-            strings_free(row->values);
-        argument_list(arguments, row->name, row->values);
-    }
-    if (read_lease(settings, err) < 0)
-        return FAIL_AS(err, ERROR_USAGE, "--%s", err->text);
     if (settings->listen.count == 0)
         strings_add(&settings->listen, COORDINATOR_ENDPOINT);
+    return read_lease(settings, err) < 0 ? FAIL_WRAP(err, "%s", path) : 0;
+}
+
+static void override(const struct arguments *arguments, const char *name, struct strings *values)
+{
+    if (argument_text(arguments, name))
+        strings_free(values);
+    argument_list(arguments, name, values);
+}
+
+int coordinator_settings_read(const struct arguments *arguments,
+                              struct coordinator_settings *settings, struct error *err)
+{
+    if (coordinator_settings_load(argument_text(arguments, "config"), settings, err) < 0)
+        return -1;
+    override(arguments, "listen", &settings->listen);
+    override(arguments, "metrics", &settings->metrics);
+    override(arguments, "lease", &settings->lease);
+    if (read_lease(settings, err) < 0)
+        return FAIL_AS(err, ERROR_USAGE, "--%s", err->text);
     return read_database(arguments, &settings->database, err);
 }
 

@@ -15,6 +15,11 @@ struct coordinator_settings {
     int64_t lease_ms;
 };
 
+/* Reads the file alone, or with NULL gives the defaults. The caller frees the settings either way.
+ */
+MUST_CHECK int coordinator_settings_load(const char *path, struct coordinator_settings *settings,
+                                         struct error *err);
+
 /* Takes `config`, `listen`, `metrics`, `lease`, `database` and `database-file` from the arguments.
  * The caller frees the settings either way. */
 MUST_CHECK int coordinator_settings_read(const struct arguments *arguments,

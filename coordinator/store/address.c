@@ -11,6 +11,24 @@ enum {
     FILE_BYTES_MAX = 64 << 10
 };
 
+bool address_is_valid(const char *address)
+{
+    PQconninfoOption *options = PQconninfoParse(address, NULL);
+    const bool valid = options;
+
+    PQconninfoFree(options);
+    return valid;
+}
+
+bool address_is_socket(const char *address)
+{
+    AUTO_FREE char *named = address_get(address, "host");
+    AUTO_FREE char *number = address_get(address, "hostaddr");
+    const char *host = named ? named : getenv("PGHOST");
+
+    return !number && !getenv("PGHOSTADDR") && (!host || !*host || *host == '/');
+}
+
 char *address_read(const char *path, struct error *err)
 {
     AUTO(strings_free) struct strings lines = {0};
@@ -23,14 +41,10 @@ char *address_read(const char *path, struct error *err)
         found = **line ? *line : found;
         count += **line != '\0';
     }
-
-    PQconninfoOption *options = count == 1 ? PQconninfoParse(found, NULL) : NULL;
-    if (!options) {
-        error_set(err, ERROR_FAILED, "%s does not hold one line with a database's URL", path);
-        return NULL;
-    }
-    PQconninfoFree(options);
-    return xstrdup(found);
+    if (count == 1 && address_is_valid(found))
+        return xstrdup(found);
+    error_set(err, ERROR_FAILED, "%s does not hold one line with a database's URL", path);
+    return NULL;
 }
 
 char *address_get(const char *address, const char *key)

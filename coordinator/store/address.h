@@ -4,6 +4,11 @@
 
 #include "common/base/text.h"
 
+bool address_is_valid(const char *address);
+
+/* Whether it leads to a Unix socket, also by libpq's variables or its default. */
+bool address_is_socket(const char *address);
+
 /* From a file that holds it on one line. */
 char *address_read(const char *path, struct error *err);
 

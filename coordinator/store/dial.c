@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "common/base/alloc.h"
+#include "common/base/buffer.h"
+#include "common/base/text.h"
 
 struct dial {
     char *url;
@@ -27,9 +29,8 @@ static void let_go(struct dial *dial)
     free(dial);
 }
 
-static void *connect_and_tell(void *context)
+PGconn *dial_and_wait(const char *url)
 {
-    struct dial *dial = context;
     /* What the URL says overrides what stands before it. The timeout is for each address. */
     const char *const settings[][2] = {
         {"fallback_application_name", "reprise"},
@@ -39,7 +40,7 @@ static void *connect_and_tell(void *context)
         {"keepalives_interval", "2"},
         {"keepalives_count", "3"},
         {"tcp_user_timeout", "15000"},
-        {"dbname", dial->url},
+        {"dbname", url},
         {"client_encoding", "UTF8"},
     };
     const char *keys[COUNT_OF(settings) + 1] = {0};
@@ -49,9 +50,30 @@ static void *connect_and_tell(void *context)
         keys[i] = settings[i][0];
         values[i] = settings[i][1];
     }
-    dial->connection = PQconnectdbParams(keys, values, 1);
-    if (!dial->connection)
+
+    PGconn *connection = PQconnectdbParams(keys, values, 1);
+    if (!connection)
         abort();
+    return connection;
+}
+
+/* libpq gives a line for each host, and indents its advice. */
+int dial_explain(const PGconn *connection, const char *what, struct error *err)
+{
+    AUTO(buffer_free) struct buffer causes = {0};
+
+    for (const char *line = PQerrorMessage(connection); *line; line = text_next_line(line))
+        if (*line != '\t')
+            buffer_printf(&causes, "%s%.*s", causes.size ? "; " : "", (int)strcspn(line, "\n"),
+                          line);
+    return FAIL(err, "%s: %s", what, buffer_text(&causes));
+}
+
+static void *connect_and_tell(void *context)
+{
+    struct dial *dial = context;
+
+    dial->connection = dial_and_wait(dial->url);
     eventfd_write(dial->ended_fd, 1);
     let_go(dial);
     atomic_fetch_sub(&threads_in_libpq, 1);

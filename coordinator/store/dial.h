@@ -4,6 +4,8 @@
 
 #include <libpq-fe.h>
 
+#include "common/base/error.h"
+
 struct dial;
 
 /* A NULL url takes libpq's defaults. Returns NULL when there is no thread or descriptor to be had.
@@ -16,3 +18,9 @@ int dial_fd(const struct dial *dial); /* Readable once it has ended. */
  */
 PGconn *dial_finish(struct dial *dial);
 void dial_abandon(struct dial *dial); /* Accepts NULL. */
+
+/* The same connection without a thread, for the caller to finish whether or not it is good. */
+PGconn *dial_and_wait(const char *url);
+
+/* Fills err with `what` and libpq's causes, on one line, and returns -1. */
+int dial_explain(const PGconn *connection, const char *what, struct error *err);

@@ -16,6 +16,15 @@ int schema_version(void)
     return version_of(&embedded_migrations[COUNT_OF(embedded_migrations) - 1]);
 }
 
+const char *schema_roles_script(void)
+{
+    const struct embedded *part = embedded_migrations;
+
+    while (!text_ends_with(part->name, "_roles.sql"))
+        part++;
+    return part->data;
+}
+
 static int refuse_newer(int64_t version, struct error *err)
 {
     if (version <= schema_version())
@@ -42,6 +51,7 @@ static int64_t lock_and_read_version(struct store *store, struct error *err)
     AUTO_BATCH(batch);
 
     batch_add(batch, SQL_SESSION_SETUP);
+    batch_add(batch, SQL_ACT_AS_OWNER);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_WRITERS_LOCK);
     const struct rows *found = batch_add(batch, SQL_SCHEMA_EXISTS);

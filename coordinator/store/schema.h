@@ -5,6 +5,9 @@
 
 int schema_version(void);
 
+/* Makes the three roles unless they exist; the first migration does too, if its user may. */
+const char *schema_roles_script(void);
+
 /* Applies, in one transaction, the migrations that the database lacks. Returns how many. With
  * any to apply, it fails while a coordinator leads. */
 MUST_CHECK int schema_migrate(struct store *store, struct error *err);

@@ -80,18 +80,6 @@ void store_close_variable(struct store **store)
     store_close(*store);
 }
 
-/* libpq gives a line for each host, and indents its advice. */
-static int connection_error(const struct store *store, const char *what, struct error *err)
-{
-    AUTO(buffer_free) struct buffer causes = {0};
-
-    for (const char *line = PQerrorMessage(store->connection); *line; line = text_next_line(line))
-        if (*line != '\t')
-            buffer_printf(&causes, "%s%.*s", causes.size ? "; " : "", (int)strcspn(line, "\n"),
-                          line);
-    return FAIL(err, "%s: %s", what, buffer_text(&causes));
-}
-
 static struct pollfd wanted(const struct store *store)
 {
     if (store->dial)
@@ -112,7 +100,7 @@ static int advance_connection(struct store *store, struct error *err)
     PQsetNoticeReceiver(store->connection, on_notice, store);
     if (PQstatus(store->connection) != CONNECTION_OK ||
         PQsetnonblocking(store->connection, 1) != 0 || !PQenterPipelineMode(store->connection))
-        return connection_error(store, "cannot connect to PostgreSQL", err);
+        return dial_explain(store->connection, "cannot connect to PostgreSQL", err);
     return 1;
 }
 
@@ -211,19 +199,19 @@ static int advance(struct store *store, struct error *err)
     if (connected <= 0)
         return connected;
     if (store->batch && !store->sent && !send_batch(store))
-        return connection_error(store, "lost the connection to PostgreSQL", err);
+        return dial_explain(store->connection, "lost the connection to PostgreSQL", err);
     store->sent = true;
 
     const int flushed = PQflush(store->connection);
     store->unflushed = flushed > 0;
     if (flushed < 0 || !PQconsumeInput(store->connection))
-        return connection_error(store, "lost the connection to PostgreSQL", err);
+        return dial_explain(store->connection, "lost the connection to PostgreSQL", err);
 
     const bool done = !store->batch || take_results(store);
     for (PGnotify *notice; (notice = PQnotifies(store->connection)); PQfreemem(notice))
         store->notified = true;
     if (PQstatus(store->connection) != CONNECTION_OK)
-        return connection_error(store, "lost the connection to PostgreSQL", err);
+        return dial_explain(store->connection, "lost the connection to PostgreSQL", err);
     if (done && store->batch && store->failed) {
         *err = store->failure;
         return -1;

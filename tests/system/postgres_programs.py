@@ -1,0 +1,10 @@
+"""Finds PostgreSQL's server, for tests that set one up in their own way."""
+
+import shutil
+from pathlib import Path
+
+
+def postgres_programs():
+    found = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    newest = max(found, key=lambda path: float(path.parts[-3]), default=None)
+    return (newest or Path(shutil.which("initdb")).resolve()).parent
