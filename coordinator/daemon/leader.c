@@ -222,17 +222,27 @@ static void on_loaded(struct leader *leader)
     enter(leader, STAGE_IDLE, 0);
 }
 
-static json_t *heads_wanted(const struct leader *leader)
+/* Jobs are queued by operators, who notify, and by the leader. While its turns only lease and
+ * finish jobs, it keeps to the lanes that it knows. */
+static enum scope scope_after(const struct turn *last)
+{
+    EACH (decision, last->decisions)
+        if (decision->kind == DECISION_FOLLOW_UP ||
+            (decision->kind == DECISION_MOVE_JOB && decision->move.to == JOB_QUEUED))
+            return SCOPE_LANES;
+    return last->decisions.count > 0 ? SCOPE_HEADS : SCOPE_LANES;
+}
+
+static json_t *heads_wanted(const struct leader *leader, enum scope scope)
 {
     json_t *heads = json_array();
 
-    EACH (lane, leader->last_turn.lanes) {
-        const size_t demand = (*lane)->open ? turn_demand(&leader->turn, &leader->fleet, *lane) : 0;
-
-        if (demand > 0)
-            json_array_append_new(heads, json_pack("{sI sI}", "lane", (json_int_t)(*lane)->id,
-                                                   "jobs", (json_int_t)demand));
-    }
+    EACH (lane, leader->last_turn.lanes)
+        if ((*lane)->open)
+            json_array_append_new(
+                heads, json_pack("{sI sI sI}", "lane", (json_int_t)(*lane)->id, "jobs",
+                                 (json_int_t)turn_demand(&leader->turn, &leader->fleet, *lane),
+                                 "floor", (json_int_t)(scope == SCOPE_HEADS ? (*lane)->first_job : 0)));
     return heads;
 }
 
@@ -301,12 +311,13 @@ static void consider_turn(struct leader *leader)
         !fleet_has_endings(&leader->fleet))
         return;
 
-    json_auto_t *heads = heads_wanted(leader);
+    const enum scope scope = reload ? SCOPE_ACTS : scope_after(&leader->last_turn);
+    json_auto_t *heads = heads_wanted(leader, scope);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past = leader->fleet.leaving > 0;
-    leader->turn_rows = facts_ask_turn(batch, turn, heads, reload);
+    leader->turn_rows = facts_ask_turn(batch, turn, heads, scope);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);
 }
@@ -337,13 +348,17 @@ static int on_read(struct leader *leader, struct error *err)
     return 0;
 }
 
-static bool a_slot_fits_a_queued_job(const struct leader *leader)
+static bool a_slot_fits_a_queued_job(struct leader *leader)
 {
-    EACH (lane, leader->turn.lanes)
-        EACH (worker, leader->fleet.workers)
+    EACH (worker, leader->fleet.workers) {
+        const struct worker_note *note = notes_worker(&leader->notes, *worker);
+
+        EACH (lane, leader->turn.lanes)
             EACH (slot, (*worker)->slots)
-                if ((*lane)->open && fleet_slot_suits(*worker, slot, *lane))
+                if ((*lane)->open &&
+                    notes_suits(notes_lane(&leader->notes, *lane), note, *worker, slot))
                     return true;
+    }
     return false;
 }
 

@@ -30,6 +30,7 @@ struct lane {
     int64_t campaign;
     enum level target;
     bool open; /* It has queued jobs, and its campaign may spend. */
+    int64_t first_job; /* Of those queued. */
     struct profile profile;
     struct need need;
     struct witness unlike;

@@ -65,9 +65,18 @@ static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
     }
 }
 
-struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                bool acts)
+static bool wants_jobs(const json_t *heads)
 {
+    for (size_t i = 0; i < json_array_size(heads); i++)
+        if (doc_integer(json_array_get(heads, i), "jobs", 0) > 0)
+            return true;
+    return false;
+}
+
+struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
+                                enum scope scope)
+{
+    const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
     struct turn_rows rows = {0};
 
@@ -81,11 +90,11 @@ struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, co
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
     }
-    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
+    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads), P_FLAG(scope != SCOPE_HEADS));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
-    if (acts || json_array_size(attempts) + json_array_size(heads) > 0)
+    if (acts || json_array_size(attempts) > 0 || wants_jobs(heads))
         rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
-                              P_FLAG(turn->needs_past));
+                              P_FLAG(turn->needs_past), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
@@ -104,6 +113,7 @@ static int read_lane(const struct rows *rows, size_t row, struct turn *turn, str
     lane->campaign = rows_integer(rows, row, "campaign_id");
     lane->target = (enum level)text_index(level_names, rows_text(rows, row, "target"));
     lane->open = rows_flag(rows, row, "open");
+    lane->first_job = rows_integer(rows, row, "first_job");
     lane->priority = (int)rows_integer(rows, row, "priority");
     lane->budget_ms = rows_integer(rows, row, "budget_ms");
     lane->spent_ms = rows_integer(rows, row, "spent_ms");

@@ -22,9 +22,20 @@ struct turn_rows {
     const struct rows *attempts;
 };
 
+/* How far a turn looks. Each includes the one before. */
+enum scope {
+    SCOPE_HEADS, /* No job can have been queued in another lane, or below a floor. */
+    SCOPE_LANES,
+    SCOPE_ACTS, /* Whatever operators may have changed, with the first jobs of new lanes. */
+};
+
+enum {
+    NEW_LANE_JOBS = 8 /* Enough that a small campaign need not wait for a second turn. */
+};
+
 /* Asks for the attempts of the turn's submissions, and for the heads of lanes: `heads` is a list
- * of {lane, jobs}. With `acts`, also for whatever operators may have changed. */
+ * of {lane, jobs, floor}. */
 struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                bool acts);
+                                enum scope scope);
 MUST_CHECK int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
                                struct error *err);

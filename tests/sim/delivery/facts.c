@@ -59,8 +59,9 @@ void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fl
 }
 
 struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                bool acts)
+                                enum scope scope)
 {
+    const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
     struct turn_rows rows = {0};
 
@@ -71,7 +72,9 @@ struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, co
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
     }
-    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
+    rows.lanes = scope == SCOPE_HEADS
+                     ? batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads))
+                     : batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
     rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads));
     return rows;
 }
@@ -105,16 +108,31 @@ static int compare_lanes(const void *left, const void *right)
     return (int)(a->spent_ms != b->spent_ms ? a->spent_ms - b->spent_ms : a->id - b->id);
 }
 
+static const json_t *head_of(const struct rows *rows, int lane)
+{
+    for (size_t i = 0; i < json_array_size(rows->lists[1]); i++)
+        if (doc_integer(json_array_get(rows->lists[1], i), "lane", 0) == lane)
+            return json_array_get(rows->lists[1], i);
+    return NULL;
+}
+
 static void read_lanes(struct reading *reading, const struct rows *rows)
 {
     const struct tables *tables = rows->snapshot;
     struct turn *turn = reading->turn;
     bool open[LANES_MAX + 1] = {0};
     bool answered[LANES_MAX + 1] = {0};
+    int first_jobs[LANES_MAX + 1] = {0};
 
-    for (int id = 1; id <= tables->job_count; id++)
-        if (tables->jobs[id].state == JOB_QUEUED)
-            open[tables->jobs[id].lane] = campaign_may_spend(tables_campaign_of(tables, id));
+    for (int id = tables->job_count; id >= 1; id--) {
+        const int lane = tables->jobs[id].lane;
+
+        if (tables->jobs[id].state != JOB_QUEUED ||
+            (rows->lists[1] && id < doc_integer(head_of(rows, lane), "floor", INT32_MAX)))
+            continue;
+        open[lane] = campaign_may_spend(tables_campaign_of(tables, id));
+        first_jobs[lane] = id;
+    }
     for (size_t i = 0; i < json_array_size(rows->lists[0]); i++)
         answered[tables->jobs[answered_job(rows, i)].lane] = true;
     for (int id = 1; id <= tables->lane_count; id++) {
@@ -129,6 +147,7 @@ static void read_lanes(struct reading *reading, const struct rows *rows)
             .campaign = row->campaign,
             .target = campaign->target,
             .open = open[id],
+            .first_job = first_jobs[id],
             .profile = fixtures.profile,
             .need = fixtures.needs[row->product],
             .priority = campaign->priority,
@@ -221,17 +240,15 @@ static void read_job(struct reading *reading, const struct tables *tables, int i
     *LIST_ADD(&reading->turn->jobs) = reading->jobs[id] = job;
 }
 
-static void read_jobs(struct reading *reading, const struct rows *rows, unsigned shared)
+static void read_jobs(struct reading *reading, const struct rows *rows, unsigned shared, int unasked)
 {
     const struct tables *tables = rows->snapshot;
     const unsigned running = tables_running_records(tables);
     int wanted[LANES_MAX + 1] = {0};
     bool answered[JOBS_MAX + 1] = {0};
-    size_t index;
-    json_t *head;
 
-    json_array_foreach (rows->lists[1], index, head)
-        wanted[doc_integer(head, "lane", 0)] = (int)doc_integer(head, "jobs", 0);
+    for (int lane = 1; lane <= tables->lane_count; lane++)
+        wanted[lane] = (int)doc_integer(head_of(rows, lane), "jobs", unasked);
     for (size_t i = 0; i < json_array_size(rows->lists[0]); i++) {
         answered[answered_job(rows, i)] = true;
         shared |= tables->jobs[answered_job(rows, i)].records;
@@ -240,6 +257,7 @@ static void read_jobs(struct reading *reading, const struct rows *rows, unsigned
         const struct job_row *row = &tables->jobs[id];
         const bool queued = row->state == JOB_QUEUED;
         const bool at_head = queued && row->not_before_ms <= rows->at_ms &&
+ id >= doc_integer(head_of(rows, row->lane), "floor", 0) &&
                              !(row->records & running) && wanted[row->lane]-- > 0;
 
         if (reading->lanes[row->lane] &&
@@ -298,7 +316,7 @@ int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct flee
         read_cancelled(rows->cancelled->snapshot, fleet);
     }
     read_lanes(&reading, rows->lanes);
-    read_jobs(&reading, rows->jobs, reviewed);
+    read_jobs(&reading, rows->jobs, reviewed, rows->workers ? NEW_LANE_JOBS : 0);
     EACH_RECORD (record, reviewed)
         read_review(&reading, rows->reviews->snapshot, record);
     read_attempts(&reading, rows->jobs);

@@ -1,0 +1,94 @@
+-- What a turn reads. Heads are [{lane, jobs, floor}], and no queued job lies below its lane's floor.
+
+-- name: turn_blob_chunk
+SELECT substring(content FROM $2::integer + 1 FOR $3::integer) AS chunk, length(content) AS total
+  FROM blob WHERE digest = $1;
+
+-- name: turn_attempts
+SELECT id, job_id, worker_id, nonce, host_hash, device_hash, run_digests, result_digest,
+       EXISTS (SELECT FROM refusal r WHERE (r.worker_id, r.attempt_id) = (a.worker_id, a.id)
+                                       AND r.at >= a.leased_at) AS refused
+  FROM attempt a
+ WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint));
+
+-- name: turn_lanes
+-- The lanes that may be given work, in the order that breaks a tie, and those of the attempts $1.
+-- Without $3, only the lanes of the heads $2 can have work.
+SELECT l.id, l.campaign_id, c.target, l.need, l.unlike, o.open, w.first_job,
+       (SELECT document FROM profile WHERE digest = l.profile_digest) AS profile,
+       c.priority, c.budget_ms, c.spent_ms
+  FROM (SELECT lane_id, min(first_job) AS first_job, bool_or(answered) AS answered
+          FROM (SELECT lane_id, first_job, false AS answered FROM waiting_lane WHERE $3::boolean
+                 UNION ALL
+                SELECT lane, (SELECT id FROM queued_from(lane, floor) LIMIT 1), false
+                  FROM jsonb_to_recordset($2) AS head (lane bigint, floor bigint) WHERE NOT $3
+                 UNION ALL
+                SELECT (SELECT lane_id FROM job WHERE id = a.job_id), NULL, true FROM attempt a
+                 WHERE a.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))) named
+         GROUP BY lane_id) w
+ CROSS JOIN LATERAL (SELECT * FROM lane WHERE id = w.lane_id OFFSET 0) l
+ CROSS JOIN LATERAL (SELECT * FROM campaign WHERE id = l.campaign_id OFFSET 0) c
+ CROSS JOIN LATERAL (SELECT may_spend(c) AND w.first_job IS NOT NULL AS open) o
+ WHERE o.open OR w.answered
+ ORDER BY c.priority DESC, c.spent_ms, l.id;
+
+-- name: turn_stopped
+SELECT id FROM campaign WHERE state = 'paused' OR state = 'running' AND spent_ms >= budget_ms;
+
+-- name: turn_jobs
+-- A row for each record of these jobs: those of the attempts $1, the queued ones that share a
+-- record with them or hold one under review, the heads $2, and the first $4 of any other lane. A
+-- job is no head while one of its records runs for another campaign. With $3 a queued job's first
+-- row has its past.
+WITH answered AS (
+    SELECT job_id AS id FROM attempt
+     WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
+), sharing AS (
+    SELECT c.job_id AS id
+      FROM campaign_record c
+     WHERE c.outcome IS NULL AND c.run_digest = ANY (ARRAY(
+           SELECT run_digest FROM job_record WHERE job_id = ANY (ARRAY(TABLE answered))
+            UNION ALL SELECT run_digest FROM review WHERE taken))
+       AND CASE WHEN c.job_id IN (TABLE answered) THEN false
+                ELSE (SELECT state FROM job WHERE id = c.job_id) = 'queued' END
+), asked AS (
+    SELECT * FROM jsonb_to_recordset($2) AS head (lane bigint, jobs integer, floor bigint)
+), head AS (
+    SELECT h.id
+      FROM (TABLE asked
+             UNION ALL
+            SELECT lane_id, $4::integer, first_job FROM waiting_lane w
+             WHERE $4 > 0 AND lane_id NOT IN (SELECT lane FROM asked)
+               AND (SELECT may_spend(c) FROM campaign c
+                     WHERE id = (SELECT campaign_id FROM lane WHERE id = w.lane_id))) wanted
+     CROSS JOIN LATERAL (
+           SELECT j.id FROM queued_from(lane, floor) j
+            WHERE coalesce(j.not_before <= now(), true)
+              AND NOT EXISTS (SELECT FROM job_record r
+                               WHERE r.job_id = j.id
+                                 AND (SELECT true FROM running_record WHERE run_digest = r.run_digest)
+                              OFFSET 0)
+            LIMIT wanted.jobs) h
+)
+SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.problem_digest,
+       p.solution_digest, j.id IN (SELECT id FROM head) AS at_head,
+       CASE WHEN j.faults > 0 THEN (
+            SELECT json_agg(worker_id) FROM attempt
+             WHERE job_id = j.id AND outcome IN ('lost', 'overdue', 'fault', 'refused')) END AS culprits,
+       CASE WHEN $3::boolean AND j.state = 'queued' THEN job_past(j.id, r.run_digest) END AS past,
+       r.run_digest, r.binding, r.cases, f.claimed_ns, f.reproducible, f.level, f.disputed,
+       f.withdrawn, f.history,
+       r.binding = 'vouched' AND (SELECT true FROM vouch_contradicted v
+                                   WHERE (v.run_digest, v.package_id) = (r.run_digest, p.id)
+                                   LIMIT 1) AS contradicted,
+       c.outcome IS NULL AND c.job_id = j.id AS open
+  FROM job j
+ CROSS JOIN LATERAL (SELECT id, problem_digest, solution_digest FROM package
+                      WHERE id = j.package_id OFFSET 0) p
+ CROSS JOIN LATERAL (SELECT * FROM job_record WHERE job_id = j.id ORDER BY run_digest OFFSET 0) r
+ CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = r.run_digest OFFSET 0) f
+ CROSS JOIN LATERAL (SELECT outcome, job_id FROM campaign_record
+                      WHERE campaign_id = (SELECT campaign_id FROM lane WHERE id = j.lane_id)
+                        AND run_digest = r.run_digest OFFSET 0) c
+ WHERE j.id = ANY (ARRAY(TABLE head UNION ALL TABLE answered UNION ALL TABLE sharing))
+ ORDER BY j.id, r.run_digest;
