@@ -18,22 +18,17 @@ bool binding_device_kind(const json_t *environment, enum device_kind *kind)
 }
 
 /* Reprise's own records pin every source file, and the compile options. */
-static int check_own_record(const struct solution *solution, const json_t *implementation,
+static int check_own_record(const struct candidate *package, const struct record_code *code,
                             struct error *err)
 {
-    const struct program *program = &solution->program;
-    const char *stated = doc_text_or(json_array_get(doc_at(implementation, "buildVariants"), 0),
-                                     "install.command", "");
-    AUTO_FREE char *command = bundle_build_command(program);
+    const char *stated = code->build_command ? code->build_command : "";
 
-    if (program->sources.entries.count > 1 &&
-        !text_equal(doc_text(implementation, "projectRevision.treeDigest"),
-                    bundle_tree_digest(program).text))
+    if (package->tree_digest && !text_equal(code->tree_digest, package->tree_digest))
         return FAIL(err, "the solution %s contradicts the record: its other files differ",
-                    solution->name);
-    if (!text_equal(stated, command))
+                    package->name);
+    if (!text_equal(stated, package->build_command))
         return FAIL(err, "the solution %s contradicts the record, which was built with %s",
-                    solution->name, stated);
+                    package->name, stated);
     return 0;
 }
 
@@ -51,20 +46,14 @@ bool binding_names_operation(const struct record *record, const char *name)
 /* A manifest that was never published is NULL. */
 struct checking {
     const struct record *record;
-    const json_t *package;
+    const struct candidate *package;
     const json_t *operation;
     const json_t *workload;
-    const json_t *implementation;
     const json_t *environment;
     const json_t *protocol;
     struct protocol_match match;
     struct bound *bound;
 };
-
-static bool is_vouched(const struct checking *checking)
-{
-    return doc_flag(checking->package, "vouched");
-}
 
 /* Tasks can have equal cases, and one file can solve many definitions. */
 static int check_name(const struct checking *checking, struct error *err)
@@ -92,7 +81,7 @@ static int check_task(const struct checking *checking, struct error *err)
         convention_check_ranking(task, checking->match.profile, err) < 0)
         return -1;
     if (record->dated_problem && !text_equal(record->dated_problem, task->digest.text) &&
-        !is_vouched(checking))
+        !checking->package->vouched)
         return FAIL(err,
                     "the task had other files on the record's date, in the commit %.12s; add the "
                     "whole checkout",
@@ -116,41 +105,55 @@ static int check_fit(const struct checking *checking, struct error *err)
     return problem->format == FORMAT_KERNELBOT ? check_task(checking, err) : 0;
 }
 
-static int check_solution(const struct checking *checking, struct error *err)
+static int compare_code(const struct record *record, const struct candidate *package,
+                        enum binding *binding, struct error *err)
 {
-    const struct solution *solution = checking->bound->solution;
-    const struct program *program = &solution->program;
-    const json_t *implementation = checking->implementation;
-    const struct digest entry = program_entry_digest(program);
-    const char *known = doc_text(implementation, "source.contentDigest");
-    const char *symbol = doc_text_or(implementation, "callable.symbol", program->symbol);
-    const char *commit = doc_text(implementation, "projectRevision.commit");
-    const bool own = bundle_is_own_interface(doc_text(implementation, "callable.interface"));
+    const struct record_code *code = &record->code;
+    const char *known = record->source_digest;
+    const bool own = bundle_is_own_interface(code->interface);
 
-    if (known && !text_equal(known, entry.text))
+    if (known && !text_equal(known, package->entry_digest))
         return FAIL(err,
                     "%s contradicts the record: its source has the digest %s, and this file %s",
-                    program->entry_file, known, entry.text);
-    if (!text_equal(symbol, program->symbol))
+                    doc_text(package->traits, "entry_file"), known, package->entry_digest);
+    if (code->symbol && !text_equal(code->symbol, package->symbol))
         return FAIL(err, "the solution %s contradicts the record: it calls %s, and the record %s",
-                    solution->name, program->symbol, symbol);
-    checking->bound->binding = known && (own || program->sources.entries.count == 1 ||
-                                         doc_has_text(doc_at(checking->package, "commits"), commit))
-                                   ? BINDING_DIGEST
-                                   : BINDING_VOUCHED;
-    return own ? check_own_record(solution, implementation, err) : 0;
+                    package->name, package->symbol, code->symbol);
+    *binding = known && (own || !package->tree_digest || doc_has_text(package->commits, code->commit))
+                   ? BINDING_DIGEST
+                   : BINDING_VOUCHED;
+    return own ? check_own_record(package, code, err) : 0;
+}
+
+static bool has_grounds(const struct candidate *package, enum binding binding)
+{
+    return binding == BINDING_DIGEST || package->vouched;
+}
+
+bool binding_is_code(const struct record *record, const struct candidate *package,
+                     enum binding *binding)
+{
+    struct error ignored;
+
+    return compare_code(record, package, binding, &ignored) == 0 && has_grounds(package, *binding);
+}
+
+static int check_solution(const struct checking *checking, struct error *err)
+{
+    return compare_code(checking->record, checking->package, &checking->bound->binding, err);
 }
 
 static int check_commit(const struct checking *checking, struct error *err)
 {
-    const char *commit = doc_text(checking->implementation, "projectRevision.commit");
+    const char *commit = checking->record->code.commit;
 
-    if (checking->bound->binding == BINDING_DIGEST || is_vouched(checking))
+    if (has_grounds(checking->package, checking->bound->binding))
         return 0;
     return FAIL(err,
                 "%s has the record's digest, but the solution's other files are not known to come "
                 "from the record's commit (%.40s); add it from a checkout of that commit, or vouch",
-                checking->bound->solution->program.entry_file, commit ? commit : "it names none");
+                doc_text(checking->package->traits, "entry_file"),
+                commit ? commit : "it names none");
 }
 
 /* A looser check could pass a kernel that its source would have failed. */
@@ -162,13 +165,13 @@ static int check_strictness(const struct checking *checking, struct error *err)
     const bool own = text_equal(doc_text(checking->protocol, "harness.name"), BUNDLE_HARNESS);
 
     checking->bound->tolerance = fit_tolerance(problem, &checking->bound->cases);
-    if (is_vouched(checking) || fit_is_own_problem(problem, checking->workload) ||
+    if (checking->package->vouched || fit_is_own_problem(problem, checking->workload) ||
         text_equal(checking->record->dated_problem, problem->digest.text))
         return 0;
     if (own && problem->format != FORMAT_NATIVE)
         return FAIL(err, "Reprise measured the record on another version of the problem; %s",
                     remedy);
-    if (doc_flag(checking->package, "edited"))
+    if (checking->package->edited)
         return FAIL(err, "the problem has changes that are not committed in its checkout; %s",
                     remedy);
     if (!fit_tolerance_is_within(&checking->bound->tolerance, checking->workload, &usual))
@@ -194,13 +197,13 @@ static int check_input_files(const struct checking *checking, struct error *err)
 
 static int check_device(const struct checking *checking, struct error *err)
 {
-    const struct solution *solution = checking->bound->solution;
+    const struct candidate *package = checking->package;
     enum device_kind kind;
 
     if (binding_device_kind(checking->environment, &kind) &&
-        !program_runs_on(&solution->program, kind))
+        !candidate_runs_on(package, kind))
         return FAIL(err, "the solution %s runs on a %s device, and the record was measured on %s",
-                    solution->name, device_kind_names[solution->program.device],
+                    package->name, doc_text(package->traits, "device"),
                     checking->record->hardware);
     return 0;
 }
@@ -220,22 +223,19 @@ static const struct {
 };
 /* clang-format on */
 
-int binding_check(struct catalog *catalog, const struct record *record, const json_t *package,
+int binding_check(struct catalog *catalog, const struct record *record, const struct candidate *package,
                   struct bound *bound, struct error *err)
 {
     struct checking checking = {.record = record, .package = package, .bound = bound};
     struct error no_profile;
 
     *bound = (struct bound){.holds = true};
-    if (!(bound->problem = catalog_problem(catalog, doc_text(package, "problem"), err)) ||
-        !(bound->solution = catalog_solution(catalog, doc_text(package, "solution"), err)) ||
+    if (!(bound->problem = catalog_problem(catalog, package->problem, err)) ||
         catalog_spec(catalog, record->operation_digest, MANIFEST_OPERATION, &checking.operation,
                      err) ||
         catalog_spec(catalog, record->protocol_digest, MANIFEST_PROTOCOL, &checking.protocol,
                      err) ||
         catalog_spec(catalog, record->workload_digest, MANIFEST_CASE, &checking.workload, err) ||
-        catalog_spec(catalog, record->implementation_digest, MANIFEST_IMPLEMENTATION,
-                     &checking.implementation, err) ||
         catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                      &checking.environment, err))
         return -1;
@@ -248,4 +248,22 @@ int binding_check(struct catalog *catalog, const struct record *record, const js
     }
     arena_take(&catalog->arena, bound->cases.items);
     return 0;
+}
+
+int binding_check_offer(struct catalog *catalog, const struct record *record, const json_t *offered,
+                        struct bound *bound, struct error *err)
+{
+    const struct problem *problem = catalog_problem(catalog, doc_text(offered, "problem"), err);
+    const struct solution *solution =
+        problem ? catalog_solution(catalog, doc_text(offered, "solution"), err) : NULL;
+
+    if (!solution)
+        return -1;
+
+    AUTO(arena_clear) struct arena arena = {0};
+    struct candidate package = candidate_of(problem, solution, &arena);
+    package.commits = doc_at(offered, "commits");
+    package.edited = doc_flag(offered, "edited");
+    package.vouched = doc_flag(offered, "vouched");
+    return binding_check(catalog, record, &package, bound, err);
 }

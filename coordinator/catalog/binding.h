@@ -25,7 +25,6 @@ struct bound {
     struct case_list cases;     /* The catalog owns them. */
     struct tolerance tolerance; /* The loosest of them. */
     const struct problem *problem;
-    const struct solution *solution;
 };
 
 /* The kind of device that an environment's spec describes. False for hardware that no worker has.
@@ -35,6 +34,18 @@ bool binding_device_kind(const json_t *environment, enum device_kind *kind);
 /* Whether the record's operation has this name, but for letter case and punctuation. */
 bool binding_names_operation(const struct record *record, const char *name);
 
-/* `package` is one of a record's candidates. Fails only when the database does. */
+/* Whether the package is the code that the record's implementation names. Of all that
+ * binding_check() does, only this reads the record's `code` and the digest of its source, or of the
+ * package more than its problem, traits, `edited` and `vouched`. */
+bool binding_is_code(const struct record *record, const struct candidate *package,
+                     enum binding *binding);
+
+/* Fails only when the database does. plan.c keeps the outcome for records that are alike, so what a
+ * check reads must be in its key. */
 MUST_CHECK int binding_check(struct catalog *catalog, const struct record *record,
-                             const json_t *package, struct bound *bound, struct error *err);
+                             const struct candidate *package, struct bound *bound,
+                             struct error *err);
+
+/* The same for what offer_candidate() returns, which may say that it is `vouched`. */
+MUST_CHECK int binding_check_offer(struct catalog *catalog, const struct record *record,
+                                   const json_t *offered, struct bound *bound, struct error *err);

@@ -87,17 +87,14 @@ void bulk_skip_file(struct bulk *bulk, const char *path, const char *reason)
 /* What an earlier command learnt of the package holds here as it will in a plan. */
 static void recall(json_t *candidate, const struct record *record)
 {
-    size_t index;
-    json_t *stored;
-
-    json_array_foreach (record->packages, index, stored) {
-        if (!json_equal(doc_at(stored, "problem"), doc_at(candidate, "problem")) ||
-            !json_equal(doc_at(stored, "solution"), doc_at(candidate, "solution")))
+    EACH (stored, record->packages) {
+        if (!text_equal(stored->problem, doc_text(candidate, "problem")) ||
+            !text_equal(stored->solution, doc_text(candidate, "solution")))
             continue;
-        json_array_extend(doc_at(candidate, "commits"), doc_at(stored, "commits"));
-        if (doc_flag(stored, "edited"))
+        json_array_extend(doc_at(candidate, "commits"), (json_t *)stored->commits);
+        if (stored->edited)
             json_object_set_new(candidate, "edited", json_true());
-        if (doc_flag(stored, "vouched"))
+        if (stored->vouched)
             json_object_set_new(candidate, "vouched", json_true());
     }
 }
@@ -112,14 +109,12 @@ int bulk_offer(struct bulk *bulk, const struct offer *offer, const struct bulk_g
     EACH (entry, *group)
         *LIST_ADD(&records) = (*entry)->record;
 
-    json_t *candidate = offer_candidate(bulk->catalog, offer, &records, err);
-    if (!candidate)
-        return -1;
+    json_t *candidate = offer_candidate(bulk->catalog, offer, &records);
     EACH (entry, *group) {
         json_auto_t *own = json_deep_copy(candidate);
 
         recall(own, &(*entry)->record);
-        if (binding_check(bulk->catalog, &(*entry)->record, own, &bound, err) < 0)
+        if (binding_check_offer(bulk->catalog, &(*entry)->record, own, &bound, err) < 0)
             return -1;
         if (bound.holds)
             binds = (*entry)->bound = true;

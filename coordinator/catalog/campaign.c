@@ -1,134 +1,116 @@
 #include "coordinator/catalog/campaign.h"
 
-#include <inttypes.h>
+#include "coordinator/catalog/draft.h"
+#include "coordinator/store/array.h"
 
-struct draft_lane {
-    const struct plan *example;
-    json_t *jobs;
+/* The parameters of SQL_CAMPAIGN_WORK_ADD. */
+struct work {
+    struct draft draft;
+    struct array records;
+    struct array levels;
+    struct array jobs;
+    struct array bindings;
+    struct array cases;
+    json_t *case_lists;
+    struct memo case_list_places;
+    json_t *idle;
 };
 
-/* The job that is being filled for one package in one lane. */
-struct draft_job {
-    size_t lane;
-    int64_t package;
-    json_t *records; /* Held by the lane's list of jobs. */
-    struct case_list cases;
-    size_t record_cases;
-};
-
-struct draft {
-    LIST(struct draft_lane) lanes;
-    LIST(struct draft_job) filling;
-};
-
-static void draft_free(struct draft *draft)
+static void work_free(struct work *work)
 {
-    EACH (lane, draft->lanes)
-        json_decref(lane->jobs);
-    EACH (job, draft->filling)
-        free(job->cases.items);
-    free(draft->lanes.items);
-    free(draft->filling.items);
+    draft_free(&work->draft);
+    array_free(&work->records);
+    array_free(&work->levels);
+    array_free(&work->jobs);
+    array_free(&work->bindings);
+    array_free(&work->cases);
+    json_decref(work->case_lists);
+    memo_free(&work->case_list_places);
+    json_decref(work->idle);
 }
 
-static size_t lane_for(struct draft *draft, const struct plan *plan)
+/* Many records have the same cases, which then travel and are parsed once. */
+static size_t place_of_cases(struct work *work, const struct case_list *cases)
 {
-    for (size_t i = 0; i < draft->lanes.count; i++) {
-        const struct plan *example = draft->lanes.items[i].example;
+    size_t *number = memo_at(&work->case_list_places, cases->items,
+                             cases->count * sizeof(*cases->items), sizeof(*number));
 
-        if (digest_equal(&example->profile->digest, &plan->profile->digest) &&
-            json_equal(example->need.document, plan->need.document))
-            return i;
+    if (*number == 0) {
+        json_array_append_new(work->case_lists, case_list_encode(cases));
+        *number = json_array_size(work->case_lists);
     }
-    *LIST_ADD(&draft->lanes) = (struct draft_lane){plan, json_array()};
-    return draft->lanes.count - 1;
+    return *number - 1;
 }
 
-static bool has_room(const struct draft_job *job, const struct plan *plan)
+static void add_plan(struct work *work, const struct plan *plan, enum level target)
 {
-    const struct case_list *cases = &plan->order.cases;
-    const size_t samples = plan->profile->rounds * plan->profile->samples;
-    size_t distinct = job->cases.count;
+    const struct record *record = plan->record;
+    const bool there = record->level >= target;
 
-    EACH (index, *cases)
-        distinct += !case_list_has(&job->cases, *index);
-    return job->records && json_array_size(job->records) < JOB_RECORDS_MAX &&
-           distinct <= JOB_CASES_MAX &&
-           (job->record_cases + cases->count) * samples <= JOB_SAMPLES_MAX;
+    if (there || !plan->runnable) {
+        json_array_append_new(work->idle,
+                              json_pack("{ss ss ss so*}", "record", record->digest, "level",
+                                        level_names[record->level], "outcome",
+                                        there ? next_step_names[STEP_TARGET] : "blocked", "blocked",
+                                        there ? NULL : plan_reasons(plan)));
+        return;
+    }
+    array_add_text(&work->records, plan->order.record.text);
+    array_add_text(&work->levels, level_names[record->level]);
+    array_add_integer(&work->jobs, (int64_t)draft_add(&work->draft, plan) + 1);
+    array_add_text(&work->bindings, binding_names[plan->order.binding]);
+    array_add_integer(&work->cases, (int64_t)place_of_cases(work, &plan->order.cases));
 }
 
-static void draft_add(struct draft *draft, const struct plan *plan)
+static void write_work(struct batch *batch, struct work *work)
 {
-    const size_t lane = lane_for(draft, plan);
-    struct draft_job *job = NULL;
+    AUTO(array_free) struct array lanes = {0};
+    AUTO(array_free) struct array packages = {0};
 
-    EACH (candidate, draft->filling)
-        if (candidate->lane == lane && candidate->package == plan->package)
-            job = candidate;
-    if (!job)
-        job = LIST_ADD(&draft->filling);
-    if (!has_room(job, plan)) {
-        free(job->cases.items);
-        *job = (struct draft_job){lane, plan->package, json_array()};
-        json_array_append_new(
-            draft->lanes.items[lane].jobs,
-            json_pack("{sI so}", "package", (json_int_t)plan->package, "records", job->records));
+    if (json_array_size(work->idle) > 0)
+        batch_add(batch, SQL_CAMPAIGN_RECORDS_ADD, P_JSON(work->idle));
+    EACH (example, work->draft.lanes)
+        batch_add(batch, SQL_CAMPAIGN_LANE_ADD, P_TEXT((*example)->profile->digest.text),
+                  P_JSON((*example)->profile->document), P_JSON((*example)->need.document));
+    EACH (job, work->draft.jobs) {
+        array_add_integer(&lanes, (int64_t)job->lane + 1);
+        array_add_integer(&packages, job->first->package);
     }
-    json_array_append_new(job->records, order_record_encode(&plan->order));
-    case_list_merge(&job->cases, &plan->order.cases);
-    job->record_cases += plan->order.cases.count;
+    batch_add(batch, SQL_CAMPAIGN_WORK_ADD, array_integers(&lanes), array_integers(&packages),
+              array_texts(&work->records), array_texts(&work->levels), array_integers(&work->jobs),
+              array_texts(&work->bindings), array_integers(&work->cases), P_JSON(work->case_lists));
 }
 
-static int add_work(struct store *store, int64_t campaign, enum level target,
-                    const struct plans *plans, struct error *err)
+/* Leaves the error as it is, unless the cause was the name. */
+static int explain_failure(struct store *store, const char *name, struct error *err)
 {
-    AUTO(draft_free) struct draft draft = {0};
-    json_auto_t *members = json_array();
-    AUTO_BATCH(batch);
+    struct error ignored;
 
-    EACH (plan, *plans) {
-        const bool there = plan->record->level >= target;
-        const bool blocked = !there && !plan->runnable;
+    if (err->code != ERROR_DATA || store_do(store, &ignored, SQL_ROLLBACK) < 0)
+        return -1;
 
-        json_array_append_new(members,
-                              json_pack("{ss ss ss* so*}", "record", plan->record->digest, "level",
-                                        level_names[plan->record->level], "outcome",
-                                        there     ? next_step_names[STEP_TARGET]
-                                        : blocked ? "blocked"
-                                                  : NULL,
-                                        "blocked", blocked ? plan_reasons(plan) : NULL));
-        if (!there && !blocked)
-            draft_add(&draft, plan);
-    }
-    batch_add(batch, SQL_CAMPAIGN_RECORDS_ADD, P_INTEGER(campaign), P_JSON(members));
-    EACH (lane, draft.lanes) {
-        const struct profile *profile = lane->example->profile;
-
-        batch_add(batch, SQL_PROFILE_ADD, P_TEXT(profile->digest.text), P_JSON(profile->document));
-        batch_add(batch, SQL_JOBS_ADD, P_INTEGER(campaign), P_TEXT(profile->digest.text),
-                  P_JSON(lane->example->need.document), P_TEXT("{}"), P_JSON(lane->jobs),
-                  P_TEXT(""), P_INTEGER(0));
-    }
-    batch_add(batch, SQL_NOTIFY);
-    batch_add(batch, SQL_COMMIT);
-    return store_run(store, batch, err);
+    json_auto_t *rows = store_ask(store, &ignored, SQL_CAMPAIGN_GET, P_TEXT(name));
+    if (json_array_size(rows) == 0)
+        return -1;
+    return FAIL(err,
+                "there is a campaign %s already; see `reprise status %s`, or choose another name",
+                name, name);
 }
 
 int campaign_enqueue(struct store *store, const struct campaign_request *request,
                      const struct plans *plans, struct error *err)
 {
+    AUTO(work_free) struct work work = {.case_lists = json_array(), .idle = json_array()};
     AUTO_BATCH(batch);
 
+    EACH (plan, *plans)
+        add_plan(&work, plan, request->target);
     batch_add(batch, SQL_BEGIN);
-    const struct rows *added = batch_add(
-        batch, SQL_CAMPAIGN_ADD, P_TEXT(request->name), P_TEXT(level_names[request->target]),
-        P_INTEGER(request->priority), P_INTEGER(request->budget_ms), P_TEXT(request->actor));
-    if (store_run(store, batch, err) < 0)
-        return -1;
-    if (rows_count(added) == 0)
-        return FAIL(err,
-                    "there is a campaign %s already; see `reprise status %s`, or choose "
-                    "another name",
-                    request->name, request->name);
-    return add_work(store, rows_integer(added, 0, "id"), request->target, plans, err);
+    batch_add(batch, SQL_BULK_SETUP);
+    batch_add(batch, SQL_CAMPAIGN_ADD, P_TEXT(request->name), P_TEXT(level_names[request->target]),
+              P_INTEGER(request->priority), P_INTEGER(request->budget_ms), P_TEXT(request->actor));
+    write_work(batch, &work);
+    batch_add(batch, SQL_NOTIFY);
+    batch_add(batch, SQL_COMMIT);
+    return store_run(store, batch, err) < 0 ? explain_failure(store, request->name, err) : 0;
 }

@@ -1,6 +1,5 @@
 #include "coordinator/catalog/catalog.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -31,8 +30,11 @@ void catalog_close(struct catalog *catalog)
     store_close(catalog->store);
     arena_clear(&catalog->arena);
     protocols_free(&catalog->protocols);
-    free(catalog->problems.items);
-    free(catalog->solutions.items);
+    memo_free(&catalog->problems);
+    memo_free(&catalog->solutions);
+    memo_free(&catalog->documents);
+    memo_free(&catalog->plans);
+    memo_free(&catalog->needs);
 }
 
 static int refuse_ambiguous(const char *text, const struct rows *rows, struct error *err)
@@ -75,77 +77,6 @@ int catalog_resolve(struct catalog *catalog, const char *text, struct digest *di
     if (rows_count(rows) > 1)
         return refuse_ambiguous(clean, rows, err);
     *digest = rows_digest(rows, 0, "run_digest");
-    return 0;
-}
-
-static bool matches_operation(const struct strings *globs, const struct rows *rows, size_t row)
-{
-    const char *names[] = {rows_text(rows, row, "benchmark"),
-                           rows_text(rows, row, "operation_name")};
-
-    EACH (glob, *globs)
-        for (size_t i = 0; i < COUNT_OF(names); i++)
-            if (names[i] && fnmatch(*glob, names[i], FNM_CASEFOLD) == 0)
-                return true;
-    return globs->count == 0;
-}
-
-static struct record read_record(struct catalog *catalog, const struct rows *rows, size_t row)
-{
-    const char *benchmark = rows_text(rows, row, "benchmark");
-
-    return (struct record){
-        .digest = rows_text(rows, row, "run_digest"),
-        .name = rows_text(rows, row, "name"),
-        .title = rows_text(rows, row, "title"),
-        .source = rows_text(rows, row, "source"),
-        .status = rows_text(rows, row, "status"),
-        .withdrawn = rows_text(rows, row, "withdrawn"),
-        .claimed_ns = rows_number(rows, row, "claimed_ns"),
-        .hardware = rows_text(rows, row, "hardware"),
-        .operation = benchmark ? benchmark : rows_text(rows, row, "operation_name"),
-        .observed_on = rows_text(rows, row, "observed_on"),
-        .observed_at = rows_text(rows, row, "observed_at"),
-        .is_rerun = rows_flag(rows, row, "is_rerun"),
-        .level = (enum level)text_index(level_names, rows_text(rows, row, "level")),
-        .disputed = rows_flag(rows, row, "disputed"),
-        .source_digest = rows_text(rows, row, "source_digest"),
-        .operation_digest = rows_text(rows, row, "operation_digest"),
-        .implementation_digest = rows_text(rows, row, "implementation_digest"),
-        .workload_digest = rows_text(rows, row, "workload_digest"),
-        .protocol_digest = rows_text(rows, row, "protocol_digest"),
-        .environment_digest = rows_text(rows, row, "environment_digest"),
-        .dated_problem = rows_text(rows, row, "dated_problem"),
-        .dated_commit = rows_text(rows, row, "dated_commit"),
-        .packages = arena_take_json(&catalog->arena, rows_json(rows, row, "packages")),
-    };
-}
-
-static void destroy_batch(void *batch)
-{
-    batch_destroy(batch);
-}
-
-static struct param list_param(struct catalog *catalog, const struct strings *list)
-{
-    return P_JSON(arena_take_json(&catalog->arena, doc_from_strings(list)));
-}
-
-int catalog_select(struct catalog *catalog, const struct selection *selection,
-                   struct records *records, struct error *err)
-{
-    struct batch *batch = arena_take_with(&catalog->arena, batch_new(), destroy_batch);
-    const struct rows *rows = batch_add(
-        batch, SQL_RECORDS_SELECT, list_param(catalog, &selection->digests),
-        list_param(catalog, &selection->sources), list_param(catalog, &selection->hardware),
-        list_param(catalog, &selection->levels), list_param(catalog, &selection->source_digests));
-
-    if (store_run(catalog->store, batch, err) < 0)
-        return -1;
-    for (size_t row = 0; row < rows_count(rows); row++)
-        if ((!selection->limit || records->count < (size_t)selection->limit) &&
-            matches_operation(&selection->operations, rows, row))
-            *LIST_ADD(records) = read_record(catalog, rows, row);
     return 0;
 }
 
@@ -227,32 +158,26 @@ static void destroy_solution(void *solution)
     solution_destroy(solution);
 }
 
-static void *find_part(const struct catalog_parts *parts, const char *digest)
+static void **part_at(struct memo *parts, const char *digest)
 {
-    EACH (part, *parts)
-        if (text_equal(part->digest.text, digest))
-            return part->value;
-    return NULL;
+    return memo_at_text(parts, digest, sizeof(void *));
 }
 
-static void *take_part(struct catalog *catalog, struct catalog_parts *parts,
-                       struct catalog_part part, void (*destroy)(void *value))
+static void *take_part(struct catalog *catalog, void **known, void *part,
+                       void (*destroy)(void *part))
 {
-    void *known = find_part(parts, part.digest.text);
-
-    if (known) {
-        destroy(part.value);
-        return known;
-    }
-    *LIST_ADD(parts) = part;
-    return arena_take_with(&catalog->arena, part.value, destroy);
+    if (*known)
+        destroy(part);
+    else
+        *known = arena_take_with(&catalog->arena, part, destroy);
+    return *known;
 }
 
 const struct problem *catalog_take_problem(struct catalog *catalog, struct problem *problem)
 {
     if (!problem)
         return NULL;
-    return take_part(catalog, &catalog->problems, (struct catalog_part){problem->digest, problem},
+    return take_part(catalog, part_at(&catalog->problems, problem->digest.text), problem,
                      destroy_problem);
 }
 
@@ -260,15 +185,14 @@ const struct solution *catalog_take_solution(struct catalog *catalog, struct sol
 {
     if (!solution)
         return NULL;
-    return take_part(catalog, &catalog->solutions,
-                     (struct catalog_part){solution->digest, solution}, destroy_solution);
+    return take_part(catalog, part_at(&catalog->solutions, solution->digest.text), solution, destroy_solution);
 }
 
 const struct problem *catalog_problem(struct catalog *catalog, const char *digest,
                                       struct error *err)
 {
     AUTO(buffer_free) struct buffer packed = {0};
-    const struct problem *known = find_part(&catalog->problems, digest);
+    const struct problem *known = *part_at(&catalog->problems, digest);
 
     if (known || catalog_blob(catalog, digest, &packed, err) < 0)
         return known;
@@ -279,7 +203,7 @@ const struct solution *catalog_solution(struct catalog *catalog, const char *dig
                                         struct error *err)
 {
     AUTO(buffer_free) struct buffer packed = {0};
-    const struct solution *known = find_part(&catalog->solutions, digest);
+    const struct solution *known = *part_at(&catalog->solutions, digest);
 
     if (known || catalog_blob(catalog, digest, &packed, err) < 0)
         return known;

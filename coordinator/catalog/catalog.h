@@ -2,11 +2,20 @@
  * that it returns. */
 #pragma once
 
-#include "common/base/arena.h"
-#include "common/package/package.h"
+#include "coordinator/catalog/candidate.h"
+#include "coordinator/catalog/memo.h"
 #include "coordinator/catalog/protocols.h"
 #include "coordinator/evidence/level.h"
 #include "coordinator/store/store.h"
+
+/* What a record's implementation states besides the digest of its source. */
+struct record_code {
+    const char *symbol;
+    const char *interface;
+    const char *commit;
+    const char *tree_digest;
+    const char *build_command;
+};
 
 /* What is not known is NULL, or 0. */
 struct record {
@@ -19,12 +28,13 @@ struct record {
     double claimed_ns;
     const char *hardware;
     const char *operation; /* The source's name for it, else its manifest's. */
-    const char *observed_on;
-    const char *observed_at; /* YYYY-MM-DDTHH:MM:SSZ */
+    char observed_on[sizeof("YYYY-MM-DD")];
+    char observed_at[sizeof("YYYY-MM-DDTHH:MM:SSZ")];
     bool is_rerun;           /* One that Reprise exported, and that was imported again. */
     enum level level;
     bool disputed;
     const char *source_digest;
+    struct record_code code;
     const char *operation_digest;
     const char *implementation_digest;
     const char *workload_digest;
@@ -32,7 +42,7 @@ struct record {
     const char *environment_digest;
     const char *dated_problem; /* Its task as it was on its date, if a checkout has shown that. */
     const char *dated_commit;
-    json_t *packages; /* Newest first: {id, problem, solution, commits, edited, vouched}. */
+    struct candidates packages; /* The vouched ones and those with its source, newest first. */
 };
 
 struct records {
@@ -51,24 +61,17 @@ struct selection {
     int64_t limit; /* 0 for none. */
 };
 
-struct catalog_part {
-    struct digest digest;
-    void *value;
-};
-
-struct catalog_parts {
-    struct catalog_part *items;
-    size_t count;
-};
-
 struct catalog {
     struct store *store;
     struct arena arena;
     struct protocols protocols;
     json_t *products; /* A product's device names. */
     json_t *specs;
-    struct catalog_parts problems;
-    struct catalog_parts solutions;
+    struct memo problems;
+    struct memo solutions;
+    struct memo documents; /* Of select.c. */
+    struct memo plans;     /* These two are of plan.c. */
+    struct memo needs;
 };
 
 /* Connects. The caller closes the catalog either way. */

@@ -14,6 +14,12 @@ struct demand {
     json_t *inputs;
 };
 
+/* Plans that ask the same of the fleet. */
+struct kind {
+    const struct plan *plan;
+    int64_t records;
+};
+
 /* What the fleet lacks for a need cut down to its device and these parts; null for nothing. */
 static json_t *lack_of(const json_t *slots, const struct need *need, const char *const *parts)
 {
@@ -33,26 +39,27 @@ static json_t *lack_of(const json_t *slots, const struct need *need, const char 
     return reason ? doc_clean_text(reason) : json_null();
 }
 
-/* Counts a record in the group under this key. Returns the group if it is new, and else NULL. */
-static json_t *count_in(json_t *groups, const char *key, const struct plan *plan)
+/* Counts the records in the group under this key. Returns the group if it is new, and else NULL. */
+static json_t *count_in(json_t *groups, const char *key, const struct kind *kind)
 {
     json_t *group = json_object_get(groups, key);
     const bool known = group != NULL;
 
     if (!known) {
-        group = json_pack("{ss}", "product", plan->need.product);
+        group = json_pack("{ss}", "product", kind->plan->need.product);
         json_object_set_new(groups, key, group);
     }
-    doc_tally(group, "records", 1);
-    doc_tally(group, "runnable", plan->runnable);
+    doc_tally(group, "records", kind->records);
+    doc_tally(group, "runnable", kind->plan->runnable ? kind->records : 0);
     return known ? NULL : group;
 }
 
-static void count_need(struct demand *demand, const struct plan *plan)
+static void count_need(struct demand *demand, const struct kind *kind)
 {
+    const struct plan *plan = kind->plan;
     AUTO_FREE char *described = need_describe(&plan->need);
     AUTO_FREE char *key = xasprintf("%s %s", described, doc_digest(plan->need.document).text);
-    json_t *group = count_in(demand->needs, key, plan);
+    json_t *group = count_in(demand->needs, key, kind);
 
     if (group) {
         AUTO_FREE char *reason = waiting_reason(demand->slots, &plan->need, NULL);
@@ -61,14 +68,15 @@ static void count_need(struct demand *demand, const struct plan *plan)
     }
 }
 
-static void count_environment(struct demand *demand, const struct plan *plan)
+static void count_environment(struct demand *demand, const struct kind *kind)
 {
+    const struct plan *plan = kind->plan;
     json_t *toolchains = doc_at(plan->need.document, "toolchains");
     json_t *libraries = doc_at(plan->need.document, "libraries");
     json_auto_t *common = json_pack("[s O O]", plan->need.product, toolchains, libraries);
     AUTO_FREE char *key = doc_canonical_text(common);
     json_t *group = json_array_size(toolchains) + json_object_size(libraries) > 0
-                        ? count_in(demand->environments, key, plan)
+                        ? count_in(demand->environments, key, kind)
                         : NULL;
 
     if (group)
@@ -79,11 +87,12 @@ static void count_environment(struct demand *demand, const struct plan *plan)
                               (const char *[]){"toolchains", "libraries", NULL})));
 }
 
-static void count_clocks(struct demand *demand, const struct plan *plan)
+static void count_clocks(struct demand *demand, const struct kind *kind)
 {
+    const struct plan *plan = kind->plan;
     const struct need *need = &plan->need;
     AUTO_FREE char *key = xasprintf("%s %s", need->product, clocks_describe(&need->clocks).text);
-    json_t *group = need->kind == DEVICE_CUDA ? count_in(demand->clocks, key, plan) : NULL;
+    json_t *group = need->kind == DEVICE_CUDA ? count_in(demand->clocks, key, kind) : NULL;
     const char *parts[] = {clocks_locked(&need->clocks) ? "clocks" : NULL, NULL};
 
     if (group)
@@ -115,13 +124,14 @@ static void find_files(const struct demand *demand, const struct need *need, jso
     }
 }
 
-static void count_inputs(struct demand *demand, const struct plan *plan)
+static void count_inputs(struct demand *demand, const struct kind *kind)
 {
+    const struct plan *plan = kind->plan;
     const json_t *marks = doc_at(plan->need.document, "inputs");
     AUTO_FREE char *key = marks ? xasprintf("%s %s %s", plan->need.product, plan->problem->name,
                                             doc_digest(marks).text)
                                 : NULL;
-    json_t *group = key ? count_in(demand->inputs, key, plan) : NULL;
+    json_t *group = key ? count_in(demand->inputs, key, kind) : NULL;
 
     if (!group)
         return;
@@ -167,6 +177,8 @@ json_t *demand_describe(const struct plans *plans, const json_t *slots)
     json_auto_t *unlocked = json_deep_copy(slots);
     struct demand demand = {slots,         unlocked,      json_object(),
                             json_object(), json_object(), json_object()};
+    AUTO(memo_free) struct memo seen = {0};
+    LIST(struct kind *) kinds = {0};
     size_t index;
     json_t *row;
 
@@ -175,12 +187,23 @@ json_t *demand_describe(const struct plans *plans, const json_t *slots)
     EACH (plan, *plans) {
         if (!plan->has_need)
             continue;
-        if (plan->runnable)
-            count_need(&demand, plan);
-        count_environment(&demand, plan);
-        count_clocks(&demand, plan);
-        count_inputs(&demand, plan);
+
+        const uintptr_t key[] = {(uintptr_t)plan->need.document, (uintptr_t)plan->problem,
+                                 plan->runnable};
+        struct kind *kind = memo_at(&seen, key, sizeof(key), sizeof(*kind));
+        if (kind->records++ == 0) {
+            kind->plan = plan;
+            *LIST_ADD(&kinds) = kind;
+        }
     }
+    EACH (kind, kinds) {
+        if ((*kind)->plan->runnable)
+            count_need(&demand, *kind);
+        count_environment(&demand, *kind);
+        count_clocks(&demand, *kind);
+        count_inputs(&demand, *kind);
+    }
+    free(kinds.items);
     return json_pack("{so so so so}", "needs", list_take(demand.needs), "environments",
                      list_take(demand.environments), "clocks", list_take(demand.clocks), "inputs",
                      list_take(demand.inputs));

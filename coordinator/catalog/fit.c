@@ -232,8 +232,7 @@ static int fit_case(const struct problem_case *candidate, const json_t *operatio
     return 0;
 }
 
-/* The first digits of a case's uuid, with which KernelIndex ends the name of a trace's run. */
-static const char *uuid_in_name(const char *run_name)
+const char *fit_uuid_in_name(const char *run_name)
 {
     const char *dash = strrchr(run_name, '-');
 
@@ -309,7 +308,7 @@ int fit_problem(const struct problem *problem, const json_t *operation, const js
             .operation = operation,
             .workload = workload,
             .entry = suite ? json_array_get(suite, i) : workload,
-            .uuid_start = suite ? NULL : uuid_in_name(run_name),
+            .uuid_start = suite ? NULL : fit_uuid_in_name(run_name),
             .place = json_array_size(suite) == problem->cases.count ? i : SIZE_MAX,
         };
         const int found = find_case(problem, &wanted, err);

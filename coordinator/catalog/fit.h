@@ -11,6 +11,10 @@ MUST_CHECK int fit_problem(const struct problem *problem, const json_t *operatio
                            const json_t *workload, const char *run_name, struct case_list *cases,
                            struct error *err);
 
+/* All that fit_problem() takes from a run's name: the first digits of a case's uuid, with which
+ * KernelIndex ends the name of a trace's run. Or NULL. */
+const char *fit_uuid_in_name(const char *run_name);
+
 /* What fit_problem() does for a task, which declares no operands: its benchmarks must be the
  * suite's cases. */
 MUST_CHECK int fit_task(const struct problem *task, const json_t *workload, struct case_list *cases,

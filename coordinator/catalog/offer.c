@@ -1,7 +1,6 @@
 #include "coordinator/catalog/offer.h"
 
 #include "common/package/commit.h"
-#include "common/rerun/bundle.h"
 
 bool offer_is_edited(const struct problem *problem, const char *folder)
 {
@@ -21,41 +20,34 @@ bool offer_is_edited(const struct problem *problem, const char *folder)
 }
 
 /* Only a solution of several files needs a commit to bind. */
-static int find_commits(struct catalog *catalog, const struct offer *offer,
-                        const struct records *records, struct strings *commits, struct error *err)
+static void find_commits(const struct offer *offer, const struct records *records,
+                         struct strings *commits)
 {
     AUTO(strings_free) struct strings tried = {0};
 
     if (!offer->solution_path || offer->solution->program.sources.entries.count == 1)
-        return 0;
+        return;
 
     char *head = commit_of_solution(offer->solution, offer->solution_path);
     if (head)
         strings_add_take(commits, head);
     EACH (record, *records) {
-        const json_t *implementation;
+        const char *named = record->code.commit;
 
-        if (catalog_spec(catalog, record->implementation_digest, MANIFEST_IMPLEMENTATION,
-                         &implementation, err) < 0)
-            return -1;
-
-        const char *named = doc_text(implementation, "projectRevision.commit");
         if (!named || strings_has(&tried, named) || strings_has(commits, named))
             continue;
         strings_add(&tried, named);
         if (commit_holds_solution(named, offer->solution, offer->solution_path))
             strings_add(commits, named);
     }
-    return 0;
 }
 
 json_t *offer_candidate(struct catalog *catalog, const struct offer *offer,
-                        const struct records *records, struct error *err)
+                        const struct records *records)
 {
     AUTO(strings_free) struct strings commits = {0};
 
-    if (find_commits(catalog, offer, records, &commits, err) < 0)
-        return NULL;
+    find_commits(offer, records, &commits);
     return arena_take_json(
         &catalog->arena,
         json_pack("{ss ss ss ss so sb}", "name", offer->solution->name, "problem",
@@ -69,9 +61,8 @@ int offer_store(struct catalog *catalog, const struct offer *offer, json_t *cand
 {
     const struct problem *problem = offer->problem;
     const struct solution *solution = offer->solution;
-    const struct program *program = &solution->program;
-    const struct digest tree = bundle_tree_digest(program);
-    AUTO_FREE char *command = bundle_build_command(program);
+    AUTO(arena_clear) struct arena arena = {0};
+    const struct candidate facts = candidate_of(problem, solution, &arena);
     AUTO_BATCH(batch);
 
     batch_add(batch, SQL_BLOB_ADD, P_TEXT(problem->digest.text),
@@ -81,8 +72,7 @@ int offer_store(struct catalog *catalog, const struct offer *offer, json_t *cand
     const struct rows *rows = batch_add(
         batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
         P_TEXT(doc_text(candidate, "source_digest")), P_JSON(doc_at(candidate, "commits")),
-        P_TEXT(actor), P_FLAG(offer->edited), P_FLAG(renew), P_TEXT(program->symbol),
-        P_TEXT(program->sources.entries.count > 1 ? tree.text : NULL), P_TEXT(command));
+        P_TEXT(actor), P_FLAG(offer->edited), P_FLAG(renew), P_TEXT(facts.symbol), P_TEXT(facts.tree_digest), P_TEXT(facts.build_command), P_TEXT(facts.name), P_JSON(facts.traits));
     if (store_run(catalog->store, batch, err) < 0)
         return -1;
     json_object_update_new(

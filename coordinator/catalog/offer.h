@@ -17,7 +17,7 @@ bool offer_is_edited(const struct problem *problem, const char *folder);
 /* The offer as one of a record's candidates, which the catalog owns. Its commits are the one
  * checked out and those that these records name, as far as they hold the solution. */
 json_t *offer_candidate(struct catalog *catalog, const struct offer *offer,
-                        const struct records *records, struct error *err);
+                        const struct records *records);
 
 /* Stores it, and gives the candidate its `id`, whether it is `new`, and all that is known of its
  * `commits` and `edited`. With `renew`, one that is stored already becomes the newest again. */

@@ -1,7 +1,10 @@
 #include "coordinator/catalog/plan.h"
 
+#include <string.h>
+
 #include "coordinator/catalog/binding.h"
 #include "coordinator/catalog/convention.h"
+#include "coordinator/catalog/fit.h"
 
 const char *const block_names[] = {
     "not_passed", "unsupported_hardware", "no_profile", "no_workload",
@@ -64,6 +67,14 @@ static int find_profile(struct planning *planning, const json_t *protocol, struc
     return 0;
 }
 
+static void name_package(struct plan *plan, const struct candidate *package, enum binding binding)
+{
+    plan->package = package->id;
+    plan->candidate = package;
+    plan->order.record = digest_from_text(plan->record->digest);
+    plan->order.binding = binding;
+}
+
 static int find_package(struct planning *planning, struct error *err)
 {
     const struct record *record = planning->record;
@@ -71,26 +82,21 @@ static int find_package(struct planning *planning, struct error *err)
     struct plan *plan = planning->plan;
     bool vouched = false;
     bool explained = false;
-    size_t index;
-    json_t *package;
 
     plan->causes[BLOCK_NO_PACKAGE] = "no package is bound to it";
-    json_array_foreach (record->packages, index, package) {
-        vouched = vouched || doc_flag(package, "vouched");
+    EACH (package, record->packages) {
+        vouched = vouched || package->vouched;
         if (binding_check(planning->catalog, record, package, bound, err) < 0)
             return -1;
         if (bound->holds) {
             plan->causes[BLOCK_NO_PACKAGE] = NULL;
-            plan->package = doc_integer(package, "id", 0);
             plan->problem = bound->problem;
             plan->tolerance = bound->tolerance;
-            plan->solution_name = bound->solution->name;
-            plan->solution_digest = bound->solution->digest.text;
-            plan->order = (struct order_record){digest_from_text(record->digest), bound->binding,
-                                                bound->cases};
+            plan->order.cases = bound->cases;
+            name_package(plan, package, bound->binding);
             break;
         }
-        if (index == 0 || (!explained && bound->cause != UNBOUND_OTHER_PROBLEM))
+        if (package == record->packages.items || (!explained && bound->cause != UNBOUND_OTHER_PROBLEM))
             BLOCK(planning, BLOCK_NO_PACKAGE, "%s", bound->why_not.text);
         explained = explained || bound->cause != UNBOUND_OTHER_PROBLEM;
     }
@@ -133,9 +139,9 @@ static json_t *need_inputs(const struct bound *bound)
 static void list_software(const struct planning *planning, struct strings *toolchains,
                           struct strings *libraries)
 {
-    if (planning->plan->package) {
-        package_toolchains(planning->bound.problem, planning->bound.solution, toolchains);
-        package_libraries(planning->bound.problem, planning->bound.solution, libraries);
+    if (planning->plan->candidate) {
+        doc_to_strings(doc_at(planning->plan->candidate->traits, "toolchains"), toolchains);
+        doc_to_strings(doc_at(planning->plan->candidate->traits, "libraries"), libraries);
     } else if (convention_is(planning->format, FORMAT_FLASHINFER) ||
                convention_is(planning->format, FORMAT_KERNELBOT)) {
         strings_add(toolchains, TOOLCHAIN_PYTHON);
@@ -164,17 +170,22 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
             json_object_set_new(libraries, *library, json_string(NEED_ANY_VERSION));
 
     /* A product that the table lacks is taken as a device's exact name. */
-    json_t *need = need_encode_take(plan->profile->device, product, &planning->clocks,
+    json_auto_t *need = need_encode_take(plan->profile->device, product, &planning->clocks,
                                     listed ? json_incref(listed) : json_pack("[s]", product),
                                     doc_from_strings(&toolchains), libraries);
     json_t *inputs = plan->package ? need_inputs(&planning->bound) : NULL;
     if (inputs)
         json_object_set_new(need, "inputs", inputs);
-    return need_decode(arena_take_json(&planning->catalog->arena, need), &plan->need, err);
+
+    AUTO_FREE char *text = doc_canonical_text(need);
+    json_t **shared = memo_at_text(&planning->catalog->needs, text, sizeof(json_t *));
+    if (!*shared)
+        *shared = arena_take_json(&planning->catalog->arena, json_incref(need));
+    return need_decode(*shared, &plan->need, err);
 }
 
-int plan_record(struct catalog *catalog, const struct record *record, bool any_libraries,
-                struct plan *plan, struct error *err)
+static int plan_afresh(struct catalog *catalog, const struct record *record, bool any_libraries,
+                       struct plan *plan, struct error *err)
 {
     struct planning planning = {.catalog = catalog, .record = record, .plan = plan};
     const json_t *protocol;
@@ -195,6 +206,67 @@ int plan_record(struct catalog *catalog, const struct record *record, bool any_l
     plan->has_need = plan->profile && !plan->causes[BLOCK_NOT_PASSED] &&
                      !plan->causes[BLOCK_UNSUPPORTED_HARDWARE];
     return plan->has_need ? make_need(&planning, any_libraries, err) : 0;
+}
+
+/* Where the plan of records like this one is kept. They are alike in all that plan_afresh() reads,
+ * if `package` is their first and is their code, or if they have none. */
+static struct plan *plan_of_the_like(struct catalog *catalog, const struct record *record,
+                                     const struct candidate *package, bool any_libraries)
+{
+    const uintptr_t numbers[] = {
+        any_libraries,
+        record->is_rerun,
+        record->claimed_ns > 0,
+        record->source_digest != NULL,
+        protocols_era(&catalog->protocols, record->observed_at),
+        package && package->edited,
+        package && package->vouched,
+        package ? (uintptr_t)package->traits : 0,
+    };
+    const char *const texts[] = {
+        record->status,
+        record->withdrawn,
+        record->operation,
+        record->workload_digest,
+        record->protocol_digest,
+        record->environment_digest,
+        record->dated_problem,
+        package ? fit_uuid_in_name(record->name) : NULL,
+        package ? package->problem : NULL,
+    };
+    AUTO(buffer_free) struct buffer key = {0};
+
+    buffer_append(&key, numbers, sizeof(numbers));
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        buffer_append(&key, texts[i] ? "+" : "-", 1);
+        buffer_append(&key, texts[i], texts[i] ? strlen(texts[i]) + 1 : 0);
+    }
+    return memo_at(&catalog->plans, key.data, key.size, sizeof(struct plan));
+}
+
+int plan_record(struct catalog *catalog, const struct record *record, bool any_libraries,
+                struct plan *plan, struct error *err)
+{
+    const struct candidate *first = record->packages.count ? record->packages.items : NULL;
+    enum binding binding = BINDING_DIGEST;
+
+    if (first && !binding_is_code(record, first, &binding))
+        return plan_afresh(catalog, record, any_libraries, plan, err);
+
+    struct plan *like = plan_of_the_like(catalog, record, first, any_libraries);
+    if (like->record) {
+        *plan = *like;
+        plan->record = record;
+        if (first)
+            name_package(plan, first, binding);
+        return 0;
+    }
+    if (plan_afresh(catalog, record, any_libraries, plan, err) < 0)
+        return -1;
+    /* Why there is no profile, or why a package is not bound, is told in the record's own terms. */
+    if (plan->profile && plan->candidate == first)
+        *like = *plan;
+    return 0;
 }
 
 char *plan_remedy(enum block block, const char *record)

@@ -15,7 +15,7 @@ enum block {
 
 extern const char *const block_names[];
 
-/* The catalog owns all that it points to. */
+/* The catalog owns all that it points to. Its plans with equal needs share one document. */
 struct plan {
     const struct record *record;
     const char *causes[BLOCK_COUNT]; /* NULL where the reason does not apply. */
@@ -23,10 +23,9 @@ struct plan {
     const json_t *environment;     /* The record's, or NULL. */
     const struct profile *profile; /* Or NULL. */
     const json_t *not_libraries;   /* Comes with the profile; see protocols.h. */
-    int64_t package;               /* Or 0; the next five come with it. */
+    int64_t package;               /* Or 0; the next four come with it. */
     const struct problem *problem;
-    const char *solution_name;
-    const char *solution_digest;
+    const struct candidate *candidate;
     struct order_record order;
     struct tolerance tolerance; /* Means nothing for a task, which has its own check. */
     bool has_need;

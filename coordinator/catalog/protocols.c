@@ -7,6 +7,22 @@
 #include "common/rerun/bundle.h"
 #include "embedded/protocols.h"
 
+static void list_dates(const json_t *harness, struct strings *dates)
+{
+    static const char *const bounds[] = {"from", "before"};
+    size_t index;
+    json_t *row;
+
+    json_array_foreach (doc_at(harness, "rows"), index, row) {
+        for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+            const char *date = doc_text(row, bounds[i]);
+
+            if (date && !strings_has(dates, date))
+                strings_add(dates, date);
+        }
+    }
+}
+
 void protocols_load(struct protocols *protocols)
 {
     struct error err;
@@ -18,6 +34,8 @@ void protocols_load(struct protocols *protocols)
         .profiles = profile_load_shipped(),
     };
     assert(protocols->harnesses);
+    json_array_foreach (protocols->harnesses, index, document)
+        list_dates(document, &protocols->dates);
     json_array_foreach (protocols->profiles, index, document) {
         const int decoded = profile_decode(document, LIST_ADD(&protocols->decoded), &err);
 
@@ -30,6 +48,16 @@ void protocols_free(struct protocols *protocols)
     json_decref(protocols->harnesses);
     json_decref(protocols->profiles);
     free(protocols->decoded.items);
+    strings_free(&protocols->dates);
+}
+
+size_t protocols_era(const struct protocols *protocols, const char *date)
+{
+    size_t era = 0;
+
+    EACH (bound, protocols->dates)
+        era += strcmp(date, *bound) >= 0;
+    return era;
 }
 
 static const json_t *find_harness(const struct protocols *protocols, const char *name)

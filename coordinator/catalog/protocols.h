@@ -11,6 +11,7 @@ struct protocols {
     json_t *harnesses;
     json_t *profiles;
     LIST(struct profile) decoded;
+    struct strings dates; /* Every `from` and `before`. */
 };
 
 struct protocol_match {
@@ -27,3 +28,6 @@ void protocols_free(struct protocols *protocols);
 MUST_CHECK int protocols_match(const struct protocols *protocols, const json_t *protocol_spec,
                                const char *operation, const char *date,
                                struct protocol_match *match, struct error *err);
+
+/* Two dates of one era match the same rows. */
+size_t protocols_era(const struct protocols *protocols, const char *date);

@@ -1,8 +1,8 @@
 #include "coordinator/cli/forecast.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "coordinator/catalog/draft.h"
 #include "coordinator/catalog/waiting.h"
 #include "coordinator/cli/cost.h"
 #include "coordinator/schedule/job.h"
@@ -198,65 +198,22 @@ json_t *forecast_of_campaign(struct store *store, const json_t *campaign, bool l
     return forecast;
 }
 
-/* The group under this key, which is made from `fresh` if there is none. Takes both. */
-static json_t *group_take(json_t *groups, char *key, json_t *fresh)
-{
-    if (!json_object_get(groups, key))
-        json_object_set(groups, key, fresh);
-
-    json_t *group = json_object_get(groups, key);
-    json_decref(fresh);
-    free(key);
-    return group;
-}
-
-/* Identical cases of a package are timed once, so each is a key of its group. */
-static void add_plan(json_t *lanes, const struct plan *plan)
-{
-    const char *profile = plan->profile->digest.text;
-    json_t *lane = group_take(
-        lanes, xasprintf("%s %s", profile, doc_digest(plan->need.document).text),
-        json_pack("{sO ss s{}}", "need", plan->need.document, "profile", profile, "packages"));
-    json_t *package = group_take(doc_at(lane, "packages"), xasprintf("%" PRId64, plan->package),
-                                 json_pack("{sI ss s{}}", "package", (json_int_t)plan->package,
-                                           "record", plan->record->digest, "distinct"));
-
-    doc_tally(package, "records", 1);
-    EACH (index, plan->order.cases)
-        json_object_set_new(doc_at(package, "distinct"), text_count((int64_t)*index).text,
-                            json_true());
-}
-
-static json_t *cut_into_jobs(json_t *packages)
-{
-    json_t *list = json_array();
-    const char *key;
-    json_t *package;
-
-    json_object_foreach (packages, key, package) {
-        const double cases = (double)json_object_size(doc_at(package, "distinct"));
-        const double jobs = fmin(ceil(cases / JOB_CASES_MAX), doc_number(package, "records", 1));
-
-        json_object_update_new(package, json_pack("{sf sf}", "jobs", jobs, "cases", cases / jobs));
-        json_array_append(list, package);
-    }
-    return list;
-}
-
 json_t *forecast_of_plans(struct store *store, const struct plans *plans, const json_t *slots,
                           struct error *err)
 {
-    json_auto_t *groups = json_object();
+    AUTO(draft_free) struct draft draft = {0};
     json_auto_t *lanes = json_array();
-    const char *key;
-    json_t *lane;
 
     EACH (plan, *plans)
         if (plan->runnable && plan->record->level < LEVEL_VERIFIED)
-            add_plan(groups, plan);
-    json_object_foreach (groups, key, lane) {
-        json_object_set_new(lane, "jobs", cut_into_jobs(doc_at(lane, "packages")));
-        json_array_append(lanes, lane);
-    }
+            draft_add(&draft, plan);
+    EACH (example, draft.lanes)
+        json_array_append_new(lanes, json_pack("{sO ss s[]}", "need", (*example)->need.document,
+                                               "profile", (*example)->profile->digest.text, "jobs"));
+    EACH (job, draft.jobs)
+        json_array_append_new(json_object_get(json_array_get(lanes, job->lane), "jobs"),
+                              json_pack("{sI sI ss}", "package", (json_int_t)job->first->package,
+                                        "cases", (json_int_t)job->cases.count, "record",
+                                        job->first->record->digest));
     return forecast_of_lanes(store, lanes, LEVEL_VERIFIED, slots, err);
 }

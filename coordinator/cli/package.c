@@ -31,9 +31,9 @@ static json_t *store_package(struct adding *adding, size_t index, const struct r
 {
     const struct offer offer = {adding->folder.problem, adding->folder.solutions.items[index],
                                 adding->folder.paths.items[index], adding->edited};
-    json_t *package = offer_candidate(&adding->catalog, &offer, records, err);
+    json_t *package = offer_candidate(&adding->catalog, &offer, records);
 
-    if (!package || offer_store(&adding->catalog, &offer, package, adding->actor, true, err) < 0)
+    if (offer_store(&adding->catalog, &offer, package, adding->actor, true, err) < 0)
         return NULL;
     json_object_update_new(package, json_pack("{sb s[] s[]}", "vouched", adding->statement != NULL,
                                               "bound", "unbound"));
@@ -46,7 +46,7 @@ static int try_record(struct adding *adding, json_t *package, const struct recor
 {
     struct bound bound;
 
-    if (binding_check(&adding->catalog, record, package, &bound, err) < 0)
+    if (binding_check_offer(&adding->catalog, record, package, &bound, err) < 0)
         return -1;
     *other_cases |= !bound.holds && bound.why_not.code == ERROR_NOT_FOUND;
     json_array_append_new(

@@ -79,6 +79,16 @@ const char *rows_text(const struct rows *rows, size_t row, const char *column)
                                                       : PQgetvalue(rows->result, (int)row, field);
 }
 
+void rows_cells(const struct rows *rows, size_t row, const char **cells, size_t count)
+{
+    assert(row < rows_count(rows) && count == (size_t)PQnfields(rows->result));
+    for (int field = 0; field < (int)count; field++) {
+        const char *text = PQgetvalue(rows->result, (int)row, field);
+
+        cells[field] = *text || !PQgetisnull(rows->result, (int)row, field) ? text : NULL;
+    }
+}
+
 int64_t rows_integer(const struct rows *rows, size_t row, const char *column)
 {
     const char *text = rows_text(rows, row, column);

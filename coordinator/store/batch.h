@@ -59,6 +59,9 @@ bool rows_flag(const struct rows *rows, size_t row, const char *column);
 struct digest rows_digest(const struct rows *rows, size_t row, const char *column);
 void rows_bytes(const struct rows *rows, size_t row, const char *column, struct buffer *bytes);
 
+/* All `count` columns of a row as texts, in the query's order. */
+void rows_cells(const struct rows *rows, size_t row, const char **cells, size_t count);
+
 /* New values: one json column, and all rows as a list of objects. */
 json_t *rows_json(const struct rows *rows, size_t row, const char *column);
 json_t *rows_to_json(const struct rows *rows);

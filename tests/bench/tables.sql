@@ -47,6 +47,8 @@ SELECT setval('package_id_seq', %(count)s);
 CALL bench.copy('manifest', 'digest = (SELECT implementation_digest FROM bench.seed)',
     'bench.new_kernel', 'digest', 'n.implementation',
     'spec', $$jsonb_set(s.spec, '{source,contentDigest}', to_jsonb(n.entry))$$);
+CALL bench.copy('implementation', 'digest = (SELECT implementation_digest FROM bench.seed)',
+    'bench.new_kernel', 'digest', 'n.implementation', 'source_digest', 'n.entry');
 CALL bench.copy('blob', 'digest = (SELECT solution FROM bench.seed)', 'bench.new_kernel',
     'digest', 'n.solution', 'content', 'n.part');
 CALL bench.copy('package', 'id = 1', 'bench.new_kernel',
@@ -72,7 +74,7 @@ CALL bench.copy('manifest', 'digest = (SELECT run_digest FROM bench.seed)', 'ben
                                            'observedAt', n.observed)$$);
 CALL bench.copy('record', 'run_digest = (SELECT run_digest FROM bench.seed)', 'bench.record',
     'run_digest', 'n.digest', 'implementation_digest', 'n.implementation',
-    'observed_at', 'n.observed::timestamptz');
+    'observed_at', 'n.observed::timestamptz', 'run_name', 'n.name');
 CALL bench.copy('record_alias', $$alias = 'record-0'$$, 'bench.record',
     'alias', 'n.name', 'run_digest', 'n.digest');
 

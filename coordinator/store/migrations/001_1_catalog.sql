@@ -18,8 +18,54 @@ CREATE TABLE record (
     implementation_digest text COLLATE "C" NOT NULL,
     workload_digest text COLLATE "C" NOT NULL,
     protocol_digest text COLLATE "C" NOT NULL,
-    environment_digest text COLLATE "C" NOT NULL
+    environment_digest text COLLATE "C" NOT NULL,
+    -- From its manifest, which a plan is thus spared. Only the first two can change there.
+    run_name text NOT NULL,
+    run_title text,
+    run_benchmark text,
+    is_rerun boolean NOT NULL
 );
+
+CREATE FUNCTION rename_record() RETURNS trigger LANGUAGE plpgsql
+    SET search_path = reprise_data, pg_temp AS $$
+BEGIN
+    UPDATE record SET run_name = NEW.metadata ->> 'name', run_title = NEW.metadata ->> 'title'
+     WHERE run_digest = NEW.digest;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER names_its_record AFTER UPDATE OF metadata ON manifest
+    FOR EACH ROW WHEN (NEW.kind = 'BenchmarkRun') EXECUTE FUNCTION rename_record();
+
+-- What binding needs of each ImplementationRevision. A digest fixes its spec, and so this row.
+CREATE TABLE implementation (
+    digest text COLLATE "C" PRIMARY KEY REFERENCES manifest,
+    has_source boolean NOT NULL,
+    source_digest text COLLATE "C",
+    symbol text,
+    interface text,
+    commit text,
+    tree_digest text COLLATE "C",
+    build_command text
+);
+CREATE INDEX ON implementation (source_digest);
+
+CREATE FUNCTION note_implementation() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
+BEGIN
+    INSERT INTO implementation
+    VALUES (NEW.digest,
+            coalesce(NEW.spec ? 'source' OR NEW.spec -> 'projectRevision' ? 'repository', false),
+            NEW.spec #>> '{source,contentDigest}', NEW.spec #>> '{callable,symbol}',
+            NEW.spec #>> '{callable,interface}', NEW.spec #>> '{projectRevision,commit}',
+            NEW.spec #>> '{projectRevision,treeDigest}',
+            NEW.spec #>> '{buildVariants,0,install,command}');
+    RETURN NULL;
+END $$;
+REVOKE EXECUTE ON FUNCTION note_implementation FROM PUBLIC;
+CREATE TRIGGER has_its_row AFTER INSERT ON manifest
+    FOR EACH ROW WHEN (NEW.kind = 'ImplementationRevision') EXECUTE FUNCTION note_implementation();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON implementation
+    EXECUTE FUNCTION refuse_change();
 
 -- Every manifest name and KernelIndex run id under which a record has been seen.
 CREATE TABLE record_alias (
@@ -70,6 +116,9 @@ CREATE TABLE package (
     -- What Reprise's own records pin besides. A solution of one file has no tree_digest.
     tree_digest text COLLATE "C",
     build_command text NOT NULL,
+    -- What planning needs of its files: the solution's name, and the traits of candidate.h.
+    solution_name text NOT NULL,
+    spec json NOT NULL,
     -- The commits in which all of the solution's files have been seen.
     commits jsonb NOT NULL,
     -- Its problem has been seen to differ from what its checkout has committed.
@@ -101,4 +150,4 @@ CREATE INDEX ON vouch (run_digest);
 -- Only a table's owner may ANALYZE it, and an import is an operator's.
 CREATE FUNCTION analyze_catalog() RETURNS void LANGUAGE sql
     SECURITY DEFINER SET search_path = reprise_data, pg_temp
-    AS 'ANALYZE manifest, record, record_alias';
+    AS 'ANALYZE manifest, record, record_alias, implementation';

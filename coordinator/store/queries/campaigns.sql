@@ -1,16 +1,41 @@
 -- name: campaign_add
--- No row back means that the name is taken.
+-- The next three queries fill the campaign that this has just added.
 INSERT INTO campaign (name, target, priority, budget_ms, created_by)
-VALUES ($1, $2, $3, nullif($4::bigint, 0), $5)
-    ON CONFLICT (name) DO NOTHING
-RETURNING id;
+VALUES ($1, $2, $3, nullif($4::bigint, 0), $5);
 
 -- name: campaign_records_add
+-- Those that get no job.
 INSERT INTO campaign_record (campaign_id, run_digest, level_before, outcome, blocked_by)
-SELECT $1, * FROM jsonb_to_recordset($2) AS n (record text, level text, outcome text, blocked jsonb);
+SELECT currval('campaign_id_seq'), *
+  FROM jsonb_to_recordset($1) AS n (record text, level text, outcome text, blocked jsonb);
 
--- name: profile_add
-INSERT INTO profile VALUES ($1, $2) ON CONFLICT DO NOTHING;
+-- name: campaign_lane_add
+WITH known AS (INSERT INTO profile VALUES ($1, $2) ON CONFLICT DO NOTHING)
+INSERT INTO lane (campaign_id, profile_digest, need, unlike)
+VALUES (currval('campaign_id_seq'), $1, $3, '{}');
+
+-- name: campaign_work_add
+-- For each job, $1 has its lane and $2 its package. For each record, $3 to $7 have its digest, level,
+-- job, binding and cases. Lanes and jobs are numbered from 1, and cases are places in the list $8.
+WITH ids AS MATERIALIZED (
+    SELECT campaign, ARRAY(SELECT id FROM lane WHERE campaign_id = campaign ORDER BY id) AS lanes,
+           ARRAY(SELECT nextval('job_id_seq') FROM (SELECT unnest($1::bigint[])) j) AS jobs
+      FROM currval('campaign_id_seq') campaign
+), jobs AS (
+    INSERT INTO job (id, lane_id, package_id)
+    SELECT id, (SELECT lanes FROM ids)[lane], package
+      FROM (SELECT unnest((SELECT jobs FROM ids)) AS id, unnest($1) AS lane,
+                   unnest($2::bigint[]) AS package) n
+), job_records AS (
+    INSERT INTO job_record (job_id, run_digest, binding, cases)
+    SELECT (SELECT jobs FROM ids)[job], record, binding, $8::jsonb -> cases::integer
+      FROM (SELECT unnest($5::bigint[]) AS job, unnest($3::text[]) AS record,
+                   unnest($6::text[]) AS binding, unnest($7::bigint[]) AS cases) n
+)
+INSERT INTO campaign_record (campaign_id, run_digest, level_before, job_id)
+SELECT (SELECT campaign FROM ids), record, level, (SELECT jobs FROM ids)[job]
+  FROM (SELECT unnest($3::text[]) AS record, unnest($4::text[]) AS level,
+               unnest($5::bigint[]) AS job) n;
 
 -- name: jobs_add
 -- Queues jobs in one lane: $5 is [{package, records: [{record, binding, cases}]}].

@@ -18,8 +18,11 @@ WITH given AS (
     INSERT INTO record AS r
     SELECT DISTINCT ON (run_digest)
            run_digest, source, status, claimed_ns, observed_at, has_raw_evidence, implementation,
-           workload, protocol, environment
+           workload, protocol, environment, m.metadata ->> 'name', m.metadata ->> 'title',
+           m.spec #>> '{sourceNative,benchmark}',
+           (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE
       FROM given
+      LEFT JOIN LATERAL (SELECT * FROM manifest WHERE digest = run_digest OFFSET 0) m ON true
      ORDER BY run_digest, source COLLATE "C"
         ON CONFLICT (run_digest) DO UPDATE SET source = excluded.source
      WHERE least(r.source, excluded.source) IS DISTINCT FROM r.source
@@ -57,36 +60,56 @@ SELECT run_digest, name, title, hardware, claimed_ns, count(*) OVER () AS total
  ORDER BY run_digest
  LIMIT 10;
 
+-- name: bulk_setup
+-- For this transaction: joins of whole tables stay in memory, and select.c can read the times.
+SELECT set_config('work_mem', '128MB', true), set_config('datestyle', 'ISO', true);
+
 -- name: records_select
--- Each parameter is a list, and an empty one selects everything. $5 lists source digests.
--- A record's packages are the vouched ones and those with its source digest, newest first.
-SELECT r.run_digest, r.name, r.title, r.source, r.status, r.withdrawn, r.claimed_ns, r.hardware,
-       r.benchmark, r.operation_name, r.operation_digest, r.source_digest, r.level, r.disputed,
-       to_char(r.observed_at, 'YYYY-MM-DD') AS observed_on,
-       to_char(r.observed_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"') AS observed_at,
-       (SELECT spec #>> '{sourceNative,source}' = 'reprise-rerun' FROM manifest
-         WHERE digest = r.run_digest) IS TRUE AS is_rerun,
-       r.implementation_digest, r.workload_digest, r.protocol_digest, r.environment_digest,
-       d.problem_digest AS dated_problem, d.commit AS dated_commit,
-       (SELECT json_agg(json_build_object(
-                   'id', p.id, 'problem', p.problem_digest, 'solution', p.solution_digest,
-                   'commits', p.commits, 'edited', p.edited, 'vouched', c.vouched)
-                   ORDER BY c.at DESC, p.id DESC)
-          FROM (SELECT package_id, true, vouched_at FROM vouch WHERE run_digest = r.run_digest
-                 UNION ALL
-                SELECT id, false, added_at FROM package WHERE entry_digest = r.source_digest)
-               AS c (package_id, vouched, at)
-          JOIN package p ON p.id = c.package_id) AS packages
-  FROM record_fact r
+-- A row for each record and package with its source digest, in no order; select.c has the order of
+-- the columns. Each parameter is a list, and an empty one selects everything. $5 lists source digests.
+SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.solution_name,
+       p.symbol, p.tree_digest, p.build_command,
+       CASE WHEN p.tree_digest IS NOT NULL THEN p.commits END, p.edited, NULL, p.spec,
+       i.source_digest, i.symbol, i.interface, i.commit, i.tree_digest, i.build_command,
+       r.run_name, r.run_title, r.run_benchmark, r.is_rerun, r.source, r.status, r.claimed_ns,
+       r.observed_at, r.implementation_digest, r.workload_digest, r.protocol_digest,
+       r.environment_digest, evidence.level, s.disputed, w.reason, d.problem_digest, d.commit
+  FROM record r
+  LEFT JOIN implementation i ON i.digest = r.implementation_digest
+  LEFT JOIN package p ON p.entry_digest = i.source_digest
+  LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
   LEFT JOIN dated_problem d ON d.run_digest = r.run_digest
- WHERE ($1::jsonb = '[]' OR r.run_digest IN (SELECT jsonb_array_elements_text($1)))
+  LEFT JOIN (SELECT a.run_digest, min(w.reason) AS reason
+               FROM withdrawal w JOIN record_alias a ON a.alias = w.kernelindex_id AND a.is_id
+              GROUP BY a.run_digest) w ON w.run_digest = r.run_digest
+ CROSS JOIN LATERAL (
+       SELECT coalesce(s.level, CASE WHEN r.has_raw_evidence AND i.has_source THEN 'reproducible'
+                                     ELSE 'reported' END) AS level) evidence
+ WHERE ($1::text[] = '{}' OR r.run_digest = ANY ($1))
    AND ($2::jsonb = '[]' OR $2 ? r.source)
-   AND ($3::jsonb = '[]' OR EXISTS (
-           SELECT FROM jsonb_array_elements_text($3) h
-            WHERE lower(r.hardware) IN (lower(h), 'nvidia ' || lower(h), 'amd instinct ' || lower(h))))
-   AND ($4::jsonb = '[]' OR $4 ? r.level)
-   AND ($5::jsonb = '[]' OR $5 ? r.source_digest)
- ORDER BY r.run_digest;
+   AND ($3::jsonb = '[]' OR r.environment_digest IN (
+           SELECT digest FROM manifest, jsonb_array_elements_text($3) h
+            WHERE kind = 'ExecutionEnvironment' AND lower(spec #>> '{hardware,product}') IN
+                  (lower(h), 'nvidia ' || lower(h), 'amd instinct ' || lower(h))))
+   AND ($4::jsonb = '[]' OR $4 ? evidence.level)
+   AND ($5::text[] = '{}' OR i.source_digest = ANY ($5));
+
+-- name: vouches_select
+-- The first columns of records_select, for the packages that are vouched for.
+SELECT v.run_digest, p.id, v.vouched_at, p.problem_digest, p.solution_digest, p.solution_name,
+       p.symbol, p.tree_digest, p.build_command, p.commits, p.edited, p.entry_digest, p.spec
+  FROM vouch v JOIN package p ON p.id = v.package_id
+ WHERE $1::text[] = '{}' OR v.run_digest = ANY ($1);
+
+-- name: manifests_outline
+-- $1 lists workloads and environments.
+SELECT m.digest, operation.digest AS operation_digest,
+       operation.metadata ->> 'name' AS operation_name,
+       CASE WHEN m.kind = 'ExecutionEnvironment' THEN m.spec #>> '{hardware,product}' END AS hardware
+  FROM manifest m
+  LEFT JOIN manifest operation
+    ON operation.digest = m.spec ->> 'operationSpecDigest' AND operation.kind = 'OperationSpec'
+ WHERE m.digest = ANY ($1::text[]);
 
 -- name: products_list
 SELECT product, json_agg(device_name ORDER BY device_name) AS devices
@@ -107,8 +130,8 @@ SELECT content FROM blob WHERE digest = $1;
 -- With $7, a package that is stored already becomes the newest again.
 WITH old AS (SELECT id FROM package WHERE problem_digest = $1 AND solution_digest = $2)
 INSERT INTO package AS p (problem_digest, solution_digest, entry_digest, commits, added_by, edited,
-                          symbol, tree_digest, build_command)
-VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10)
+                          symbol, tree_digest, build_command, solution_name, spec)
+VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10, $11, $12)
     ON CONFLICT (problem_digest, solution_digest) DO UPDATE
    SET added_by = CASE WHEN $7 THEN excluded.added_by ELSE p.added_by END,
        added_at = CASE WHEN $7 THEN now() ELSE p.added_at END,
