@@ -119,9 +119,10 @@ static int compare_code(const struct record *record, const struct candidate *pac
     if (code->symbol && !text_equal(code->symbol, package->symbol))
         return FAIL(err, "the solution %s contradicts the record: it calls %s, and the record %s",
                     package->name, package->symbol, code->symbol);
-    *binding = known && (own || !package->tree_digest || doc_has_text(package->commits, code->commit))
-                   ? BINDING_DIGEST
-                   : BINDING_VOUCHED;
+    *binding =
+        known && (own || !package->tree_digest || doc_has_text(package->commits, code->commit))
+            ? BINDING_DIGEST
+            : BINDING_VOUCHED;
     return own ? check_own_record(package, code, err) : 0;
 }
 
@@ -200,11 +201,9 @@ static int check_device(const struct checking *checking, struct error *err)
     const struct candidate *package = checking->package;
     enum device_kind kind;
 
-    if (binding_device_kind(checking->environment, &kind) &&
-        !candidate_runs_on(package, kind))
+    if (binding_device_kind(checking->environment, &kind) && !candidate_runs_on(package, kind))
         return FAIL(err, "the solution %s runs on a %s device, and the record was measured on %s",
-                    package->name, doc_text(package->traits, "device"),
-                    checking->record->hardware);
+                    package->name, doc_text(package->traits, "device"), checking->record->hardware);
     return 0;
 }
 
@@ -223,8 +222,8 @@ static const struct {
 };
 /* clang-format on */
 
-int binding_check(struct catalog *catalog, const struct record *record, const struct candidate *package,
-                  struct bound *bound, struct error *err)
+int binding_check(struct catalog *catalog, const struct record *record,
+                  const struct candidate *package, struct bound *bound, struct error *err)
 {
     struct checking checking = {.record = record, .package = package, .bound = bound};
     struct error no_profile;

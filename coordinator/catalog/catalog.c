@@ -185,7 +185,8 @@ const struct solution *catalog_take_solution(struct catalog *catalog, struct sol
 {
     if (!solution)
         return NULL;
-    return take_part(catalog, part_at(&catalog->solutions, solution->digest.text), solution, destroy_solution);
+    return take_part(catalog, part_at(&catalog->solutions, solution->digest.text), solution,
+                     destroy_solution);
 }
 
 const struct problem *catalog_problem(struct catalog *catalog, const char *digest,

@@ -30,7 +30,7 @@ struct record {
     const char *operation; /* The source's name for it, else its manifest's. */
     char observed_on[sizeof("YYYY-MM-DD")];
     char observed_at[sizeof("YYYY-MM-DDTHH:MM:SSZ")];
-    bool is_rerun;           /* One that Reprise exported, and that was imported again. */
+    bool is_rerun; /* One that Reprise exported, and that was imported again. */
     enum level level;
     bool disputed;
     const char *source_digest;

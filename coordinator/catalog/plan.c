@@ -96,7 +96,8 @@ static int find_package(struct planning *planning, struct error *err)
             name_package(plan, package, bound->binding);
             break;
         }
-        if (package == record->packages.items || (!explained && bound->cause != UNBOUND_OTHER_PROBLEM))
+        if (package == record->packages.items ||
+            (!explained && bound->cause != UNBOUND_OTHER_PROBLEM))
             BLOCK(planning, BLOCK_NO_PACKAGE, "%s", bound->why_not.text);
         explained = explained || bound->cause != UNBOUND_OTHER_PROBLEM;
     }
@@ -171,8 +172,8 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
 
     /* A product that the table lacks is taken as a device's exact name. */
     json_auto_t *need = need_encode_take(plan->profile->device, product, &planning->clocks,
-                                    listed ? json_incref(listed) : json_pack("[s]", product),
-                                    doc_from_strings(&toolchains), libraries);
+                                         listed ? json_incref(listed) : json_pack("[s]", product),
+                                         doc_from_strings(&toolchains), libraries);
     json_t *inputs = plan->package ? need_inputs(&planning->bound) : NULL;
     if (inputs)
         json_object_set_new(need, "inputs", inputs);

@@ -208,8 +208,9 @@ json_t *forecast_of_plans(struct store *store, const struct plans *plans, const 
         if (plan->runnable && plan->record->level < LEVEL_VERIFIED)
             draft_add(&draft, plan);
     EACH (example, draft.lanes)
-        json_array_append_new(lanes, json_pack("{sO ss s[]}", "need", (*example)->need.document,
-                                               "profile", (*example)->profile->digest.text, "jobs"));
+        json_array_append_new(lanes,
+                              json_pack("{sO ss s[]}", "need", (*example)->need.document, "profile",
+                                        (*example)->profile->digest.text, "jobs"));
     EACH (job, draft.jobs)
         json_array_append_new(json_object_get(json_array_get(lanes, job->lane), "jobs"),
                               json_pack("{sI sI ss}", "package", (json_int_t)job->first->package,

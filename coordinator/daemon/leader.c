@@ -240,9 +240,10 @@ static json_t *heads_wanted(const struct leader *leader, enum scope scope)
     EACH (lane, leader->last_turn.lanes)
         if ((*lane)->open)
             json_array_append_new(
-                heads, json_pack("{sI sI sI}", "lane", (json_int_t)(*lane)->id, "jobs",
-                                 (json_int_t)turn_demand(&leader->turn, &leader->fleet, *lane),
-                                 "floor", (json_int_t)(scope == SCOPE_HEADS ? (*lane)->first_job : 0)));
+                heads,
+                json_pack("{sI sI sI}", "lane", (json_int_t)(*lane)->id, "jobs",
+                          (json_int_t)turn_demand(&leader->turn, &leader->fleet, *lane), "floor",
+                          (json_int_t)(scope == SCOPE_HEADS ? (*lane)->first_job : 0)));
     return heads;
 }
 

@@ -30,7 +30,6 @@ struct lane {
     int64_t campaign;
     enum level target;
     bool open; /* It has queued jobs, and its campaign may spend. */
-    int64_t first_job; /* Of those queued. */
     struct profile profile;
     struct need need;
     struct witness unlike;
@@ -38,6 +37,7 @@ struct lane {
     int priority;         /* These three are the campaign's. */
     int64_t budget_ms;    /* 0 for none. */
     int64_t spent_ms;
+    int64_t first_job; /* Of those queued. */
 
     /* Counted by the step. */
     size_t follow_ups;  /* Made of its jobs in this turn, and so unread too. */

@@ -6,7 +6,6 @@
 /* Empty when zeroed. It holds texts or integers, and not both. */
 struct array {
     struct buffer bytes;
-    size_t count;
 };
 
 void array_add_text(struct array *array, const char *text); /* NULL is SQL's null. */

@@ -90,7 +90,8 @@ struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, co
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
     }
-    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads), P_FLAG(scope != SCOPE_HEADS));
+    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
+                           P_FLAG(scope != SCOPE_HEADS));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
     if (acts || json_array_size(attempts) > 0 || wants_jobs(heads))
         rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),

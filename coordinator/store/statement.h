@@ -36,3 +36,6 @@ struct rows {
 struct batch {
     LIST(struct rows *) statements;
 };
+
+/* Adds an element to an array in binary form, which may be empty. NULL is SQL's null. */
+void array_append(struct buffer *array, uint32_t type, const void *data, size_t size);

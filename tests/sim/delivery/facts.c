@@ -240,7 +240,8 @@ static void read_job(struct reading *reading, const struct tables *tables, int i
     *LIST_ADD(&reading->turn->jobs) = reading->jobs[id] = job;
 }
 
-static void read_jobs(struct reading *reading, const struct rows *rows, unsigned shared, int unasked)
+static void read_jobs(struct reading *reading, const struct rows *rows, unsigned shared,
+                      int unasked)
 {
     const struct tables *tables = rows->snapshot;
     const unsigned running = tables_running_records(tables);
@@ -257,7 +258,7 @@ static void read_jobs(struct reading *reading, const struct rows *rows, unsigned
         const struct job_row *row = &tables->jobs[id];
         const bool queued = row->state == JOB_QUEUED;
         const bool at_head = queued && row->not_before_ms <= rows->at_ms &&
- id >= doc_integer(head_of(rows, row->lane), "floor", 0) &&
+                             id >= doc_integer(head_of(rows, row->lane), "floor", 0) &&
                              !(row->records & running) && wanted[row->lane]-- > 0;
 
         if (reading->lanes[row->lane] &&
