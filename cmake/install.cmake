@@ -37,10 +37,8 @@ install(TARGETS front DESTINATION lib/reprise/front COMPONENT worker)
 install(DIRECTORY worker/python/ DESTINATION lib/reprise/front COMPONENT worker
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY worker/native/include/reprise DESTINATION include COMPONENT worker)
-if(EXISTS ${PROJECT_SOURCE_DIR}/deploy/slurm)
-    install(DIRECTORY deploy/slurm DESTINATION share/reprise-worker COMPONENT worker
-            USE_SOURCE_PERMISSIONS)
-endif()
+install(DIRECTORY deploy/slurm DESTINATION share/reprise-worker COMPONENT worker
+        USE_SOURCE_PERMISSIONS)
 
 if(REPRISE_COORDINATOR)
     reprise_install_program(reprise coordinator)

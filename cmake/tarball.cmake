@@ -10,7 +10,7 @@ foreach(program reprise-worker reprise-trial)
 endforeach()
 
 file(GLOB_RECURSE tarball_files CONFIGURE_DEPENDS
-     deploy/packaging/worker-* deploy/examples/* worker/native/include/*)
+     deploy/packaging/worker-* deploy/examples/* deploy/slurm/* worker/native/include/*)
 add_custom_command(
     OUTPUT ${tarball}
     COMMAND ${PROJECT_SOURCE_DIR}/deploy/packaging/worker-tarball

@@ -9,13 +9,21 @@ static bool started;
 static int visible[STANDIN_GPUS_MAX];
 static int visible_count;
 
+/* The order along the bus is NVML's. GPUs that are denied are not counted. */
 static int find_gpu(const char *name, size_t length)
 {
+    const char *order = getenv("CUDA_DEVICE_ORDER");
+    const bool by_bus = order && strcmp(order, "PCI_BUS_ID") == 0;
     char uuid[41];
+    int index = 0;
 
-    for (int gpu = 0; gpu < standin_gpu_count(); gpu++) {
+    for (int place = 0; place < standin_gpu_count(); place++) {
+        const int gpu = by_bus ? standin_gpu_count() - 1 - place : place;
+
+        if (standin_number("denied", 0) >> gpu & 1)
+            continue;
         standin_uuid_text(gpu, uuid);
-        if ((length == 1 && *name == '0' + gpu) ||
+        if ((length == 1 && *name == '0' + index++) ||
             (length == strlen(uuid) && strncmp(name, uuid, length) == 0))
             return gpu;
     }
@@ -98,6 +106,8 @@ static int gpu_of(CUdevice device)
     require_start();
     if (device < 0 || device >= visible_count)
         standin_trap("there is no device %d", device);
+    if (standin_number("others", 0) >> visible[device] & 1)
+        standin_trap("the device %d is another job's", device);
     return visible[device];
 }
 

@@ -152,13 +152,13 @@ class Rig:
         common = ["--dir", self.home, "--device", device, "--metrics", "127.0.0.1:0", key]
         run("reprise-worker", "init", *common, *addresses, *options)
 
-    def start(self, *prefix, program=BIN / "reprise-worker", home=None, **variables):
+    def start(self, *prefix, program=BIN / "reprise-worker", home=None, options=(), **variables):
         if not self.home.exists():
             self.init()
         self.leader.heard.clear()
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, program, "run", "--dir", home or self.home],
+                [*prefix, program, "run", "--dir", home or self.home, *options],
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **variables},

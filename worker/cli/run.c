@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "worker/cli/account.h"
@@ -63,34 +64,86 @@ static int move_aside(const struct inventory *inventory, struct cores *cores, st
     return 0;
 }
 
-static int serve(const char *folder, struct settings *settings, const char *metrics,
-                 struct error *err)
+/* A new folder, so that workers may share `parent`, and nothing else in it is touched. */
+static char *make_work_folder(const char *parent, struct error *err)
 {
+    AUTO_FREE char *absolute = file_absolute(parent);
+    char *folder = xasprintf("%s/reprise-worker-XXXXXX", absolute);
+
+    if (mkdtemp(folder))
+        return folder;
+    error_set_errno(err, "--scratch: cannot make a folder in %s", parent);
+    free(folder);
+    return NULL;
+}
+
+/* It completes the spec. */
+static int serve(struct service_spec spec, struct loop *loop, struct error *err)
+{
+    const struct settings *settings = spec.settings;
     AUTO(inventory_free) struct inventory inventory = {0};
     AUTO(cores_free) struct cores cores = {0};
-    AUTO(loop_close) struct loop loop = {0};
     struct worker_keys keys;
 
-    if (loop_open(&loop, err) < 0)
-        return -1;
-    loop_take_reloads(&loop);
-    if (settings_load_keys(folder, &keys, err) < 0 ||
+    if (settings_load_keys(spec.folder, &keys, err) < 0 ||
         inventory_probe(&settings->devices, &inventory, err) < 0 ||
-        inventory_open_sandbox(&inventory, &settings->sandbox, folder, err) < 0)
+        inventory_open_sandbox(&inventory, &settings->sandbox, spec.folder, err) < 0)
         return -1;
+    if (spec.work_folder != spec.folder)
+        strings_add(&inventory.sandbox.hidden, spec.work_folder);
     log_inventory(&inventory);
     add_pythons(settings, &inventory);
     if (move_aside(&inventory, &cores, err) < 0)
         return -1;
     inventory_set_ahead(&inventory);
-    if (!metrics && settings->metrics.count > 0)
-        metrics = settings->metrics.items[0];
-    return service_run(&(struct service_spec){folder, settings, metrics, &keys, &inventory, &cores},
-                       &loop, err);
+    if (!spec.metrics && settings->metrics.count > 0)
+        spec.metrics = settings->metrics.items[0];
+    spec.keys = &keys;
+    spec.inventory = &inventory;
+    spec.cores = &cores;
+    return service_run(&spec, loop, err);
+}
+
+/* `scratch` may be NULL. */
+static int serve_in(const char *scratch, struct service_spec spec, struct error *err)
+{
+    AUTO(loop_close) struct loop loop = {0};
+
+    if (loop_open(&loop, err) < 0)
+        return -1;
+    loop_take_reloads(&loop);
+
+    AUTO_FREE char *made = scratch ? make_work_folder(scratch, err) : NULL;
+    if (scratch && !made)
+        return -1;
+    spec.work_folder = made ? made : spec.folder;
+
+    const int result = serve(spec, &loop, err);
+    if (made)
+        file_remove_tree(made);
+    return result;
+}
+
+static int read_stay(const struct arguments *arguments, struct stay *stay, struct error *err)
+{
+    int64_t for_ms = 0;
+
+    if (argument_span_ms(arguments, "idle", &stay->idle_ms, err) < 0 ||
+        argument_span_ms(arguments, "for", &for_ms, err) < 0)
+        return -1;
+    if (for_ms > LEFT_MS_MAX)
+        return FAIL_AS(err, ERROR_USAGE, "--for takes at most 366d");
+    stay->until_ms = for_ms ? clock_ms() + for_ms : 0;
+    return 0;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
+    struct stay stay = {0};
+
+    if (read_stay(arguments, &stay, err) < 0)
+        return -1;
+
     AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(settings_free) struct settings settings = {0};
 
@@ -102,7 +155,9 @@ static int run(const struct arguments *arguments, struct error *err)
     if (lock_fd < 0)
         return FAIL_WRAP(err, "only one worker may run in a folder");
 
-    const int result = serve(folder, &settings, argument_text(arguments, "metrics"), err);
+    const struct service_spec spec = {folder, &settings, argument_text(arguments, "metrics"),
+                                      .stay = stay};
+    const int result = serve_in(argument_text(arguments, "scratch"), spec, err);
     close(lock_fd);
     return result;
 }
@@ -114,7 +169,12 @@ const struct command worker_run_command = {
     .details =
         "SIGTERM or SIGINT drains: it finishes what runs, delivers the results, and exits.\n"
         "A second one kills the trials, and hands their jobs back. SIGHUP reloads the settings.",
-    .options = {OPTIONS({"dir", "D", WORKER_DIR_HELP},
-                        {"metrics", "ADDRESS|off", WORKER_METRICS_HELP})},
+    .options = {OPTIONS(
+        {"dir", "D", WORKER_DIR_HELP}, {"metrics", "ADDRESS|off", WORKER_METRICS_HELP},
+        {"idle", "TIME", "leave after so long without a job or an undelivered result"},
+        {"for", "TIME",
+         "take only jobs that should end in this time; then hand back the rest, and leave"},
+        {"scratch", "DIR",
+         "keep the cache and running jobs in a new folder under DIR, until the exit"})},
     .run = run,
 };

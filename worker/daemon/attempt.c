@@ -8,6 +8,10 @@
 #include "worker/daemon/download.h"
 #include "worker/daemon/signing.h"
 
+enum {
+    DOUBT_MS = 1000
+};
+
 enum attempt_state {
     ATTEMPT_FETCHING,
     ATTEMPT_WAITING,   /* For its turn to be built. */
@@ -32,6 +36,7 @@ struct attempt {
     struct provision provision;
     struct runner *runner;
     bool hung;
+    int64_t doubt_until_ms;
 };
 
 static const struct slot_info *slot_of(const struct attempt *attempt)
@@ -324,6 +329,43 @@ static void on_hung(struct attempt *attempt)
         release(attempt, true, station_of(attempt)->ward.quarantine);
 }
 
+/* No signal makes an output wrong. */
+static bool may_come_of_a_signal(enum run_status status)
+{
+    return status == RUN_COMPILE_ERROR || status == RUN_RUNTIME_ERROR || status == RUN_TIMEOUT ||
+           status == RUN_INVALID_REFERENCE;
+}
+
+static bool went_wrong(const struct attempt *attempt, enum runner_state state)
+{
+    AUTO(buffer_free) struct buffer disturbance = {0};
+
+    if (state != RUNNER_DONE)
+        return true;
+    for (size_t i = 0; i < attempt->order.records.count; i++)
+        if (may_come_of_a_signal(tally_outcome(runner_tally(attempt->runner), i)->status))
+            return true;
+    runner_find_disturbance(attempt->runner, &disturbance);
+    return disturbance.size > 0;
+}
+
+/* A batch system ends a job by signalling all its processes, in any order. A trial that dies of
+ * that must not be blamed on its kernel, so a failure waits for the worker's own signal. */
+static bool is_in_doubt(struct attempt *attempt, enum runner_state state, struct loop *loop)
+{
+    if (!attempt->workshop->allotted || attempt->state == ATTEMPT_ENDED ||
+        !went_wrong(attempt, state))
+        return false;
+    if (attempt->workshop->stopping) {
+        release(attempt, false, "it failed while the worker was being stopped");
+        return false;
+    }
+    if (!attempt->doubt_until_ms)
+        attempt->doubt_until_ms = clock_ms() + DOUBT_MS;
+    loop_wake_at(loop, attempt->doubt_until_ms);
+    return clock_ms() < attempt->doubt_until_ms;
+}
+
 static void follow_runner(struct attempt *attempt, struct loop *loop)
 {
     enum runner_state state = runner_advance(attempt->runner, loop);
@@ -336,7 +378,7 @@ static void follow_runner(struct attempt *attempt, struct loop *loop)
     }
     if (!attempt->hung && runner_is_hung(attempt->runner))
         on_hung(attempt);
-    if (state == RUNNER_BUSY)
+    if (state == RUNNER_BUSY || is_in_doubt(attempt, state, loop))
         return;
     if (attempt->state != ATTEMPT_ENDED)
         on_runner_end(attempt, state);

@@ -102,9 +102,9 @@ static cpu_set_t threads_of(const struct units *units, unsigned use)
 }
 
 /* The name of an abstract socket is known to the whole machine, and dies with its holder. */
-static bool claim(const char *root, const struct unit *unit, int fd)
+static bool claim(const char *scope, const struct unit *unit, int fd)
 {
-    AUTO_FREE char *name = xasprintf("reprise-core-%zu%s", unit->first, root);
+    AUTO_FREE char *name = xasprintf("reprise-core-%zu%s", unit->first, scope);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
     text_copy(address.sun_path + 1, sizeof(address.sun_path) - 1, name);
@@ -203,14 +203,45 @@ void cores_share_out(const char *root, const cpu_set_t *allowed, const struct sl
     free(units.items);
 }
 
+/* A Slurm without task plugins counts a job's CPUs, and binds it to none. Workers then keep out of
+ * each other's way, as long as there are cores enough. */
+static void choose_share(cpu_set_t *allowed, struct cores *share)
+{
+    const char *given = getenv("SLURM_JOB_ID") ? getenv("SLURM_CPUS_ON_NODE") : NULL;
+    struct units units = {0};
+    int64_t count;
+
+    if (!given || !text_to_integer(given, &count) || count < 1)
+        return;
+    list_units("", allowed, &units);
+    if (units.count > (size_t)count)
+        CPU_ZERO(allowed);
+    for (size_t i = 0; i < 2 * units.count && CPU_COUNT(allowed) < count; i++) {
+        const struct unit *unit = &units.items[i % units.count];
+        const int fd = i < units.count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+
+        if (fd >= 0 && !claim("-share", unit, fd)) {
+            close(fd);
+            continue;
+        }
+        if (fd >= 0)
+            *LIST_ADD(&share->share_fds) = fd;
+        CPU_OR(allowed, allowed, &unit->threads);
+    }
+    free(units.items);
+}
+
 int cores_find(const struct slot_info *slots, size_t slot_count, struct cores *cores,
                struct error *err)
 {
+    struct cores share = {0};
     cpu_set_t allowed;
 
     if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
         return FAIL_ERRNO(err, "cannot tell which of at most %d cores it may use", CPU_SETSIZE);
+    choose_share(&allowed, &share);
     cores_share_out("", &allowed, slots, slot_count, cores);
+    cores->share_fds = share.share_fds;
     return 0;
 }
 
@@ -218,7 +249,10 @@ void cores_free(struct cores *cores)
 {
     if (cores->claim_fd > 0)
         close(cores->claim_fd);
-    cores->claim_fd = 0;
+    EACH (fd, cores->share_fds)
+        close(*fd);
+    free(cores->share_fds.items);
+    *cores = (struct cores){0};
 }
 
 bool cores_are_apart(const struct cores *cores, int slot)

@@ -10,6 +10,7 @@ struct cores {
     cpu_set_t spare;
     cpu_set_t of_slot[SLOTS_MAX]; /* By the slot's index. */
     int claim_fd;                 /* Keeps other processes' host trials off our core; or 0. */
+    LIST(int) share_fds;          /* The same for the cores that cores_find() chose. */
 };
 
 /* Shares out the `allowed` cores, looking at /sys and /proc under `root`, which is "" for the
@@ -17,7 +18,8 @@ struct cores {
 void cores_share_out(const char *root, const cpu_set_t *allowed, const struct slot_info *slots,
                      size_t slot_count, struct cores *cores);
 
-/* The same with this machine, and the cores that this process may use. */
+/* The same with this machine, and the cores that this process may use. Where Slurm has given it
+ * fewer than that, it chooses so many. */
 MUST_CHECK int cores_find(const struct slot_info *slots, size_t slot_count, struct cores *cores,
                           struct error *err);
 void cores_free(struct cores *cores);

@@ -1,7 +1,9 @@
 #include "worker/daemon/disk.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
@@ -31,10 +33,13 @@ bool disk_look(struct disk *disk)
 
     if (spool_save(disk->spool, &now) < 0)
         error_wrap(&now, "a result is kept only in memory, until there is room for it");
-    disk->free_bytes = disk_free_bytes(disk->folder);
+
+    const int64_t own_bytes = disk_free_bytes(disk->folder);
+    const int64_t work_bytes = disk_free_bytes(disk->work_folder);
+    disk->free_bytes = work_bytes < own_bytes ? work_bytes : own_bytes;
     if (!*now.text && disk->free_bytes < DISK_FULL_BYTES)
         error_set(&now, ERROR_FAILED, "the disk is full: make at least %d MiB free in %s",
-                  DISK_FULL_BYTES >> 20, disk->folder);
+                  DISK_FULL_BYTES >> 20, work_bytes < own_bytes ? disk->work_folder : disk->folder);
     if (*now.text && !text_equal(now.text, disk->trouble.text))
         log_error("every slot is paused: %s", now.text);
     if (!*now.text && *disk->trouble.text)
@@ -48,7 +53,7 @@ static void start_trimmer(struct disk *disk)
 {
     AUTO_FREE char *program = installation_path("reprise-worker");
     AUTO_FREE char *size = xasprintf("%" PRId64, disk->cache_bytes_max);
-    const char *const argv[] = {program, "trim", "--dir", disk->folder, "--size", size, NULL};
+    const char *const argv[] = {program, "trim", "--dir", disk->work_folder, "--size", size, NULL};
     struct error err;
 
     disk->cache_grew = false;
@@ -56,6 +61,12 @@ static void start_trimmer(struct disk *disk)
     disk->trimmer = process_start(&(struct process_spec){argv, .error_fd = STDERR_FILENO}, &err);
     if (disk->trimmer < 0)
         log_warning("cannot trim the cache: %s", err.text);
+}
+
+void disk_close(struct disk *disk)
+{
+    if (disk->trimmer > 0 && kill(disk->trimmer, SIGKILL) == 0)
+        waitpid(disk->trimmer, NULL, 0);
 }
 
 void disk_advance(struct disk *disk, struct loop *loop)

@@ -12,9 +12,10 @@ enum {
     DISK_ROOMY_BYTES = 2 * DISK_FULL_BYTES /* What trimming tries to leave free. */
 };
 
-/* The first three are set by the owner, and the rest starts zeroed. */
+/* The first four are set by the owner, and the rest starts zeroed. */
 struct disk {
     const char *folder;
+    const char *work_folder; /* It holds the cache, and may be the same. */
     struct spool *spool;
     int64_t cache_bytes_max;
 
@@ -33,3 +34,4 @@ int64_t disk_free_bytes(const char *path);
 bool disk_look(struct disk *disk);
 
 void disk_advance(struct disk *disk, struct loop *loop);
+void disk_close(struct disk *disk); /* Ends the trimming. */

@@ -20,6 +20,7 @@ struct service {
     struct courier courier;
     struct notifier notifier;
     json_t *pauses; /* As the last turn had them. */
+    struct stay stay;
     bool halting;
     int64_t leave_at_ms;
 };
@@ -77,7 +78,8 @@ static void send_heartbeat(struct service *service, struct loop *loop)
     service->pauses = pauses;
     uplink_advance(workshop->uplink,
                    &(struct message){MESSAGE_HEARTBEAT, .attempts = held, .paused = paused,
-                                     .reasons = reasons, .stopping = workshop->stopping},
+                                     .reasons = reasons, .stopping = workshop->stopping,
+                                     .left_ms = stay_left_ms(&service->stay)},
                    loop);
 }
 
@@ -107,19 +109,47 @@ static void reload(struct service *service)
     log_info("reloaded " SETTINGS_FILE);
 }
 
+static void drain(struct service *service)
+{
+    notifier_stopping();
+    service->workshop.stopping = true;
+    service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
+}
+
+static void halt(struct service *service, const char *why)
+{
+    roster_hand_back(&service->roster, why);
+    service->halting = true;
+    service->leave_at_ms = clock_ms() + HALT_WAIT_MS;
+}
+
+static void follow_stay(struct service *service, struct loop *loop)
+{
+    const bool busy =
+        !roster_all(&service->roster, attempt_is_spent) || spool_count(service->workshop.spool) > 0;
+    const enum stay_end end = stay_advance(&service->stay, busy, loop);
+
+    if (end == STAY_IDLE && !service->workshop.stopping) {
+        log_info("leaving: no job has come for %s", text_span(service->stay.idle_ms).text);
+        drain(service);
+    } else if (end == STAY_TIME_UP && !service->halting) {
+        log_info("leaving: the time is up");
+        drain(service);
+        halt(service, "the worker's time is up");
+    } else {
+        return;
+    }
+    loop_wake_now(loop);
+}
+
 static void follow_signals(struct service *service, struct loop *loop)
 {
     if (loop->stop_requests >= 1 && !service->workshop.stopping) {
         log_info("draining: finishing what runs; a second signal stops at once");
-        notifier_stopping();
-        service->workshop.stopping = true;
-        service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
+        drain(service);
     }
-    if (loop->stop_requests >= 2 && !service->halting) {
-        roster_hand_back(&service->roster, "the worker stopped");
-        service->halting = true;
-        service->leave_at_ms = clock_ms() + HALT_WAIT_MS;
-    }
+    if (loop->stop_requests >= 2 && !service->halting)
+        halt(service, "the worker stopped");
     if (loop->reload_requested && !service->workshop.stopping) {
         notifier_reloading();
         reload(service);
@@ -137,6 +167,7 @@ static void take_turn(struct service *service, struct loop *loop)
     follow_signals(service, loop);
     listen_to_coordinator(service);
     roster_advance(&service->roster, loop);
+    follow_stay(service, loop);
     workshop_advance(&service->workshop, loop);
     send_heartbeat(service, loop);
     roster_flush(&service->roster);
@@ -149,6 +180,8 @@ static void take_turn(struct service *service, struct loop *loop)
 static bool may_leave(struct service *service, struct loop *loop)
 {
     const struct spool *spool = service->workshop.spool;
+    /* A pilot's next run may be days away. */
+    const bool delivers = !service->halting || service->stay.until_ms;
 
     if (!service->workshop.stopping)
         return false;
@@ -158,7 +191,7 @@ static bool may_leave(struct service *service, struct loop *loop)
         service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
     loop_wake_at(loop, service->leave_at_ms);
     return clock_ms() >= service->leave_at_ms || (roster_all(&service->roster, attempt_is_spent) &&
-                                                  (service->halting || spool_count(spool) == 0));
+                                                  (!delivers || spool_count(spool) == 0));
 }
 
 static void write_metrics(void *context, struct metrics *metrics)
@@ -201,10 +234,12 @@ static int serve(struct service *service, struct loop *loop, struct error *err)
 int service_run(const struct service_spec *spec, struct loop *loop, struct error *err)
 {
     AUTO_FREE struct service *service = xcalloc(1, sizeof(*service));
-    int result = workshop_open(&service->workshop, spec->folder, spec->settings, spec->keys,
-                               spec->inventory, spec->cores, err);
+    int result = workshop_open(&service->workshop, spec->folder, spec->work_folder, spec->settings,
+                               spec->keys, spec->inventory, spec->cores, err);
 
     service->spec = spec;
+    service->stay = spec->stay;
+    service->workshop.allotted = spec->stay.until_ms != 0;
     service->roster.workshop = &service->workshop;
     if (result == 0)
         result = serve(service, loop, err);

@@ -4,6 +4,7 @@
 #include "worker/daemon/cores.h"
 #include "worker/daemon/inventory.h"
 #include "worker/daemon/settings.h"
+#include "worker/daemon/stay.h"
 
 struct service_spec {
     const char *folder;        /* The caller holds its lock. */
@@ -12,7 +13,9 @@ struct service_spec {
     const struct worker_keys *keys;
     struct inventory *inventory;
     const struct cores *cores;
+    const char *work_folder; /* For the cache and the running jobs; it may be `folder`. */
+    struct stay stay;
 };
 
-/* Serves until a signal has asked it to stop, and it has drained. */
+/* Serves until a signal or the end of its stay has asked it to stop, and it has drained. */
 MUST_CHECK int service_run(const struct service_spec *spec, struct loop *loop, struct error *err);

@@ -9,9 +9,9 @@ enum {
     FAULT_PAUSE_MS = 30000
 };
 
-int workshop_open(struct workshop *workshop, const char *folder, const struct settings *settings,
-                  const struct worker_keys *keys, struct inventory *inventory,
-                  const struct cores *cores, struct error *err)
+int workshop_open(struct workshop *workshop, const char *folder, const char *work_folder,
+                  const struct settings *settings, const struct worker_keys *keys,
+                  struct inventory *inventory, const struct cores *cores, struct error *err)
 {
     AUTO_FREE char *spool_folder = xasprintf("%s/spool", folder);
     struct spool *spool = spool_open(spool_folder, err);
@@ -22,9 +22,9 @@ int workshop_open(struct workshop *workshop, const char *folder, const struct se
         .key = &keys->signing,
         .uplink = uplink_new(settings, &keys->link, inventory),
         .spool = spool,
-        .disk = {folder, spool, settings_cache_bytes(settings)},
-        .cache_folder = xasprintf("%s/" CACHE_FOLDER, folder),
-        .scratch_folder = xasprintf("%s/scratch", folder),
+        .disk = {folder, work_folder, spool, settings_cache_bytes(settings)},
+        .cache_folder = xasprintf("%s/" CACHE_FOLDER, work_folder),
+        .scratch_folder = xasprintf("%s/scratch", work_folder),
         .history_folder = xasprintf("%s/" HISTORY_FOLDER, folder),
         .resumes = -1,
     };
@@ -44,6 +44,7 @@ void workshop_close(struct workshop *workshop)
 {
     for (size_t i = 0; i < SLOTS_MAX; i++)
         ward_close(&workshop->stations[i].ward);
+    disk_close(&workshop->disk);
     data_folder_destroy(workshop->data);
     uplink_destroy(workshop->uplink);
     spool_destroy(workshop->spool);

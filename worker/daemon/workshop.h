@@ -39,13 +39,14 @@ struct workshop {
     char *history_folder;
     struct data_folder *data; /* NULL without a Python environment, since only that reads any. */
     bool stopping;
+    bool allotted;   /* A batch system may signal all its processes at any time. */
     int64_t resumes; /* As last heard from the coordinator, or -1. */
     int64_t endings[ENDING_COUNT];
     struct station stations[SLOTS_MAX];
 };
 
 /* All that it is given must outlive it. The caller closes it either way. */
-MUST_CHECK int workshop_open(struct workshop *workshop, const char *folder,
+MUST_CHECK int workshop_open(struct workshop *workshop, const char *folder, const char *work_folder,
                              const struct settings *settings, const struct worker_keys *keys,
                              struct inventory *inventory, const struct cores *cores,
                              struct error *err);

@@ -1,6 +1,7 @@
 #include "worker/timing/cuda/probe.h"
 
 #include "common/base/log.h"
+#include "worker/timing/cuda/allotment.h"
 #include "worker/timing/cuda/backend.h"
 #include "worker/timing/cuda/trace.h"
 #include "worker/timing/description.h"
@@ -81,15 +82,20 @@ static int probe_one(const struct driver *driver, int ordinal, json_t *devices, 
 int cuda_probe(json_t *devices, struct error *err)
 {
     struct driver driver;
+    uint64_t given;
     int count = 0;
 
+    allotment_prepare();
     if (driver_load(&driver, err) < 0 || trace_check_available(err) < 0 ||
         DRIVER_CALL(&driver, err, cuDeviceGetCount, &count) < 0)
         return -1;
     if (count == 0)
         return FAIL(err, "the NVIDIA driver sees no GPU");
-    for (int ordinal = 0; ordinal < count; ordinal++)
-        if (probe_one(&driver, ordinal, devices, err) < 0)
+    if (allotment_find(count, &given, err) < 0)
+        return -1;
+    /* A probe would disturb whoever has one of the others. */
+    for (int ordinal = 0; given; ordinal++, given >>= 1)
+        if ((given & 1) && probe_one(&driver, ordinal, devices, err) < 0)
             log_warning("leaving out a GPU: %s", err->text);
     return json_array_size(devices) > 0 ? 0 : -1;
 }
