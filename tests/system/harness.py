@@ -111,7 +111,7 @@ class Site:
             self.cli("import", "-", input=json.dumps(bundle))
 
     def start(self, program, *arguments):
-        log = self.folder / f"{program}-{len(self.daemons)}.log"
+        log = self.folder / f"{Path(program).name}-{len(self.daemons)}.log"
         self.daemons.append(Daemon(log, program, *arguments))
         return self.daemons[-1]
 
