@@ -1,4 +1,6 @@
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "common/base/command.h"
 #include "common/base/file.h"
@@ -7,6 +9,22 @@
 #include "common/service/notifier.h"
 #include "coordinator/daemon/monitoring.h"
 #include "coordinator/daemon/settings.h"
+
+enum {
+    SPARE_BYTES = 16 << 20
+};
+
+/* Each worker takes a descriptor. And a busy turn frees what the next needs again, which would
+ * otherwise go back to the system and be faulted in page by page. */
+static void provide_for_a_fleet(void)
+{
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
+    mallopt(M_MMAP_THRESHOLD, SPARE_BYTES / 4);
+}
 
 static int print_key(const char *path, struct error *err)
 {
@@ -74,6 +92,7 @@ static int run(const struct arguments *arguments, struct error *err)
     if (loop_open(&loop, err) < 0 || link_keys_load(key_path, &settings.keys, err) < 0)
         return -1;
     loop_take_reloads(&loop);
+    provide_for_a_fleet();
 
     struct leader *leader = leader_open(&settings, err);
     const struct exporter_spec spec = {given.metrics.count ? given.metrics.items[0] : NULL,

@@ -23,6 +23,7 @@ void fleet_clear(struct fleet *fleet)
         free(worker);
     }
     free(fleet->workers.items);
+    json_decref(fleet->slot_parts);
     *fleet = (struct fleet){0};
 }
 
@@ -59,6 +60,41 @@ struct worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name, co
     return worker;
 }
 
+/* A fleet has few kinds of slot, so equal parts of their documents are held once. */
+static void share_parts(struct fleet *fleet, json_t *slot)
+{
+    const char *name;
+    json_t *part;
+
+    json_object_foreach (slot, name, part) {
+        if (!json_is_object(part) && !json_is_array(part))
+            continue;
+
+        AUTO_FREE char *text = doc_canonical_text(part);
+        const struct digest key = digest_of(text, strlen(text));
+        json_t *known = json_object_get(fleet->slot_parts, key.text);
+        if (json_equal(known, part))
+            json_object_iter_set(slot, json_object_key_to_iter(name), known);
+        else
+            json_object_set(fleet->slot_parts, key.text, part);
+    }
+}
+
+static void share_slots(struct fleet *fleet, json_t *slots)
+{
+    const char *key;
+    json_t *part;
+    void *next;
+
+    if (!fleet->slot_parts)
+        fleet->slot_parts = json_object();
+    json_object_foreach_safe (fleet->slot_parts, next, key, part)
+        if (part->refcount == 1)
+            json_object_del(fleet->slot_parts, key);
+    for (size_t i = 0; i < json_array_size(slots); i++)
+        share_parts(fleet, json_array_get(slots, i));
+}
+
 static int decode_slots(const struct fleet *fleet, json_t *list, struct slot *slots,
                         struct error *err)
 {
@@ -79,6 +115,7 @@ int fleet_join(struct fleet *fleet, struct worker *worker, const char *session, 
 
     if (json_array_size(slots) > SLOTS_MAX)
         return FAIL(err, "slots: more than the limit of %d", SLOTS_MAX);
+    share_slots(fleet, slots);
     if (decode_slots(fleet, slots, decoded, err) < 0)
         return -1;
     fleet_leave(fleet, worker);

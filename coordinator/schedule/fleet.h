@@ -84,6 +84,7 @@ struct fleet {
     LIST(struct worker *) workers;
     struct worker *by_key;
     size_t leaving; /* The workers that have a leaves_ms. */
+    json_t *slot_parts; /* By digest. */
 };
 
 void fleet_clear(struct fleet *fleet);
@@ -93,7 +94,8 @@ void fleet_clear(struct fleet *fleet);
 struct worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name, const char *link_key);
 struct worker *fleet_find(const struct fleet *fleet, const char *link_key);
 
-/* Makes the worker present with these slots. On failure nothing has changed. */
+/* Makes the worker present with these slots, whose members it may replace with equal ones. On
+ * failure the worker is as it was. */
 MUST_CHECK int fleet_join(struct fleet *fleet, struct worker *worker, const char *session,
                           const char *host, json_t *slots, struct error *err);
 void fleet_leave(struct fleet *fleet, struct worker *worker);

@@ -12,12 +12,20 @@ STORED = """
            (SELECT count(*) FROM reprise.evidence_events WHERE level_after = 'verified'),
            coalesce(sum(at_target), 0), coalesce(sum(jobs_done), 0)
       FROM reprise.campaigns"""
+RUN_TWICE = """
+    SELECT count(*) FROM reprise.attempts a
+     WHERE outcome = 'released' AND EXISTS (SELECT FROM reprise.reruns WHERE attempt_id = a.id)
+       AND EXISTS (SELECT FROM reprise.attempts b JOIN reprise.reruns r ON r.attempt_id = b.id
+                    WHERE b.job_id = a.job_id AND b.id > a.id)"""
 CASES = "SELECT count(*) FROM reprise.rerun_cases WHERE attempt_id = ANY (%s) AND measured_ns > 0"
 
 
 def require_stored(site, count):
+    """`count` is that of the reruns. A job that takes no time may be through before word comes that
+    it was taken back, and then has two."""
     what = "matching reruns, level changes, verified records and jobs done"
-    require(what, site.sql(STORED)[0], (count,) * 4)
+    records = count - site.column(RUN_TWICE)[0]
+    require(what, site.sql(STORED)[0], (count, records, records, records))
 
 
 def check(site, workers):

@@ -42,9 +42,9 @@ static int watch(json_t *index, const char *folder, const char *index_path, stru
     size_t unsettled;
 
     (void)setpriority(PRIO_PROCESS, 0, NICEST);
-    json_object_foreach_safe(index, next, path, entry) if (!text_starts_with(path, folder) ||
-                                                           !data_index_is_current(path, entry))
-        json_object_del(index, path);
+    json_object_foreach_safe (index, next, path, entry)
+        if (!text_starts_with(path, folder) || !data_index_is_current(path, entry))
+            json_object_del(index, path);
     if (data_index_save(index, index_path, err) < 0)
         return -1;
     for (;;) {

@@ -156,8 +156,7 @@ int data_folder_find(struct data_folder *data, const struct input_file *file, js
     json_t *entry;
     void *next;
 
-    json_object_foreach_safe(data->index, next, path, entry)
-    {
+    json_object_foreach_safe (data->index, next, path, entry) {
         if (!text_equal(doc_text(entry, "digest"), file->digest.text))
             continue;
         if (data_index_is_current(path, entry))

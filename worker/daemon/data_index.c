@@ -92,10 +92,9 @@ static bool drop_outdated(json_t *index, const json_t *found)
     json_t *entry;
     void *next;
 
-    json_object_foreach_safe(
-        index, next, file, entry) if (!text_equal(doc_text(entry, "stamp"),
-                                                  doc_text(json_object_get(found, file), "stamp")))
-        json_object_del(index, file);
+    json_object_foreach_safe (index, next, file, entry)
+        if (!text_equal(doc_text(entry, "stamp"), doc_text(json_object_get(found, file), "stamp")))
+            json_object_del(index, file);
     return json_object_size(index) != before;
 }
 

@@ -111,7 +111,10 @@ SELECT r.*,
 
 -- A record as the leader needs it: with the standing that it last wrote, and every rerun.
 CREATE VIEW record_state AS
-SELECT f.run_digest, f.claimed_ns, f.reproducible, f.withdrawn IS NOT NULL AS withdrawn,
+SELECT f.run_digest, f.claimed_ns, f.reproducible,
+       EXISTS (SELECT FROM withdrawal) AND EXISTS (
+           SELECT FROM record_alias a JOIN withdrawal w ON w.kernelindex_id = a.alias
+            WHERE a.run_digest = f.run_digest AND a.is_id OFFSET 0) AS withdrawn,
        coalesce(s.level, CASE WHEN f.reproducible THEN 'reproducible' ELSE 'reported' END) AS level,
        coalesce(s.disputed, false) AS disputed,
        (SELECT json_agg(json_build_object(
@@ -122,7 +125,10 @@ SELECT f.run_digest, f.claimed_ns, f.reproducible, f.withdrawn IS NOT NULL AS wi
                         WHERE (c.campaign_id, c.run_digest) = (r.campaign_id, r.run_digest)) END)
                    ORDER BY r.id)
           FROM rerun_fact r WHERE r.run_digest = f.run_digest) AS history
-  FROM record_fact f
+  FROM (SELECT run_digest, claimed_ns,
+               has_raw_evidence AND (SELECT has_source FROM implementation
+                                      WHERE digest = implementation_digest) IS TRUE AS reproducible
+          FROM record) f
   LEFT JOIN standing s ON s.run_digest = f.run_digest;
 
 -- A worker with the exact device names that its approval covers.

@@ -28,7 +28,7 @@ SELECT s.*, t.act_id,
            AND r.outcome IN ('target', 'vetoed', 'refuted', 'failed', 'exhausted', 'reopened'))
            AS closed
   FROM (SELECT run_digest, max(act_id) AS act_id FROM taken GROUP BY run_digest) t
-  JOIN record_state s USING (run_digest);
+ CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = t.run_digest OFFSET 0) s;
 
 -- name: reviews_finish
 DELETE FROM review WHERE taken;
