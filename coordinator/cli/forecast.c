@@ -182,7 +182,7 @@ json_t *forecast_of_campaign(struct store *store, const json_t *campaign, bool l
     json_auto_t *lanes =
         over ? json_array()
              : store_ask(store, err, SQL_FORECAST_JOBS, P_TEXT(doc_text(campaign, "name")),
-                         P_INTEGER(LANE_JOBS_SAMPLED));
+                         P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(doc_at(campaign, "lanes")));
     json_t *forecast =
         lanes ? forecast_of_lanes(store, lanes, (enum level)target, slots, err) : NULL;
 

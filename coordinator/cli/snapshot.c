@@ -44,8 +44,9 @@ static void add_wait(json_t *waits, const char *need, const char *reason, int64_
         waits, json_pack("{ss sI ss}", "need", need, "jobs", (json_int_t)jobs, "reason", reason));
 }
 
-static json_t *find_waits(const struct rows *lanes, const json_t *slots, bool *all_ruled_out,
-                          bool *all_wait)
+/* `queued` maps each lane to the number of its jobs. */
+static json_t *find_waits(const struct rows *lanes, const json_t *queued, const json_t *slots,
+                          bool *all_ruled_out, bool *all_wait)
 {
     json_t *waits = json_array();
     struct error ignored;
@@ -63,7 +64,7 @@ static json_t *find_waits(const struct rows *lanes, const json_t *slots, bool *a
         AUTO_FREE char *reason = lane_reason(lanes, row, &need, slots);
         *all_wait = *all_wait && reason;
         if (reason)
-            add_wait(waits, described, reason, rows_integer(lanes, row, "jobs"));
+            add_wait(waits, described, reason, doc_integer(queued, rows_text(lanes, row, "id"), 0));
     }
     return waits;
 }
@@ -152,7 +153,9 @@ json_t *snapshot_read(struct store *store, const char *name, struct error *err)
     if (json_object_set_new(campaign, "estimate",
                             forecast_of_campaign(store, campaign, leading, slots, err)) < 0)
         return NULL;
-    json_object_set_new(campaign, "waiting", find_waits(lanes, slots, &ruled_out, &all_wait));
+    json_object_set_new(campaign, "waiting",
+                        find_waits(lanes, doc_at(campaign, "lanes"), slots, &ruled_out, &all_wait));
+    json_object_del(campaign, "lanes");
     json_object_set_new(campaign, "ruled_out", json_boolean(ruled_out && !rows_count(attempts)));
     json_object_set_new(campaign, "attempts", rows_to_json(attempts));
     json_object_set_new(campaign, "coordinator_leading", json_boolean(leading));

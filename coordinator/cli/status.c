@@ -64,10 +64,12 @@ static int list(const struct arguments *arguments, struct store *store, struct e
 
     if (!campaigns)
         return -1;
-    json_array_foreach (campaigns, index, row)
+    json_array_foreach (campaigns, index, row) {
         if (json_object_set_new(row, "estimate",
                                 forecast_of_campaign(store, row, leading, slots, err)) < 0)
             return -1;
+        json_object_del(row, "lanes");
+    }
 
     json_auto_t *report =
         json_pack("{sb sO}", "coordinator_leading", leading, "campaigns", campaigns);

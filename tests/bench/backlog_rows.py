@@ -108,10 +108,11 @@ def time_panels(stage, site):
 
 def time_answers(stage, site, jobs):
     commands = (["status"], ["status", "bench"])
-    stage.coordinator(site)
-    with stage.measuring("status and panels", "reprise"):
-        status = {" ".join(words): seconds_of(stage, site.cli, *words) for words in commands}
-        panels = time_panels(stage, site)
+    with stage.scope():
+        stage.coordinator(site)
+        with stage.measuring("status and panels", "reprise"):
+            status = {" ".join(words): seconds_of(stage, site.cli, *words) for words in commands}
+            panels = time_panels(stage, site)
     return [
         figure(f"{what} with {jobs}, seconds", max(each.values()), "at most", LIMIT_S, seconds=each)
         for what, each in (("The slower `reprise status`", status), ("The slowest panel", panels))
@@ -127,6 +128,8 @@ def status_finished(stage):
     site, count = large_site(stage)
     if not hasattr(site, "acknowledged"):
         drain.drain(stage, site, stage.sizes.short_queue // 2)  # The others are copies of these.
-    tables.finish(site)
+    tables.finish(site, 0.5)
+    half = time_answers(stage, site, f"{stage.sizes.backlog:,} jobs, half of them finished")
+    tables.finish(site, 1)
     drain.require_stored(site, count)
-    return time_answers(stage, site, f"{stage.sizes.backlog:,} jobs finished")
+    return half + time_answers(stage, site, f"{stage.sizes.backlog:,} jobs finished")

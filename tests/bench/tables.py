@@ -108,10 +108,11 @@ def long_queue(stage, count, **options):
     return site
 
 
-def finish(site):
-    execute(site, SQL["finished"])
+def finish(site, share):
+    execute(site, SQL["finished"], share=share)
     add_rows(site, "finished_rows")
     vacuum(site)
+    execute(site, SQL["tally"])
 
 
 def envelopes(site, attempts):

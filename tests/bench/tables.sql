@@ -88,13 +88,15 @@ CALL bench.copy('campaign_record', 'job_id = 1', 'bench.record',
 SELECT setval('job_id_seq', max(job)) FROM bench.record;
 
 -- name: finished
--- Every queued job, as if it had ended like the first one, and within the dashboards' six hours.
+-- The queued jobs in the first share of the queue, as if they had ended like the first one, and
+-- within the dashboards' six hours.
+DROP TABLE IF EXISTS bench.finished;
 CREATE UNLOGGED TABLE bench.finished AS
 SELECT j.id AS job, r.run_digest AS digest, j.id + (SELECT max(id) FROM attempt) AS id,
        1 + mod(j.id, (SELECT count(*) FROM worker)) AS worker, mod(j.id / 64, 8) AS slot,
        now() - interval '5 hours' * (1 - j.id::float8 / (SELECT max(id) FROM job)) AS at
   FROM job j JOIN job_record r ON r.job_id = j.id
- WHERE j.state = 'queued'
+ WHERE j.state = 'queued' AND j.id <= (SELECT max(id) * %(share)s FROM job)
  ORDER BY j.id;
 
 -- name: finished_rows
@@ -107,8 +109,13 @@ CALL bench.copy('attempt', $$outcome = 'result'$$, 'bench.finished', 'id', 'n.id
 CALL bench.copy('standing', 'true', 'bench.finished', 'run_digest', 'n.digest');
 CALL bench.copy('evidence_event', 'true', 'bench.finished',
     'run_digest', 'n.digest', 'rerun_id', 'n.id', 'at', 'n.at');
-UPDATE job SET state = 'done' WHERE state = 'queued';
-UPDATE campaign_record SET outcome = 'target' WHERE outcome IS NULL;
+UPDATE job SET state = 'done' WHERE state = 'queued' AND id <= (SELECT max(job) FROM bench.finished);
+UPDATE campaign_record SET outcome = 'target'
+ WHERE outcome IS NULL AND job_id <= (SELECT max(job) FROM bench.finished);
+
+-- name: tally
+-- What a trigger does after every 1,024 events.
+SELECT tally_advance();
 
 -- name: workers
 -- As `reprise workers approve`, which takes too long for a thousand.

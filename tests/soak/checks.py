@@ -1,5 +1,7 @@
 """What must hold after a soak."""
 
+from recounts import miscounts
+
 # The soak's own record of every change of a job's state.
 WATCH_JOBS = """
     CREATE TABLE public.job_change (job_id bigint, before text, after text);
@@ -56,4 +58,5 @@ def findings(site, workers):
     """For each rule, what breaks it."""
     found = {rule: site.sql(query) for rule, query in RULES.items()}
     found["every acknowledged result is there"] = missing_results(site, workers)
+    found["the views' counts are exact"] = miscounts(site)
     return found

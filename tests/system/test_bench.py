@@ -30,7 +30,7 @@ TARGETS = {
     "status-queued": [1, 1],
     "backlog": [0.9],
     "snapshot": [0.8],
-    "status-finished": [1, 1],
+    "status-finished": [1, 1, 1, 1],
 }
 
 

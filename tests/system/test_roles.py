@@ -32,7 +32,8 @@ def test_operator_writes_no_evidence_and_the_coordinator_no_act_or_catalog(staff
     evidence = {"rerun", "evidence_event", "standing", "attempt", "rerun_environment", "review"}
     acts = {"manifest", "record", "package", "vouch", "rerun_void", "operator_act"}
     operator, leader = (writable(staffed, f"reprise_{r}") for r in ("operator", "coordinator"))
-    assert operator >= acts and not operator & (evidence | {"leader", "worker_key", "migration"})
+    assert operator >= acts
+    assert not operator & (evidence | {"leader", "worker_key", "migration", "tally"})
     assert leader >= evidence
     assert operator & leader == {
         "worker",

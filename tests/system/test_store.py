@@ -7,7 +7,7 @@ from samples import bundle, finish_job, locked_b200, package
 
 VIEWS = {
     *("records", "jobs", "reruns", "campaigns", "attempts", "rerun_cases", "workers", "slots"),
-    *("evidence_events", "acts"),
+    *("evidence_events", "acts", "levels"),
 }
 
 

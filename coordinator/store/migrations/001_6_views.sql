@@ -7,35 +7,24 @@ SELECT run_digest, name, title, source, hardware, coalesce(benchmark, operation_
        independent AS independent_replication_count
   FROM record_fact;
 
+CREATE VIEW reprise.levels AS
+SELECT records, records - reproducible - verified - replicated AS reported, reproducible, verified,
+       replicated, disputed
+  FROM (SELECT (SELECT count(*) FROM record) AS records,
+               (SELECT count(*) FROM record_fact WHERE has_raw_evidence AND level = 'reproducible')
+                   AS reproducible,
+               sum(verified)::bigint AS verified, sum(replicated)::bigint AS replicated,
+               sum(disputed)::bigint AS disputed
+          FROM (SELECT campaign_id, verified, replicated, disputed FROM tally
+                 UNION ALL
+                SELECT * FROM tally_corrections()) parts
+         WHERE campaign_id = 0) counts;
+
 CREATE VIEW reprise.campaigns AS
-SELECT c.name, c.target, c.priority,
-       CASE WHEN c.state <> 'running' THEN c.state
-            WHEN j.queued + j.leased = 0 THEN 'done'
-            WHEN c.spent_ms >= c.budget_ms AND j.leased = 0 THEN 'out_of_budget'
-            ELSE 'running' END AS state,
-       r.records, r.at_target, r.disputed, r.blocked, r.pending, r.reopened,
-       j.queued AS jobs_queued, j.leased AS jobs_leased, j.done AS jobs_done,
-       j.abandoned AS jobs_abandoned, j.cancelled AS jobs_cancelled,
-       c.spent_ms / 1000.0::float8 AS spent_seconds, c.budget_ms / 1000.0::float8 AS budget_seconds,
-       c.created_by, c.created_at
-  FROM campaign c
- CROSS JOIN LATERAL (
-       SELECT count(*) FILTER (WHERE j.state = 'queued' AND c.state <> 'cancelled') AS queued,
-              count(*) FILTER (WHERE j.state = 'queued' AND c.state = 'cancelled') AS cancelled,
-              count(*) FILTER (WHERE j.state = 'leased') AS leased,
-              count(*) FILTER (WHERE j.state = 'done') AS done,
-              count(*) FILTER (WHERE j.state = 'abandoned') AS abandoned
-         FROM lane l JOIN job j ON j.lane_id = l.id
-        WHERE l.campaign_id = c.id) j
- CROSS JOIN LATERAL (
-       SELECT count(*) AS records,
-              count(*) FILTER (WHERE s.level IN (c.target, 'replicated')) AS at_target,
-              count(*) FILTER (WHERE s.disputed) AS disputed,
-              count(*) FILTER (WHERE r.outcome = 'blocked') AS blocked,
-              count(*) FILTER (WHERE r.outcome IS NULL AND c.state <> 'cancelled') AS pending,
-              count(*) FILTER (WHERE r.outcome = 'reopened') AS reopened
-         FROM campaign_record r LEFT JOIN standing_fact s USING (run_digest)
-        WHERE r.campaign_id = c.id) r;
+SELECT name, target, priority, state, records, at_target, disputed, blocked, pending, reopened,
+       jobs_queued, jobs_leased, jobs_done, jobs_abandoned, jobs_cancelled, spent_seconds,
+       budget_seconds, created_by, created_at
+  FROM campaign_fact;
 
 CREATE VIEW reprise.jobs AS
 SELECT j.id, c.name AS campaign,
@@ -50,16 +39,17 @@ SELECT j.id, c.name AS campaign,
   JOIN profile p ON p.digest = l.profile_digest
   JOIN package k ON k.id = j.package_id;
 
+-- Every outer join finds its row, and is left out of a query that does not use it.
 CREATE VIEW reprise.attempts AS
 SELECT a.id, a.job_id, c.name AS campaign, w.name AS worker, a.slot_index AS slot, a.state,
-       p.phase, p.trial, a.outcome, a.detail, a.leased_at, a.started_at, a.ended_at
+       (SELECT phase FROM progress WHERE attempt_id = a.id ORDER BY sequence DESC LIMIT 1) AS phase,
+       (SELECT trial FROM progress WHERE attempt_id = a.id ORDER BY sequence DESC LIMIT 1) AS trial,
+       a.outcome, a.detail, a.leased_at, a.started_at, a.ended_at
   FROM attempt a
-  JOIN worker w ON w.id = a.worker_id
-  JOIN job j ON j.id = a.job_id
-  JOIN lane l ON l.id = j.lane_id
-  JOIN campaign c ON c.id = l.campaign_id
-  LEFT JOIN LATERAL (SELECT phase, trial FROM progress WHERE attempt_id = a.id
-                      ORDER BY sequence DESC LIMIT 1) p ON true;
+  LEFT JOIN worker w ON w.id = a.worker_id
+  LEFT JOIN job j ON j.id = a.job_id
+  LEFT JOIN lane l ON l.id = j.lane_id
+  LEFT JOIN campaign c ON c.id = l.campaign_id;
 
 CREATE VIEW reprise.reruns AS
 SELECT r.id, r.run_digest, r.attempt_id, c.name AS campaign, r.worker, r.device_name,
@@ -81,7 +71,13 @@ SELECT name, state, online, hardware,
        software, signing_key, approved_by, approved_at, last_seen_at
   FROM worker_fact w;
 
+-- The live attempts are read once, into a map from each slot to its oldest: of equal keys the last
+-- one stays. A look-up for each slot would read its worker's past attempts too.
 CREATE VIEW reprise.slots AS
+WITH live AS MATERIALIZED (
+    SELECT jsonb_object_agg(worker_id || '/' || slot_index, ARRAY[id, job_id] ORDER BY id DESC) AS map
+      FROM attempt WHERE state <> 'ended'
+)
 SELECT w.name AS worker, s.slot_index AS slot, s.info ->> 'kind' AS kind, d.device_name,
        (s.info #>> '{clocks,sm_mhz}')::integer AS locked_sm_mhz,
        (s.info #>> '{clocks,memory_mhz}')::integer AS locked_memory_mhz,
@@ -95,10 +91,9 @@ SELECT w.name AS worker, s.slot_index AS slot, s.info ->> 'kind' AS kind, d.devi
   FROM slot s
   JOIN worker_fact w ON w.id = s.worker_id
  CROSS JOIN LATERAL (SELECT s.info #>> '{environment,spec,hardware,product}' AS device_name) d
-  LEFT JOIN LATERAL (SELECT id, job_id FROM attempt
-                      WHERE worker_id = s.worker_id AND slot_index = s.slot_index
-                        AND state <> 'ended'
-                      ORDER BY id LIMIT 1) a ON true;
+ CROSS JOIN LATERAL (
+       SELECT (held ->> 0)::bigint AS id, (held ->> 1)::bigint AS job_id
+         FROM jsonb_extract_path((SELECT map FROM live), s.worker_id || '/' || s.slot_index) held) a;
 
 CREATE VIEW reprise.evidence_events AS
 SELECT e.id, run_digest, level_before, level_after, disputed_before, disputed_after,

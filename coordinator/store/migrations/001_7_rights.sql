@@ -52,6 +52,7 @@ BEGIN
                ('rerun_environment', NULL, 'INSERT'),
                ('rerun', NULL, 'INSERT'),
                ('evidence_event', NULL, 'INSERT'),
+               ('tally', NULL, NULL),
                ('standing', NULL, 'INSERT, UPDATE'),
                ('review', NULL, 'INSERT, UPDATE (taken), DELETE')
                ) AS r (name, operator, leader) ON r.name = c.relname

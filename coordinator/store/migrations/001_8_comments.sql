@@ -17,6 +17,14 @@ COMMENT ON COLUMN reprise.records.reproduced_by_kernelindex IS 'True from verifi
 COMMENT ON COLUMN reprise.records.independent_replication_count IS
     '0 below verified, 1 at verified, 2 for two or more independent workers.';
 
+COMMENT ON VIEW reprise.levels IS 'One row, which counts the records as they stand now.';
+COMMENT ON COLUMN reprise.levels.records IS 'The whole catalog.';
+COMMENT ON COLUMN reprise.levels.reported IS 'Records at exactly this level.';
+COMMENT ON COLUMN reprise.levels.reproducible IS 'Records at exactly this level.';
+COMMENT ON COLUMN reprise.levels.verified IS 'Records at exactly this level.';
+COMMENT ON COLUMN reprise.levels.replicated IS 'Records at exactly this level.';
+COMMENT ON COLUMN reprise.levels.disputed IS 'Disputed records, which count under their level too.';
+
 COMMENT ON VIEW reprise.campaigns IS 'A row for each campaign, with its counts as they stand now.';
 COMMENT ON COLUMN reprise.campaigns.name IS 'Unique.';
 COMMENT ON COLUMN reprise.campaigns.target IS 'verified or replicated.';

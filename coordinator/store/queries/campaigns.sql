@@ -65,15 +65,15 @@ UPDATE campaign_record c SET job_id = members.id
  WHERE c.campaign_id = $1 AND c.run_digest = members.record;
 
 -- name: campaigns_list
-SELECT * FROM reprise.campaigns WHERE $1::text IS NULL OR name = $1 ORDER BY created_at, name;
+-- The columns of reprise.campaigns, and `lanes`, which spares other queries a count of the queue.
+SELECT * FROM campaign_fact WHERE $1::text IS NULL OR name = $1 ORDER BY created_at, name;
 
 -- name: campaign_waits
 -- The lanes with queued jobs; whether any approved worker could ever take them; and, of those
 -- workers, whether all are draining, and one with a slot that is out of service.
-SELECT l.need, l.unlike, q.jobs, able.workers > 0 AS approved, able.draining, able.quarantined
+SELECT l.id, l.need, l.unlike, able.workers > 0 AS approved, able.draining, able.quarantined
   FROM campaign c
   JOIN lane l ON l.campaign_id = c.id
- CROSS JOIN LATERAL (SELECT count(*) AS jobs FROM job WHERE lane_id = l.id AND state = 'queued') q
  CROSS JOIN LATERAL (
        SELECT count(*) AS workers, bool_and(w.state = 'draining') AS draining,
               min(w.name) FILTER (WHERE w.online AND EXISTS (
@@ -87,7 +87,8 @@ SELECT l.need, l.unlike, q.jobs, able.workers > 0 AS approved, able.draining, ab
           AND coalesce(w.host_hash <> l.unlike ->> 'host', true)
           AND coalesce((SELECT bool_or(s.device_hash <> l.unlike ->> 'device')
                           FROM slot s WHERE s.worker_id = w.id), true)) able
- WHERE c.name = $1 AND c.state <> 'cancelled' AND q.jobs > 0
+ WHERE c.name = $1 AND c.state <> 'cancelled'
+   AND EXISTS (SELECT FROM lane_head(l.id, 1))
  ORDER BY l.id;
 
 -- name: campaign_rivals
@@ -100,19 +101,34 @@ SELECT string_agg(DISTINCT c.name, ', ') AS names
  WHERE a.state <> 'ended' AND c.name <> $1;
 
 -- name: campaign_records
--- Each record with its last rerun in the campaign. $2 limits the rows, and puts blocked ones last.
-SELECT f.run_digest, f.name, f.claimed_ns, r.level_before, f.level AS evidence_level, f.disputed,
+-- Each record with its last rerun in the campaign, by name and with blocked ones last. Unless it is
+-- 0, $2 limits the rows, which are then taken from the first 5,000 by digest.
+WITH chosen AS (
+    SELECT id, CASE WHEN $2::bigint > 0 THEN 5000 END AS most FROM campaign WHERE name = $1
+), sample AS (
+    SELECT r.*, false AS blocked FROM chosen, campaign_head(id, false, most) r
+     UNION ALL
+    SELECT r.*, true FROM chosen, campaign_head(id, true, most) r
+     LIMIT (SELECT most FROM chosen)
+), shown AS (
+    SELECT r.*, (SELECT name FROM record_fact WHERE run_digest = r.run_digest)
+      FROM sample r
+     ORDER BY blocked, name, run_digest
+     LIMIT nullif($2, 0)
+)
+SELECT r.run_digest, r.name, f.claimed_ns, r.level_before, f.level AS evidence_level, f.disputed,
        coalesce(r.outcome, CASE WHEN c.state = 'cancelled' THEN c.state END) AS outcome,
        r.blocked_by, last.verdict, last.measured_ns, coalesce(last.reruns, 0) AS reruns
-  FROM campaign c
-  JOIN campaign_record r ON r.campaign_id = c.id
-  JOIN record_fact f USING (run_digest)
-  LEFT JOIN LATERAL (SELECT verdict, measured_ns, count(*) OVER () AS reruns FROM rerun_fact
-                      WHERE run_digest = r.run_digest AND campaign_id = c.id
+  FROM shown r
+  JOIN campaign c ON c.id = r.campaign_id
+ CROSS JOIN LATERAL (SELECT claimed_ns, level, disputed FROM record_fact
+                      WHERE run_digest = r.run_digest OFFSET 0) f
+  LEFT JOIN LATERAL (SELECT verdict, measured_ns, count(*) OVER () AS reruns
+                       FROM (SELECT id, campaign_id, verdict, measured_ns FROM rerun_fact
+                              WHERE run_digest = r.run_digest OFFSET 0) made
+                      WHERE campaign_id = c.id
                       ORDER BY id DESC LIMIT 1) last ON true
- WHERE c.name = $1
- ORDER BY r.outcome IS NOT DISTINCT FROM 'blocked', f.name, f.run_digest
- LIMIT nullif($2::bigint, 0);
+ ORDER BY r.blocked, r.name, r.run_digest;
 
 -- name: campaign_attempts
 -- The live attempts, with their newest progress.
@@ -130,12 +146,16 @@ SELECT a.id, a.job_id, w.name AS worker, a.slot_index AS slot, a.state, p.phase,
 
 -- name: campaign_abandoned
 -- Those that have not been retried.
-SELECT DISTINCT ON (a.job_id) a.job_id, a.worker, a.outcome, a.detail
-  FROM reprise.attempts a JOIN job j ON j.id = a.job_id
- WHERE a.campaign = $1 AND j.state = 'abandoned'
-   AND EXISTS (SELECT FROM job_record r JOIN campaign_record c USING (run_digest)
-                WHERE r.job_id = j.id AND c.job_id = j.id)
- ORDER BY a.job_id, a.id DESC
+SELECT j.id AS job_id, a.worker, a.outcome, a.detail
+  FROM (SELECT j.id
+          FROM campaign c JOIN lane l ON l.campaign_id = c.id JOIN job j ON j.lane_id = l.id
+         WHERE c.name = $1 AND j.state = 'abandoned'
+         ORDER BY j.id OFFSET 0) j
+ CROSS JOIN LATERAL (SELECT worker, outcome, detail FROM reprise.attempts
+                      WHERE job_id = j.id ORDER BY id + 0 DESC LIMIT 1) a
+ WHERE EXISTS (SELECT FROM job_record r JOIN campaign_record c USING (run_digest)
+                WHERE r.job_id = j.id AND c.job_id = j.id OFFSET 0)
+ ORDER BY j.id
  LIMIT 20;
 
 -- name: job_get

@@ -1,8 +1,8 @@
 -- name: forecast_jobs
 -- What the campaign $1 has left: its leased jobs, and the first $2 queued ones of each lane, which
--- stand for all of the lane's.
+-- stand for all of the lane's. $3 maps each lane to the number of those, as of a moment ago.
 WITH lanes AS MATERIALIZED (
-    SELECT l.*, (SELECT count(*) FROM job WHERE lane_id = l.id AND state = 'queued') AS queued
+    SELECT l.*, ($3::jsonb ->> l.id::text)::float8 AS queued
       FROM campaign c JOIN lane l ON l.campaign_id = c.id
      WHERE c.name = $1
 ), live AS MATERIALIZED (
@@ -10,11 +10,11 @@ WITH lanes AS MATERIALIZED (
       FROM attempt a
      WHERE a.state <> 'ended'
 ), jobs AS (
-    SELECT l.id AS lane_id, j.id, j.package_id, l.queued::float8 / least(l.queued, $2) AS jobs,
+    SELECT l.id AS lane_id, j.id, j.package_id,
+           CASE WHEN j.sampled < $2::bigint THEN 1 ELSE greatest(l.queued / $2, 1) END AS jobs,
            NULL::timestamptz AS started_at
       FROM lanes l,
-           LATERAL (SELECT id, package_id FROM job WHERE lane_id = l.id AND state = 'queued'
-                     ORDER BY id LIMIT $2) j
+           LATERAL (SELECT id, package_id, count(*) OVER () AS sampled FROM lane_head(l.id, $2)) j
      UNION ALL
     SELECT (job).lane_id, (job).id, (job).package_id, 1, started_at FROM live
 )

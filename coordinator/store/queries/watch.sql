@@ -2,7 +2,7 @@
 -- The last rerun that a watch leaves out: with $1, the last from before that campaign.
 SELECT id FROM rerun
  WHERE stored_at < coalesce((SELECT created_at FROM campaign WHERE name = $1), 'infinity')
- ORDER BY id DESC
+ ORDER BY stored_at DESC, id DESC
  LIMIT 1;
 
 -- name: watch_reruns
@@ -18,8 +18,7 @@ SELECT n.id, c.name AS campaign, n.verdict, n.reason, n.measured_ns, r.claimed_n
  ORDER BY n.id;
 
 -- name: watch_slots
--- Every slot in service with its present attempt. reprise.slots would read each
--- worker's past attempts too.
+-- Every slot in service with its present attempt.
 WITH live AS MATERIALIZED (
     SELECT DISTINCT ON (worker_id, slot_index) id, job_id, worker_id, slot_index,
            coalesce(started_at, leased_at) AS since
@@ -59,7 +58,5 @@ SELECT c.name, c.state
   FROM campaign c
  WHERE c.state <> 'cancelled' AND ($1::text IS NULL OR c.name = $1)
    AND (c.id IN (TABLE busy) OR coalesce(c.spent_ms < c.budget_ms, true) AND EXISTS (
-        SELECT FROM lane l
-         WHERE l.campaign_id = c.id
-           AND (SELECT min(id) FROM job WHERE lane_id = l.id AND state = 'queued') IS NOT NULL))
+        SELECT FROM lane l, lane_head(l.id, 1) WHERE l.campaign_id = c.id))
  ORDER BY c.id;
