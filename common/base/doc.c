@@ -1,6 +1,7 @@
 #include "common/base/doc.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,6 +28,24 @@ bool doc_within_depth(const json_t *value, int levels)
     return true;
 }
 
+/* For the usual slips of a file edited by hand, the parser's own words name no cause. */
+static const char *name_slip(const char *data, size_t size, const json_error_t *problem)
+{
+    const enum json_error_code code = json_error_code(problem);
+    size_t before = problem->position > 0 ? (size_t)problem->position - 1 : 0;
+
+    if (code == json_error_null_character || code == json_error_null_byte_in_key)
+        return "no text may hold \\u0000";
+    if (strstr(problem->text, "near '/'") || strstr(problem->text, "near '#'"))
+        return "JSON has no comments; remove this one";
+    if (before >= size || !(strstr(problem->text, "near '}'") || strstr(problem->text, "near ']'")))
+        return problem->text;
+    while (before > 0 && isspace((unsigned char)data[before - 1]))
+        before--;
+    return before > 0 && data[before - 1] == ',' ? "remove the comma before this closing bracket"
+                                                 : problem->text;
+}
+
 json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
 {
     json_t *plain = size > 0 ? skim_document(&(struct skim){data, data + size}) : NULL;
@@ -49,7 +68,7 @@ json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error
     error_set(err, ERROR_FAILED, "line %zu: invalid JSON%s: %s",
               first_line + (size_t)(problem.line > 0 ? problem.line - 1 : 0),
               json_error_code(&problem) == json_error_premature_end_of_input ? ", cut off" : "",
-              problem.text);
+              name_slip(data, size, &problem));
     return NULL;
 }
 
@@ -95,7 +114,10 @@ json_t *doc_read(const char *path, size_t bytes_max, struct error *err)
 
     if (file_read(path, bytes_max, &text, err) < 0)
         return NULL;
-    if (doc_strip_mark(&text, err) < 0 || !(value = doc_parse_pasted(text.data, text.size, 1, err)))
+    if (text.size == 0)
+        error_set(err, ERROR_FAILED, "%s: it is empty", file_title(path));
+    else if (doc_strip_mark(&text, err) < 0 ||
+             !(value = doc_parse_pasted(text.data, text.size, 1, err)))
         error_wrap(err, "%s", file_title(path));
     return value;
 }

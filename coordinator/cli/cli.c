@@ -144,6 +144,8 @@ static int select_from(struct catalog *catalog, const char *path, struct selecti
         AUTO_FREE char *entry = bare_entry(lines.items[i]);
 
         meter_show(&meter, (int64_t)i, (int64_t)lines.count);
+        if (i == 0 && text_equal(entry, "sep=")) /* Excel's note of its separator. */
+            continue;
         if (strpbrk(entry, ",; \t"))
             return FAIL(err,
                         "%s: line %zu: expected one RECORD, or a # comment, and not \"%.200s\"",

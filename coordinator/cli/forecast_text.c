@@ -23,7 +23,8 @@ static void describe_device_time(const json_t *forecast, struct buffer *text)
                   : own ? "the same and like packages"
                         : "like packages");
     if (none > 0)
-        buffer_printf(text, " Nothing like the other %s has run yet.", text_count(none).text);
+        buffer_printf(text, " That leaves out %s job%s, as nothing like %s has run yet.",
+                      text_count(none).text, text_plural(none), none == 1 ? "it" : "them");
 }
 
 void forecast_describe(const json_t *forecast, struct buffer *text)

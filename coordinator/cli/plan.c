@@ -128,8 +128,9 @@ static void print_report(const json_t *report)
         table_cell(&table, "%s", remedy);
     }
     table_finish(&table);
-    command_print("\nA record counts under each reason that applies; `reprise explain RECORD` "
-                  "gives its own.\n");
+    command_print("\n");
+    command_say("", "A record counts under each reason that applies; `reprise explain RECORD` "
+                    "gives its own.");
 }
 
 static int run(const struct arguments *arguments, struct error *err)

@@ -101,7 +101,7 @@ def test_list_of_records_is_read_with_care(site, tmp_path):
     assert site.json("plan", "--from", path)["records"] == 2
     path.write_text("one\rtwo\rthree", encoding="utf-16")
     assert site.json("plan", "--from", path)["records"] == 3
-    path.write_text('"one",,\n,,\n\u00a0two\t# the second\n')
+    path.write_text('sep=,\n"one",,\n,,\n\u00a0two\t# the second\n')
     assert site.json("plan", "--from", path)["records"] == 2
     path.write_text("one,two\n")
     assert "line 1: expected one RECORD" in site.cli("plan", "--from", path, status=1).stderr

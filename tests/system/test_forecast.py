@@ -75,4 +75,4 @@ def test_estimate_scales_a_long_queue_and_says_when_it_has_no_basis(past):
     estimate = site.json("status", "c")["estimate"]
     assert estimate["jobs_by_basis"] == {"package": 0, "like": 500, "none": 1}
     assert (estimate["device_seconds"], estimate["finish_seconds"]) == (500 * 2 * 100, None)
-    assert "Nothing like the other 1 has run yet" in site.cli("status", "c").stdout
+    assert "leaves out 1 job, as nothing like it has run yet" in site.cli("status", "c").stdout

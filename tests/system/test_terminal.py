@@ -39,6 +39,8 @@ def test_status_fits_the_terminal_and_is_whole_and_plain_elsewhere(ready):
         assert "\x1b[32mverified" in text
         assert run_digest(bundle(LONG))[7:19] in text
         assert max(map(len, COLOUR.sub("", text).splitlines())) <= columns
+    ready.publish(bundle("closed", source=None))
+    assert max(map(len, shown(ready, "plan", NO_COLOR="1").split("\x1b[K")[-1].splitlines())) <= 80
     assert LONG in shown(ready, "status", "nightly", columns=160)
     piped = ready.cli("status", "nightly").stdout
     assert (LONG in piped, "\x1b" in piped) == (True, False)

@@ -65,6 +65,11 @@ TEST(bad_json_is_refused_with_its_line)
     assert_refused(MADE(parse("{'a': 1,\n'a': 2}", &err)), "line 2: invalid JSON: duplicate");
     assert_refused(MADE(parse("{\n\n'a': [1,", &err)), "line 3: invalid JSON, cut off");
     assert_refused(MADE(parse("['\xff']", &err)), "line 1: invalid JSON");
+    assert_refused(MADE(parse("{'a': [1,\n ]}", &err)), "line 2: invalid JSON: remove the comma");
+    assert_refused(MADE(parse("{'a': 1, }", &err)), "remove the comma");
+    assert_refused(MADE(parse("{'a': }", &err)), "unexpected token");
+    assert_refused(MADE(parse("{'a': 1 // mine\n}", &err)), "JSON has no comments");
+    assert_refused(MADE(parse("['\\u0000']", &err)), "no text may hold");
     assert_done(MADE(parse("[100000000000000000000]", &err)));
 }
 
