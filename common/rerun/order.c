@@ -8,6 +8,7 @@ const char *const binding_names[] = {"digest", "vouched", NULL};
 /* clang-format off */
 static const struct shape order_shape = {FIELDS(
     MUST("attempt", &shape_counting),
+    MAY("job", &shape_natural),
     MUST("nonce", SHAPE(SHAPE_TEXT, 32, 32)),
     MUST("salt", SHAPE(SHAPE_TEXT, 32, 32)),
     MUST("slot", INTEGER_IN(0, SLOTS_MAX - 1)),
@@ -35,6 +36,7 @@ int order_decode(json_t *document, struct order *order, struct error *err)
     json_incref(profile.document);
     *order = (struct order){
         .attempt = doc_integer(document, "attempt", 0),
+        .job = doc_integer(document, "job", 0),
         .slot = (int)doc_integer(document, "slot", 0),
         .deadline_ms = doc_integer(document, "deadline_ms", 0),
         .problem = doc_digest_at(document, "problem"),
@@ -66,12 +68,12 @@ json_t *order_encode(const struct order *order)
 
     EACH (record, order->records)
         json_array_append_new(records, order_record_encode(record));
-    return json_pack("{sI ss ss si sI ss ss sO ss sO* so}", "attempt", (json_int_t)order->attempt,
-                     "nonce", order->nonce.text, "salt", order->salt.text, "slot", order->slot,
-                     "deadline_ms", (json_int_t)order->deadline_ms, "problem", order->problem.text,
-                     "solution", order->solution.text, "profile", order->profile.document,
-                     "profile_digest", order->profile.digest.text, "need", order->need, "records",
-                     records);
+    return json_pack(
+        "{sI sI ss ss si sI ss ss sO ss sO* so}", "attempt", (json_int_t)order->attempt, "job",
+        (json_int_t)order->job, "nonce", order->nonce.text, "salt", order->salt.text, "slot",
+        order->slot, "deadline_ms", (json_int_t)order->deadline_ms, "problem", order->problem.text,
+        "solution", order->solution.text, "profile", order->profile.document, "profile_digest",
+        order->profile.digest.text, "need", order->need, "records", records);
 }
 
 void order_add_record(struct order *order, const struct order_record *record)

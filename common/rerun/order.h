@@ -31,6 +31,7 @@ struct order_record {
 
 struct order {
     int64_t attempt;
+    int64_t job; /* For logs alone, and 0 if it is not told. */
     struct nonce nonce;
     struct nonce salt;
     int slot;

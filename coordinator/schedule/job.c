@@ -29,7 +29,8 @@ bool job_next_state(enum job_state from, enum job_event event, enum job_state *t
 struct order job_order(const struct job *job)
 {
     json_incref(job->lane->profile.document);
-    return (struct order){.problem = job->problem,
+    return (struct order){.job = job->id,
+                          .problem = job->problem,
                           .solution = job->solution,
                           .profile = job->lane->profile,
                           .need = json_incref(job->lane->need.document)};

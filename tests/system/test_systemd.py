@@ -117,8 +117,10 @@ def test_campaign_is_verified_and_can_be_followed_in_status_and_journal(fleet, m
     assert fleet.finish("plain") == ["result"]
 
     leased = fleet.wait_for_log(COORDINATOR, f"as attempt {attempt['id']}")
-    fields = [leased[f"REPRISE_{name}"] for name in ["JOB", "ATTEMPT", "WORKER"]]
-    assert fields == [str(attempt["job_id"]), str(attempt["id"]), "gpu-7"]
+    taken = fleet.wait_for_log(WORKER, f"attempt {attempt['id']}: 1 record for slot")
+    for line in leased, taken:
+        fields = [line[f"REPRISE_{name}"] for name in ["JOB", "ATTEMPT", "WORKER"]]
+        assert fields == [str(attempt["job_id"]), str(attempt["id"]), "gpu-7"]
     delivered = fleet.wait_for_log(WORKER, f"attempt {attempt['id']}: the result is delivered")
     assert delivered["REPRISE_ATTEMPT"] == str(attempt["id"])
 

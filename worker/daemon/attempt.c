@@ -49,9 +49,10 @@ static struct station *station_of(const struct attempt *attempt)
     return &attempt->workshop->stations[attempt->order.slot];
 }
 
-#define TELL(severity, attempt_, format, ...)                                                      \
-    log_line(severity, (struct log_subject){.attempt = (attempt_)->id}, "attempt %" PRId64 format, \
-             (attempt_)->id, __VA_ARGS__)
+#define TELL(severity, attempt_, format, ...)                                                     \
+    log_line(severity,                                                                            \
+             uplink_subject((attempt_)->workshop->uplink, (attempt_)->order.job, (attempt_)->id), \
+             "attempt %" PRId64 format, (attempt_)->id, __VA_ARGS__)
 
 static void end(struct attempt *attempt, enum ending ending)
 {

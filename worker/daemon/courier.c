@@ -27,7 +27,7 @@ static void send_result(struct courier *courier)
     struct error err;
 
     if (spool_read(courier->spool, courier->attempt, &result, &err) < 0) {
-        log_error_on((struct log_subject){.attempt = courier->attempt},
+        log_error_on(uplink_subject(courier->uplink, 0, courier->attempt),
                      "attempt %" PRId64 ": the result is damaged, and kept in spool/refused: %s",
                      courier->attempt, err.text);
         courier->fates[FATE_DAMAGED]++;
@@ -68,7 +68,7 @@ bool courier_on_answer(struct courier *courier, const struct message *answer)
 {
     const int64_t attempt = answer->attempt;
     const bool taken = answer->type == MESSAGE_ACK;
-    const struct log_subject subject = {.attempt = attempt};
+    const struct log_subject subject = uplink_subject(courier->uplink, 0, attempt);
     struct error err;
 
     if (!spool_has(courier->spool, attempt))

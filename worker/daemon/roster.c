@@ -45,7 +45,7 @@ static void on_job(struct roster *roster, json_t *order)
     else if (spool_has(spool, id))
         return;
     else if (roster->attempts.count + spool_count(spool) >= ATTEMPTS_MAX + SPENT_KEPT)
-        log_warning_on((struct log_subject){.attempt = id},
+        log_warning_on(uplink_subject(roster->workshop->uplink, doc_integer(order, "job", 0), id),
                        "ignored attempt %" PRId64 ": a worker holds at most %d", id, ATTEMPTS_MAX);
     else
         insert(roster, attempt_new(roster->workshop, order));

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 
 enum {
+    NAME_BYTES_MAX = 64,
     SILENT_BEATS = 3,
     WARNING_GAP_MS = 60000,
     LINGER_MS = 1000,
@@ -29,6 +30,7 @@ struct uplink {
     const struct link_keys *keys;
     const struct inventory *inventory;
     struct nonce session;
+    char name[NAME_BYTES_MAX + 1];
     LIST(struct line) lines;
     struct line *joined; /* Then the only one that is open; or NULL. */
     bool announcing;
@@ -127,6 +129,7 @@ static void on_welcome(struct uplink *uplink, struct line *from, const struct me
         if (line != from)
             close_line(line, 0);
     uplink->joined = from;
+    TEXT_COPY(uplink->name, welcome->name);
     uplink->heartbeat_ms = welcome->heartbeat_ms;
     uplink->quiet_until_ms[COMPLAINT_SILENCE] = 0;
     restart_patience(uplink);
@@ -245,6 +248,11 @@ void uplink_announce(struct uplink *uplink)
 void uplink_hurry(struct uplink *uplink)
 {
     uplink->beat_at_ms = 0;
+}
+
+struct log_subject uplink_subject(const struct uplink *uplink, int64_t job, int64_t attempt)
+{
+    return (struct log_subject){job, attempt, *uplink->name ? uplink->name : NULL};
 }
 
 const char *uplink_joined(const struct uplink *uplink)

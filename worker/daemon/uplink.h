@@ -2,6 +2,7 @@
  * for the leader among all its addresses when the coordinator falls silent. */
 #pragma once
 
+#include "common/base/log.h"
 #include "worker/daemon/inventory.h"
 #include "worker/daemon/settings.h"
 
@@ -34,6 +35,9 @@ void uplink_announce(struct uplink *uplink);
 
 void uplink_hurry(struct uplink *uplink);               /* Makes the next heartbeat due now. */
 const char *uplink_joined(const struct uplink *uplink); /* The leader's address, or NULL. */
+
+/* An event's subject, with the worker's name as a coordinator last gave it. */
+struct log_subject uplink_subject(const struct uplink *uplink, int64_t job, int64_t attempt);
 
 /* False when no coordinator has welcomed us, or the queue is full. True promises no delivery. */
 bool uplink_send(struct uplink *uplink, const struct message *message);
