@@ -20,8 +20,8 @@ restart_if_it_fits() {
         deb-systemd-invoke restart "$unit" || true
     else
         echo "The old coordinator ($running) goes on running. The new one has $(versions)."
-        echo "To change over: stop every coordinator, run \`reprise migrate\` as the database's owner,"
-        echo "and start them again. With a new protocol, upgrade the workers too."
+        echo "To change over: stop every coordinator, run \`reprise setup\` as you first did, and"
+        echo "start them again. With a new protocol, first stop the workers, and upgrade them too."
     fi
 }
 
