@@ -111,6 +111,8 @@ static int check_text(struct walk *walk, const json_t *value, const struct shape
     }
     if (shape->accepts && !shape->accepts(text))
         return mismatch(walk, value, shape->expected);
+    if (shape->max == 0 && shape->min <= (*text != '\0'))
+        return 0;
     return check_length(walk, text_characters(text), shape, "characters");
 }
 

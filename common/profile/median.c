@@ -2,10 +2,12 @@
 
 #include <assert.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "common/base/alloc.h"
 
 enum {
+    FEW_MAX = 256,
     ROUNDS_MAX = 48 /* Only an order that is made to defeat the pivots needs more. */
 };
 
@@ -57,7 +59,9 @@ static void select_rank(double *values, size_t count, size_t rank)
 
 double median_of(const double *values, size_t count)
 {
-    AUTO_FREE double *copy = xmemdup(values, count * sizeof(double));
+    double few[FEW_MAX];
+    AUTO_FREE double *many = count > FEW_MAX ? xcalloc(count, sizeof(double)) : NULL;
+    double *copy = memcpy(many ? many : few, values, count * sizeof(double));
     const size_t middle = count / 2;
 
     assert(count > 0);

@@ -62,15 +62,16 @@ static bool skim_samples(struct skim *skim, struct samples *samples)
 
     if (!good)
         return false;
-    /* A sample takes a digit and a comma, at least. */
-    samples->items = xrealloc(NULL, ((size_t)(closing - skim->at) / 2 + 1) * sizeof(double));
+    size_t most = 1;
+    for (const char *at = skim->at; at < closing; at++)
+        most += *at == ',';
+    samples->items = xrealloc(NULL, most * sizeof(double));
     do {
         double ns = 0;
 
         good = skim_number(skim, &ns) && ns >= SAMPLE_NS_MIN && ns <= SAMPLE_NS_MAX;
         samples->items[samples->count++] = ns;
     } while (good && skim_character(skim, ','));
-    samples->items = xrealloc(samples->items, samples->count * sizeof(double));
     return good && skim_character(skim, ']');
 }
 
