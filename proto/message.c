@@ -118,7 +118,7 @@ static const struct member {
 static bool has_member(enum message_type type, const struct member *member)
 {
     for (const struct shape_field *field = bodies[type].shape->fields; field->name; field++)
-        if (text_equal(field->name, member->key))
+        if (*field->name == *member->key && text_equal(field->name, member->key))
             return true;
     return false;
 }

@@ -181,8 +181,9 @@ double timings_case_ns(const struct case_timings *timings, const struct profile 
     return exp(sum / (double)timings->trials.count);
 }
 
+/* Adds the logarithm of each case's value to `case_logs`, unless that is NULL. */
 static double log_trial_value(const struct timings *timings, size_t trial,
-                              const struct profile *profile)
+                              const struct profile *profile, double *case_logs)
 {
     double sum = 0;
     double sum_of_logs = 0;
@@ -192,13 +193,16 @@ static double log_trial_value(const struct timings *timings, size_t trial,
         last = samples_value(&entry->trials.items[trial], profile);
         sum += last;
         sum_of_logs += log(last);
+        if (case_logs)
+            case_logs[entry - timings->cases.items] += log(last);
     }
     if (profile->aggregate == AGGREGATE_GEOMEAN)
         return sum_of_logs / (double)timings->cases.count;
     return log(profile->aggregate == AGGREGATE_MEAN ? sum / (double)timings->cases.count : last);
 }
 
-struct estimate timings_estimate(const struct timings *timings, const struct profile *profile)
+struct estimate timings_estimate_cases(const struct timings *timings, const struct profile *profile,
+                                       double *cases_ns)
 {
     const size_t count = timings_trial_count(timings);
     double logs[TIMINGS_TRIALS_MAX];
@@ -207,15 +211,22 @@ struct estimate timings_estimate(const struct timings *timings, const struct pro
 
     assert(count >= 2 && count <= TIMINGS_TRIALS_MAX);
     for (size_t i = 0; i < count; i++) {
-        logs[i] = log_trial_value(timings, i, profile);
+        logs[i] = log_trial_value(timings, i, profile, cases_ns);
         mean += logs[i];
     }
     mean /= (double)count;
     for (size_t i = 0; i < count; i++)
         squares += (logs[i] - mean) * (logs[i] - mean);
+    for (size_t i = 0; cases_ns && i < timings->cases.count; i++)
+        cases_ns[i] = exp(cases_ns[i] / (double)count);
 
     const double half_width = student_t[count - 2] * sqrt(squares / (double)(count * (count - 1)));
     return (struct estimate){exp(mean), exp(mean - half_width), exp(mean + half_width), half_width};
+}
+
+struct estimate timings_estimate(const struct timings *timings, const struct profile *profile)
+{
+    return timings_estimate_cases(timings, profile, NULL);
 }
 
 bool timings_suffice(const struct timings *timings, const struct profile *profile)

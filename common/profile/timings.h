@@ -58,5 +58,9 @@ double timings_case_ns(const struct case_timings *timings, const struct profile 
 /* Needs from 2 to TIMINGS_TRIALS_MAX trials. */
 struct estimate timings_estimate(const struct timings *timings, const struct profile *profile);
 
+/* The same, and fills `cases_ns`, which is zeroed or NULL, with each timings_case_ns(). */
+struct estimate timings_estimate_cases(const struct timings *timings, const struct profile *profile,
+                                       double *cases_ns);
+
 /* Whether there are enough trials, and a narrow enough interval, for the worker to stop. */
 bool timings_suffice(const struct timings *timings, const struct profile *profile);

@@ -392,7 +392,6 @@ static void on_committed(struct leader *leader)
         again = again || (*lane)->has_unread_jobs;
     count_turn(leader);
     reception_answer(leader->reception, &leader->turn);
-    turn_free(&leader->last_turn);
     leader->last_turn = leader->turn;
     leader->turn = (struct turn){0};
     enter(leader, STAGE_IDLE, again ? 0 : RENEW_MS);
@@ -456,6 +455,9 @@ static int advance(struct leader *leader, struct error *err)
 {
     int polled = leader->store ? store_poll(leader->store, err) : 1;
 
+    /* Its lanes have been used, and PostgreSQL has work for the time that this takes. */
+    if (leader->stage == STAGE_WRITING)
+        turn_free(&leader->last_turn);
     if (polled == 0 && clock_ms() >= leader->due_ms)
         polled = FAIL(err, "PostgreSQL does not answer");
     if (polled < 0 && leader->stage == STAGE_CONNECTING && err->code == ERROR_NOT_FOUND) {
@@ -485,7 +487,7 @@ static void watch_messages(struct leader *leader, struct loop *loop, bool new_st
     const bool busy = leader->reception && has_batch(leader);
 
     link_watch(leader->link, !busy || (!new_stage && reception_gather(leader->reception)), loop);
-    if (leader->reception && !busy && reception_has_gathered(leader->reception))
+    if (leader->reception && reception_has_work(leader->reception, busy))
         loop_wake_now(loop);
 }
 

@@ -1,5 +1,6 @@
 #include "coordinator/daemon/reception.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "common/base/clock.h"
@@ -7,13 +8,13 @@
 #include "coordinator/daemon/throttle.h"
 
 enum {
-    TURN_MESSAGES_MAX = 2048,
+    TURN_MESSAGES_MAX = 4096,
     TURN_BYTES_MAX = 32 << 20,
     TURN_LISTENING_MS_MAX = 250,
 
     /* One worker's share of a turn. What it repeats until it is answered is dropped beyond that. */
     SHARE_FETCHES_MAX = 16,
-    SHARE_RESULTS_MAX = 128,
+    SHARE_RESULTS_MAX = 64,
     HEARTBEAT_CANCELS_MAX = 128,
 };
 
@@ -28,6 +29,7 @@ struct peer {
     int64_t upload_attempt;
     struct buffer upload;
     UT_hash_handle hh;
+    UT_hash_handle by_route; /* While it has one. */
 };
 
 struct errand {
@@ -41,6 +43,7 @@ struct reception {
     struct fleet *fleet;
     struct inbox inbox;
     struct peer *peers;
+    struct peer *routed;
     LIST(struct errand) errands;
     size_t turn_bytes;
     uint64_t turn;
@@ -70,6 +73,7 @@ void reception_destroy(struct reception *reception)
         return;
 
     struct peer *peer = reception->peers;
+    HASH_CLEAR(by_route, reception->routed);
     HASH_CLEAR(hh, reception->peers);
     while (peer) {
         struct peer *next = peer->hh.next;
@@ -100,15 +104,29 @@ static struct peer *peer_of(struct reception *reception, const struct worker *wo
     return peer;
 }
 
+static void forget_route(struct reception *reception, struct peer *peer)
+{
+    if (!peer || peer->sender.route.size == 0)
+        return;
+    assert(reception->routed);
+    HASH_DELETE(by_route, reception->routed, peer);
+    peer->sender.route.size = 0;
+}
+
 /* A routing id is the sender's choice. Whoever used it before must not be sent to there. */
 static void learn_route(struct reception *reception, struct peer *peer, const struct sender *sender)
 {
-    if (route_equal(&peer->sender.route, &sender->route))
+    const struct route *route = &peer->sender.route;
+    struct peer *other = NULL;
+
+    if (route_equal(route, &sender->route))
         return;
-    for (struct peer *other = reception->peers; other; other = other->hh.next)
-        if (route_equal(&other->sender.route, &sender->route))
-            other->sender.route.size = 0;
+    HASH_FIND(by_route, reception->routed, sender->route.bytes, sender->route.size, other);
+    forget_route(reception, other);
+    forget_route(reception, peer);
     peer->sender = *sender;
+    if (route->size > 0)
+        HASH_ADD_KEYPTR(by_route, reception->routed, route->bytes, route->size, peer);
 }
 
 static void tell(struct reception *reception, const struct worker *worker, struct message message)
@@ -203,7 +221,10 @@ static void on_hello(struct reception *reception, struct worker *worker, struct 
         reject(reception, worker, err.text);
         return;
     }
-    if (fleet_join(reception->fleet, worker, hello->session, hello->host, hello->slots, &err) < 0) {
+    /* A worker that has only connected anew costs neither decoding nor a write. */
+    const bool is_known = was_present && json_equal(hello->slots, worker->slots_document);
+    if (!is_known &&
+        fleet_join(reception->fleet, worker, hello->session, hello->host, hello->slots, &err) < 0) {
         reject(reception, worker, err.text);
         return;
     }
@@ -216,7 +237,8 @@ static void on_hello(struct reception *reception, struct worker *worker, struct 
     tell(reception, worker,
          (struct message){MESSAGE_WELCOME, PROTOCOL_VERSION, .name = worker->name,
                           .heartbeat_ms = HEARTBEAT_MS, .lease_ms = reception->fleet->lease_ms});
-    add_hello(reception, worker, hello);
+    if (!is_known)
+        add_hello(reception, worker, hello);
 }
 
 static void on_heartbeat(struct reception *reception, struct worker *worker,
@@ -286,10 +308,9 @@ static bool may_fetch(const struct worker *worker, const char *digest)
     return false;
 }
 
-static void on_message(struct reception *reception, struct worker *worker, struct arrival *arrival,
+static void on_message(struct reception *reception, struct worker *worker, struct message *message,
                        struct turn *turn)
 {
-    struct message *message = &arrival->message;
     struct lease *lease = lease_find(worker, message->attempt);
 
     worker->heard_ms = turn->now_ms;
@@ -314,9 +335,6 @@ static void on_message(struct reception *reception, struct worker *worker, struc
             *LIST_ADD(&turn->started) = lease->attempt;
         if (lease && (size_t)message->offset + message->data_size <= LOG_BYTES_MAX)
             add_errand(reception, worker, message);
-        break;
-    case MESSAGE_RESULT:
-        on_result(reception, worker, arrival, turn);
         break;
     case MESSAGE_RELEASE:
         if (lease)
@@ -347,7 +365,7 @@ static void on_arrival(struct reception *reception, struct arrival *arrival, str
     }
     learn_route(reception, peer_of(reception, worker), &arrival->sender);
     if (!arrival->fault)
-        on_message(reception, worker, arrival, turn);
+        on_message(reception, worker, &arrival->message, turn);
     else if (arrival->message.type == MESSAGE_HELLO)
         reject(reception, worker, arrival->fault);
     else if (may_log(reception, worker))
@@ -355,16 +373,15 @@ static void on_arrival(struct reception *reception, struct arrival *arrival, str
                        arrival->fault);
 }
 
-bool reception_listen(struct reception *reception, struct turn *turn, bool one_result)
+/* Returns whether no message is left, or none can be taken before results have made room. */
+static bool take_messages(struct reception *reception, struct turn *turn)
 {
     const int64_t until_ms = clock_ms() + TURN_LISTENING_MS_MAX;
-    const size_t results_max = one_result ? 1 : TURN_RESULTS_MAX;
+    struct arrival arrival;
 
     for (size_t count = 0; count < TURN_MESSAGES_MAX && reception->turn_bytes < TURN_BYTES_MAX &&
-                           clock_ms() < until_ms && turn->submissions.count < results_max;
+                           clock_ms() < until_ms;
          count++) {
-        struct arrival arrival;
-
         if (!inbox_take(&reception->inbox, reception->link, &arrival))
             return true;
         on_arrival(reception, &arrival, turn);
@@ -373,14 +390,38 @@ bool reception_listen(struct reception *reception, struct turn *turn, bool one_r
     return false;
 }
 
-bool reception_gather(struct reception *reception)
+static void take_results(struct reception *reception, struct turn *turn, size_t most)
 {
-    return inbox_gather(&reception->inbox, reception->link, reception->fleet);
+    struct arrival arrival;
+
+    while (turn->submissions.count < most &&
+           (turn->submissions.count == 0 || reception->turn_bytes < TURN_BYTES_MAX) &&
+           inbox_take_result(&reception->inbox, &arrival)) {
+        struct worker *worker = fleet_find(reception->fleet, arrival.sender.key.text);
+
+        if (worker && worker->admitted)
+            on_result(reception, worker, &arrival, turn);
+        arrival_free(&arrival);
+    }
 }
 
-bool reception_has_gathered(const struct reception *reception)
+bool reception_listen(struct reception *reception, struct turn *turn, bool one_result)
 {
-    return reception->inbox.arrivals.count > 0;
+    const bool read_all = take_messages(reception, turn) && inbox_has_room(&reception->inbox);
+
+    take_results(reception, turn, one_result ? 1 : TURN_RESULTS_MAX);
+    return read_all && inbox_is_empty(&reception->inbox);
+}
+
+bool reception_gather(struct reception *reception)
+{
+    inbox_gather(&reception->inbox, reception->link, reception->fleet);
+    return inbox_has_room(&reception->inbox);
+}
+
+bool reception_has_work(const struct reception *reception, bool gathering)
+{
+    return gathering ? inbox_has_sealed(&reception->inbox) : !inbox_is_empty(&reception->inbox);
 }
 
 bool reception_has_errands(const struct reception *reception)
@@ -513,6 +554,7 @@ static void cut_link(struct reception *reception, struct worker *worker)
     worker->dismissal = NULL;
     if (*peer->sender.key.text)
         link_cut(reception->link, &peer->sender.key);
+    forget_route(reception, peer);
     peer->sender = (struct sender){0};
     peer->upload_attempt = 0;
     buffer_free(&peer->upload);

@@ -19,7 +19,9 @@ bool reception_listen(struct reception *reception, struct turn *turn, bool one_r
 /* While a batch runs: takes a few messages in for the next turn, and changes nothing else. Returns
  * whether it would take more. */
 bool reception_gather(struct reception *reception);
-bool reception_has_gathered(const struct reception *reception);
+
+/* Whether gathering, or else listening, has more to do though nothing arrives. */
+bool reception_has_work(const struct reception *reception, bool gathering);
 
 /* Whether a message needs the database. */
 bool reception_has_errands(const struct reception *reception);

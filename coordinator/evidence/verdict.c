@@ -96,7 +96,8 @@ struct judgement verdict_judge(const struct rerun *rerun, const struct request *
 
     if (rerun->outcome.status == RUN_PASSED &&
         digest_equal(&rerun->profile, &request->profile->digest))
-        judgement.estimate = timings_estimate(&rerun->outcome.timings, request->profile);
+        judgement.estimate =
+            timings_estimate_cases(&rerun->outcome.timings, request->profile, request->cases_ns);
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         rows[i].find(rerun, request, &reason);
         if (reason.size > 0) {

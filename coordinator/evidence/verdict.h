@@ -30,6 +30,7 @@ struct request {
     const struct need *need;
     struct digest host;
     struct digest device;
+    double *cases_ns; /* Or NULL. Zeroed room, which an estimate fills with the cases' values. */
 };
 
 struct judgement {

@@ -53,8 +53,10 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
                         const struct attempt *attempt, const struct signed_rerun *signed_rerun)
 {
     const struct job *job = attempt->job;
+    double *cases_ns =
+        arena_calloc(&turn->arena, signed_rerun->rerun.outcome.timings.cases.count, sizeof(double));
     const struct request request = {&job->lane->profile, &job->lane->need, attempt->witness.host,
-                                    attempt->witness.device};
+                                    attempt->witness.device, cases_ns};
     struct judgement *judgement = arena_calloc(&turn->arena, 1, sizeof(*judgement));
     const struct job_record *found = NULL;
 
@@ -70,7 +72,7 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
         TEXT_COPY(judgement->reason, "the vouched code contradicts the record's source digest");
     }
     turn_add(turn, (struct decision){DECISION_STORE_RERUN, submission->worker, attempt->id, job,
-                                     record, .rerun = {signed_rerun, judgement}});
+                                     record, .rerun = {signed_rerun, judgement, cases_ns}});
     *LIST_ADD(&record->history.reruns) = (struct evidence){
         judgement->verdict, true, .campaign = job->lane->campaign, .witness = attempt->witness};
     turn_derive_standing(turn, record, attempt->id, 0);

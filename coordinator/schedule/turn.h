@@ -80,6 +80,7 @@ struct decision {
         struct {
             const struct signed_rerun *signed_rerun;
             const struct judgement *judgement;
+            const double *cases_ns; /* Zeroes where the judgement has no estimate. */
         } rerun;
         struct {
             struct standing before;

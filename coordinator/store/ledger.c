@@ -69,9 +69,12 @@ static void write_rerun(struct ledger *ledger, const struct decision *decision)
     AUTO(buffer_free) struct buffer cases = {0};
 
     buffer_puts(&cases, "[");
-    EACH (entry, rerun->outcome.timings.cases)
+    EACH (entry, rerun->outcome.timings.cases) {
+        const double ns = decision->rerun.cases_ns[entry - rerun->outcome.timings.cases.items];
+
         buffer_printf(&cases, "%s[%zu,%.17g]", cases.size > 1 ? "," : "", entry->index,
-                      timings_case_ns(entry, &decision->job->lane->profile));
+                      ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile));
+    }
     buffer_puts(&cases, "]");
     batch_add_row(
         ledger->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),

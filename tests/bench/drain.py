@@ -45,7 +45,7 @@ def check(site, workers):
 
 
 def start(stage, site, *options):
-    options += ("--progress", "none", "--job-ms", stage.sizes.job_ms)
+    options += ("--progress", "none", "--window", simulated.SLOTS, "--job-ms", stage.sizes.job_ms)
     return simulated.start(stage, site, stage.sizes.workers, *options)
 
 

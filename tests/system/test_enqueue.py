@@ -95,6 +95,10 @@ def test_references_hold_as_under_foreign_keys(ready):
     [record] = ready.column("SELECT run_digest FROM reprise.records")
     member = "INSERT INTO @campaign_record (campaign_id, run_digest, level_before, job_id) VALUES"
     job = "INSERT INTO @job (lane_id, package_id, follows_job_id) VALUES (1, 1, NULL),"
+    attempt = (
+        "INSERT INTO @attempt (id, job_id, worker_id, slot_index, epoch, nonce, host_hash,"
+        " device_hash, run_digests, deadline_at) VALUES (1, %d, %d, 0, 1, '', '', '', '[]', now())"
+    )
     for statement, missing in {
         f"{job} (9, 1, 1)": "lane 9",
         f"{job} (1, 9, 1)": "package 9",
@@ -105,16 +109,22 @@ def test_references_hold_as_under_foreign_keys(ready):
         f"{member} (2, '{NOWHERE}', '', NULL)": f"record {NOWHERE}",
         f"{member} (2, '{record}', '', 99)": "job 99",
         "UPDATE @campaign_record SET job_id = 99": "job 99",
+        attempt % (99, 1): "job 99",
+        attempt % (1, 99): "worker 99",
+        f"INSERT INTO @running_record VALUES ('{record}', 99)": "attempt 99",
+        "INSERT INTO @progress VALUES (99, 1, 'built', 0, 0)": "attempt 99",
     }.items():
         with pytest.raises(psycopg.errors.ForeignKeyViolation, match=f"refers to {missing},"):
             ready.sql(statement.replace("@", "reprise_data."))
 
-    parents = ("record", "package", "campaign", "lane", "job")
+    parents = ("record", "package", "campaign", "lane", "job", "worker", "attempt")
     for statement in (
         *(f"DELETE FROM @{parent}" for parent in parents),
         *(f"UPDATE @{parent} SET id = DEFAULT" for parent in parents[1:]),
         *(f"UPDATE @{table} SET run_digest = ''" for table in ("record", "job_record")),
         *(f"UPDATE @job SET {key} = 9" for key in ("lane_id", "package_id", "follows_job_id")),
+        *(f"UPDATE @attempt SET {key} = 9" for key in ("job_id", "worker_id")),
+        *(f"UPDATE @{table} SET attempt_id = 9" for table in ("progress", "running_record")),
         "UPDATE @job_record SET job_id = 9",
         "UPDATE @campaign_record SET campaign_id = 9",
         "UPDATE @campaign_record SET run_digest = ''",

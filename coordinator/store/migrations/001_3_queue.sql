@@ -1,4 +1,4 @@
--- The queue. The references of job, job_record and campaign_record are kept by the next part.
+-- The queue. The references of its busy tables are kept by the part `references`.
 
 CREATE TABLE profile (
     digest text COLLATE "C" PRIMARY KEY,
@@ -73,8 +73,8 @@ CREATE INDEX ON campaign_record (run_digest);
 
 CREATE TABLE attempt (
     id bigint PRIMARY KEY,
-    job_id bigint NOT NULL REFERENCES job,
-    worker_id bigint NOT NULL REFERENCES worker,
+    job_id bigint NOT NULL,
+    worker_id bigint NOT NULL,
     slot_index integer NOT NULL,
     epoch bigint NOT NULL,
     nonce text NOT NULL,
@@ -105,12 +105,12 @@ CREATE INDEX attempt_started_ahead ON attempt (worker_id, slot_index)
 -- The key keeps two campaigns from paying for one record at the same time.
 CREATE TABLE running_record (
     run_digest text COLLATE "C" PRIMARY KEY,
-    attempt_id bigint NOT NULL REFERENCES attempt
+    attempt_id bigint NOT NULL
 );
 CREATE INDEX ON running_record (attempt_id);
 
 CREATE TABLE progress (
-    attempt_id bigint NOT NULL REFERENCES attempt,
+    attempt_id bigint NOT NULL,
     sequence integer NOT NULL,
     phase text NOT NULL,
     trial integer NOT NULL,

@@ -92,14 +92,17 @@ WITH ended AS (
 SELECT require(count(*) = cardinality($1), 'an attempt has ended already') FROM ended;
 
 -- name: attempts_follow
--- After endings: the first of a slot's attempts that have started runs, unless another still does.
+-- In each slot that has just ended an attempt, the first that has started runs, unless another
+-- still does.
 UPDATE attempt SET state = 'running'
  WHERE id = ANY (ARRAY(
-       SELECT min(id) FROM attempt a
-        WHERE state = 'held' AND started_at IS NOT NULL
-          AND NOT EXISTS (SELECT FROM attempt WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
-                                                AND state = 'running' OFFSET 0)
-        GROUP BY worker_id, slot_index));
+       SELECT (SELECT min(id + 0) FROM attempt
+                WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
+                  AND state = 'held' AND started_at IS NOT NULL
+                  AND NOT EXISTS (SELECT FROM attempt
+                                   WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
+                                     AND state = 'running' OFFSET 0))
+         FROM attempt a WHERE ended_at = now()));
 
 -- name: result_accept_late
 -- Its attempt has ended without it.

@@ -39,6 +39,7 @@ static int read_fleet(const struct arguments *arguments, struct simulation *simu
     *simulation = (struct simulation){.prefix = prefix ? prefix : "simulated",
                                       .workers = 1,
                                       .slots = 8,
+                                      .window = 1,
                                       .script.latency_ns = 5000,
                                       .journal = stdout};
     return argument_integer(arguments, "workers", 1, WORKERS_MAX, &simulation->workers, err);
@@ -54,6 +55,7 @@ static int read_run(const struct arguments *arguments, struct run *run, struct e
     run->jobs = INT64_MAX;
     if (read_fleet(arguments, simulation, err) < 0 ||
         argument_integer(arguments, "slots", 1, SLOTS_MAX, &simulation->slots, err) < 0 ||
+        argument_integer(arguments, "window", 1, SLOTS_MAX, &simulation->window, err) < 0 ||
         argument_integer(arguments, "job-ms", 0, 600000, &simulation->job_ms, err) < 0 ||
         argument_integer(arguments, "latency-ns", 100, INT32_MAX, &simulation->script.latency_ns,
                          err) < 0 ||
@@ -161,6 +163,7 @@ static const struct command run_command = {
                         {"coordinator-key", "KEY", "the coordinator's public key"},
                         {"slots", "N", "of each worker (default 8)"},
                         {"job-ms", "N", "how long a job takes (default 0)"},
+                        {"window", "N", "results under way at once (default 1, as a real worker)"},
                         {"latency-ns", "N", "what every case measures (default 5000)"},
                         {"progress", "DETAIL", "none, trials or cases (the default)"},
                         {"jobs", "N", "stop once this many results are acknowledged"},

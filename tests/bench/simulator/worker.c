@@ -11,6 +11,7 @@
 
 enum {
     REPEAT_MS = 2500,
+    RESEND_MS = 4000,
     SILENCE_MS = 3000,
     LINGER_MS = 1000,
     ENDED_KEPT = 64,
@@ -29,6 +30,7 @@ struct attempt {
     int64_t sequence;
     int64_t due_ns; /* Of the next step, or of the next sending of its result. */
     struct buffer result;
+    bool sent;
 };
 
 struct worker {
@@ -48,6 +50,7 @@ struct worker {
     LIST(struct attempt) attempts;
     int64_t ended[ENDED_KEPT];
     size_t ended_count;
+    int64_t unanswered; /* Results that it has sent. */
 };
 
 struct worker *worker_new(struct simulation *simulation, int64_t number)
@@ -88,6 +91,7 @@ static void end(struct worker *worker, struct attempt *attempt, const char *even
             attempt->started_ns, attempt->finished_ns,
             result->size ? digest_of(result->data, result->size).text : "");
     worker->ended[worker->ended_count++ % ENDED_KEPT] = attempt->id;
+    worker->unanswered -= attempt->sent;
     json_decref(attempt->order);
     buffer_free(&attempt->result);
 
@@ -314,11 +318,14 @@ static void advance(struct worker *worker, struct attempt *attempt, int64_t now_
         start(worker, attempt);
     while (!attempt->finished_ns && attempt->due_ns <= now_ns)
         take_step(worker, attempt);
-    if (attempt->finished_ns && !worker->joined)
+    if (attempt->finished_ns &&
+        (!worker->joined || (!attempt->sent && worker->unanswered >= worker->simulation->window)))
         return;
     if (attempt->due_ns <= now_ns) {
         deliver(worker, attempt);
-        attempt->due_ns = now_ns + REPEAT_MS * MS;
+        worker->unanswered += !attempt->sent;
+        attempt->sent = true;
+        attempt->due_ns = now_ns + RESEND_MS * MS;
     }
     if (attempt->due_ns < worker->due_ns)
         worker->due_ns = attempt->due_ns;

@@ -21,6 +21,7 @@ struct simulation {
     int64_t workers;
     int64_t slots; /* Of each. */
     int64_t job_ms;
+    int64_t window; /* How many results a worker sends before one is answered. */
     enum detail detail;
     struct script script;
     FILE *journal; /* A line of JSON for each welcome, and for each attempt that ends. */
