@@ -64,6 +64,7 @@ struct device {
     void *stream;     /* On which package code launches; NULL on the host. */
     int64_t flush_ns; /* What a flush takes, if the profile counts calls by time. */
     union fill_table *tables[DTYPE_COUNT];
+    struct fill_tables host_tables; /* From which those are uploaded. */
 };
 
 /* Opens the host, or the first visible GPU, to measure by a profile that outlives the device. */

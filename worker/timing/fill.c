@@ -1,5 +1,6 @@
 #include "worker/timing/fill.h"
 
+#include "common/base/alloc.h"
 #include "worker/timing/element.h"
 
 #define FP8_SIZE_MAX 2.0
@@ -64,4 +65,20 @@ void fill_table_make(enum dtype dtype, union fill_table *table)
         make_normal(dtype, table);
     else
         make_uniform(dtype, table);
+}
+
+const union fill_table *fill_tables_get(struct fill_tables *tables, enum dtype dtype)
+{
+    if (!tables->made[dtype]) {
+        tables->made[dtype] = xcalloc(1, sizeof(union fill_table));
+        fill_table_make(dtype, tables->made[dtype]);
+    }
+    return tables->made[dtype];
+}
+
+void fill_tables_free(struct fill_tables *tables)
+{
+    for (size_t i = 0; i < DTYPE_COUNT; i++)
+        free(tables->made[i]);
+    *tables = (struct fill_tables){0};
 }

@@ -31,6 +31,14 @@ struct fill_task {
  * if it has 8 bits, else from -1024 to 1023. Bools are fair. */
 void fill_table_make(enum dtype dtype, union fill_table *table);
 
+/* Tables in host memory, each made when it is first asked for. Empty when zeroed. */
+struct fill_tables {
+    union fill_table *made[DTYPE_COUNT];
+};
+
+const union fill_table *fill_tables_get(struct fill_tables *tables, enum dtype dtype);
+void fill_tables_free(struct fill_tables *tables);
+
 PORTABLE size_t fill_word_count(size_t bytes)
 {
     return (bytes + FILL_WORD_BYTES - 1) / FILL_WORD_BYTES;

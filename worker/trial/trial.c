@@ -69,8 +69,13 @@ static bool run_cases(const struct bench *bench, const struct request *request)
 }
 
 /* What is slow only the first time is done while the trial waits anyway. */
-static int wait_for_turn(struct error *err)
+static int wait_for_turn(const struct request *request, struct fill_tables *tables,
+                         struct error *err)
 {
+    EACH (index, request->cases)
+        EACH (input, request->problem->cases.items[*index].inputs)
+            if (!input->scalar)
+                (void)fill_tables_get(tables, input->dtype);
     (void)integrity_hash();
     (void)nonce_make();
     return hold_until_released(err);
@@ -79,15 +84,19 @@ static int wait_for_turn(struct error *err)
 static bool run(const char *request_path, bool held, struct front *front, struct channel *channel)
 {
     AUTO(request_free) struct request request = {0};
+    AUTO(fill_tables_free) struct fill_tables tables = {0};
     struct bench bench = {.profile = &request.profile, .front = front, .channel = channel};
     struct error err;
 
-    if (request_read(request_path, &request, &err) == 0 && (!held || wait_for_turn(&err) == 0))
+    if (request_read(request_path, &request, &err) == 0 &&
+        (!held || wait_for_turn(&request, &tables, &err) == 0))
         bench.device = device_open(&request.profile, &err);
     if (!bench.device) {
         channel_fault(channel, err.text);
         return false;
     }
+    bench.device->host_tables = tables;
+    tables = (struct fill_tables){0};
     if (request.reference_device != bench.device->kind)
         bench.host = host_open();
     bench.problem = request.problem;
