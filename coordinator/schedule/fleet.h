@@ -83,7 +83,7 @@ struct fleet {
     bool presence_changed;
     LIST(struct worker *) workers;
     struct worker *by_key;
-    size_t leaving; /* The workers that have a leaves_ms. */
+    size_t leaving;     /* The workers that have a leaves_ms. */
     json_t *slot_parts; /* By digest. */
 };
 
