@@ -61,9 +61,10 @@ def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     run("reprise", "local", "up", "--dir", folder, "--workers", "0")
     variables = json.loads(run("reprise", "local", "env", "--dir", folder, "--json").stdout)
-    # No test crashes this server, and syncing its many databases takes long.
+    # No test crashes this server, and syncing and vacuuming its many databases takes long.
     with psycopg.connect(variables["REPRISE_DATABASE_URL"], autocommit=True) as connection:
-        connection.execute("ALTER SYSTEM SET fsync = off")
+        for setting in "fsync", "full_page_writes", "autovacuum":
+            connection.execute(f"ALTER SYSTEM SET {setting} = off")
         connection.execute("SELECT pg_reload_conf()")
     yield Cluster(variables["REPRISE_DATABASE_URL"])
     run("reprise", "local", "down", "--dir", folder)

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 import msgpack
 import pytest
@@ -68,16 +69,18 @@ class PosingCoordinator:
 
     def __init__(self, endpoint, secret):
         self.endpoint, self.route = endpoint, None
+        self.deadline = time.monotonic() + DEADLINE_S
         self.socket = zmq.Context.instance().socket(zmq.ROUTER)
         self.socket.curve_server, self.socket.curve_secretkey = True, secret
         self.socket.linger, self.socket.rcvtimeo = 0, DEADLINE_S * 1000
         self.socket.bind(endpoint)
 
     def receive(self, type):
-        while True:
+        while time.monotonic() < self.deadline:
             self.route, frame = self.socket.recv_multipart()
             if (message := msgpack.unpackb(frame))["type"] == type:
                 return message
+        raise TimeoutError(f"no {type} came")
 
     def send(self, type, **keys):
         self.socket.send_multipart([self.route, msgpack.packb({"type": type, **keys})])
@@ -111,7 +114,7 @@ def test_a_simulated_slot_runs_one_job_at_a_time_and_keeps_results_for_the_next_
         stack.callback(standby.socket.close)
         command = [install.simulator(), "run", f"--coordinator-key={public.decode()}"]
         command += ["--coordinator", silent.endpoint, "--coordinator", standby.endpoint]
-        command += ["--slots", "1", "--job-ms", "300", "--jobs", "2"]
+        command += ["--slots", "1", "--job-ms", "300", "--jobs", "2", "--window", "2"]
         simulator = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
         stack.callback(simulator.kill)
 

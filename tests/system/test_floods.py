@@ -6,6 +6,7 @@ import secrets
 from pathlib import Path
 
 import msgpack
+import psycopg
 import pytest
 import zmq
 from harness import wait_for
@@ -102,6 +103,22 @@ def test_flood_is_borne(site, coordinator, flood):
     print(f"The peak grew by {peak_mib(coordinator) - before:.0f} MiB.")
     assert peak_mib(coordinator) - before < GROWTH_MIB_MAX
     assert len(coordinator.log.read_text().splitlines()) < 100
+
+
+def test_heartbeat_is_answered_before_the_results_that_wait(site, coordinator):
+    """Or a fleet whose coordinator is behind would connect anew, and put it further behind."""
+    workers = [site.pose(f"busy-{number}", locked_b200()) for number in range(16)]
+    with psycopg.connect(site.url) as connection:
+        connection.execute("LOCK reprise_data.leader")
+        wait_for(lambda: site.sql("SELECT 1 FROM pg_locks WHERE NOT granted"), "a held turn")
+        for worker in workers:
+            for attempt in range(100, 160):
+                worker.send("result", attempt=attempt, offset=0, total=1, data=b"x")
+        workers[-1].send("heartbeat", attempts=[])
+
+    workers[-1].receive("alive")
+    assert sum(message["type"] == "refuse" for message in workers[-1].inbox) < 30
+    assert [workers[-1].receive("refuse")["attempt"] for _ in range(60)] == list(range(100, 160))
 
 
 def test_unknown_keys_do_not_fill_the_log(site, coordinator):
