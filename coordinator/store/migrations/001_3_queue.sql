@@ -99,8 +99,10 @@ CREATE INDEX ON attempt (worker_id);
 CREATE UNIQUE INDEX one_live_attempt_per_job ON attempt (job_id) WHERE state <> 'ended';
 CREATE UNIQUE INDEX one_running_attempt_per_slot ON attempt (worker_id, slot_index)
     WHERE state = 'running';
-CREATE INDEX attempt_started_ahead ON attempt (worker_id, slot_index)
-    WHERE state = 'held' AND started_at IS NOT NULL;
+-- It does not name the state. A query that did might be planned on one_live_attempt_per_job while
+-- that is empty, and then read every live attempt for each slot.
+CREATE INDEX attempt_started ON attempt (worker_id, slot_index)
+    WHERE started_at IS NOT NULL AND ended_at IS NULL;
 
 -- The key keeps two campaigns from paying for one record at the same time.
 CREATE TABLE running_record (

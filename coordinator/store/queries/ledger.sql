@@ -44,9 +44,10 @@ WITH given AS (
                          $6::text[], $7::float8[])
                   AS n (attempt, sequence, phase, trial, case_index, status, latency_ns)
 ), starting AS (
-    SELECT id, id = min(id) OVER (PARTITION BY worker_id, slot_index) AND NOT EXISTS (
-               SELECT FROM attempt WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
-                                     AND state = 'running' OFFSET 0) AS runs
+    SELECT id, id = min(id) OVER (PARTITION BY worker_id, slot_index) AND (
+               SELECT bool_or(state = 'running') FROM attempt
+                WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
+                  AND started_at IS NOT NULL AND ended_at IS NULL) IS NOT TRUE AS runs
       FROM attempt a
      WHERE id = ANY (ARRAY(SELECT attempt FROM given WHERE phase IN ('started', 'case', 'trial')))
        AND started_at IS NULL AND outcome IS NULL
@@ -96,12 +97,10 @@ SELECT require(count(*) = cardinality($1), 'an attempt has ended already') FROM 
 -- still does.
 UPDATE attempt SET state = 'running'
  WHERE id = ANY (ARRAY(
-       SELECT (SELECT min(id + 0) FROM attempt
+       SELECT (SELECT min(id) FROM attempt
                 WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
-                  AND state = 'held' AND started_at IS NOT NULL
-                  AND NOT EXISTS (SELECT FROM attempt
-                                   WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
-                                     AND state = 'running' OFFSET 0))
+                  AND started_at IS NOT NULL AND ended_at IS NULL
+               HAVING bool_and(state = 'held'))
          FROM attempt a WHERE ended_at = now()));
 
 -- name: result_accept_late
