@@ -11,7 +11,8 @@ from samples import finish_job, locked_b200
 MORE_HISTORY = """
     INSERT INTO attempt
     SELECT n, job_id, worker_id, n % 8, epoch, nonce, host_hash, device_hash, run_digests, state,
-           outcome, detail, result_digest, leased_at, deadline_at, leased_at, ended_at - n * '1 s'::interval
+           outcome, detail, result_digest, leased_at, deadline_at, leased_at,
+           ended_at - n * '1 s'::interval
       FROM attempt, generate_series(100, 5000) n"""
 
 
