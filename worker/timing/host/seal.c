@@ -44,10 +44,13 @@ static void hold_writer(int number, siginfo_t *info, void *context)
 int seal_add(void *memory, size_t size, struct error *err)
 {
     const struct sigaction action = {.sa_sigaction = hold_writer, .sa_flags = SA_SIGINFO};
+    struct sigaction before = action;
 
     assert(seal.count < OPERANDS_MAX);
-    if (seal.count == 0 && sigaction(SIGSEGV, &action, &seal.previous) < 0)
+    if (seal.count == 0 && sigaction(SIGSEGV, &action, &before) < 0)
         return FAIL_ERRNO(err, "cannot handle SIGSEGV");
+    if (before.sa_sigaction != hold_writer)
+        seal.previous = before;
     seal.ranges[seal.count].memory = memory;
     seal.ranges[seal.count].size = size;
     seal.count++;
@@ -60,7 +63,7 @@ bool seal_lift(void)
         return false;
     for (size_t i = 0; i < seal.count; i++)
         mprotect(seal.ranges[i].memory, seal.ranges[i].size, PROT_READ | PROT_WRITE);
+    /* The handler stays: a writer may have faulted already, and not have had its signal yet. */
     seal.count = 0;
-    sigaction(SIGSEGV, &seal.previous, NULL);
     return atomic_exchange(&seal.written, false);
 }
