@@ -16,8 +16,7 @@ static void print_summary(const json_t *campaign)
     const double budget_ms = doc_number(campaign, "budget_seconds", 0) * 1000;
 
     command_say("", "Campaign %s is %s: %s of %s record%s %s, %s disputed, %s blocked, %s pending.",
-                doc_text(campaign, "name"),
-                doc_flag(campaign, "ruled_out") ? "stalled" : doc_text(campaign, "state"),
+                doc_text(campaign, "name"), snapshot_state(campaign),
                 text_count(doc_integer(campaign, "at_target", 0)).text, text_count(records).text,
                 text_plural(records), doc_text(campaign, "target"),
                 text_count(doc_integer(campaign, "disputed", 0)).text,

@@ -44,19 +44,49 @@ static void add_wait(json_t *waits, const char *need, const char *reason, int64_
         waits, json_pack("{ss sI ss}", "need", need, "jobs", (json_int_t)jobs, "reason", reason));
 }
 
+static void mark_ruled_out(json_t *campaign, const struct rows *lanes)
+{
+    bool ruled_out = rows_count(lanes) > 0 && doc_integer(campaign, "jobs_leased", 0) == 0;
+
+    for (size_t row = 0; ruled_out && row < rows_count(lanes); row++)
+        ruled_out = !rows_flag(lanes, row, "approved");
+    json_object_set_new(campaign, "ruled_out", json_boolean(ruled_out));
+}
+
+int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *err)
+{
+    AUTO_BATCH(batch);
+
+    if (doc_integer(campaign, "jobs_queued", 0) == 0)
+        return json_object_set_new(campaign, "ruled_out", json_false());
+
+    const struct rows *lanes =
+        batch_add(batch, SQL_CAMPAIGN_WAITS, P_TEXT(doc_text(campaign, "name")));
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    mark_ruled_out(campaign, lanes);
+    return 0;
+}
+
+const char *snapshot_state(const json_t *campaign)
+{
+    const char *state = doc_text(campaign, "state");
+
+    return text_equal(state, "running") && doc_flag(campaign, "ruled_out") ? "stalled" : state;
+}
+
 /* `queued` maps each lane to the number of its jobs. */
 static json_t *find_waits(const struct rows *lanes, const json_t *queued, const json_t *slots,
-                          bool *all_ruled_out, bool *all_wait)
+                          bool *all_wait)
 {
     json_t *waits = json_array();
     struct error ignored;
     struct need need;
 
-    *all_wait = *all_ruled_out = rows_count(lanes) > 0;
+    *all_wait = rows_count(lanes) > 0;
     for (size_t row = 0; row < rows_count(lanes); row++) {
         json_auto_t *document = rows_json(lanes, row, "need");
 
-        *all_ruled_out = *all_ruled_out && !rows_flag(lanes, row, "approved");
         if (need_decode(document, &need, &ignored) < 0)
             continue;
 
@@ -128,7 +158,6 @@ static json_t *find_obstacle(const json_t *campaign, bool all_wait, const char *
 json_t *snapshot_read(struct store *store, const char *name, struct error *err)
 {
     AUTO_BATCH(batch);
-    bool ruled_out;
     bool all_wait;
 
     batch_add(batch, SQL_BEGIN_SNAPSHOT);
@@ -154,9 +183,9 @@ json_t *snapshot_read(struct store *store, const char *name, struct error *err)
                             forecast_of_campaign(store, campaign, leading, slots, err)) < 0)
         return NULL;
     json_object_set_new(campaign, "waiting",
-                        find_waits(lanes, doc_at(campaign, "lanes"), slots, &ruled_out, &all_wait));
+                        find_waits(lanes, doc_at(campaign, "lanes"), slots, &all_wait));
     json_object_del(campaign, "lanes");
-    json_object_set_new(campaign, "ruled_out", json_boolean(ruled_out && !rows_count(attempts)));
+    mark_ruled_out(campaign, lanes);
     json_object_set_new(campaign, "attempts", rows_to_json(attempts));
     json_object_set_new(campaign, "coordinator_leading", json_boolean(leading));
     json_object_set_new(campaign, "waits_for",

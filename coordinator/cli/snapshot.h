@@ -13,6 +13,12 @@
  * A campaign that does not exist is ERROR_NOT_FOUND. */
 json_t *snapshot_read(struct store *store, const char *name, struct error *err);
 
+/* Gives a row of the view its `ruled_out` alone. */
+MUST_CHECK int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *err);
+
+/* Its state, or "stalled" for a running one that is ruled out. */
+const char *snapshot_state(const json_t *campaign);
+
 void snapshot_describe_wait(const json_t *wait, struct buffer *text);
 void snapshot_describe_attempt(const json_t *attempt, struct buffer *text);
 void snapshot_describe_phase(const json_t *attempt, struct buffer *text);

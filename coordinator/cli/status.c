@@ -1,5 +1,6 @@
 #include "coordinator/cli/forecast.h"
 #include "coordinator/cli/progress.h"
+#include "coordinator/cli/snapshot.h"
 #include "coordinator/cli/watch.h"
 
 static void add_span(struct table *table, const json_t *row, const char *path)
@@ -12,6 +13,7 @@ static void add_span(struct table *table, const json_t *row, const char *path)
 static void print_campaigns(const json_t *campaigns)
 {
     static const char *const counts[] = {"records", "at_target", "disputed", "blocked", "pending"};
+    static const char *const held_up[] = {"paused", "stalled", "out_of_budget", NULL};
     struct table table;
     size_t index;
     json_t *row;
@@ -21,11 +23,11 @@ static void print_campaigns(const json_t *campaigns)
     table_start(&table,
                 "CAMPAIGN|STATE|~TARGET|>RECORDS|>AT TARGET|>DISPUTED|>BLOCKED|>PENDING|>SPENT");
     json_array_foreach (campaigns, index, row) {
-        const char *state = doc_text(row, "state");
+        const char *state = snapshot_state(row);
 
         table_cell(&table, "%s", doc_text(row, "name"));
         table_cell(&table, "%s", state);
-        if (text_equal(state, "paused") || text_equal(state, "out_of_budget"))
+        if (text_index(held_up, state) >= 0)
             table_tone(&table, TONE_WARNING);
         table_cell(&table, "%s", doc_text(row, "target"));
         for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -66,7 +68,8 @@ static int list(const struct arguments *arguments, struct store *store, struct e
         return -1;
     json_array_foreach (campaigns, index, row) {
         if (json_object_set_new(row, "estimate",
-                                forecast_of_campaign(store, row, leading, slots, err)) < 0)
+                                forecast_of_campaign(store, row, leading, slots, err)) < 0 ||
+            snapshot_add_ruled_out(store, row, err) < 0)
             return -1;
         json_object_del(row, "lanes");
     }

@@ -112,6 +112,21 @@ def test_replication_needs_another_worker_on_another_host(ready):
     assert all(map(offered_nothing, (first, neighbour, twin)))
 
 
+def test_the_list_and_the_campaign_agree_on_whether_it_is_stalled(ready):
+    def states():
+        listed = ready.cli("status").stdout.splitlines()[1].split()[1]
+        shown = ready.cli("status", "c").stdout.split()[3].rstrip(":")
+        return listed, shown, ready.json("status")["campaigns"][0]["ruled_out"]
+
+    ready.cli("enqueue", "c")
+    assert states() == ("stalled", "stalled", True)
+    ready.cli("pause", "c")
+    assert states() == ("paused", "paused", True)
+    ready.pose("b200", locked_b200())
+    ready.cli("resume", "c")
+    assert states() == ("running", "running", False)
+
+
 def test_two_campaigns_do_not_both_pay_for_a_record(ready):
     ready.cli("enqueue", "one")
     ready.cli("enqueue", "two")
