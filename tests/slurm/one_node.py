@@ -71,7 +71,7 @@ class Slurm:
             daemon.wait()
 
     def clear(self):
-        ask("scancel", "--user=root")
+        ask("scancel", "--partition=all")
         wait_for(lambda: not ask("squeue", "--noheader"), "an empty queue")
 
 

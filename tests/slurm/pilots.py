@@ -2,15 +2,17 @@
 
 import os
 import re
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from conftest import cluster, empty_template, make_site, own_folders, site  # noqa: F401 (fixtures)
-from harness import BIN, STEADY, run, wait_for
+from harness import BIN, ROOT, STEADY, run, wait_for
 from one_node import Pilot, Slurm, ask
 from samples import B200, bundle, c_kernel, package
-from standin import standin, uuid_of  # noqa: F401 (a fixture)
+from standin import StandIn, standin, uuid_of  # noqa: F401 (a fixture)
 from test_health import OWN_PROFILE, SPAN_NS, Machine
 
 # ruff: noqa: F811
@@ -111,6 +113,46 @@ def test_a_campaign_finishes_and_its_pilots_leave(pool):
     assert all("leaving: no job has come" in pilot.log() for pilot in pilots)
     assert set(pool.outcomes()) == {"result"}
     assert not list(pool.folder.glob("*/cache"))
+
+
+@pytest.fixture
+def home():
+    with tempfile.TemporaryDirectory(dir="/run") as folder:
+        yield Path(folder)
+
+
+def test_an_ordinary_user_follows_the_manual(pool, home):
+    gpus = StandIn(home / "standin")
+    machine = Machine(gpus, home)
+    gpus.configure(gpus=2)
+    source = machine.source()
+    pool.site.publish(bundle("r", SPAN_NS, sizes=(64,), source=source, harness=OWN_PROFILE))
+    pool.site.cli("package", "add", machine.package(source))
+    pool.site.cli("enqueue", "c")
+    shutil.copy(BIN.parent / "reprise-worker.tar.gz", home)
+    ask("chown", "-Rh", "nobody", home)
+    env = {"HOME": home, "SLURM_CONF": os.environ["SLURM_CONF"], **gpus.env}
+    env["REPRISE_SANDBOX_SHARE"] = gpus.folder
+
+    def type_in(text):
+        text = text.replace("coordinator.example", "127.0.0.1").replace("KEY", pool.site.key)
+        text = re.sub("^sbatch", "sbatch --cpus-per-task=1", text, flags=re.M)
+        user = {"user": "nobody", "group": "nogroup", "extra_groups": []}
+        subprocess.run(["bash", "-ec", text], cwd=home, env=env, check=True, **user)
+
+    join, submit = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/slurm.md").read_text(), re.S)
+    type_in(join)
+    for name in ("pilot-1", "pilot-2"):
+        pool.site.cli("workers", "approve", home / f"{name}.json")
+    type_in(f"{join.splitlines()[0]}\n{submit}")
+
+    def owners():
+        return ask("squeue", "--noheader", "--format=%u")
+
+    wait_for(lambda: pool.site.standing("r")[0] == "verified" or not owners(), "the level")
+    assert owners() == "nobody", [log.read_text() for log in home.glob("slurm-*.out")]
+    ask("scancel", "--batch", "--signal=USR1", "--user=nobody")
+    wait_for(lambda: not owners(), "the pilot's end")
 
 
 def test_pilots_on_one_node_have_a_gpu_a_core_and_a_key_each(standin, pool, tmp_path):
