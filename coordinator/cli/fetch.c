@@ -6,6 +6,10 @@
 #include "coordinator/cli/imports.h"
 #include "coordinator/fetch/api.h"
 
+enum {
+    UNAVAILABLE_SHOWN_MAX = 20
+};
+
 static const struct option api_option[] = {
     {"api", "URL", "the API's base (default KI_API, else " API_DEFAULT_BASE ")"}, {0}};
 
@@ -106,16 +110,21 @@ static int fetch_source(const struct arguments *arguments, struct catalog *catal
 
 static void print_sources(const json_t *report)
 {
-    size_t index;
-    json_t *entry;
+    const json_t *unavailable = doc_at(report, "unavailable");
+    const int64_t count = (int64_t)json_array_size(unavailable);
 
-    json_array_foreach (doc_at(report, "unavailable"), index, entry)
+    for (int64_t i = 0; i < count && i < UNAVAILABLE_SHOWN_MAX; i++) {
+        const json_t *entry = json_array_get(unavailable, (size_t)i);
+
         command_print("%s: %s\n", doc_text(entry, "name"), doc_text(entry, "reason"));
-    command_print("Sources: %s fetched, %s stored before, %zu unavailable. Records without a "
+    }
+    if (count > UNAVAILABLE_SHOWN_MAX)
+        command_print("… and %s more, which --json lists.\n",
+                      text_count(count - UNAVAILABLE_SHOWN_MAX).text);
+    command_print("Sources: %s fetched, %s stored before, %s unavailable. Records without a "
                   "published source: %s.\n",
                   text_count(doc_integer(report, "fetched", 0)).text,
-                  text_count(doc_integer(report, "stored_before", 0)).text,
-                  json_array_size(doc_at(report, "unavailable")),
+                  text_count(doc_integer(report, "stored_before", 0)).text, text_count(count).text,
                   text_count(doc_integer(report, "records_without_source", 0)).text);
 }
 

@@ -94,13 +94,16 @@ static int fetch_export_as(struct api *api, const char *url, const char *digits,
                            struct error *err)
 {
     AUTO_FREE char *part = xasprintf("%s.part", path);
+    /* The API may serve the file itself. */
+    const bool is_own = text_starts_with(url, api->base) && url[strlen(api->base)] == '/';
 
     if (digits && check_export(path, digits, err) == 0)
         return 0;
     /* Without a digest in its name, nothing says that an earlier part is of the same file. */
     if (!digits)
         unlink(part);
-    if (http_download(api->http, url, part, EXPORT_BYTES_MAX, progress, context, err) < 0)
+    if (http_download(api->http, url, is_own ? api->key : NULL, part, EXPORT_BYTES_MAX, progress,
+                      context, err) < 0)
         return -1;
     if (digits && check_export(part, digits, err) < 0) {
         unlink(part);

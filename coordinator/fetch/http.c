@@ -230,9 +230,9 @@ char *http_locate(struct http *http, const char *url, const char *bearer, struct
     return xstrdup(location ? location : url);
 }
 
-int http_download(struct http *http, const char *url, const char *path, int64_t bytes_max,
-                  void (*progress)(void *context, int64_t done, int64_t total), void *context,
-                  struct error *err)
+int http_download(struct http *http, const char *url, const char *bearer, const char *path,
+                  int64_t bytes_max, void (*progress)(void *context, int64_t done, int64_t total),
+                  void *context, struct error *err)
 {
     const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 
@@ -241,6 +241,7 @@ int http_download(struct http *http, const char *url, const char *path, int64_t 
 
     const int result = run(http,
                            (struct request){.url = url,
+                                            .bearer = bearer,
                                             .follows = true,
                                             .bytes_max = bytes_max,
                                             .fd = fd,

@@ -20,7 +20,7 @@ char *http_locate(struct http *http, const char *url, const char *bearer, struct
 
 /* Continues the file from its end, or starts it anew when the server cannot. What has arrived is
  * kept after a failure. progress() gets the bytes so far, and the total or 0. */
-MUST_CHECK int http_download(struct http *http, const char *url, const char *path,
-                             int64_t bytes_max,
+MUST_CHECK int http_download(struct http *http, const char *url, const char *bearer,
+                             const char *path, int64_t bytes_max,
                              void (*progress)(void *context, int64_t done, int64_t total),
                              void *context, struct error *err);

@@ -77,6 +77,14 @@ def test_export_is_downloaded_once_and_the_key_stays_with_the_api(site, servers)
     ] * 2
 
 
+def test_export_that_the_api_serves_itself_is_asked_for_with_the_key(site, servers):
+    path = serve_export(servers, lambda body: [reply(200, body)])
+    servers[0].replies[EXPORT] = servers[1].replies[path]
+
+    assert site.json("fetch", "export")["new_records"] == 2
+    assert {headers["Authorization"] for headers in servers[0].asked(EXPORT)} == {"Bearer secret"}
+
+
 def test_cut_download_is_continued_by_the_next_command(site, servers):
     refusal = servers[1].problem(429, "spent", {"Retry-After": 3600})
     path = serve_export(servers, lambda body: [reply(200, body, cut_at=100), refusal, ranged(body)])
@@ -168,3 +176,12 @@ def test_sources_are_checked_and_asked_for_once(site, api, tmp_path):
     assert (again["stored_before"], len(api.requests)) == (1, 6)
     assert [file.read_text() for file in tmp_path.glob("out/*/*")] == ["# é\n"]
     assert site.json("plan")["runnable"] == 0
+
+
+def test_only_the_first_unavailable_sources_are_printed(site, api):
+    for number in range(22):
+        site.publish(bundle(f"r{number}", source=f"# {number}\n"))
+
+    *listed, more, total = site.cli("fetch", "sources", status=1).stdout.splitlines()
+    assert (len(listed), more) == (20, "… and 2 more, which --json lists.")
+    assert "22 unavailable" in total
