@@ -134,6 +134,9 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     TEXT_COPY(rerun->finished_at.text, doc_text(predicate, "finished_at"));
     rerun->outcome.status =
         (enum run_status)text_index(run_status_names, doc_text(predicate, "status"));
+    if (rerun->outcome.status == RUN_INCOMPLETE_EVIDENCE || rerun->outcome.status == RUN_REVOKED)
+        return FAIL(err, "predicate.status: %s is not how a trial ends",
+                    run_status_names[rerun->outcome.status]);
     if (rerun_read_messages(rerun, doc_at(document, MESSAGES_KEY), err) < 0 ||
         slot_decode(json_object_get(predicate, "slot"), &rerun->slot, err) < 0)
         return -1;

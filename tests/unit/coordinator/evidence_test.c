@@ -200,6 +200,7 @@ TEST(a_rerun_that_is_incomplete_or_differs_from_its_order_is_refused)
         {"cases.1.trials.2.0=", "has 49 samples, and the profile takes 50"},
         {"cases.1.trials.2.7=0", "cases[1].trials[2][7]"},
         {"status='fine'", "predicate.status"},
+        {"status='revoked'", "is not how a trial ends"},
         {"finished_at='2026-02-30T12:00:00Z'", "predicate.finished_at"},
         {"health.sm_mhz=[1500]", "predicate.health.sm_mhz"},
         {"slot.environment.spec.hardware=", "slot.environment.spec.hardware"},
