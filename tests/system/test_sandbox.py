@@ -168,6 +168,13 @@ def test_unsandboxed_code_is_free_but_for_the_limits(tmp_path, listener):
     listener.accept()[0].close()
 
 
+def test_the_workers_cutlass_is_named_and_shown(tmp_path, monkeypatch):
+    (tmp_path / "cutlass/include").mkdir(parents=True)
+    monkeypatch.setenv("CUTLASS_DIR", str(tmp_path / "cutlass"))
+    body = crash_if(f'!getenv("CUTLASS_DIR") || access("{tmp_path}/cutlass/include", R_OK)')
+    assert time_kernel(tmp_path, body)["status"] == "passed"
+
+
 def test_without_a_working_sandbox_nothing_runs_unless_the_operator_says_so(tmp_path, monkeypatch):
     broken = tmp_path / "bwrap"
     broken.write_text("#!/bin/sh\necho 'bwrap: no namespaces here' >&2; exit 1\n")

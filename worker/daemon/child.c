@@ -23,8 +23,8 @@ static bool is_isolated(const struct child_spec *spec)
 
 static void make_environment(const struct child_spec *spec, struct strings *environment)
 {
-    static const char *const inherited[] = {"LD_LIBRARY_PATH", "CUDA_HOME", "ASAN_OPTIONS",
-                                            "UBSAN_OPTIONS", "LSAN_OPTIONS"};
+    static const char *const inherited[] = {"LD_LIBRARY_PATH", "CUDA_HOME",     "CUTLASS_DIR",
+                                            "ASAN_OPTIONS",    "UBSAN_OPTIONS", "LSAN_OPTIONS"};
     const char *scratch = is_isolated(spec) ? SANDBOX_SCRATCH : spec->folder;
 
     for (size_t i = 0; i < COUNT_OF(inherited); i++) {
