@@ -58,7 +58,7 @@ int catalog_resolve(struct catalog *catalog, const char *text, struct digest *di
                     struct error *err)
 {
     const char *hex = text + (text_starts_with(text, DIGEST_PREFIX) ? strlen(DIGEST_PREFIX) : 0);
-    const size_t digits = strspn(hex, HEX_DIGITS);
+    const size_t digits = strspn(hex, HEX_DIGITS "ABCDEF");
     /* A run page prints its digest cut short with an ellipsis. */
     const bool is_prefix =
         digits >= PREFIX_DIGITS_MIN && (!hex[digits] || text_equal(hex + digits, "…"));

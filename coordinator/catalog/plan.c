@@ -278,7 +278,8 @@ char *plan_remedy(enum block block, const char *record)
     case BLOCK_UNSUPPORTED_HARDWARE:
         return xstrdup("none: workers time one NVIDIA GPU, or a CPU");
     case BLOCK_NO_PROFILE:
-        return xstrdup("none until Reprise has a profile for the harness");
+        return xstrdup("none until Reprise has a profile for the harness; for an exported rerun, "
+                       "select the original");
     case BLOCK_NO_WORKLOAD:
         return xstrdup("reprise import the catalog export, or a bundle with it");
     case BLOCK_NO_SOURCE:

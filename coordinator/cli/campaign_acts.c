@@ -25,6 +25,7 @@ struct campaign {
     int64_t priority;
     int64_t budget_ms; /* 0 for none. */
     int64_t spent_ms;
+    bool was_cancelled;
 };
 
 static int hold_campaign(struct act *act, const struct arguments *arguments, const char *name,
@@ -49,7 +50,8 @@ static int hold_campaign(struct act *act, const struct arguments *arguments, con
                                   act_next_state(rules, name, state),
                                   doc_integer(row, "priority", 0),
                                   doc_integer(row, "budget_ms", 0),
-                                  doc_integer(row, "spent_ms", 0)};
+                                  doc_integer(row, "spent_ms", 0),
+                                  text_equal(state, "cancelled")};
     if (campaign->state)
         return 0;
     return FAIL(err, "cannot %s campaign %s: it is %s", name, operand,
@@ -128,9 +130,12 @@ static int run_retry(const struct arguments *arguments, struct error *err)
 
     const int64_t records = doc_integer(act.report, "records", 0);
     const int64_t left = doc_integer(act.report, "need_new_campaign", 0);
-    command_say("", "Campaign %s %s; queued %s record%s that it had given up.", campaign.name,
-                text_equal(campaign.state, "paused") ? "stays paused" : "goes on",
-                text_count(records).text, text_plural(records));
+    const char *course = text_equal(campaign.state, "paused") ? "stays paused" : "goes on";
+    if (records == 0 && campaign.was_cancelled)
+        command_say("", "Campaign %s goes on with the jobs that were cancelled.", campaign.name);
+    else
+        command_say("", "Campaign %s %s; queued %s record%s that it had given up.", campaign.name,
+                    course, text_count(records).text, text_plural(records));
     if (left > 0)
         command_say("",
                     "Left for a new campaign: %s record%s with %d reruns or no job in this one.",

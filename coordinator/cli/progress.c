@@ -40,7 +40,7 @@ static void print_advice(const json_t *campaign)
     /* Each wait gets a line of its own. */
     if (json_array_size(doc_at(campaign, "waiting")) > 0)
         snapshot_describe_wait(json_array_get(doc_at(campaign, "waiting"), 0), &first_wait);
-    if (waits_for && !text_equal(waits_for, first_wait.data))
+    if (waits_for && !text_equal(waits_for, "queued") && !text_equal(waits_for, first_wait.data))
         command_say("  ", "%s", waits_for);
     if (reopened > 0)
         command_say("  ",

@@ -198,11 +198,18 @@ def test_library_versions_must_match_unless_the_campaign_allows_others(ready):
 
 def test_operator_can_extend_the_table_of_device_names(ready):
     ready.cli("hardware", "add", "NVIDIA B200", "NVIDIA B200 192GB")
+    acts = ready.sql("SELECT subject, detail, reason FROM reprise.acts")
+    assert acts == [("NVIDIA B200", "NVIDIA B200 192GB", None)]
     slot = make_slot("NVIDIA B200 192GB", clocks=(1500, 3996))
     worker = ready.pose("b200", slot, hardware="NVIDIA B200")
     ready.cli("enqueue", "c")
     finish_job(worker, 10_000)
     assert ready.standing("record") == ("verified", False)
+
+
+def test_a_digest_may_be_typed_in_capitals(ready):
+    (digest,) = ready.column("SELECT run_digest FROM reprise.records")
+    assert ready.json("plan", "--record", digest.removeprefix("sha256:").upper())["records"] == 1
 
 
 def test_wait_ends_when_no_approved_hardware_can_run_the_rest(ready):

@@ -51,7 +51,7 @@ def test_cancel_stops_the_running_attempt_and_retry_takes_the_campaign_up(staffe
 
     assert worker.deliver(order, envelopes(worker, order, 10_000))["type"] == "ack"
     assert "cancelled" in staffed.cli("resume", "c", status=1).stderr
-    staffed.cli("retry", "c")
+    assert "with the jobs that were cancelled" in staffed.cli("retry", "c").stdout
     finish_job(worker, 10_000)
     assert staffed.json("status", "c", "--watch")["at_target"] == 2
 

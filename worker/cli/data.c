@@ -17,6 +17,7 @@ enum {
 
 static void print_files(json_t *index, const char *folder, size_t unsettled)
 {
+    const int64_t files = (int64_t)json_object_size(index);
     struct table table = {0};
     const char *path;
     json_t *entry;
@@ -30,8 +31,8 @@ static void print_files(json_t *index, const char *folder, size_t unsettled)
         table_cell(&table, "%s", path);
     }
     table_finish(&table);
-    command_print("\n%zu in %s, and %zu still being written\n", json_object_size(index), folder,
-                  unsettled);
+    command_print("%s%s file%s in %s, and %zu still being written\n", files > 0 ? "\n" : "",
+                  text_count(files).text, text_plural(files), folder, unsettled);
 }
 
 static int watch(json_t *index, const char *folder, const char *index_path, struct error *err)

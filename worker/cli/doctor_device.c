@@ -45,7 +45,8 @@ static void ask_for_lock(const struct slot_info *slot, const struct clocks *want
 {
     json_t *problem = doctor_problem(
         problems, "clocks_not_locked",
-        "The worker never changes clocks; lock them as below. If the GPU refuses the memory lock, "
+        "Lock them with `reprise-worker clocks lock`, or as below. If the GPU refuses the memory "
+        "lock, "
         "as Hopper may, use --lock-memory-clocks-deferred, which holds after a reset.",
         "the profile needs %s, and the GPU has %s", clocks_describe(wanted).text,
         clocks_describe(&slot->clocks).text);
@@ -59,10 +60,10 @@ static void ask_for_lock(const struct slot_info *slot, const struct clocks *want
 
 static void ask_for_release(const struct slot_info *slot, json_t *problems)
 {
-    json_t *problem =
-        doctor_problem(problems, "clocks_locked", "The worker never changes clocks; unlock them:",
-                       "the profile needs unlocked clocks, and the GPU has %s",
-                       clocks_describe(&slot->clocks).text);
+    json_t *problem = doctor_problem(problems, "clocks_locked",
+                                     "Unlock them with `reprise-worker clocks unlock`, or:",
+                                     "the profile needs unlocked clocks, and the GPU has %s",
+                                     clocks_describe(&slot->clocks).text);
 
     doctor_suggest(problem, "sudo nvidia-smi -i %s --reset-gpu-clocks", slot->id);
     doctor_suggest(problem, "sudo nvidia-smi -i %s --reset-memory-clocks", slot->id);

@@ -139,7 +139,7 @@ static int find_bubblewrap(struct sandbox *sandbox, struct error *err)
     const struct error cause = *err;
     return FAIL(err,
                 "the sandbox does not start: %s. It needs user namespaces, which containers and "
-                "AppArmor may forbid. " WAY_OUT,
+                "AppArmor may forbid, and a /proc with no part covered by a mount. " WAY_OUT,
                 cause.text);
 }
 

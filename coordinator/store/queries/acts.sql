@@ -3,8 +3,8 @@
 SELECT set_config('reprise.reason', $1, false);
 
 -- name: act_record
-INSERT INTO operator_act (act, subject, reason, actor)
-VALUES ($1, $2, coalesce($3, nullif(current_setting('reprise.reason', true), '')), $4);
+INSERT INTO operator_act (act, subject, detail, reason, actor)
+VALUES ($1, $2, $3, nullif(current_setting('reprise.reason', true), ''), $4);
 
 -- name: act_add
 INSERT INTO operator_act (act, subject, detail, reason, actor) VALUES ($1, $2, $3, $4, $5)

@@ -56,7 +56,8 @@ SELECT run_digest, name, title, hardware, claimed_ns, count(*) OVER () AS total
   FROM record_fact
  WHERE run_digest = ANY (ARRAY(
        SELECT run_digest FROM record_alias WHERE alias = $1
-        UNION SELECT run_digest FROM record WHERE run_digest >= $2 AND run_digest < $2 || 'g'))
+        UNION SELECT run_digest FROM record
+               WHERE run_digest >= lower($2) AND run_digest < lower($2) || 'g'))
  ORDER BY run_digest
  LIMIT 10;
 
