@@ -1,11 +1,10 @@
 #include "coordinator/daemon/reception.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "coordinator/daemon/announce.h"
 #include "coordinator/daemon/inbox.h"
-#include "coordinator/daemon/throttle.h"
 
 enum {
     TURN_MESSAGES_MAX = 4096,
@@ -18,20 +17,6 @@ enum {
     HEARTBEAT_CANCELS_MAX = 128,
 };
 
-/* What the link knows about a worker, beside what the fleet does. */
-struct peer {
-    int64_t worker;
-    struct sender sender; /* Of its last message. */
-    struct throttle throttle;
-    uint64_t turn; /* To which the two counts belong. */
-    int fetches;
-    int results;
-    int64_t upload_attempt;
-    struct buffer upload;
-    UT_hash_handle hh;
-    UT_hash_handle by_route; /* While it has one. */
-};
-
 struct errand {
     struct worker *worker;
     struct message message;
@@ -39,21 +24,18 @@ struct errand {
 };
 
 struct reception {
-    struct link *link;
     struct fleet *fleet;
     struct inbox inbox;
-    struct peer *peers;
-    struct peer *routed;
+    struct peers peers;
     LIST(struct errand) errands;
     size_t turn_bytes;
-    uint64_t turn;
 };
 
 struct reception *reception_new(struct link *link, struct fleet *fleet)
 {
     struct reception *reception = xcalloc(1, sizeof(*reception));
 
-    reception->link = link;
+    reception->peers.link = link;
     reception->fleet = fleet;
     return reception;
 }
@@ -64,7 +46,7 @@ static void clear_errands(struct reception *reception)
         message_free(&errand->message);
     reception->errands.count = 0;
     reception->turn_bytes = 0;
-    reception->turn++;
+    reception->peers.turn++;
 }
 
 void reception_destroy(struct reception *reception)
@@ -72,84 +54,11 @@ void reception_destroy(struct reception *reception)
     if (!reception)
         return;
 
-    struct peer *peer = reception->peers;
-    HASH_CLEAR(by_route, reception->routed);
-    HASH_CLEAR(hh, reception->peers);
-    while (peer) {
-        struct peer *next = peer->hh.next;
-
-        buffer_free(&peer->upload);
-        free(peer);
-        peer = next;
-    }
+    peers_free(&reception->peers);
     clear_errands(reception);
     inbox_free(&reception->inbox);
     free(reception->errands.items);
     free(reception);
-}
-
-static struct peer *peer_of(struct reception *reception, const struct worker *worker)
-{
-    struct peer *peer = NULL;
-
-    HASH_FIND(hh, reception->peers, &worker->id, sizeof(worker->id), peer);
-    if (!peer) {
-        peer = xcalloc(1, sizeof(*peer));
-        peer->worker = worker->id;
-        HASH_ADD(hh, reception->peers, worker, sizeof(peer->worker), peer);
-    }
-    if (peer->turn != reception->turn)
-        peer->fetches = peer->results = 0;
-    peer->turn = reception->turn;
-    return peer;
-}
-
-static void forget_route(struct reception *reception, struct peer *peer)
-{
-    if (!peer || peer->sender.route.size == 0)
-        return;
-    assert(reception->routed);
-    HASH_DELETE(by_route, reception->routed, peer);
-    peer->sender.route.size = 0;
-}
-
-/* A routing id is the sender's choice. Whoever used it before must not be sent to there. */
-static void learn_route(struct reception *reception, struct peer *peer, const struct sender *sender)
-{
-    const struct route *route = &peer->sender.route;
-    struct peer *other = NULL;
-
-    if (route_equal(route, &sender->route))
-        return;
-    HASH_FIND(by_route, reception->routed, sender->route.bytes, sender->route.size, other);
-    forget_route(reception, other);
-    forget_route(reception, peer);
-    peer->sender = *sender;
-    if (route->size > 0)
-        HASH_ADD_KEYPTR(by_route, reception->routed, route->bytes, route->size, peer);
-}
-
-static void tell(struct reception *reception, const struct worker *worker, struct message message)
-{
-    link_send(reception->link, &peer_of(reception, worker)->sender.route, &message);
-}
-
-static struct log_subject about(const struct worker *worker, int64_t job, int64_t attempt)
-{
-    return (struct log_subject){job, attempt, worker->name};
-}
-
-/* For the lines that a worker can cause at will. */
-static bool may_log(struct reception *reception, const struct worker *worker)
-{
-    return throttle_allows(&peer_of(reception, worker)->throttle, worker->name);
-}
-
-static void reject(struct reception *reception, const struct worker *worker, const char *reason)
-{
-    if (may_log(reception, worker))
-        log_warning_on(about(worker, 0, 0), "rejected worker %s: %s", worker->name, reason);
-    tell(reception, worker, (struct message){MESSAGE_REJECT, .reason = reason});
 }
 
 /* Takes the message. */
@@ -218,25 +127,26 @@ static void on_hello(struct reception *reception, struct worker *worker, struct 
                   ", and the coordinator speaks %d; upgrade the %s",
                   hello->version, PROTOCOL_VERSION,
                   hello->version < PROTOCOL_VERSION ? "worker" : "coordinator");
-        reject(reception, worker, err.text);
+        peers_reject(&reception->peers, worker, err.text);
         return;
     }
     /* A worker that has only connected anew costs neither decoding nor a write. */
     const bool is_known = was_present && json_equal(hello->slots, worker->slots_document);
     if (!is_known &&
         fleet_join(reception->fleet, worker, hello->session, hello->host, hello->slots, &err) < 0) {
-        reject(reception, worker, err.text);
+        peers_reject(&reception->peers, worker, err.text);
         return;
     }
     learn_pauses(reception->fleet, worker, hello);
     if (!was_present)
         end_unlisted(worker, hello, restarted);
-    if (!was_present && may_log(reception, worker))
-        log_info_on(about(worker, 0, 0), "worker %s joined with %zu slot%s", worker->name,
+    if (!was_present && peers_may_log(&reception->peers, worker))
+        log_info_on(peers_subject(worker), "worker %s joined with %zu slot%s", worker->name,
                     worker->slots.count, text_plural((int64_t)worker->slots.count));
-    tell(reception, worker,
-         (struct message){MESSAGE_WELCOME, PROTOCOL_VERSION, .name = worker->name,
-                          .heartbeat_ms = HEARTBEAT_MS, .lease_ms = reception->fleet->lease_ms});
+    peers_tell(&reception->peers, worker,
+               (struct message){MESSAGE_WELCOME, PROTOCOL_VERSION, .name = worker->name,
+                                .heartbeat_ms = HEARTBEAT_MS,
+                                .lease_ms = reception->fleet->lease_ms});
     if (!is_known)
         add_hello(reception, worker, hello);
 }
@@ -252,23 +162,25 @@ static void on_heartbeat(struct reception *reception, struct worker *worker,
         if (message_lists(heartbeat->attempts, lease->attempt))
             lease_renew(lease, now_ms + reception->fleet->lease_ms);
         else if (lease->offer && lease->ending == ENDING_NONE)
-            tell(reception, worker, (struct message){MESSAGE_JOB, .order = lease->offer});
+            peers_tell(&reception->peers, worker,
+                       (struct message){MESSAGE_JOB, .order = lease->offer});
     }
     json_array_foreach (heartbeat->attempts, index, listed)
         if (json_integer_value(listed) > 0 && !lease_find(worker, json_integer_value(listed)) &&
             cancels++ < HEARTBEAT_CANCELS_MAX)
-            tell(reception, worker,
-                 (struct message){MESSAGE_CANCEL, .attempt = json_integer_value(listed),
-                                  .reason = "the attempt has ended"});
+            peers_tell(&reception->peers, worker,
+                       (struct message){MESSAGE_CANCEL, .attempt = json_integer_value(listed),
+                                        .reason = "the attempt has ended"});
     learn_pauses(reception->fleet, worker, heartbeat);
-    tell(reception, worker, (struct message){MESSAGE_ALIVE, .resumes = worker->resumes});
+    peers_tell(&reception->peers, worker,
+               (struct message){MESSAGE_ALIVE, .resumes = worker->resumes});
 }
 
 static void on_result(struct reception *reception, struct worker *worker, struct arrival *arrival,
                       struct turn *turn)
 {
     struct message *chunk = &arrival->message;
-    struct peer *peer = peer_of(reception, worker);
+    struct peer *peer = peers_get(&reception->peers, worker);
     struct submission submission = {worker, chunk->attempt, ""};
 
     if (peer->results >= SHARE_RESULTS_MAX)
@@ -322,11 +234,11 @@ static void on_message(struct reception *reception, struct worker *worker, struc
         if (worker->session)
             on_heartbeat(reception, worker, message, turn->now_ms);
         else
-            tell(reception, worker, (struct message){MESSAGE_REJOIN});
+            peers_tell(&reception->peers, worker, (struct message){MESSAGE_REJOIN});
         break;
     case MESSAGE_FETCH:
         if (may_fetch(worker, message->digest) &&
-            peer_of(reception, worker)->fetches++ < SHARE_FETCHES_MAX)
+            peers_get(&reception->peers, worker)->fetches++ < SHARE_FETCHES_MAX)
             add_errand(reception, worker, message);
         break;
     case MESSAGE_PROGRESS:
@@ -345,8 +257,8 @@ static void on_message(struct reception *reception, struct worker *worker, struc
         EACH (offered, worker->leases)
             if (offered->offer)
                 lease_mark(offered, ENDING_RELEASED, "the worker stopped");
-        if (may_log(reception, worker))
-            log_info_on(about(worker, 0, 0), "worker %s left", worker->name);
+        if (peers_may_log(&reception->peers, worker))
+            log_info_on(peers_subject(worker), "worker %s left", worker->name);
         fleet_leave(reception->fleet, worker);
         break;
     default:
@@ -360,16 +272,16 @@ static void on_arrival(struct reception *reception, struct arrival *arrival, str
     struct worker *worker = fleet_find(reception->fleet, arrival->sender.key.text);
 
     if (!worker || !worker->admitted) {
-        link_cut(reception->link, &arrival->sender.key);
+        link_cut(reception->peers.link, &arrival->sender.key);
         return;
     }
-    learn_route(reception, peer_of(reception, worker), &arrival->sender);
+    peers_learn_route(&reception->peers, worker, &arrival->sender);
     if (!arrival->fault)
         on_message(reception, worker, &arrival->message, turn);
     else if (arrival->message.type == MESSAGE_HELLO)
-        reject(reception, worker, arrival->fault);
-    else if (may_log(reception, worker))
-        log_warning_on(about(worker, 0, 0), "dropped a message from worker %s: %s", worker->name,
+        peers_reject(&reception->peers, worker, arrival->fault);
+    else if (peers_may_log(&reception->peers, worker))
+        log_warning_on(peers_subject(worker), "dropped a message from worker %s: %s", worker->name,
                        arrival->fault);
 }
 
@@ -382,7 +294,7 @@ static bool take_messages(struct reception *reception, struct turn *turn)
     for (size_t count = 0; count < TURN_MESSAGES_MAX && reception->turn_bytes < TURN_BYTES_MAX &&
                            clock_ms() < until_ms;
          count++) {
-        if (!inbox_take(&reception->inbox, reception->link, &arrival))
+        if (!inbox_take(&reception->inbox, reception->peers.link, &arrival))
             return true;
         on_arrival(reception, &arrival, turn);
         arrival_free(&arrival);
@@ -415,7 +327,7 @@ bool reception_listen(struct reception *reception, struct turn *turn, bool one_r
 
 bool reception_gather(struct reception *reception)
 {
-    inbox_gather(&reception->inbox, reception->link, reception->fleet);
+    inbox_gather(&reception->inbox, reception->peers.link, reception->fleet);
     return inbox_has_room(&reception->inbox);
 }
 
@@ -469,104 +381,19 @@ static void send_blob(struct reception *reception, const struct errand *errand)
     AUTO(buffer_free) struct buffer chunk = {0};
 
     rows_bytes(errand->rows, 0, "chunk", &chunk);
-    tell(reception, errand->worker,
-         (struct message){MESSAGE_BLOB, .digest = errand->message.digest,
-                          .offset = errand->message.offset,
-                          .total = rows_integer(errand->rows, 0, "total"), .data = chunk.data,
-                          .data_size = chunk.size});
-}
-
-/* An attempt's ending names no job, but the same turn has the attempt, or moves its job next. */
-static struct log_subject subject_of(const struct turn *turn, const struct decision *decision)
-{
-    const struct decision *next = decision + 1;
-    struct log_subject subject = {decision->job ? decision->job->id : 0, decision->attempt,
-                                  decision->worker ? decision->worker->name : NULL};
-
-    if (decision->kind == DECISION_END_ATTEMPT &&
-        next < turn->decisions.items + turn->decisions.count && next->kind == DECISION_MOVE_JOB)
-        subject.job = next->move.job;
-    if (decision->kind == DECISION_MOVE_JOB)
-        subject.job = decision->move.job;
-    EACH (attempt, turn->attempts)
-        if (attempt->id == decision->attempt)
-            subject.job = attempt->job->id;
-    return subject;
-}
-
-static void announce(struct reception *reception, const struct decision *decision,
-                     struct log_subject subject)
-{
-    const struct worker *worker = decision->worker;
-    const int64_t attempt = decision->attempt;
-
-    switch (decision->kind) {
-    case DECISION_LEASE:
-        log_info_on(subject, "job %" PRId64 " leased to worker %s as attempt %" PRId64,
-                    decision->job->id, worker->name, attempt);
-        tell(reception, worker, (struct message){MESSAGE_JOB, .order = decision->lease.order});
-        break;
-    case DECISION_END_ATTEMPT:
-        if (decision->ending == ENDING_RESULT)
-            break;
-        log_warning_on(subject, "attempt %" PRId64 " of worker %s ended as %s: %s", attempt,
-                       worker->name, ending_names[decision->ending], decision->text);
-        tell(reception, worker,
-             (struct message){MESSAGE_CANCEL, .attempt = attempt, .reason = decision->text});
-        break;
-    case DECISION_MOVE_JOB:
-        if (decision->move.to == JOB_ABANDONED)
-            log_warning_on(subject, "job %" PRId64 " is abandoned after %d faults",
-                           decision->move.job, decision->move.faults);
-        break;
-    case DECISION_ACCEPT_RESULT:
-    case DECISION_ACCEPT_AGAIN:
-        tell(reception, worker, (struct message){MESSAGE_ACK, .attempt = attempt});
-        break;
-    case DECISION_REFUSE_RESULT:
-        if (may_log(reception, worker))
-            log_warning_on(subject, "refused the result of worker %s for attempt %" PRId64 ": %s",
-                           worker->name, attempt, decision->text);
-        tell(reception, worker,
-             (struct message){MESSAGE_REFUSE, .attempt = attempt, .reason = decision->text});
-        break;
-    case DECISION_STORE_RERUN:
-        log_info_on(subject, "attempt %" PRId64 " says %s about record %s", attempt,
-                    verdict_names[decision->rerun.judgement->verdict],
-                    digest_short(decision->record->digest.text).text);
-        break;
-    case DECISION_SET_STANDING:
-        log_info_on(subject, "record %s is now %s%s",
-                    digest_short(decision->record->digest.text).text,
-                    level_names[decision->standing.after.level],
-                    decision->standing.after.disputed ? ", and disputed" : "");
-        break;
-    default:
-        break;
-    }
-}
-
-static void cut_link(struct reception *reception, struct worker *worker)
-{
-    struct peer *peer = peer_of(reception, worker);
-
-    reject(reception, worker, worker->dismissal);
-    worker->dismissal = NULL;
-    if (*peer->sender.key.text)
-        link_cut(reception->link, &peer->sender.key);
-    forget_route(reception, peer);
-    peer->sender = (struct sender){0};
-    peer->upload_attempt = 0;
-    buffer_free(&peer->upload);
+    peers_tell(&reception->peers, errand->worker,
+               (struct message){MESSAGE_BLOB, .digest = errand->message.digest,
+                                .offset = errand->message.offset,
+                                .total = rows_integer(errand->rows, 0, "total"), .data = chunk.data,
+                                .data_size = chunk.size});
 }
 
 void reception_answer(struct reception *reception, const struct turn *turn)
 {
-    EACH (decision, turn->decisions)
-        announce(reception, decision, subject_of(turn, decision));
+    announce_decisions(&reception->peers, turn);
     EACH (worker, reception->fleet->workers)
         if ((*worker)->dismissal)
-            cut_link(reception, *worker);
+            peers_dismiss(&reception->peers, *worker);
     EACH (errand, reception->errands) {
         if (errand->rows && rows_count(errand->rows) > 0)
             send_blob(reception, errand);

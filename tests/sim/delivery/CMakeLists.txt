@@ -33,5 +33,6 @@ sim_mutant(no_fence coordinator/daemon/leader.c
 sim_mutant(early_ack coordinator/daemon/reception.c
            "*LIST_ADD(&turn->submissions) = submission;"
            "*LIST_ADD(&turn->submissions) = submission;
-            tell(reception, worker, (struct message){MESSAGE_ACK, .attempt = chunk->attempt});"
+            peers_tell(&reception->peers, worker,
+                       (struct message){MESSAGE_ACK, .attempt = chunk->attempt});"
            "acknowledged and not stored")

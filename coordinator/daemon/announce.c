@@ -1,0 +1,79 @@
+#include "coordinator/daemon/announce.h"
+
+#include <inttypes.h>
+
+/* An attempt's ending names no job, but the same turn has the attempt, or moves its job next. */
+static struct log_subject subject_of(const struct turn *turn, const struct decision *decision)
+{
+    const struct decision *next = decision + 1;
+    struct log_subject subject = {decision->job ? decision->job->id : 0, decision->attempt,
+                                  decision->worker ? decision->worker->name : NULL};
+
+    if (decision->kind == DECISION_END_ATTEMPT &&
+        next < turn->decisions.items + turn->decisions.count && next->kind == DECISION_MOVE_JOB)
+        subject.job = next->move.job;
+    if (decision->kind == DECISION_MOVE_JOB)
+        subject.job = decision->move.job;
+    EACH (attempt, turn->attempts)
+        if (attempt->id == decision->attempt)
+            subject.job = attempt->job->id;
+    return subject;
+}
+
+static void announce(struct peers *peers, const struct decision *decision,
+                     struct log_subject subject)
+{
+    const struct worker *worker = decision->worker;
+    const int64_t attempt = decision->attempt;
+
+    switch (decision->kind) {
+    case DECISION_LEASE:
+        log_info_on(subject, "job %" PRId64 " leased to worker %s as attempt %" PRId64,
+                    decision->job->id, worker->name, attempt);
+        peers_tell(peers, worker, (struct message){MESSAGE_JOB, .order = decision->lease.order});
+        break;
+    case DECISION_END_ATTEMPT:
+        if (decision->ending == ENDING_RESULT)
+            break;
+        log_warning_on(subject, "attempt %" PRId64 " of worker %s ended as %s: %s", attempt,
+                       worker->name, ending_names[decision->ending], decision->text);
+        peers_tell(peers, worker,
+                   (struct message){MESSAGE_CANCEL, .attempt = attempt, .reason = decision->text});
+        break;
+    case DECISION_MOVE_JOB:
+        if (decision->move.to == JOB_ABANDONED)
+            log_warning_on(subject, "job %" PRId64 " is abandoned after %d faults",
+                           decision->move.job, decision->move.faults);
+        break;
+    case DECISION_ACCEPT_RESULT:
+    case DECISION_ACCEPT_AGAIN:
+        peers_tell(peers, worker, (struct message){MESSAGE_ACK, .attempt = attempt});
+        break;
+    case DECISION_REFUSE_RESULT:
+        if (peers_may_log(peers, worker))
+            log_warning_on(subject, "refused the result of worker %s for attempt %" PRId64 ": %s",
+                           worker->name, attempt, decision->text);
+        peers_tell(peers, worker,
+                   (struct message){MESSAGE_REFUSE, .attempt = attempt, .reason = decision->text});
+        break;
+    case DECISION_STORE_RERUN:
+        log_info_on(subject, "attempt %" PRId64 " says %s about record %s", attempt,
+                    verdict_names[decision->rerun.judgement->verdict],
+                    digest_short(decision->record->digest.text).text);
+        break;
+    case DECISION_SET_STANDING:
+        log_info_on(subject, "record %s is now %s%s",
+                    digest_short(decision->record->digest.text).text,
+                    level_names[decision->standing.after.level],
+                    decision->standing.after.disputed ? ", and disputed" : "");
+        break;
+    default:
+        break;
+    }
+}
+
+void announce_decisions(struct peers *peers, const struct turn *turn)
+{
+    EACH (decision, turn->decisions)
+        announce(peers, decision, subject_of(turn, decision));
+}

@@ -1,0 +1,45 @@
+/* Where each worker is reached on the link, and how much it has asked of the coordinator. */
+#pragma once
+
+#include "coordinator/daemon/throttle.h"
+#include "coordinator/schedule/fleet.h"
+#include "proto/link.h"
+
+/* What the link knows about a worker, beside what the fleet does. */
+struct peer {
+    int64_t worker;
+    struct sender sender; /* Of its last message. */
+    struct throttle throttle;
+    uint64_t turn; /* To which the two counts belong. */
+    int fetches;
+    int results;
+    int64_t upload_attempt;
+    struct buffer upload;
+    UT_hash_handle hh;
+    UT_hash_handle by_route; /* While it has one. */
+};
+
+/* Starts as {link}, which is borrowed. */
+struct peers {
+    struct link *link;
+    uint64_t turn; /* Raising it gives every worker a new share. */
+    struct peer *by_worker;
+    struct peer *routed;
+};
+
+void peers_free(struct peers *peers);
+
+/* Makes it if need be. It lasts until peers_free(). */
+struct peer *peers_get(struct peers *peers, const struct worker *worker);
+
+void peers_learn_route(struct peers *peers, const struct worker *worker,
+                       const struct sender *sender);
+void peers_tell(struct peers *peers, const struct worker *worker, struct message message);
+void peers_reject(struct peers *peers, const struct worker *worker, const char *reason);
+
+/* Tells the worker its `dismissal`, clears that, and closes its connections. */
+void peers_dismiss(struct peers *peers, struct worker *worker);
+
+/* For the lines that a worker can cause at will. */
+bool peers_may_log(struct peers *peers, const struct worker *worker);
+struct log_subject peers_subject(const struct worker *worker);
