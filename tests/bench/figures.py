@@ -73,7 +73,9 @@ def written(value):
 
 def print_table(figures):
     for each in figures:
-        print(f"{'met   ' if each['met'] else 'MISSED'} {each['measure']}")
+        compared = each["value"] is not None or "error" in each
+        mark = "met" if each["met"] else "MISSED" if compared else "alone"
+        print(f"{mark:6} {each['measure']}")
         if "error" in each:
             print(f"       failed: {each['error']}")
             continue
