@@ -85,6 +85,16 @@ def test_export_that_the_api_serves_itself_is_asked_for_with_the_key(site, serve
     assert {headers["Authorization"] for headers in servers[0].asked(EXPORT)} == {"Bearer secret"}
 
 
+def test_the_key_does_not_follow_a_download_that_leaves_the_api(site, servers):
+    path = serve_export(servers, lambda body: [reply(200, body)])
+    servers[0].replies[f"/v1{path}"] = servers[0].replies[EXPORT]
+    servers[0].replies[EXPORT] = [reply(302, headers={"Location": f"{servers[0].url}/v1{path}"})]
+
+    assert site.json("fetch", "export")["new_records"] == 2
+    assert [h["Authorization"] for h in servers[0].asked(f"/v1{path}")] == ["Bearer secret"]
+    assert [h["Authorization"] for h in servers[1].asked(path)] == [None]
+
+
 def test_cut_download_is_continued_by_the_next_command(site, servers):
     refusal = servers[1].problem(429, "spent", {"Retry-After": 3600})
     path = serve_export(servers, lambda body: [reply(200, body, cut_at=100), refusal, ranged(body)])

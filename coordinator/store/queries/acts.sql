@@ -1,5 +1,5 @@
 -- name: act_reason
--- The reason of this session's acts that give none of their own.
+-- The reason of this connection's acts that give none of their own.
 SELECT set_config('reprise.reason', $1, false);
 
 -- name: act_record
