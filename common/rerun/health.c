@@ -1,6 +1,7 @@
 #include "common/rerun/health.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static const struct shape range_shape = {SHAPE_LIST, 2, 2, .item = INTEGER_IN(0, 1000000)};
 
@@ -180,14 +181,27 @@ void health_merge(struct health *health, const struct health *more)
         health->usual = more->usual;
 }
 
-static bool held(const struct range *range, int64_t locked_mhz)
+/* What differs between the versions of the rule. */
+struct rule {
+    uint32_t slowing_reasons;
+    int64_t clock_allowance_mhz;
+    int64_t clock_allowance_per_mille;
+};
+
+static bool held(const struct rule *rule, const struct range *range, int64_t locked_mhz)
 {
-    return clocks_near(range->min, locked_mhz) && clocks_near(range->max, locked_mhz);
+    const int64_t allowance_mhz =
+        rule->clock_allowance_mhz + locked_mhz * rule->clock_allowance_per_mille / 1000;
+
+    return llabs(range->min - locked_mhz) <= allowance_mhz &&
+           llabs(range->max - locked_mhz) <= allowance_mhz;
 }
 
-void health_find_disturbance(const struct health *health, const struct clocks *lock,
-                             struct buffer *reason)
+static void find_disturbance(const struct rule *rule, const struct health *health,
+                             const struct clocks *lock, struct buffer *reason)
 {
+    const uint32_t slowed = health->throttle_reasons & rule->slowing_reasons;
+
     if (health->foreign_processes > 0)
         buffer_printf(reason, "%" PRId64 " other process%s used the device",
                       health->foreign_processes, health->foreign_processes > 1 ? "es" : "");
@@ -196,12 +210,34 @@ void health_find_disturbance(const struct health *health, const struct clocks *l
     else if (health->thermal_throttling)
         buffer_printf(reason, "thermal throttling, at up to %" PRId64 " °C",
                       health->temperature_c.max);
+    else if (slowed)
+        buffer_printf(reason, "%s slowed the device: read %" PRId64 "-%" PRId64 " MHz",
+                      slowed & THROTTLE_POWER_BRAKE ? "the power brake" : "a hardware slowdown",
+                      health->sm_mhz.min, health->sm_mhz.max);
     else if (*health->unread)
         buffer_puts(reason, health->unread);
-    else if (clocks_locked(lock) &&
-             !(held(&health->sm_mhz, lock->sm_mhz) && held(&health->memory_mhz, lock->memory_mhz)))
+    else if (clocks_locked(lock) && !(held(rule, &health->sm_mhz, lock->sm_mhz) &&
+                                      held(rule, &health->memory_mhz, lock->memory_mhz)))
         buffer_printf(reason,
                       "%s did not hold: read %" PRId64 "-%" PRId64 "/%" PRId64 "-%" PRId64 " MHz",
                       clocks_describe(lock).text, health->sm_mhz.min, health->sm_mhz.max,
                       health->memory_mhz.min, health->memory_mhz.max);
+}
+
+void health_find_disturbance(const struct health *health, const struct clocks *lock,
+                             struct buffer *reason)
+{
+    /* The allowance is SOL-ExecBench's, whose records are the ones with locked clocks. */
+    static const struct rule rule = {THROTTLE_HARDWARE_SLOWDOWN | THROTTLE_POWER_BRAKE,
+                                     .clock_allowance_mhz = 50};
+
+    find_disturbance(&rule, health, lock, reason);
+}
+
+void health_find_disturbance_v1(const struct health *health, const struct clocks *lock,
+                                struct buffer *reason)
+{
+    static const struct rule rule = {.clock_allowance_per_mille = 5};
+
+    find_disturbance(&rule, health, lock, reason);
 }

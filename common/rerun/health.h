@@ -26,6 +26,13 @@ enum {
     HEALTH_XIDS_MAX = 8
 };
 
+/* Of NVML's throttle reasons. The last two cut the clock by half or more. */
+enum {
+    THROTTLE_POWER_CAP = 0x04,
+    THROTTLE_HARDWARE_SLOWDOWN = 0x08,
+    THROTTLE_POWER_BRAKE = 0x80
+};
+
 struct health {
     char hardware_fault[HEALTH_TEXT_BYTES]; /* The reading that showed it, or empty. */
     char calibration[HEALTH_TEXT_BYTES];    /* The reading that was out of limits, or empty. */
@@ -62,3 +69,7 @@ void health_merge(struct health *health, const struct health *more);
  * the clocks that had to hold. */
 void health_find_disturbance(const struct health *health, const struct clocks *lock,
                              struct buffer *reason);
+
+/* The first version of that rule, for auditing the verdicts that it gave. It never changes. */
+void health_find_disturbance_v1(const struct health *health, const struct clocks *lock,
+                                struct buffer *reason);
