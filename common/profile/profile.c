@@ -25,11 +25,13 @@ static const struct shape profile_shape = {FIELDS(
     MUST("device", NAME_FROM(device_kind_names)),
     MUST("timer", NAME_FROM(timer_names)),
     MAY("trace_api", &shape_flag),
+    MAY("run_ahead", &shape_flag),
     MUST("inputs", NAME_FROM(input_names)),
     MUST("outputs", NAME_FROM(output_names)),
     MAY("flush", OBJECT(
         MAY("l2_multiple", INTEGER_IN(1, 16)),
         MAY("mib", INTEGER_IN(1, 65536)),
+        MAY("random", &shape_flag),
         MAY("reset_persisting", &shape_flag))),
     MAY("shift_bytes", LIST_OF(INTEGER_IN(PROFILE_SHIFT_STEP_BYTES, 65536), 2, 2)),
     MUST("checks", INTEGER_IN(1, 100)),
@@ -45,6 +47,7 @@ static const struct shape profile_shape = {FIELDS(
         MAY("wall_ms_min", &shape_natural),
         MUST("wall_ms_max", &shape_counting))),
     MAY("calls_per_sample", INTEGER_IN(1, PROFILE_CALLS_PER_SAMPLE_MAX)),
+    MAY("sample_inputs_mib", INTEGER_IN(1, 65536)),
     MAY("graph_ms", INTEGER_IN(1, 10000)),
     MUST("statistic", NAME_FROM(statistic_names)),
     MUST("aggregate", NAME_FROM(aggregate_names)),
@@ -74,6 +77,11 @@ static int check_sampling(const struct profile *profile, struct error *err)
                          "samples_min samples");
     if (!events && (profile->calls_per_sample > 1 || profile->warmup_ms || profile->samples_ms))
         return FAIL(err, "profile: calls_per_sample, warmup_ms and samples_ms need cuda_events");
+    if (profile->run_ahead &&
+        (!events || !profile_keeps_arguments(profile) || profile->calls_per_sample > 1 ||
+         profile->adaptive.samples_min || profile->reset_persisting))
+        return FAIL(err, "profile.run_ahead: needs cuda_events around one call on the same inputs, "
+                         "and takes no shift_bytes, adaptive or reset_persisting");
     if ((profile->timer == TIMER_CUDA_GRAPH) != (profile->graph_ms > 0))
         return FAIL(err, "profile.graph_ms: the timer cuda_graph needs it, and no other takes it");
     if (profile->graph_ms && profile->reset_persisting)
@@ -94,10 +102,12 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
         .device = (enum device_kind)choice_at(document, "device", device_kind_names),
         .timer = (enum timer)choice_at(document, "timer", timer_names),
         .trace_api = doc_flag(document, "trace_api"),
+        .run_ahead = doc_flag(document, "run_ahead"),
         .inputs = (enum input_values)choice_at(document, "inputs", input_names),
         .outputs = (enum output_state)choice_at(document, "outputs", output_names),
         .flush_l2_multiple = size_at(document, "flush.l2_multiple"),
         .flush_bytes = size_at(document, "flush.mib") << 20,
+        .flush_random = doc_flag(document, "flush.random"),
         .reset_persisting = doc_flag(document, "flush.reset_persisting"),
         .shift_bytes_min = size_at(json_array_get(doc_at(document, "shift_bytes"), 0), ""),
         .shift_bytes_max = size_at(json_array_get(doc_at(document, "shift_bytes"), 1), ""),
@@ -113,6 +123,7 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
                      .wall_ms_min = doc_integer(document, "adaptive.wall_ms_min", 0),
                      .wall_ms_max = doc_integer(document, "adaptive.wall_ms_max", 0)},
         .calls_per_sample = (size_t)doc_integer(document, "calls_per_sample", 1),
+        .sample_input_bytes = size_at(document, "sample_inputs_mib") << 20,
         .graph_ms = size_at(document, "graph_ms"),
         .statistic = (enum statistic)choice_at(document, "statistic", statistic_names),
         .aggregate = (enum aggregate)choice_at(document, "aggregate", aggregate_names),
@@ -152,6 +163,11 @@ int profile_find(const json_t *shipped, const char *name, struct profile *profil
         buffer_join(&names, ", ", doc_text(document, "name"));
     }
     return FAIL(err, "there is no profile %s; there are %s", name, buffer_text(&names));
+}
+
+bool profile_keeps_arguments(const struct profile *profile)
+{
+    return profile->inputs == INPUTS_SAME && profile->shift_bytes_max == 0;
 }
 
 const char *profile_own_name(enum device_kind device)

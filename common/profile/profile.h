@@ -67,10 +67,12 @@ struct profile {
     enum device_kind device;
     enum timer timer;
     bool trace_api;
+    bool run_ahead;
     enum input_values inputs;
     enum output_state outputs;
     size_t flush_l2_multiple;
     size_t flush_bytes;
+    bool flush_random;
     bool reset_persisting;
     size_t shift_bytes_min;
     size_t shift_bytes_max;
@@ -81,7 +83,8 @@ struct profile {
     size_t warmup_ms;
     size_t samples_ms;
     struct adaptive adaptive;
-    size_t calls_per_sample;
+    size_t calls_per_sample; /* The most, with sample_input_bytes. */
+    size_t sample_input_bytes;
     size_t graph_ms;
     enum statistic statistic;
     enum aggregate aggregate;
@@ -96,6 +99,9 @@ json_t *profile_load_shipped(void);
 MUST_CHECK int profile_find(const json_t *shipped, const char *name, struct profile *profile,
                             struct error *err);
 const char *profile_own_name(enum device_kind device);
+
+/* Whether call after call gets the very same arguments: the same values at the same addresses. */
+bool profile_keeps_arguments(const struct profile *profile);
 
 /* The clocks for a product or a device name. False when the profile locks clocks and has none
  * for this one. */

@@ -110,6 +110,9 @@ static void fields_that_contradict_each_other_are_refused(void **state)
         {"kernelbot-graph", "{\"flush\": {\"reset_persisting\": true}}", "cannot reset"},
         {"kernelbot-no-flush", "{\"samples\": 2}", "profile.adaptive"},
         {"kernelbot-no-flush", "{\"calls_per_sample\": 65}", "calls_per_sample"},
+        {"flashinfer-bench-2026-02", "{\"run_ahead\": true}", "profile.run_ahead"},
+        {"flashinfer-bench-2026-02-events", "{\"inputs\": \"fresh\"}", "profile.run_ahead"},
+        {"kernelbot-linalg", "{\"run_ahead\": true}", "profile.run_ahead"},
     };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
