@@ -19,6 +19,7 @@ const struct shape health_shape = {FIELDS(
     MAY("calibration", &shape_text),
     MAY("unread", &shape_text),
     MAY("foreign_processes", &shape_natural),
+    MAY("foreign_memory_bytes", &shape_natural),
     MAY("thermal_throttling", &shape_flag),
     MAY("throttle_reasons", INTEGER_IN(0, UINT32_MAX)),
     MAY("sm_mhz", &range_shape),
@@ -94,6 +95,7 @@ struct health health_decode(const json_t *value)
 {
     struct health health = {
         .foreign_processes = doc_integer(value, "foreign_processes", 0),
+        .foreign_memory_bytes = doc_integer(value, "foreign_memory_bytes", 0),
         .thermal_throttling = doc_flag(value, "thermal_throttling"),
         .throttle_reasons = (uint32_t)doc_integer(value, "throttle_reasons", 0),
         .sm_mhz = range_decode(value, "sm_mhz"),
@@ -139,11 +141,13 @@ static json_t *sentinel_ns_encode(const struct health *health)
 json_t *health_encode(const struct health *health)
 {
     /* clang-format off */
-    return json_pack("{so* so* so* sI sb sI so* so* so* so* so* so*}",
+    return json_pack("{so* so* so* sI so* sb sI so* so* so* so* so* so*}",
         "hardware_fault", text_encode(health->hardware_fault),
         "calibration", text_encode(health->calibration),
         "unread", text_encode(health->unread),
         "foreign_processes", (json_int_t)health->foreign_processes,
+        "foreign_memory_bytes",
+            health->foreign_memory_bytes ? json_integer(health->foreign_memory_bytes) : NULL,
         "thermal_throttling", health->thermal_throttling,
         "throttle_reasons", (json_int_t)health->throttle_reasons,
         "sm_mhz", range_encode(&health->sm_mhz),
@@ -165,6 +169,8 @@ void health_merge(struct health *health, const struct health *more)
         TEXT_COPY(health->unread, more->unread);
     if (more->foreign_processes > health->foreign_processes)
         health->foreign_processes = more->foreign_processes;
+    if (more->foreign_memory_bytes > health->foreign_memory_bytes)
+        health->foreign_memory_bytes = more->foreign_memory_bytes;
     health->thermal_throttling |= more->thermal_throttling;
     health->throttle_reasons |= more->throttle_reasons;
     range_merge(&health->sm_mhz, &more->sm_mhz);

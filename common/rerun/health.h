@@ -38,6 +38,7 @@ struct health {
     char calibration[HEALTH_TEXT_BYTES];    /* The reading that was out of limits, or empty. */
     char unread[HEALTH_TEXT_BYTES];         /* A needed reading that could not be had, or empty. */
     int64_t foreign_processes;
+    int64_t foreign_memory_bytes; /* What a calibration found in use by no listed process. */
     bool thermal_throttling;
     uint32_t throttle_reasons; /* NVML's bits, of every reading. */
     struct range sm_mhz;

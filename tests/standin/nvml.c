@@ -11,6 +11,8 @@
  *   mig                        0
  *   foreign_processes          0; also graphics_processes and mps_clients
  *   hides_processes            0; with 1 it lists none, not even the caller
+ *   listed_mib, unlisted_mib   500, 0: the memory of each listed process, and what else is in use
+ *   numa_node                  none: the GPU's memory is no NUMA node
  *   xid                        each further line is an event for those who listen already
  *   nvml_error                 what every call on a device returns; 15 is a lost GPU
  *   FUNCTION                   what that call on a device returns, as in nvmlDeviceGetClockInfo = 3
@@ -155,6 +157,8 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *currentMode, un
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *clock)
 {
     ENTER(device);
+    if (type == NVML_CLOCK_SM)
+        nvml_count_reading();
     *clock = type == NVML_CLOCK_MEM ? setting(device, "memory_mhz", HIGHEST_MEMORY_MHZ)
                                     : setting(device, "sm_mhz", HIGHEST_SM_MHZ);
     return NVML_SUCCESS;
@@ -227,6 +231,34 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
     return NVML_SUCCESS;
 }
 
+static uint64_t listed_bytes(nvmlDevice_t device)
+{
+    return (uint64_t)setting(device, "listed_mib", 500) << 20;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory)
+{
+    ENTER(device);
+    if (memory->version != nvmlMemory_v2)
+        standin_trap("nvmlDeviceGetMemoryInfo_v2 is given a bad version");
+
+    const unsigned processes =
+        1 + setting(device, "foreign_processes", 0) + setting(device, "graphics_processes", 0);
+    memory->total = (uint64_t)standin_number("memory_bytes", INT64_C(80) << 30);
+    memory->reserved = 0;
+    memory->used =
+        processes * listed_bytes(device) + ((uint64_t)setting(device, "unlisted_mib", 0) << 20);
+    memory->free = memory->total - memory->used;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned *node)
+{
+    ENTER(device);
+    *node = setting(device, "numa_node", UINT32_MAX);
+    return *node == UINT32_MAX ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+}
+
 /* As in a container, no id is that of a process in sight. */
 static nvmlReturn_t list(nvmlDevice_t device, unsigned found, unsigned *count,
                          nvmlProcessInfo_t *infos)
@@ -239,7 +271,7 @@ static nvmlReturn_t list(nvmlDevice_t device, unsigned found, unsigned *count,
     if (*count > room)
         return NVML_ERROR_INSUFFICIENT_SIZE;
     for (unsigned i = 0; i < *count; i++)
-        infos[i] = (nvmlProcessInfo_t){.pid = 5000000 + i};
+        infos[i] = (nvmlProcessInfo_t){.pid = 5000000 + i, .usedGpuMemory = listed_bytes(device)};
     return NVML_SUCCESS;
 }
 

@@ -23,8 +23,20 @@ static FILE *open_settings(void)
     return fopen(path, "re");
 }
 
+static long readings;
+
+void nvml_count_reading(void)
+{
+    readings++;
+}
+
 static bool applies(const char *name, int gpu, const char *key)
 {
+    char *dot;
+
+    if (strncmp(name, "later", strlen("later")) == 0 &&
+        readings > strtol(name + strlen("later"), &dot, 10))
+        name = dot + 1;
     if (strncmp(name, "trial.", strlen("trial.")) == 0 && standin_package_launches() > 0)
         name += strlen("trial.");
     if (strncmp(name, "gpu", strlen("gpu")) == 0 && name[3] == '0' + gpu && name[4] == '.')

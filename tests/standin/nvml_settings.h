@@ -2,11 +2,13 @@
  * changes while a process runs, and the last line for a key wins.
  *
  * `gpuN.KEY` holds for that GPU alone, and `trial.KEY` only in a process that has run a package's
- * kernel. */
+ * kernel. `laterN.KEY` holds once the process has read the SM clock more than N times. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
+
+void nvml_count_reading(void);
 
 int64_t nvml_setting(int gpu, const char *key, int64_t fallback);
 

@@ -210,6 +210,8 @@ def test_product_that_a_profile_has_no_clocks_for(gpus):
         ({"cupti_error": 35}, "cuda:0", "machine_fault"),
         ({"mig": 1}, "cuda:0", "mig"),
         ({"foreign_processes": 2}, "cuda:0", "foreign_processes"),
+        ({"unlisted_mib": 2000}, "cuda:0", "foreign_processes"),
+        ({"sm_mhz": 1400, "throttle_reasons": 0x4}, "cuda:0", "clocks_unknown"),
         ({"hides_processes": 1}, "cuda:0", "unread"),
         ({"throttle_reasons": 0x20}, "cuda:0", "disturbed"),
         ({"trial.ecc_errors": 1}, "cuda:0", "hardware_fault"),

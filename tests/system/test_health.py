@@ -19,7 +19,8 @@ from standin import uuid_of
 
 SPAN_NS = 100_000
 OWN_PROFILE = ("Reprise", "reprise-cuda-v1")
-POWER_CAP, THERMAL = 0x4, 0x20
+POWER_CAP, SLOWDOWN, THERMAL, POWER_BRAKE = 0x4, 0x8, 0x20, 0x80
+HELD_BACK = {"sm_mhz": 1400, "throttle_reasons": POWER_CAP}
 NOT_SUPPORTED, NO_PERMISSION, GPU_IS_LOST = 3, 4, 15
 
 KERNEL = """/* y = 2x on the stand-in driver. Its first call can change the machine's settings. */
@@ -166,6 +167,10 @@ def test_the_environment_is_complete_and_valid(machine, data):
             {"sm_mhz": 1500, "trial.sm_mhz": 1410, "trial.throttle_reasons": POWER_CAP},
             "locked at 1500/3996 MHz did not hold: read 1410-1410/3996-3996 MHz",
         ),
+        ({"trial.sm_mhz": 480, "trial.throttle_reasons": SLOWDOWN}, "a hardware slowdown"),
+        ({"trial.sm_mhz": 480, "trial.throttle_reasons": POWER_BRAKE}, "the power brake"),
+        ({"unlisted_mib": 1076}, "processes that NVML does not list held 1,076 MiB"),
+        ({"nvmlDeviceGetMemoryInfo_v2": NO_PERMISSION}, "cannot read the memory in use"),
         ({"trial.ecc_errors": 3}, "uncorrected ECC errors rose from 0 to 3"),
         ({"trial.nvml_error": GPU_IS_LOST}, "GPU is lost"),
         (
@@ -192,6 +197,67 @@ def test_what_the_source_allowed_is_no_fault(machine):
     assert found["health"]["sm_mhz"] == [1580, 1580]
     assert found["health"]["throttle_reasons"] == POWER_CAP
     assert "power_w" not in found["health"]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"unlisted_mib": 1075, "listed_mib": 4000},
+        {"unlisted_mib": 20_000, "numa_node": 2},
+        {"trial.unlisted_mib": 20_000},
+    ],
+    ids=["the driver's", "the page cache's", "the trial's managed"],
+)
+def test_memory_that_is_not_a_strangers_is_no_disturbance(machine, settings):
+    machine.configure(**settings)
+
+    assert machine.time()["unclean"] is None
+
+
+def test_a_stranger_that_comes_during_a_job_in_a_container_is_seen_after_it(machine):
+    found = machine.time(then={"unlisted_mib": 2048})
+
+    assert found["unclean"].startswith("at the calibration after a trial, processes that NVML")
+    assert found["health"]["foreign_memory_bytes"] == 2 << 30
+
+
+@pytest.mark.parametrize(
+    ("settings", "locked"),
+    [
+        ({"sm_mhz": 1500, "trial.sm_mhz": 1492, "trial.throttle_reasons": POWER_CAP}, True),
+        ({"sm_mhz": 1500, "later2.sm_mhz": 1485}, True),
+        ({"sm_mhz": 1500, "later2.sm_mhz": 1484}, False),
+        ({"sm_mhz": 1500, "later5.sm_mhz": 1200, "trial.sm_mhz": 1500}, True),
+        ({**HELD_BACK, "later5.sm_mhz": 1500, "later5.throttle_reasons": 0}, True),
+        ({"sm_mhz": 1950}, False),
+        ({"throttle_reasons": POWER_CAP}, False),
+    ],
+    ids=["dip", "steady", "unsteady", "after sentinels", "passing", "near the top", "at the top"],
+)
+def test_a_lock_is_told_from_free_clocks_and_the_gpu_is_clean(machine, settings, locked):
+    machine.configure(**settings)
+    found = machine.time()
+
+    assert found["environment"]["spec"]["settings"]["clocksLocked"] is locked
+    assert found["unclean"] is None
+
+
+def test_a_lock_that_cannot_be_told_is_not_called_unlocked(machine):
+    machine.configure(**HELD_BACK)
+    found = machine.time()
+
+    assert "clocksLocked" not in found["environment"]["spec"]["settings"]
+    assert "unknown whether the GPU's clocks are locked" in found["unclean"]
+    assert "with clocks that may be locked" in machine.run_time().stdout
+    assert machine.histories() == []
+
+
+@pytest.mark.parametrize("xid", [68, 109])
+def test_an_xid_of_the_kernels_making_is_no_hardware_fault(machine, xid):
+    found = machine.time(body=ILLEGAL_ADDRESS, then={"xid": xid}, status=1)
+
+    assert (found["status"], found["unclean"]) == ("runtime_error", None)
+    assert found["health"]["xids"] == [xid]
 
 
 @pytest.mark.parametrize(
@@ -282,6 +348,7 @@ def test_each_driver_and_lock_has_a_history_of_its_own(machine):
     [
         ({}, "sol-execbench-v1.1", "needs clocks locked at 1500/3996 MHz"),
         ({"sm_mhz": 1500}, "reprise-cuda-v1", "needs unlocked clocks"),
+        (HELD_BACK, "reprise-cuda-v1", "unknown whether the GPU's clocks are locked"),
         ({"mig": 1}, "reprise-cuda-v1", "is a MIG slice"),
         ({"foreign_processes": 1}, "reprise-cuda-v1", "unfit: at calibration, 1 other process"),
         ({"trial.throttle_reasons": THERMAL}, "reprise-cuda-v1", "unclean: thermal throttling"),
@@ -386,9 +453,13 @@ def start_on_gpu(rig):
     rig.start()
 
 
-def give_to_gpu(rig, machine, attempt, body="", **then):
+def quarantined(rig):
+    return "is quarantined" in rig.log.read_text()
+
+
+def give_to_gpu(rig, machine, attempt, body="", profile=OWN_PROFILE[1], **then):
     folder = machine.package(machine.source(body, **then), f"package-{attempt}")
-    rig.leader.give(attempt, folder, profile=OWN_PROFILE[1])
+    rig.leader.give(attempt, folder, profile=profile)
 
 
 def test_a_failed_calibration_after_a_crash_quarantines_also_across_a_restart(rig, machine):
@@ -427,6 +498,37 @@ def test_three_unclean_jobs_in_a_row_quarantine_the_slot(rig, machine):
         assert rig.leader.reruns(attempt)[0]["health"]["foreign_processes"] == 1
 
     rig.leader.expect_pauses("3 jobs in a row were unclean")
+
+
+def test_dips_under_the_power_cap_quarantine_nothing(rig, machine):
+    machine.configure(sm_mhz=1500)
+    start_on_gpu(rig)
+    rig.leader.expect("hello")
+    machine.configure(**HELD_BACK)
+    for attempt in (1, 2, 3):
+        give_to_gpu(rig, machine, attempt, profile="sol-execbench-v1.1")
+        wait_for(
+            lambda n=attempt: f"attempt {n}: 1 of 1" in rig.log.read_text() or quarantined(rig),
+            "it",
+        )
+        assert not quarantined(rig)
+        assert rig.leader.reruns(attempt)[0]["health"]["sm_mhz"] == [1400, 1400]
+
+    assert rig.leader.next_heartbeat()["paused"] == []
+
+
+def test_a_slot_whose_lock_is_unknown_takes_no_job_until_it_is_known(rig, machine):
+    machine.configure(**HELD_BACK)
+    start_on_gpu(rig)
+    assert rig.leader.expect("heartbeat")["paused"] == [0]
+    rig.leader.expect_pauses("unknown whether the GPU's clocks are locked")
+    give_to_gpu(rig, machine, 1)
+    assert not rig.leader.expect("release", attempt=1).get("fault")
+
+    machine.configure(sm_mhz=1500, throttle_reasons=None)
+    rig.leader.expect_pauses()
+    rig.wait_for_log("advertised again, with clocks locked at 1500/3996 MHz")
+    assert not quarantined(rig)
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core")

@@ -26,6 +26,14 @@ static void refuse_slice(json_t *problems)
     doctor_suggest(problem, "sudo nvidia-smi -i GPU --multi-instance-gpu=0");
 }
 
+static void refuse_unknown_lock(const struct slot_info *slot, json_t *problems)
+{
+    doctor_suggest(doctor_problem(problems, "clocks_unknown",
+                                  "See what holds the GPU back, and ask again when it is idle:",
+                                  INVENTORY_LOCK_UNKNOWN),
+                   "nvidia-smi -i %s -q -d CLOCK,PERFORMANCE,TEMPERATURE,POWER", slot->id);
+}
+
 static void refuse_product(const struct profile *profile, const struct slot_info *slot,
                            json_t *problems)
 {
@@ -99,7 +107,7 @@ static json_t *hold_against_profiles(const json_t *shipped, enum device_kind kin
             continue;
 
         json_t *problems = json_array();
-        if (slot && !slot->mig)
+        if (slot && !slot->mig && inventory_knows_lock(slot))
             check_clocks(&profile, slot, problems);
         json_array_append_new(profiles, json_pack("{ss sb so}", "name", profile.name, "verifiable",
                                                   device_works && json_array_size(problems) == 0,
@@ -120,17 +128,20 @@ json_t *doctor_examine(const struct doctor_bench *bench, const char *device, enu
     json_array_extend(problems, (json_t *)bench->sandbox_problems);
     if (slot && slot->mig)
         refuse_slice(problems);
+    else if (slot && !inventory_knows_lock(slot))
+        refuse_unknown_lock(slot, problems);
     if (slot && json_array_size(problems) == 0)
         latency_ns = doctor_run_kernel(bench, slot, problems);
 
     const bool works = latency_ns > 0 && json_array_size(problems) == 0;
     /* clang-format off */
-    return json_pack("{ss ss? ss? ss? so? ss? so? so? so so}",
+    return json_pack("{ss ss? ss? ss? so? sb ss? so? so? so so}",
         "device", device,
         "name", slot ? slot->name : NULL,
         "id", slot ? slot->id : NULL,
         "driver", slot ? doc_text(slot->environment.spec, "software.driver") : NULL,
         "clocks", slot ? clocks_encode(&slot->clocks) : NULL,
+        "clocks_known", slot && inventory_knows_lock(slot),
         "compiler", compiler->path ? compiler->summary : NULL,
         "sandbox", slot && bench->sandbox ? sandbox_describe(bench->sandbox, gpu_id) : NULL,
         "test_kernel_ns", latency_ns > 0 ? json_real(latency_ns) : NULL,

@@ -63,6 +63,11 @@ static void judge_health(const struct slot_info *slot, const struct health *heal
                                       "%s, so reruns would be unclean", buffer_text(&reason)),
                        "nvidia-smi -i %s --query-compute-apps=pid,process_name --format=csv",
                        slot->id);
+    else if (health->foreign_memory_bytes > 0)
+        doctor_problem(problems, "foreign_processes",
+                       "Give the worker the GPU to itself. In a container, only nvidia-smi on the "
+                       "host lists the others.",
+                       "%s, so reruns would be unclean", buffer_text(&reason));
     else if (*health->unread)
         doctor_problem(problems, "unread",
                        "Run the worker where NVML may read the GPU and list its processes; a "

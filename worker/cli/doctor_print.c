@@ -94,8 +94,9 @@ static void print_heading(const json_t *device)
     else if (text_equal(handle, "host"))
         command_print("host: the CPU %s, for records measured on that CPU\n", name);
     else
-        command_print("%s: %s, driver %s, %s\n", handle, name,
-                      doc_text_or(device, "driver", "unknown"), clocks_describe(&clocks).text);
+        command_print(
+            "%s: %s, driver %s, %s\n", handle, name, doc_text_or(device, "driver", "unknown"),
+            doc_flag(device, "clocks_known") ? clocks_describe(&clocks).text : "unknown clocks");
 }
 
 static void print_sandbox(const json_t *sandbox)

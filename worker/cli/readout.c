@@ -4,6 +4,7 @@
 
 #include "common/base/command.h"
 #include "common/base/table.h"
+#include "worker/daemon/inventory.h"
 
 /* 0 unless the measurement passed. */
 static double case_ns(const struct measurement *measurement, size_t index)
@@ -108,7 +109,7 @@ void readout_text(const struct measurement *measurement, const struct health *he
                   language_of(&measurement->solution->program), measurement->problem->name);
     if (slot->kind == DEVICE_CUDA)
         command_print("Device    the GPU %s, with %s\n", slot->name,
-                      clocks_describe(&slot->clocks).text);
+                      inventory_describe_clocks(slot).text);
     else
         command_print("Device    host: the CPU %s, not a GPU\n", slot->name);
     if (doc_at(slot->environment.spec, "software.framework"))

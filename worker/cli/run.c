@@ -16,7 +16,7 @@ static void log_inventory(const struct inventory *inventory)
         log_info("no GPU: %s", inventory->no_gpu);
     EACH (slot, inventory->slots) {
         log_info("slot %d is the %s device %s, with %s", slot->index, device_kind_names[slot->kind],
-                 slot->name, clocks_describe(&slot->clocks).text);
+                 slot->name, inventory_describe_clocks(slot).text);
         if (!toolchains_for(&inventory->toolchains, slot->kind)->path)
             log_warning("slot %d will get no job, since %s is missing", slot->index,
                         slot->kind == DEVICE_CUDA ? "nvcc" : "cc");

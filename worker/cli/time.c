@@ -88,6 +88,8 @@ static int check_device(const struct plan *plan, struct error *err)
 
     if (slot->mig)
         return FAIL(err, "%s is a MIG slice, and no whole GPU", slot->name);
+    if (!inventory_knows_lock(slot))
+        return FAIL(err, INVENTORY_LOCK_UNKNOWN);
     if (!profile_clocks(&plan->profile, slot->name, &wanted))
         return FAIL(err, "the profile %s locks clocks, and names none for %s", plan->profile.name,
                     slot->name);

@@ -316,7 +316,7 @@ static void on_runner_end(struct attempt *attempt, enum runner_state state)
         return;
 
     AUTO(buffer_free) struct buffer disturbance = {0};
-    const bool timed = state == RUNNER_DONE && runner_find_disturbance(runner, &disturbance);
+    const bool timed = state == RUNNER_DONE && runner_find_trouble(runner, &disturbance);
     ward_after_checkup(&station_of(attempt)->ward, runner_checkup(runner));
     ward_after_trials(&station_of(attempt)->ward, runner_health(runner, 0).hardware_fault, timed,
                       buffer_text(&disturbance));
@@ -346,7 +346,7 @@ static bool went_wrong(const struct attempt *attempt, enum runner_state state)
     for (size_t i = 0; i < attempt->order.records.count; i++)
         if (may_come_of_a_signal(tally_outcome(runner_tally(attempt->runner), i)->status))
             return true;
-    runner_find_disturbance(attempt->runner, &disturbance);
+    runner_find_trouble(attempt->runner, &disturbance);
     return disturbance.size > 0;
 }
 

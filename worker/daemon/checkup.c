@@ -114,6 +114,18 @@ static void judge_sentinels(struct checkup *checkup, const struct sentinels *rea
     }
 }
 
+void checkup_find_trouble(const struct health *health, const struct clocks *lock,
+                          struct buffer *trouble)
+{
+    struct health excused = *health;
+
+    if (health->throttle_reasons & THROTTLE_POWER_CAP && clocks_locked(lock)) {
+        range_add(&excused.sm_mhz, lock->sm_mhz);
+        excused.sm_mhz.min = lock->sm_mhz;
+    }
+    health_find_disturbance(&excused, lock, trouble);
+}
+
 /* Only a reading from an unchanged and undisturbed device reaches its history. */
 static void judge(struct checkup *checkup, const json_t *report)
 {
@@ -133,7 +145,12 @@ static void judge(struct checkup *checkup, const json_t *report)
         inventory_find_change(slot, device, &change);
     json_decref(checkup->changed_device);
     checkup->changed_device = change.size > 0 ? json_incref(device) : NULL;
-    health_find_disturbance(&seen, &slot->clocks, &disturbance);
+    checkup_find_trouble(&seen, &slot->clocks, &disturbance);
+    if (disturbance.size == 0 && seen.foreign_memory_bytes > 0) {
+        checkup->health.foreign_memory_bytes = seen.foreign_memory_bytes;
+        buffer_printf(&disturbance, "processes that NVML does not list held %s MiB of the device",
+                      text_count(seen.foreign_memory_bytes >> 20).text);
+    }
 
     if (reading.ns[0] == 0)
         object(checkup, doc_text_or(report, "failure", "no sentinel ran"));
@@ -141,6 +158,8 @@ static void judge(struct checkup *checkup, const json_t *report)
         object(checkup, change.data);
     else if (disturbance.size > 0)
         object(checkup, disturbance.data);
+    else if (!inventory_knows_lock(slot))
+        object(checkup, INVENTORY_LOCK_UNKNOWN);
     else if (!*checkup->health.hardware_fault)
         judge_sentinels(checkup, &reading, doc_integer(report, "version", 0));
 }

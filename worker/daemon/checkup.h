@@ -47,6 +47,11 @@ void checkup_stop(struct checkup *checkup);
  * found amiss. Clocks and sensors are left to the trials, which read them under the real load. */
 const struct health *checkup_health(const struct checkup *checkup);
 
+/* As health_find_disturbance(), for judging the device and not a timing. A lock that gives way
+ * under the power cap tells of the load, and of no trouble. */
+void checkup_find_trouble(const struct health *health, const struct clocks *lock,
+                          struct buffer *trouble);
+
 /* Why no job should run on the device, or NULL. */
 const char *checkup_objection(const struct checkup *checkup);
 

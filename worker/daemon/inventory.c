@@ -274,6 +274,18 @@ size_t inventory_inputs_max(const struct inventory *inventory)
     return marks < SLOT_INPUTS_MAX ? marks : SLOT_INPUTS_MAX;
 }
 
+bool inventory_knows_lock(const struct slot_info *slot)
+{
+    return slot->kind != DEVICE_CUDA || clocks_locked(&slot->clocks) ||
+           doc_at(slot->environment.spec, "settings.clocksLocked");
+}
+
+struct label inventory_describe_clocks(const struct slot_info *slot)
+{
+    return inventory_knows_lock(slot) ? clocks_describe(&slot->clocks)
+                                      : (struct label){"clocks that may be locked"};
+}
+
 static void find_difference(const json_t *was, const json_t *is, const char *path,
                             struct buffer *change)
 {
@@ -293,9 +305,9 @@ void inventory_find_change(const struct slot_info *slot, const json_t *device,
                                         "settings.eccEnabled", "settings.persistenceMode"};
     const struct clocks clocks = clocks_decode(doc_at(device, "clocks"));
 
-    if (!clocks_match(&clocks, &slot->clocks))
+    if (!inventory_knows_lock(slot) || !clocks_match(&clocks, &slot->clocks))
         buffer_printf(change, "the device has %s, and had %s", clocks_describe(&clocks).text,
-                      clocks_describe(&slot->clocks).text);
+                      inventory_describe_clocks(slot).text);
     else if (doc_flag(device, "mig") != slot->mig)
         buffer_printf(change, "MIG has been turned %s", slot->mig ? "off" : "on");
     for (size_t i = 0; i < COUNT_OF(paths); i++)

@@ -44,6 +44,15 @@ MUST_CHECK int inventory_set_limits(struct inventory *inventory, const struct st
 /* How many marks each slot may have, if a hello is to fit in a frame. */
 size_t inventory_inputs_max(const struct inventory *inventory);
 
+/* False for a GPU whose probe could not tell whether its clocks are locked. Its slot's `clocks`
+ * then mean nothing, and it may run no job. */
+bool inventory_knows_lock(const struct slot_info *slot);
+struct label inventory_describe_clocks(const struct slot_info *slot);
+
+#define INVENTORY_LOCK_UNKNOWN                                                                   \
+    "it is unknown whether the GPU's clocks are locked, since power or heat holds them back or " \
+    "NVML does not give them"
+
 /* `device` is a later description of the slot's device, as a probe gives it. Appends how its
  * clocks, MIG mode, driver or settings differ, if they do. */
 void inventory_find_change(const struct slot_info *slot, const json_t *device,

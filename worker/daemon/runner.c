@@ -368,16 +368,16 @@ struct health runner_health(const struct runner *runner, size_t record)
     return health;
 }
 
-bool runner_find_disturbance(const struct runner *runner, struct buffer *disturbance)
+bool runner_find_trouble(const struct runner *runner, struct buffer *trouble)
 {
     bool passed = false;
 
-    for (size_t i = 0; i < runner->spec.record_count && disturbance->size == 0; i++) {
+    for (size_t i = 0; i < runner->spec.record_count && trouble->size == 0; i++) {
         if (tally_outcome(runner->tally, i)->status != RUN_PASSED)
             continue;
 
         const struct health health = runner_health(runner, i);
-        health_find_disturbance(&health, &runner->spec.package.slot->clocks, disturbance);
+        checkup_find_trouble(&health, &runner->spec.package.slot->clocks, trouble);
         passed = true;
     }
     return passed;

@@ -68,8 +68,9 @@ const char *runner_fault(const struct runner *runner); /* Also why it is unfit. 
 /* What the record's trials read, together with what the checkup found. */
 struct health runner_health(const struct runner *runner, size_t record);
 
-/* Whether any record passed; if so, appends the first thing that disturbed such a one. */
-bool runner_find_disturbance(const struct runner *runner, struct buffer *disturbance);
+/* Whether any record passed; if so, appends the first trouble that such a one shows, as
+ * checkup_find_trouble() does. */
+bool runner_find_trouble(const struct runner *runner, struct buffer *trouble);
 
 /* NULL on the host, and when nothing came to run on the GPU. */
 const struct checkup *runner_checkup(const struct runner *runner);

@@ -65,7 +65,8 @@ static void lift(struct ward *ward, const char *why)
     free(ward->quarantine);
     ward->quarantine = NULL;
     ward->hung = false;
-    ward->due_ms = clock_ms() + IDLE_GAP_MS;
+    if (inventory_knows_lock(slot_of(ward)))
+        ward->due_ms = clock_ms() + IDLE_GAP_MS;
     unlink(ward->path);
 }
 
@@ -74,6 +75,11 @@ void ward_open(struct ward *ward, const char *worker_folder, const struct ward_s
 {
     *ward = (struct ward){*spec, .resumes = -1, .due_ms = clock_ms() + IDLE_GAP_MS,
                           .retry_ms = RETRY_MS_MIN, .rest_ms = REST_MS_MIN};
+
+    if (!inventory_knows_lock(slot_of(ward))) {
+        log_warning("slot %d takes no job yet: " INVENTORY_LOCK_UNKNOWN, spec->slot);
+        ward->due_ms = clock_ms();
+    }
 
     const struct digest name = doc_digest(doc_at(slot_of(ward)->document, "id"));
     ward->path = xasprintf("%s/quarantine/%s.json", worker_folder, digest_hex(&name));
@@ -119,11 +125,14 @@ static void advertise(struct ward *ward, const json_t *device)
 static void take_findings(struct ward *ward, const struct checkup *checkup)
 {
     const char *objection = checkup_objection(checkup);
+    const bool knew_lock = inventory_knows_lock(slot_of(ward));
 
     if (checkup_changed_device(checkup))
         advertise(ward, checkup_changed_device(checkup));
     if (objection) {
-        quarantine(ward, objection);
+        /* Such a slot is paused as it is, and its calibration could not pass. */
+        if (knew_lock || *checkup_health(checkup)->hardware_fault)
+            quarantine(ward, objection);
         back_off(ward, &ward->retry_ms, RETRY_MS_MAX);
     } else {
         lift(ward, "it passed a calibration");

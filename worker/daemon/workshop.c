@@ -82,6 +82,8 @@ const char *workshop_why_paused(const struct workshop *workshop, int slot)
 
     if (station->ward.quarantine)
         return station->ward.quarantine;
+    if (!inventory_knows_lock(&workshop->inventory->slots.items[slot]))
+        return INVENTORY_LOCK_UNKNOWN;
     if (*workshop->disk.trouble.text)
         return workshop->disk.trouble.text;
     if (clock_ms() < station->paused_until_ms)

@@ -11,7 +11,9 @@ static const struct known_xid {
     {31, true, "memory page fault"},
     {43, true, "the GPU stopped processing"},
     {45, true, "clean-up after an error or a kill"},
+    {68, true, "video decoder exception"},
     {69, true, "graphics engine class error"},
+    {109, true, "context switch timeout"},
     {48, false, "double-bit ECC error"},
     {63, false, "a memory row is remapped"},
     {64, false, "a memory row cannot be remapped"},
@@ -19,7 +21,6 @@ static const struct known_xid {
     {79, false, "the GPU has fallen off the bus"},
     {94, false, "contained memory error"},
     {95, false, "uncontained memory error"},
-    {109, false, "context switch timeout"},
 };
 
 void xid_note(int64_t xid, struct health *health)

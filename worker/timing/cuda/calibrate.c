@@ -20,6 +20,17 @@ static int measure(struct gpu *gpu, const struct monitor *monitor, struct health
     return 0;
 }
 
+/* After a failure this may say why; otherwise it sees what arrived while the sentinels ran. Their
+ * load may have moved the clocks, which so say nothing of a lock. */
+static void read_afterwards(const struct monitor *monitor, struct health *health)
+{
+    struct health reading = {0};
+
+    monitor_read(monitor, &reading);
+    reading.sm_mhz = reading.memory_mhz = (struct range){0};
+    health_merge(health, &reading);
+}
+
 static int calibrate(struct health *health, json_t *report, struct error *err)
 {
     struct driver driver;
@@ -33,8 +44,9 @@ static int calibrate(struct health *health, json_t *report, struct error *err)
         return -1;
 
     const int status = measure(&gpu, monitor, health, report, err);
-    /* After a failure this may say why; otherwise it sees what arrived while the sentinels ran. */
-    monitor_read(monitor, health);
+    read_afterwards(monitor, health);
+    gpu_close(&gpu);
+    monitor_read_foreign_memory(monitor, health);
     monitor_destroy(monitor);
     return status;
 }

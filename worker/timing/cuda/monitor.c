@@ -1,5 +1,6 @@
 #include "worker/timing/cuda/monitor.h"
 
+#include <assert.h>
 #include <nvml.h>
 
 #include "worker/timing/cuda/library.h"
@@ -10,6 +11,17 @@
 #define SLOWDOWN_REASONS                                                                      \
     (THERMAL_REASONS | nvmlClocksEventReasonSwPowerCap | nvmlClocksThrottleReasonHwSlowdown | \
      nvmlClocksThrottleReasonHwPowerBrakeSlowdown)
+
+static_assert(THROTTLE_POWER_CAP == nvmlClocksEventReasonSwPowerCap &&
+                  THROTTLE_HARDWARE_SLOWDOWN == nvmlClocksThrottleReasonHwSlowdown &&
+                  THROTTLE_POWER_BRAKE == nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
+              "a health's throttle reasons are NVML's");
+
+enum {
+    STEADY_MHZ = 15, /* The largest step between two of a GPU's clocks. */
+    LISTED_MAX = 64,
+    DRIVER_BYTES = 256 << 20, /* With a hundredth of the card, what no process need account for. */
+};
 
 #define NVML_CALLS(X)                               \
     X(nvmlInit)                                     \
@@ -28,6 +40,8 @@
     X(nvmlDeviceGetPersistenceMode)                 \
     X(nvmlDeviceGetEccMode)                         \
     X(nvmlDeviceGetTotalEccErrors)                  \
+    X(nvmlDeviceGetMemoryInfo_v2)                   \
+    X(nvmlDeviceGetNumaNodeId)                      \
     X(nvmlDeviceGetComputeRunningProcesses)         \
     X(nvmlDeviceGetMPSComputeRunningProcesses)      \
     X(nvmlDeviceGetGraphicsRunningProcesses)        \
@@ -151,7 +165,8 @@ const struct monitor_facts *monitor_facts(const struct monitor *monitor)
 json_t *monitor_settings(const struct monitor *monitor, const struct clocks *clocks)
 {
     const struct nvml *api = &monitor->api;
-    json_t *settings = json_pack("{sb}", "clocksLocked", clocks_locked(clocks));
+    json_t *settings =
+        clocks ? json_pack("{sb}", "clocksLocked", clocks_locked(clocks)) : json_object();
     nvmlEnableState_t mode;
     nvmlEnableState_t pending_mode;
     unsigned limit_mw;
@@ -276,6 +291,44 @@ int64_t monitor_count_others(const struct monitor *monitor)
     return seen.foreign_processes;
 }
 
+/* A list that cannot be had is named by count_processes(). */
+static uint64_t sum_listed_bytes(const struct monitor *monitor,
+                                 __typeof__(nvmlDeviceGetComputeRunningProcesses) *list)
+{
+    nvmlProcessInfo_t processes[LISTED_MAX];
+    unsigned count = LISTED_MAX;
+    uint64_t bytes = 0;
+
+    if (list(monitor->device, &count, processes) != NVML_SUCCESS)
+        return 0;
+    for (unsigned i = 0; i < count; i++)
+        if (processes[i].usedGpuMemory != (unsigned long long)NVML_VALUE_NOT_AVAILABLE)
+            bytes += processes[i].usedGpuMemory;
+    return bytes;
+}
+
+void monitor_read_foreign_memory(const struct monitor *monitor, struct health *health)
+{
+    const struct nvml *api = &monitor->api;
+    nvmlMemory_v2_t memory = {.version = nvmlMemory_v2};
+    unsigned node;
+
+    /* Other slices use the same card; and where the GPU is a NUMA node, so does Linux. */
+    if (monitor->facts.mig || api->nvmlDeviceGetNumaNodeId(monitor->device, &node) == NVML_SUCCESS)
+        return;
+
+    const nvmlReturn_t result = api->nvmlDeviceGetMemoryInfo_v2(monitor->device, &memory);
+    if (result == NVML_ERROR_NOT_SUPPORTED ||
+        !was_read(monitor, result, "the memory in use", health))
+        return;
+
+    const uint64_t listed_bytes =
+        sum_listed_bytes(monitor, api->nvmlDeviceGetComputeRunningProcesses) +
+        sum_listed_bytes(monitor, api->nvmlDeviceGetGraphicsRunningProcesses);
+    if (memory.used > listed_bytes + DRIVER_BYTES + memory.total / 100)
+        health->foreign_memory_bytes = (int64_t)(memory.used - listed_bytes);
+}
+
 void monitor_read(const struct monitor *monitor, struct health *health)
 {
     read_clocks(monitor, health);
@@ -315,7 +368,7 @@ enum monitor_news monitor_wait(const struct monitor *monitor, unsigned timeout_m
 
 static bool is_steady(const struct range *mhz)
 {
-    return mhz->max > 0 && clocks_near(mhz->min, mhz->max);
+    return mhz->max - mhz->min <= STEADY_MHZ;
 }
 
 /* NVML does not tell of a lock. A free GPU under a light load runs at its highest clock, unless
@@ -329,11 +382,13 @@ bool monitor_find_lock(const struct monitor *monitor, struct health *readings, s
             monitor,
             monitor->api.nvmlDeviceGetMaxClockInfo(monitor->device, NVML_CLOCK_SM, &highest_mhz),
             "the highest SM clock", readings) ||
-        readings->sm_mhz.max == 0 || readings->memory_mhz.max == 0 ||
-        readings->throttle_reasons & SLOWDOWN_REASONS)
+        readings->sm_mhz.max == 0 || readings->memory_mhz.max == 0)
         return false;
-    if (is_steady(&readings->sm_mhz) && is_steady(&readings->memory_mhz) &&
-        readings->sm_mhz.max < highest_mhz && !clocks_near(readings->sm_mhz.max, highest_mhz))
+    if (readings->sm_mhz.max + STEADY_MHZ >= highest_mhz)
+        return true;
+    if (readings->throttle_reasons & SLOWDOWN_REASONS)
+        return false;
+    if (is_steady(&readings->sm_mhz) && is_steady(&readings->memory_mhz))
         *lock = (struct clocks){readings->sm_mhz.max, readings->memory_mhz.max};
     return true;
 }

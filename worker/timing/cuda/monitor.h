@@ -18,12 +18,17 @@ void monitor_destroy(struct monitor *monitor); /* Accepts NULL. */
 
 const struct monitor_facts *monitor_facts(const struct monitor *monitor);
 
-/* An ExecutionEnvironment's settings, without those that the device does not report. */
+/* An ExecutionEnvironment's settings, without those that the device does not report. With
+ * NULL for the clocks, they do not say whether those are locked. */
 json_t *monitor_settings(const struct monitor *monitor, const struct clocks *clocks);
 
 /* Adds one reading. This process must hold a context on the GPU. What is needed and cannot be read
  * is named in health->unread. */
 void monitor_read(const struct monitor *monitor, struct health *health);
+
+/* In a container NVML lists no process from outside it, and only the memory in use shows one. Call
+ * it when no process of the worker holds memory on the GPU: a list leaves out managed memory. */
+void monitor_read_foreign_memory(const struct monitor *monitor, struct health *health);
 
 /* For a process without a context: those on the GPU beyond the one that may be the worker's. */
 int64_t monitor_count_others(const struct monitor *monitor);

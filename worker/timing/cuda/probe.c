@@ -10,6 +10,7 @@ enum {
     RAMP_MS = 200, /* For a GPU that was idle to reach its clocks. */
     READINGS = 5,
     READING_MS = 10,
+    LOADS_MAX = 4, /* What holds a GPU back after heavy work may pass. */
 };
 
 static int spin(struct gpu *gpu, uint64_t span_ms, struct error *err)
@@ -40,12 +41,18 @@ int probe_gpu(struct gpu *gpu, const struct monitor *monitor, int ordinal, json_
     const struct monitor_facts *facts = monitor_facts(monitor);
     struct clocks clocks;
 
-    if (read_under_load(gpu, monitor, readings, err) < 0)
-        return FAIL_WRAP(err, "GPU %d, %s", ordinal, gpu->name);
-    *sure = monitor_find_lock(monitor, readings, &clocks);
+    *sure = false;
+    for (int load = 0; load < LOADS_MAX && !*sure; load++) {
+        *readings = (struct health){0};
+        if (read_under_load(gpu, monitor, readings, err) < 0)
+            return FAIL_WRAP(err, "GPU %d, %s", ordinal, gpu->name);
+        *sure = monitor_find_lock(monitor, readings, &clocks);
+        if (*readings->hardware_fault)
+            break;
+    }
 
     AUTO_FREE char *architecture = xasprintf("sm_%d%d", gpu->major, gpu->minor);
-    json_auto_t *settings = monitor_settings(monitor, &clocks);
+    json_auto_t *settings = monitor_settings(monitor, *sure ? &clocks : NULL);
     const struct description description = {
         .kind = DEVICE_CUDA,
         .id = facts->id,
