@@ -10,6 +10,7 @@ enum error_code {
     ERROR_DATA,      /* A value or a file's content is refused, and would be again. */
     ERROR_NO_MEMORY, /* A device has too little memory. */
     ERROR_KERNEL,    /* Kernel code, and not the machine, is at fault. */
+    ERROR_NOT_READY, /* A device is there, and cannot be used yet. */
 };
 
 struct error {

@@ -10,6 +10,11 @@ enum {
     FEEDS_PER_PERIOD = 3
 };
 
+void notifier_extend_start(int64_t span_ms)
+{
+    (void)sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRId64, span_ms * 1000);
+}
+
 void notifier_ready(struct notifier *notifier)
 {
     uint64_t period_us;

@@ -9,6 +9,7 @@ struct notifier {
     char status[256];
 };
 
+void notifier_extend_start(int64_t span_ms);    /* Asks for so long from now, before it is ready. */
 void notifier_ready(struct notifier *notifier); /* After the start, and after each reload. */
 void notifier_reloading(void);
 void notifier_stopping(void);

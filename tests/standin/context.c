@@ -72,6 +72,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 
     if (cuDeviceGet(&checked, dev) != CUDA_SUCCESS)
         return CUDA_ERROR_INVALID_DEVICE;
+    if (standin_number("unavailable", 0) >> dev & 1)
+        return CUDA_ERROR_DEVICE_UNAVAILABLE;
 
     CUcontext context = *pctx = &contexts[dev];
     pthread_mutex_lock(&lock);

@@ -64,6 +64,7 @@ static CUresult describe(CUresult error, bool name, const char **text)
         const char *words;
     } errors[] = {
         ERROR(CUDA_ERROR_OUT_OF_MEMORY, "out of memory"),
+        ERROR(CUDA_ERROR_SYSTEM_NOT_READY, "system not yet initialized"),
         ERROR(CUDA_ERROR_NO_DEVICE, "no CUDA-capable device is detected"),
         ERROR(CUDA_ERROR_ILLEGAL_ADDRESS, "an illegal memory access was encountered"),
         ERROR(CUDA_ERROR_ECC_UNCORRECTABLE, "uncorrectable ECC error encountered"),

@@ -206,6 +206,9 @@ def test_product_that_a_profile_has_no_clocks_for(gpus):
         ({"gpus": 0}, "cuda", "no_gpu"),
         ({"cuda_version": 11080}, "cuda", "no_driver"),
         ({"init_error": 803}, "cuda", "no_driver"),
+        ({"init_error": 802}, "cuda", "not_ready"),
+        ({"unavailable": 1}, "cuda:0", "not_ready"),
+        ({"nvmlDeviceGetMigMode": 15}, "cuda:0", "probe_failed"),
         ({"cupti_version": 18}, "cuda", "no_cupti"),
         ({"cupti_error": 35}, "cuda:0", "machine_fault"),
         ({"mig": 1}, "cuda:0", "mig"),
@@ -256,6 +259,19 @@ def test_cupti_is_found_in_this_machines_toolkit(gpus, tmp_path, monkeypatch, na
         monkeypatch.setenv("PATH", f"{toolkit}/bin:{os.environ['PATH']}")
 
     assert verifiable(doctor()["cuda:0"]) == FREE
+
+
+@pytest.mark.parametrize("named_by", ["option", "settings"])
+def test_gpus_that_are_not_asked_for_are_left_alone(gpus, folder, named_by):
+    gpus.configure(gpus=2, others=0b01)
+    conf = folder / "worker.conf"
+    if named_by == "settings":
+        conf.write_text(conf.read_text().replace("device = host", "device = cuda:1"))
+
+    report = doctor("--dir", folder, *(["--device", "cuda:1"] if named_by == "option" else []))
+
+    assert report["verifying"] == ["host", "cuda:1"]
+    assert (codes(report["cuda:0"]), codes(report["folder"])) == (["not_named"], [])
 
 
 def test_gpus_of_a_running_worker_are_left_alone(gpus, folder):

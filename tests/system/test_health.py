@@ -228,7 +228,15 @@ def test_a_stranger_that_comes_during_a_job_in_a_container_is_seen_after_it(mach
         ({"sm_mhz": 1500, "later2.sm_mhz": 1485}, True),
         ({"sm_mhz": 1500, "later2.sm_mhz": 1484}, False),
         ({"sm_mhz": 1500, "later5.sm_mhz": 1200, "trial.sm_mhz": 1500}, True),
-        ({**HELD_BACK, "later5.sm_mhz": 1500, "later5.throttle_reasons": 0}, True),
+        (
+            {
+                **HELD_BACK,
+                "later5.sm_mhz": 1500,
+                "later5.throttle_reasons": 0,
+                "trial.sm_mhz": 1500,
+            },
+            True,
+        ),
         ({"sm_mhz": 1950}, False),
         ({"throttle_reasons": POWER_CAP}, False),
     ],

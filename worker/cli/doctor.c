@@ -11,41 +11,49 @@ static int probe(const char *device, struct inventory *inventory, struct error *
     AUTO(strings_free) struct strings devices = {0};
 
     strings_add(&devices, device);
-    return inventory_probe(&devices, inventory, err);
+    return inventory_probe(&devices, false, inventory, err);
 }
 
-static const struct slot_info *find_gpu(const struct inventory *gpus, int64_t ordinal)
+/* With none named, all are. */
+static bool is_named(const struct strings *named, const char *gpu)
 {
-    for (size_t i = 0; i < gpus->slots.count; i++)
-        if (gpus->ordinals.items[i] == ordinal)
-            return &gpus->slots.items[i];
-    return NULL;
+    return named->count == 0 || strings_has(named, "auto") || strings_has(named, "cuda") ||
+           strings_has(named, gpu);
 }
 
-static void examine_gpus(const struct doctor_bench *bench, bool in_use, json_t *devices)
+static json_t *examine_gpu(const struct doctor_bench *bench, const char *device,
+                           const struct strings *named, bool in_use)
 {
-    AUTO(inventory_free) struct inventory gpus = {0};
-    json_auto_t *shared = json_array();
-    json_auto_t *left_out = json_array();
-    const int64_t count = doctor_count_gpus(shared);
+    AUTO(inventory_free) struct inventory gpu = {0};
+    json_auto_t *problems = json_array();
     struct error err;
+
+    if (in_use)
+        doctor_problem(problems, "in_use",
+                       "Ask `reprise workers list` about it, or stop it and ask again.",
+                       "a worker runs in the folder, and a probe would make its reruns unclean");
+    else if (!is_named(named, device))
+        doctor_problem(problems, "not_named", "To have it examined, name it with --device.",
+                       "it was not asked for, and a probe would disturb whoever uses it");
+    else if (probe(device, &gpu, &err) < 0)
+        doctor_explain_probe(&err, problems);
+    return doctor_examine(bench, device, DEVICE_CUDA, gpu.slots.items, problems);
+}
+
+static void examine_gpus(const struct doctor_bench *bench, const struct strings *named, bool in_use,
+                         json_t *devices)
+{
+    json_auto_t *shared = json_array();
+    const int64_t count = doctor_count_gpus(shared);
 
     if (json_array_size(shared) > 0) {
         json_array_append_new(devices, doctor_examine(bench, "cuda", DEVICE_CUDA, NULL, shared));
         return;
     }
-    if (in_use)
-        doctor_problem(left_out, "in_use",
-                       "Ask `reprise workers list` about it, or stop it and ask again.",
-                       "a worker runs in the folder, and a probe would make its reruns unclean");
-    else if (probe("cuda", &gpus, &err) < 0 || (int64_t)gpus.slots.count < count)
-        doctor_explain_probe(left_out);
-    for (int64_t ordinal = 0; ordinal < count; ordinal++) {
+    for (int64_t ordinal = 0; ordinal < count && bench->loop->stop_requests == 0; ordinal++) {
         AUTO_FREE char *device = xasprintf("cuda:%" PRId64, ordinal);
-        const struct slot_info *slot = find_gpu(&gpus, ordinal);
 
-        json_array_append_new(
-            devices, doctor_examine(bench, device, DEVICE_CUDA, slot, slot ? shared : left_out));
+        json_array_append_new(devices, examine_gpu(bench, device, named, in_use));
     }
 }
 
@@ -91,7 +99,8 @@ static json_t *list_verifying(const json_t *devices)
     return handles;
 }
 
-static json_t *make_report(const char *folder, struct inventory *host, struct loop *loop)
+static json_t *make_report(const char *folder, const struct strings *asked, struct inventory *host,
+                           struct loop *loop)
 {
     AUTO(settings_free) struct settings settings = {0};
     AUTO_FREE char *user_cache = file_user_folder("XDG_CACHE_HOME", ".cache");
@@ -115,12 +124,23 @@ static json_t *make_report(const char *folder, struct inventory *host, struct lo
     json_array_append_new(devices,
                           doctor_examine(&bench, "host", DEVICE_HOST, host->slots.items, none));
     if (loop->stop_requests == 0)
-        examine_gpus(&bench, in_use, devices);
-    if (ready && !in_use)
+        examine_gpus(&bench, asked->count > 0 ? asked : &usable->devices, in_use, devices);
+    if (ready && !in_use && asked->count == 0)
         check_named_devices(&settings, devices, problems);
     return json_pack("{so so so s{so sb so}}", "verifying", list_verifying(devices), "devices",
                      devices, "pythons", pythons, "folder", "path", doc_clean_text(folder),
                      "in_use", in_use, "problems", problems);
+}
+
+static int read_devices(const struct arguments *arguments, struct strings *devices,
+                        struct error *err)
+{
+    argument_list(arguments, "device", devices);
+    EACH (device, *devices)
+        if (!inventory_is_device(*device))
+            return FAIL_AS(err, ERROR_USAGE, "--device must be host, cuda or cuda:N, not %s",
+                           *device);
+    return 0;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -128,11 +148,13 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(inventory_free) struct inventory host = {0};
     AUTO(loop_close) struct loop loop = {0};
+    AUTO(strings_free) struct strings asked = {0};
 
-    if (!folder || probe("host", &host, err) < 0 || loop_open(&loop, err) < 0)
+    if (!folder || read_devices(arguments, &asked, err) < 0 || probe("host", &host, err) < 0 ||
+        loop_open(&loop, err) < 0)
         return -1;
 
-    json_auto_t *report = make_report(folder, &host, &loop);
+    json_auto_t *report = make_report(folder, &asked, &host, &loop);
     if (loop.stop_requests > 0)
         return FAIL(err, "stopped by a signal");
     if (argument_flag(arguments, "json"))
@@ -148,6 +170,9 @@ const struct command worker_doctor_command = {
     .summary = "Say what this host can verify, and for the rest why not and what to do",
     .details = "Compiles and times a tiny kernel on each device, and changes no setting. Exits\n"
                "with 1 when nothing can be verified.",
-    .options = {OPTIONS({"dir", "D", WORKER_DIR_HELP}), command_json_option},
+    .options = {OPTIONS({"dir", "D", WORKER_DIR_HELP},
+                        {"device", "DEVICE",
+                         "open no GPU but this (default those of the settings, else all)", true}),
+                command_json_option},
     .run = run,
 };

@@ -27,8 +27,8 @@ json_t *doctor_check_pythons(const struct settings *settings, struct inventory *
  * no GPU any work. */
 int64_t doctor_count_gpus(json_t *problems);
 
-/* Why the probe left GPUs out. */
-void doctor_explain_probe(json_t *problems);
+/* Adds the problem of a GPU whose probe failed. */
+void doctor_explain_probe(const struct error *failure, json_t *problems);
 
 struct doctor_bench {
     const char *folder; /* Absolute; a folder is made in it, and removed. */

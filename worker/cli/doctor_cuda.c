@@ -1,14 +1,14 @@
 /* What this machine lacks for any GPU to be used. reprise-trial is asked, since the worker itself
  * never loads CUDA. */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "common/base/file.h"
 #include "common/base/process.h"
 #include "common/base/shape.h"
 #include "worker/cli/doctor.h"
 
 #define PROBE_REMEDY "See whether the driver works, and what the kernel's log says of the GPU:"
+#define LATE_REMEDY                                                                             \
+    "A worker waits for it. On a host with NVSwitch, see that nvidia-fabricmanager runs; else " \
+    "that the GPU's compute mode lets a process in."
 
 enum {
     ANSWER_TIMEOUT_MS = 5 * 60 * 1000
@@ -25,11 +25,12 @@ static const struct lack {
     {"driver", "no_driver",
      "On a machine with an NVIDIA GPU, install or update the driver. Start a container with "
      "access to the GPUs, as by `docker run --gpus all`."},
+    {"ready", "not_ready", LATE_REMEDY},
     {"gpu", "no_gpu",
      "Check that CUDA_VISIBLE_DEVICES hides no GPU, and that this lists one:", "nvidia-smi -L"},
     {"cupti", "no_cupti",
-     "Install the CUPTI of the CUDA release that built this worker. Name its toolkit in "
-     "CUDA_HOME, or put its folder first on LD_LIBRARY_PATH."},
+     "Install a CUPTI from CUDA 12.8 to 13.x that works with the driver. Name its toolkit in "
+     "CUDA_HOME, or put its folder on LD_LIBRARY_PATH."},
     {"nvml", "no_nvml",
      "Install the libnvidia-ml.so.1 of the running driver. A container needs `utility` in "
      "NVIDIA_DRIVER_CAPABILITIES."},
@@ -79,20 +80,10 @@ int64_t doctor_count_gpus(json_t *problems)
     return doc_integer(answer, "gpus", 0);
 }
 
-/* The probe logs each GPU that it leaves out, and an inventory does not keep that log. */
-void doctor_explain_probe(json_t *problems)
+void doctor_explain_probe(const struct error *failure, json_t *problems)
 {
-    AUTO_FREE char *program = file_beside_program(TRIAL_PROGRAM);
-    AUTO(buffer_free) struct buffer log = {0};
-    const int nowhere_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    const struct process_spec spec = {.argv = (const char *const[]){program, "probe", "cuda", NULL},
-                                      .extra_fds = {nowhere_fd > 0 ? nowhere_fd : 0}};
-    struct error err;
-
-    if (process_run(&spec, ANSWER_TIMEOUT_MS, &log, &err) < 0)
-        add_probe_problem(problems, err.text);
+    if (failure->code == ERROR_NOT_READY)
+        doctor_problem(problems, "not_ready", LATE_REMEDY, "%s", failure->text);
     else
-        add_probe_problem(problems, log.size ? log.data : "the GPU failed one probe of two");
-    if (nowhere_fd >= 0)
-        close(nowhere_fd);
+        add_probe_problem(problems, failure->text);
 }

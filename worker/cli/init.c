@@ -1,6 +1,7 @@
 #include "common/base/file.h"
 #include "worker/cli/account.h"
 #include "worker/cli/commands.h"
+#include "worker/cli/gpu_wait.h"
 #include "worker/cli/options.h"
 #include "worker/daemon/inventory.h"
 #include "worker/daemon/settings.h"
@@ -95,12 +96,13 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO_FREE char *folder = account_enter_folder(arguments, err);
     AUTO(settings_free) struct settings settings = {0};
     AUTO(inventory_free) struct inventory inventory = {0};
+    const struct gpu_wait wait = {&settings.devices, .span_ms = GPU_WAIT_COMMAND_MS};
     struct worker_keys keys;
 
     if (!folder || gather_settings(arguments, folder, &settings, err) < 0 ||
-        inventory_probe(&settings.devices, &inventory, err) < 0 ||
-        file_make_folder(folder, 0700, err) < 0 || settings_make_keys(folder, err) < 0 ||
-        settings_load_keys(folder, &keys, err) < 0 || settings_write(folder, &settings, err) < 0)
+        gpu_wait_probe(&wait, &inventory, err) < 0 || file_make_folder(folder, 0700, err) < 0 ||
+        settings_make_keys(folder, err) < 0 || settings_load_keys(folder, &keys, err) < 0 ||
+        settings_write(folder, &settings, err) < 0)
         return -1;
     print_identity(&settings, &keys, &inventory);
     account_advise(arguments, folder);

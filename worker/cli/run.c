@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "worker/cli/account.h"
 #include "worker/cli/commands.h"
+#include "worker/cli/gpu_wait.h"
 #include "worker/daemon/service.h"
 
 static void log_inventory(const struct inventory *inventory)
@@ -77,17 +78,29 @@ static char *make_work_folder(const char *parent, struct error *err)
     return NULL;
 }
 
+/* A pilot job waits for its GPU no longer than for a job. 0 for a worker that stays. */
+static int64_t pilot_wait_ms(const struct stay *stay)
+{
+    const int64_t left_ms = stay_left_ms(stay);
+
+    return stay->idle_ms && (!left_ms || stay->idle_ms < left_ms) ? stay->idle_ms : left_ms;
+}
+
 /* It completes the spec. */
 static int serve(struct service_spec spec, struct loop *loop, struct error *err)
 {
     const struct settings *settings = spec.settings;
     AUTO(inventory_free) struct inventory inventory = {0};
     AUTO(cores_free) struct cores cores = {0};
+    const struct gpu_wait wait = {&settings->devices, .span_ms = pilot_wait_ms(&spec.stay),
+                                  .loop = loop};
     struct worker_keys keys;
 
-    if (settings_load_keys(spec.folder, &keys, err) < 0 ||
-        inventory_probe(&settings->devices, &inventory, err) < 0 ||
-        inventory_open_sandbox(&inventory, &settings->sandbox, spec.folder, err) < 0)
+    if (settings_load_keys(spec.folder, &keys, err) < 0)
+        return -1;
+    if (gpu_wait_probe(&wait, &inventory, err) < 0)
+        return loop->stop_requests > 0 ? EXIT_DONE : -1;
+    if (inventory_open_sandbox(&inventory, &settings->sandbox, spec.folder, err) < 0)
         return -1;
     if (spec.work_folder != spec.folder)
         strings_add(&inventory.sandbox.hidden, spec.work_folder);

@@ -7,6 +7,7 @@
 #include "common/base/file.h"
 #include "common/package/commit.h"
 #include "worker/cli/commands.h"
+#include "worker/cli/gpu_wait.h"
 #include "worker/cli/options.h"
 #include "worker/cli/readout.h"
 #include "worker/cli/time_needs.h"
@@ -68,7 +69,9 @@ static int choose_device_and_profile(const struct arguments *arguments, struct p
     if (profile && profile_find(plan->shipped, profile, &plan->profile, err) < 0)
         return -1;
     strings_add(&devices, wanted_device(arguments, plan));
-    if (inventory_probe(&devices, &plan->inventory, err) < 0)
+    if (gpu_wait_probe(
+            &(struct gpu_wait){&devices, .only_first = true, .span_ms = GPU_WAIT_COMMAND_MS},
+            &plan->inventory, err) < 0)
         return -1;
     plan->slot = &plan->inventory.slots.items[0];
     if (*plan->inventory.no_gpu)

@@ -21,9 +21,9 @@ static const struct shape probe_shape = {FIELDS(
     MUST("devices", LIST_OF(OPEN_OBJECT(
         MUST("kind", NAME_FROM(device_kind_names)),
         MUST("id", &shape_line),
-        MAY("ordinal", &shape_natural),
         MUST("environment", &shape_any)), 0, 0)),
-    MAY("absent", &shape_text)),
+    MAY("absent", &shape_text),
+    MAY("not_ready", &shape_flag)),
     .open = true};
 /* clang-format on */
 
@@ -44,11 +44,12 @@ bool inventory_is_device(const char *text)
            ordinal_of(text) >= 0;
 }
 
-static json_t *probe(enum device_kind kind, struct error *err)
+/* `choice` is a further word for the probe, or NULL. */
+static json_t *probe(enum device_kind kind, const char *choice, struct error *err)
 {
     AUTO_FREE char *program = installation_path(TRIAL_PROGRAM);
     AUTO(buffer_free) struct buffer output = {0};
-    const char *const argv[] = {program, "probe", device_kind_names[kind], NULL};
+    const char *const argv[] = {program, "probe", device_kind_names[kind], choice, NULL};
     const struct process_spec spec = {argv, .error_fd = STDERR_FILENO, .answers_on_extra_fd = true};
     json_auto_t *answer = process_run(&spec, PROBE_TIMEOUT_MS, &output, err) < 0
                               ? NULL
@@ -132,27 +133,15 @@ static int add_slot(struct inventory *inventory, const json_t *device, struct er
     if (slot_decode(document, &slot, err) < 0)
         return FAIL_WRAP(err, "the device %s", doc_text(device, "id"));
     *LIST_ADD(&inventory->slots) = slot;
-    *LIST_ADD(&inventory->ordinals) = doc_integer(device, "ordinal", 0);
     return 0;
 }
 
-/* `answers` keeps the probe of each kind, which may take seconds. */
-static json_t *answer_for(json_t *answers, enum device_kind kind, struct error *err)
-{
-    const char *name = device_kind_names[kind];
-
-    if (!json_object_get(answers, name))
-        json_object_set_new(answers, name, probe(kind, err));
-    return json_object_get(answers, name);
-}
-
-static int add_slots(struct inventory *inventory, const char *wanted, json_t *answers,
+static int add_slots(struct inventory *inventory, const char *wanted, bool only_first,
                      struct error *err)
 {
     const enum device_kind kind = text_equal(wanted, "host") ? DEVICE_HOST : DEVICE_CUDA;
-    const json_t *answer = answer_for(answers, kind, err);
-    const int64_t ordinal = ordinal_of(wanted);
-    bool found = false;
+    const char *number = ordinal_of(wanted) >= 0 ? wanted + strlen(GPU_PREFIX) : NULL;
+    json_auto_t *answer = probe(kind, !number && only_first ? "--first" : number, err);
     size_t index;
     json_t *device;
 
@@ -161,23 +150,19 @@ static int add_slots(struct inventory *inventory, const char *wanted, json_t *an
 
     const json_t *devices = doc_at(answer, "devices");
     const char *absent = doc_text_or(answer, "absent", "none was found");
-    if (json_array_size(devices) == 0 && text_equal(wanted, "auto")) {
-        TEXT_COPY(inventory->no_gpu, absent);
-        return add_slots(inventory, "host", answers, err);
-    }
-    if (json_array_size(devices) == 0)
-        return FAIL(err, "there is no %s device: %s", device_kind_names[kind], absent);
-    json_array_foreach (devices, index, device) {
-        if (ordinal >= 0 && doc_integer(device, "ordinal", 0) != ordinal)
-            continue;
+    json_array_foreach (devices, index, device)
         if (add_slot(inventory, device, err) < 0)
             return -1;
-        found = true;
-    }
-    if (!found)
-        return FAIL(err, "there is no device %s; this machine has %zu GPU%s", wanted,
-                    json_array_size(devices), text_plural((int64_t)json_array_size(devices)));
-    return 0;
+    if (json_array_size(devices) > 0)
+        return 0;
+    if (doc_flag(answer, "not_ready"))
+        return FAIL_AS(err, ERROR_NOT_READY, "the GPU is not ready: %s", absent);
+    if (number)
+        return FAIL(err, "there is no device %s: %s", wanted, absent);
+    if (!text_equal(wanted, "auto"))
+        return FAIL(err, "there is no %s device: %s", device_kind_names[kind], absent);
+    TEXT_COPY(inventory->no_gpu, absent);
+    return add_slots(inventory, "host", only_first, err);
 }
 
 static void identify_host(struct inventory *inventory)
@@ -195,15 +180,14 @@ static void identify_host(struct inventory *inventory)
     TEXT_COPY(inventory->host, name);
 }
 
-int inventory_probe(const struct strings *devices, struct inventory *inventory, struct error *err)
+int inventory_probe(const struct strings *devices, bool only_first, struct inventory *inventory,
+                    struct error *err)
 {
-    json_auto_t *answers = json_object();
-
     *inventory = (struct inventory){.documents = json_array()};
     toolchains_find(&inventory->toolchains);
     identify_host(inventory);
     EACH (device, *devices)
-        if (add_slots(inventory, *device, answers, err) < 0)
+        if (add_slots(inventory, *device, only_first, err) < 0)
             return -1;
     return inventory->slots.count > 0 ? 0 : FAIL(err, "no device was named");
 }
@@ -338,6 +322,5 @@ void inventory_free(struct inventory *inventory)
     json_decref(inventory->input_marks);
     json_decref(inventory->documents);
     free(inventory->slots.items);
-    free(inventory->ordinals.items);
     *inventory = (struct inventory){0};
 }

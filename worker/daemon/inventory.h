@@ -16,18 +16,18 @@ struct inventory {
     json_t *input_marks; /* Or NULL. */
     json_t *documents;   /* The slots, as a hello lists them. */
     LIST(struct slot_info) slots;
-    LIST(int64_t) ordinals; /* For each slot, the N of cuda:N. */
-    char host[200];         /* Names the machine, and stays the same. */
-    char no_gpu[512];       /* Why there is no GPU, if one was looked for. */
+    char host[200];   /* Names the machine, and stays the same. */
+    char no_gpu[512]; /* Why there is no GPU, if one was looked for. */
 };
 
 /* Whether the text is auto, host, cuda or cuda:N. */
 bool inventory_is_device(const char *text);
 
-/* Probes the devices, and waits for that. `cuda` is every GPU, and `auto` every GPU if there is
- * any, else the host. Success means at least one slot. The caller frees it either way. */
-MUST_CHECK int inventory_probe(const struct strings *devices, struct inventory *inventory,
-                               struct error *err);
+/* Probes the devices, waits for that, and opens no other. `cuda` is every GPU, and `auto` every GPU
+ * if there is any, else the host; with `only_first`, both stop at the first. Success means at least
+ * one slot, and ERROR_NOT_READY that a GPU may yet come. The caller frees it either way. */
+MUST_CHECK int inventory_probe(const struct strings *devices, bool only_first,
+                               struct inventory *inventory, struct error *err);
 void inventory_free(struct inventory *inventory);
 
 /* These add to every slot's description. The first two wait, and go in this order. */

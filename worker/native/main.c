@@ -17,18 +17,38 @@ const char *__asan_default_options(void)
 }
 #endif
 
+static int read_choice(const struct arguments *arguments, int kind, struct probe_choice *choice,
+                       struct error *err)
+{
+    choice->only_first = argument_flag(arguments, "first");
+    for (size_t i = 1; i < arguments->operands.count; i++) {
+        const char *word = arguments->operands.items[i];
+        int64_t *ordinal = LIST_ADD(&choice->ordinals);
+
+        if (kind != DEVICE_CUDA || choice->only_first)
+            return FAIL_AS(err, ERROR_USAGE, "a GPU's number goes with cuda, and without --first");
+        if (!text_to_integer(word, ordinal) || *ordinal < 0)
+            return FAIL_AS(err, ERROR_USAGE, "expected a GPU's number, found %s", word);
+    }
+    return 0;
+}
+
 static int probe(const struct arguments *arguments, struct error *err)
 {
     const char *name = arguments->operands.items[0];
     const int kind = text_index(device_kind_names, name);
+    struct probe_choice choice = {0};
     struct channel channel;
 
     if (kind < 0)
         return FAIL_AS(err, ERROR_USAGE, "expected host or cuda, found %s", name);
-    if (channel_open(&channel, PROCESS_EXTRA_FD, err) < 0)
-        return -1;
-    channel_send_take(&channel, device_probe((enum device_kind)kind));
-    return EXIT_DONE;
+
+    const bool ready = read_choice(arguments, kind, &choice, err) == 0 &&
+                       channel_open(&channel, PROCESS_EXTRA_FD, err) == 0;
+    if (ready)
+        channel_send_take(&channel, device_probe((enum device_kind)kind, &choice));
+    free(choice.ordinals.items);
+    return ready ? EXIT_DONE : -1;
 }
 
 static int calibrate(const struct arguments *arguments, struct error *err)
@@ -94,11 +114,12 @@ static int hold(const struct arguments *arguments, struct error *err)
 
 static const struct command probe_command = {
     .name = "probe",
-    .operands = "host|cuda",
+    .operands = "host|cuda [N...]",
     .operands_min = 1,
-    .operands_max = 1,
+    .operands_max = -1,
     .summary = "Describe this machine's devices of one kind",
-    .details = "Writes one line of JSON to descriptor 3.",
+    .details = "Writes one line of JSON to descriptor 3. Given numbers, it opens only those GPUs.",
+    .options = {OPTIONS({"first", NULL, "open no GPU after the first that works"})},
     .run = probe,
 };
 

@@ -7,7 +7,7 @@
 #else
 #define NO_CUDA "this build has no CUDA back end; build it again with the CUDA toolkit installed"
 #define cuda_open(profile, err) (error_set(err, ERROR_FAILED, NO_CUDA), NULL)
-#define cuda_probe(devices, err) FAIL(err, NO_CUDA)
+#define cuda_probe(choice, devices, err) ((void)(choice), FAIL(err, NO_CUDA))
 #endif
 
 struct device *device_open(const struct profile *profile, struct error *err)
@@ -40,13 +40,17 @@ const union fill_table *device_fill_table(struct device *device, enum dtype dtyp
     return device->tables[dtype] = table;
 }
 
-json_t *device_probe(enum device_kind kind)
+json_t *device_probe(enum device_kind kind, const struct probe_choice *choice)
 {
     json_t *devices = json_array();
     json_t *report = json_pack("{so}", "devices", devices);
     struct error err;
 
-    if ((kind == DEVICE_HOST ? host_probe(devices, &err) : cuda_probe(devices, &err)) < 0)
-        json_object_set_new(report, "absent", doc_clean_text(err.text));
+    if ((kind == DEVICE_HOST ? host_probe(devices, &err) : cuda_probe(choice, devices, &err)) == 0)
+        return report;
+    json_array_clear(devices);
+    json_object_set_new(report, "absent", doc_clean_text(err.text));
+    if (err.code == ERROR_NOT_READY)
+        json_object_set_new(report, "not_ready", json_true());
     return report;
 }

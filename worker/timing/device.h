@@ -75,5 +75,12 @@ void device_destroy(struct device *device); /* Accepts NULL. */
 const union fill_table *device_fill_table(struct device *device, enum dtype dtype,
                                           struct error *err);
 
-/* {"devices": [...]}, with "absent" saying why when there is none. */
-json_t *device_probe(enum device_kind kind);
+/* Which GPUs a probe may open. Zeroed, all that were given to this process. */
+struct probe_choice {
+    LIST(int64_t) ordinals; /* These alone, each of which must work. */
+    bool only_first;        /* None after the first that works. */
+};
+
+/* {"devices": [...]}, with "absent" saying why when there is none, and then "not_ready" if it is
+ * worth waiting for. */
+json_t *device_probe(enum device_kind kind, const struct probe_choice *choice);

@@ -35,6 +35,8 @@ static const char *count_gpus(int *count, struct error *err)
     if (driver_load(&driver, err) == 0) {
         if (DRIVER_CALL(&driver, err, cuDeviceGetCount, count) < 0)
             return "driver";
+    } else if (err->code == ERROR_NOT_READY) {
+        return "ready";
     } else if (!driver.cuInit || driver.cuInit(0) != CUDA_ERROR_NO_DEVICE) {
         return "driver";
     }

@@ -6,6 +6,10 @@
 
 #include "common/base/error.h"
 
+enum {
+    ALLOTMENT_GPUS_MAX = 64
+};
+
 /* Before the driver starts: makes it number the GPUs as Slurm does. */
 void allotment_prepare(void);
 

@@ -8,6 +8,9 @@ static enum error_code code_of(CUresult result)
     switch (result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return ERROR_NO_MEMORY;
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+    case CUDA_ERROR_DEVICE_UNAVAILABLE:
+        return ERROR_NOT_READY;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
@@ -31,7 +34,7 @@ int driver_check(const struct driver *api, CUresult result, const char *call, st
         return 0;
     if (api->cuGetErrorName(result, &name) != CUDA_SUCCESS ||
         api->cuGetErrorString(result, &text) != CUDA_SUCCESS)
-        return FAIL(err, "%s: CUDA error %d", call, (int)result);
+        return FAIL_AS(err, code_of(result), "%s: CUDA error %d", call, (int)result);
     return FAIL_AS(err, code_of(result), "%s: %s (%s)", call, text, name);
 }
 
@@ -57,8 +60,6 @@ static bool points_at_machine(CUresult result)
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
     case CUDA_ERROR_NO_DEVICE:
-    case CUDA_ERROR_DEVICE_UNAVAILABLE:
-    case CUDA_ERROR_SYSTEM_NOT_READY:
     case CUDA_ERROR_OPERATING_SYSTEM:
     case CUDA_ERROR_UNKNOWN:
         return true;

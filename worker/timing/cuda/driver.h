@@ -47,7 +47,8 @@ struct driver {
     DRIVER_CALLS(LIBRARY_POINTER)
 };
 
-/* Loads and starts the driver. Fails when it sees no GPU. */
+/* Loads and starts the driver. Fails when it sees no GPU, or as ERROR_NOT_READY when the GPUs
+ * may yet come. */
 MUST_CHECK int driver_load(struct driver *api, struct error *err);
 
 /* Makes a call, and turns its result into 0 or an error that names it. */

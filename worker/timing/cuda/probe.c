@@ -1,5 +1,7 @@
 #include "worker/timing/cuda/probe.h"
 
+#include <inttypes.h>
+
 #include "common/base/log.h"
 #include "worker/timing/cuda/allotment.h"
 #include "worker/timing/cuda/backend.h"
@@ -86,7 +88,42 @@ static int probe_one(const struct driver *driver, int ordinal, json_t *devices, 
     return status;
 }
 
-int cuda_probe(json_t *devices, struct error *err)
+static int probe_named(const struct driver *driver, const struct probe_choice *choice, int count,
+                       uint64_t given, json_t *devices, struct error *err)
+{
+    EACH (ordinal, choice->ordinals) {
+        if (*ordinal >= count)
+            return FAIL(err, "this machine has %d GPU%s", count, text_plural(count));
+        if (*ordinal >= ALLOTMENT_GPUS_MAX || !(given >> *ordinal & 1))
+            return FAIL(err, "GPU %" PRId64 " was not given to this job", *ordinal);
+        if (probe_one(driver, (int)*ordinal, devices, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* When none works, one that is only late is the one to tell of. */
+static int probe_given(const struct driver *driver, uint64_t given, bool only_first,
+                       json_t *devices, struct error *err)
+{
+    struct error failure;
+
+    err->code = ERROR_FAILED;
+    for (int ordinal = 0; given; ordinal++, given >>= 1) {
+        if (!(given & 1))
+            continue;
+        if (probe_one(driver, ordinal, devices, &failure) < 0) {
+            log_warning("leaving out a GPU: %s", failure.text);
+            if (err->code != ERROR_NOT_READY)
+                *err = failure;
+        } else if (only_first) {
+            break;
+        }
+    }
+    return json_array_size(devices) > 0 ? 0 : -1;
+}
+
+int cuda_probe(const struct probe_choice *choice, json_t *devices, struct error *err)
 {
     struct driver driver;
     uint64_t given;
@@ -101,8 +138,7 @@ int cuda_probe(json_t *devices, struct error *err)
     if (allotment_find(count, &given, err) < 0)
         return -1;
     /* A probe would disturb whoever has one of the others. */
-    for (int ordinal = 0; given; ordinal++, given >>= 1)
-        if ((given & 1) && probe_one(&driver, ordinal, devices, err) < 0)
-            log_warning("leaving out a GPU: %s", err->text);
-    return json_array_size(devices) > 0 ? 0 : -1;
+    return choice->ordinals.count > 0
+               ? probe_named(&driver, choice, count, given, devices, err)
+               : probe_given(&driver, given, choice->only_first, devices, err);
 }
