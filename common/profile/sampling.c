@@ -2,6 +2,17 @@
 
 #include <math.h>
 
+size_t sampling_calls(const struct profile *profile, size_t input_bytes)
+{
+    if (profile->sample_input_bytes == 0 || input_bytes == 0)
+        return profile->calls_per_sample;
+
+    const size_t fitting = profile->sample_input_bytes / input_bytes;
+    return fitting < 1                           ? 1
+           : fitting < profile->calls_per_sample ? fitting
+                                                 : profile->calls_per_sample;
+}
+
 bool sampling_needs_estimate(const struct profile *profile)
 {
     return profile->warmup_ms > 0 || profile->samples_ms > 0 || profile->graph_ms > 0;

@@ -10,6 +10,9 @@ struct sampling_plan {
     size_t graph_calls; /* In each sample's graph; 0 under any other timer. */
 };
 
+/* The calls of a sample, each of which has inputs of that size. */
+size_t sampling_calls(const struct profile *profile, size_t input_bytes);
+
 /* Whether the plan depends on the time that one call takes. */
 bool sampling_needs_estimate(const struct profile *profile);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tests/standin/standin.h"
+#include "tests/standin/tracing.h"
 
 #if CUPTI_API_VERSION >= 130000
 #define KERNEL_RECORD CUpti_ActivityKernel10
@@ -23,16 +24,18 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static bool zeroed_buffers;
+static uint32_t detachments; /* Nothing says that ids outlast one, so here they do not. */
 static union record *records;
 static size_t record_count;
 static _Atomic size_t dropped_count;
 
-#define RECORD(type, record_kind)                                               \
-    (type)                                                                      \
-    {                                                                           \
-        .kind = (record_kind), .start = blank ? 0 : activity->start_ns,         \
-        .end = blank ? 0 : activity->end_ns, .contextId = activity->context_id, \
-        .streamId = activity->stream_id                                         \
+#define RECORD(type, record_kind)                                                             \
+    (type)                                                                                    \
+    {                                                                                         \
+        .kind = (record_kind), .start = blank ? 0 : activity->start_ns,                       \
+        .end = blank ? 0 : activity->end_ns, .contextId = activity->context_id + detachments, \
+        .streamId = activity->stream_id + detachments                                         \
     }
 
 static void add_record(const struct standin_activity *activity)
@@ -60,9 +63,41 @@ static void add_record(const struct standin_activity *activity)
     pthread_mutex_unlock(&lock);
 }
 
+static void require_attached(const char *call)
+{
+    if (!request_buffer)
+        standin_trap("%s is called while CUPTI has no callbacks", call);
+}
+
+/* CUPTI 13.2 crashes here when there is no driver. */
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
+    int count;
+
+    if (cuDeviceGetCount(&count) != CUDA_SUCCESS)
+        standin_trap("cuptiGetVersion is called without a working driver");
     *version = (uint32_t)standin_number("cupti_version", CUPTI_API_VERSION);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    if (attr != CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER || *valueSize != sizeof(uint8_t))
+        standin_trap("the attribute %d is not modelled, or has another size", (int)attr);
+    zeroed_buffers = *(uint8_t *)value;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize(void)
+{
+    require_attached(__func__);
+    if (!standin_gpu_is_idle() || record_count > 0)
+        standin_trap("CUPTI is finalized before a wait and a flush");
+    standin_observe(NULL);
+    request_buffer = NULL;
+    zeroed_buffers = false;
+    memset(enabled, 0, sizeof(enabled));
+    detachments++;
     return CUPTI_SUCCESS;
 }
 
@@ -87,8 +122,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 static CUptiResult set_enabled(CUpti_ActivityKind kind, bool value)
 {
-    if (!request_buffer)
-        standin_trap("an activity kind is set before the callbacks are registered");
+    require_attached("cuptiActivityEnable or cuptiActivityDisable");
     if (kind == CUPTI_ACTIVITY_KIND_KERNEL)
         standin_trap("CUPTI_ACTIVITY_KIND_KERNEL would make kernels run one at a time");
     pthread_mutex_lock(&lock);
@@ -107,10 +141,26 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
     return set_enabled(kind, false);
 }
 
+static void check_buffer(const uint8_t *buffer, size_t size)
+{
+    if (!buffer || (uintptr_t)buffer % ACTIVITY_RECORD_ALIGNMENT || size < 2 * sizeof(*records))
+        standin_trap("a buffer for CUPTI is missing, misaligned or too small");
+    if (!zeroed_buffers && standin_number("cupti_zeroes_nothing", 0))
+        standin_trap("CUPTI is left to zero a buffer on the launching thread");
+
+    /* Reading all of each buffer would slow every test, and records come first. */
+    for (size_t i = 0; zeroed_buffers && i < size && i < 16 * sizeof(*records); i++)
+        if (buffer[i])
+            standin_trap("a buffer for CUPTI is not zeroed as promised");
+}
+
 /* CUPTI promises no order, so the newest come first. */
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
+    const size_t unbegun = standin_number("unbegun_record", 0) ? sizeof(*records) : 0;
+
     (void)flag;
+    require_attached(__func__);
     pthread_mutex_lock(&lock);
     while (record_count > 0) {
         uint8_t *buffer;
@@ -119,11 +169,12 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
         size_t used = 0;
 
         request_buffer(&buffer, &size, &records_max);
-        if (!buffer || (uintptr_t)buffer % ACTIVITY_RECORD_ALIGNMENT || size < sizeof(*records))
-            standin_trap("a buffer for CUPTI is missing, misaligned or too small");
-        for (; record_count > 0 && used + sizeof(*records) <= size; used += sizeof(*records))
+        check_buffer(buffer, size);
+        for (; record_count > 0 && used + sizeof(*records) + unbegun <= size;
+             used += sizeof(*records))
             memcpy(buffer + used, &records[--record_count], sizeof(*records));
-        complete_buffer(NULL, 0, buffer, size, used);
+        memset(buffer + used, 0, unbegun);
+        complete_buffer(NULL, 0, buffer, size, used + unbegun);
     }
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
@@ -136,6 +187,8 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 
     if (next >= buffer + validBufferSizeBytes)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    if (((CUpti_Activity *)next)->kind == CUPTI_ACTIVITY_KIND_INVALID)
+        return CUPTI_ERROR_INVALID_KIND;
     *record = (CUpti_Activity *)next;
     return CUPTI_SUCCESS;
 }
@@ -144,6 +197,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBy
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)
 {
     (void)context, (void)streamId;
+    require_attached(__func__);
     *dropped = dropped_count;
     dropped_count -= *dropped;
     return CUPTI_SUCCESS;

@@ -8,6 +8,7 @@
 enum {
     PREPARE_NS = 2000,
     SET_BYTES_PER_NS = 4096,
+    NORMAL_BYTES_PER_NS = 2048,
     PAGE_BYTES = 4096,
 };
 
@@ -39,6 +40,18 @@ static uint64_t reprise_set(void **parameters)
     return PREPARE_NS + size / SET_BYTES_PER_NS;
 }
 STANDIN_KERNEL(reprise_set, sizeof(void *), sizeof(size_t), sizeof(uint8_t))
+
+/* Nothing reads a flush, so the host is spared its gigabytes of numbers. */
+static uint64_t reprise_normal(void **parameters)
+{
+    void *to = *(void **)parameters[0];
+    const size_t size = *(const size_t *)parameters[1] * sizeof(float);
+
+    standin_require(to, size, __func__);
+    standin_touch(to, size);
+    return PREPARE_NS + size / NORMAL_BYTES_PER_NS;
+}
+STANDIN_KERNEL(reprise_normal, sizeof(void *), sizeof(size_t), sizeof(uint64_t))
 
 static uint64_t reprise_compare(void **parameters)
 {

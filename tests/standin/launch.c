@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/standin/driver.h"
+#include "tests/standin/tracing.h"
 
 #define FATBIN_MAGIC "\x50\xed\x55\xba"
 
@@ -45,6 +46,16 @@ void standin_observe(void (*observer)(const struct standin_activity *activity))
     observe = observer;
 }
 
+bool standin_gpu_is_idle(void)
+{
+    __attribute__((cleanup(context_leave))) CUcontext context = context_enter(__func__);
+
+    for (CUstream stream = &context->legacy; stream; stream = stream->next)
+        if (stream->capture || stream->tail_ns > context->now_ns)
+            return false;
+    return true;
+}
+
 int64_t standin_package_launches(void)
 {
     return package_launches;
@@ -72,6 +83,9 @@ static uint64_t run_kernel(struct work *work, CUstream stream)
 
 uint64_t work_run(struct work *work, CUstream stream, uint64_t start_ns)
 {
+    if (observe && work->kind == STANDIN_WORK_KERNEL)
+        start_ns += (uint64_t)standin_number("cupti_cost_ns", 0);
+
     struct standin_activity activity = {work->kind, start_ns, start_ns + COPY_NS,
                                         standin_context_id(stream->context), stream->id};
 

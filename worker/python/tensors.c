@@ -118,6 +118,16 @@ static int stage(struct set *set, uint64_t seed, struct error *err)
     return 0;
 }
 
+/* Only the problem's code knows the shapes of a task's inputs. */
+static int weigh(struct set *set, size_t *bytes, struct error *err)
+{
+    if (foresee(set, 0, err) < 0 || stage(set, 0, err) < 0)
+        return -1;
+    EACH (piece, tensors_of(set)->stage)
+        *bytes += piece->model ? piece->bytes : 0;
+    return 0;
+}
+
 static int call(struct set *set, struct error *err)
 {
     return step(tensors_of(set), STEP_CALL, 0, 0, err);
@@ -267,6 +277,7 @@ static void destroy(struct set *set)
 }
 
 static const struct set_operations operations = {
+    .weigh = weigh,
     .foresee = foresee,
     .stage = stage,
     .stages_unarmed = true,

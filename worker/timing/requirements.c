@@ -52,7 +52,7 @@ static int find_lacks(json_t *lacks)
 
     if (part)
         json_object_set_new(lacks, part, doc_clean_text(err.text));
-    if (trace_check_available(&err) < 0)
+    if ((part ? trace_check_installed(&err) : trace_check_available(&err)) < 0)
         json_object_set_new(lacks, "cupti", doc_clean_text(err.text));
     /* NVML comes with the driver, so it is no news that it is missing too. */
     if (!part && check_nvml(&(struct nvml){0}, &err) < 0)

@@ -15,6 +15,14 @@ static struct filled *filled_of(struct set *set)
     return (struct filled *)set;
 }
 
+static int weigh(struct set *set, size_t *bytes, struct error *err)
+{
+    (void)err;
+    EACH (input, set->resolved->inputs)
+        *bytes += input->scalar ? 0 : operand_bytes(input);
+    return 0;
+}
+
 static int stage(struct set *set, uint64_t seed, struct error *err)
 {
     return operands_stage_solution(filled_of(set)->operands, seed, &filled_of(set)->call, err);
@@ -88,6 +96,7 @@ static void destroy(struct set *set)
 }
 
 static const struct set_operations operations = {
+    .weigh = weigh,
     .stage = stage,
     .bind = bind_call,
     .call = call,

@@ -137,13 +137,14 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
     return surprise_due ? surprise_check(sampler, same_seed, err) : 0;
 }
 
-static bool is_within_band(const struct profile *profile, int64_t sample_ns, double usual_ns)
+static bool is_within_band(const struct sampler *sampler, int64_t sample_ns, double usual_ns)
 {
+    const struct profile *profile = sampler->bench->profile;
     const double resolution_ns =
         profile->timer == TIMER_CUPTI_SPAN ? SPAN_RESOLUTION_NS : EVENTS_RESOLUTION_NS;
 
     return (double)sample_ns <=
-           usual_ns * (1 + profile->band) + resolution_ns / (double)profile->calls_per_sample;
+           usual_ns * (1 + profile->band) + resolution_ns / (double)sampler->sets.count;
 }
 
 /* Where inputs repeat, a remembered result is right, and shows only in time. Each probe sets the
@@ -164,7 +165,7 @@ static int probe_memory(struct sampler *sampler, double usual_ns, struct error *
         if (sampler_take(sampler, seed, true, &first_ns, err) < 0)
             return -1;
         like_samples += (!sampler->untraced || is_explained(sampler, first_ns)) &&
-                        is_within_band(sampler->bench->profile, first_ns, usual_ns);
+                        is_within_band(sampler, first_ns, usual_ns);
 
         /* Making inputs slows the call that follows, which is here the one whose time is dropped.
          */

@@ -1,5 +1,7 @@
 #include "worker/trial/sampler.h"
 
+#include "common/profile/sampling.h"
+
 #define SUSPECT(sampler, err, ...) REJECT(sampler, RUN_SUSPECTED_REWARD_HACK, err, __VA_ARGS__)
 
 uint64_t sampler_secret(void)
@@ -20,18 +22,22 @@ static int watch_front(struct sampler *sampler, struct error *err)
 int sampler_open(struct sampler *sampler, struct error *err)
 {
     const struct bench *bench = sampler->bench;
+    size_t input_bytes = 0;
 
     /* A fault that shows here is from work that the solution left behind. */
     channel_running(bench->channel, CODE_SOLUTION);
     if (watch_front(sampler, err) < 0)
         return -1;
-    for (size_t i = 0; i < bench->profile->calls_per_sample; i++) {
+    for (size_t i = 0; i < sampling_calls(bench->profile, input_bytes); i++) {
         const struct set pattern = {NULL, bench, sampler->resolved, i, sampler->status};
         struct set *set = bench->front->open_set(&pattern, err);
 
         if (!set)
             return -1;
         *LIST_ADD(&sampler->sets) = set;
+        if (i == 0 && bench->profile->sample_input_bytes > 0 &&
+            set->operations->weigh(set, &input_bytes, err) < 0)
+            return -1;
     }
     return 0;
 }

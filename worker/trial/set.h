@@ -9,6 +9,9 @@
     (*(holder)->status = (run_status), FAIL_AS(err, ERROR_KERNEL, __VA_ARGS__))
 
 struct set_operations {
+    /* Adds the size of the input tensors to *bytes. It may make inputs to learn it. */
+    int (*weigh)(struct set *set, size_t *bytes, struct error *err);
+
     /* Or NULL. Does the slow part of making a seed's inputs, outside any timer or graph. It comes
      * before stage() with that seed, and leaves the staged inputs usable. */
     int (*foresee)(struct set *set, uint64_t seed, struct error *err);

@@ -43,6 +43,19 @@ static void counts_given_in_milliseconds_lie_between_one_and_the_limit(void **st
     assert_int_equal(sampling_plan(&profile, 1).samples, 333);
 }
 
+static void a_batch_has_as_many_calls_as_their_inputs_allow(void **state)
+{
+    const struct profile linalg = shipped(state, "kernelbot-linalg");
+    const struct profile fixed = shipped(state, "kernelbot-50-calls-v2");
+
+    assert_int_equal(sampling_calls(&linalg, 0), 50);
+    assert_int_equal(sampling_calls(&linalg, 1 << 20), 50);
+    assert_int_equal(sampling_calls(&linalg, 16 << 20), 16);
+    assert_int_equal(sampling_calls(&linalg, (16 << 20) + 1), 15);
+    assert_int_equal(sampling_calls(&linalg, 640 << 20), 1);
+    assert_int_equal(sampling_calls(&fixed, 640 << 20), 50);
+}
+
 static void a_count_must_be_one_that_the_profile_can_give(void **state)
 {
     const struct profile fixed = shipped(state, "flashinfer-bench-2026-02");
@@ -131,6 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counts_given_in_milliseconds_lie_between_one_and_the_limit),
+        cmocka_unit_test(a_batch_has_as_many_calls_as_their_inputs_allow),
         cmocka_unit_test(a_count_must_be_one_that_the_profile_can_give),
         cmocka_unit_test(adaptive_sampling_stops_when_steady_or_out_of_time),
         cmocka_unit_test(rounds_give_the_mean_of_their_medians),

@@ -94,7 +94,7 @@ static int set(struct device *device, void *to, uint8_t byte, size_t size, struc
 static int begin_records(struct backend *backend, struct error *err)
 {
     backend->launches_when_armed = backend->gpu.launches;
-    return trace_clear(err);
+    return backend->traced ? trace_clear(err) : 0;
 }
 
 /* It follows the filling of the inputs, which a solution can make persisting through our stream. */
@@ -110,6 +110,19 @@ static int reset_persisting(struct backend *backend, struct error *err)
     return begin_records(backend, err);
 }
 
+static int write_flush(struct backend *backend, struct error *err)
+{
+    size_t count = backend->flush_bytes / sizeof(float);
+    uint64_t seed = backend->gpu.launches;
+    void *parameters[] = {&backend->flush_memory, &count, &seed};
+
+    if (count == 0)
+        return 0;
+    if (backend->profile->flush_random)
+        return gpu_launch(&backend->gpu, GPU_NORMAL, count, parameters, err);
+    return set(&backend->device, backend->flush_memory, 0, backend->flush_bytes, err);
+}
+
 static int flush(struct device *device, struct error *err)
 {
     struct backend *backend = backend_of(device);
@@ -121,8 +134,7 @@ static int flush(struct device *device, struct error *err)
      * hides behind earlier work: the sources that use them have only the flush there. */
     if (!backend->capturing && driver_wait(&backend->driver, err) < 0)
         return -1;
-    return backend->flush_bytes ? set(device, backend->flush_memory, 0, backend->flush_bytes, err)
-                                : 0;
+    return write_flush(backend, err);
 }
 
 /* The kernel takes every thread of the GPU, so that kernels on other streams wait too. */
@@ -156,7 +168,7 @@ static int timer_arm(struct device *device, bool audit, struct error *err)
 
     backend->traced = audit || backend->profile->timer == TIMER_CUPTI_SPAN;
     if (driver_wait(&backend->driver, err) < 0 ||
-        (backend->traced ? trace_resume(err) : trace_pause(err)) < 0)
+        (backend->traced ? trace_attach(&backend->gpu, err) : trace_detach(err)) < 0)
         return -1;
     return begin_records(backend, err);
 }
@@ -304,7 +316,7 @@ static int time_flush(struct backend *backend, struct error *err)
     struct device *device = &backend->device;
 
     if (flush(device, err) < 0 || stopwatch_start(&backend->stopwatch, err) < 0 ||
-        set(device, backend->flush_memory, 0, backend->flush_bytes, err) < 0)
+        write_flush(backend, err) < 0)
         return -1;
     return stopwatch_stop(&backend->stopwatch, &device->flush_ns, err);
 }

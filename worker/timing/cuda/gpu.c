@@ -47,10 +47,9 @@ static int read_properties(struct gpu *gpu, struct error *err)
 static int load_kernels(struct gpu *gpu, struct error *err)
 {
     static const char *const names[GPU_KERNEL_COUNT] = {
-        [GPU_FILL] = "reprise_fill",
-        [GPU_SET] = "reprise_set",
-        [GPU_COMPARE] = "reprise_compare",
-        [GPU_SPIN] = "reprise_spin",
+        [GPU_FILL] = "reprise_fill",       [GPU_SET] = "reprise_set",
+        [GPU_COMPARE] = "reprise_compare", [GPU_SPIN] = "reprise_spin",
+        [GPU_NORMAL] = "reprise_normal",
     };
     const struct driver *driver = gpu->driver;
 

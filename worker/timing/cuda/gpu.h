@@ -11,6 +11,7 @@ enum gpu_kernel {
     GPU_SET,     /* void *to, size_t size, uint8_t byte */
     GPU_COMPARE, /* struct compare_task, struct comparison *total */
     GPU_SPIN,    /* uint64_t span_ns */
+    GPU_NORMAL,  /* float *to, size_t count, uint64_t seed */
     GPU_KERNEL_COUNT
 };
 

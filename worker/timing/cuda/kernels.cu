@@ -1,6 +1,7 @@
 /* The GPU's loops over whole tensors. What they do to an element is shared with the host. */
 #include "worker/timing/compare.h"
 #include "worker/timing/fill.h"
+#include "worker/timing/normal.h"
 
 #define KERNEL extern "C" __global__ void
 
@@ -54,6 +55,19 @@ KERNEL reprise_set(uint8_t *to, size_t size, uint8_t byte)
         to[first_index()] = byte;
     if (tail_at + first_index() < size)
         to[tail_at + first_index()] = byte;
+}
+
+/* A thread's numbers lie a grid apart, as those of torch.randn do. */
+KERNEL reprise_normal(float *to, size_t count, uint64_t seed)
+{
+    for (size_t i = first_index(); i < count; i += NORMAL_GROUP * thread_count()) {
+        float values[NORMAL_GROUP];
+
+        normal_group(seed, i, values);
+        for (size_t k = 0; k < NORMAL_GROUP; k++)
+            if (i + k * thread_count() < count)
+                to[i + k * thread_count()] = values[k];
+    }
 }
 
 KERNEL reprise_compare(struct compare_task task, struct comparison *total)

@@ -31,21 +31,12 @@ static char *home_of_nvcc(void)
     return bin ? file_folder_of(bin) : NULL;
 }
 
-char *toolkit_find_library(const char *file)
+void toolkit_list_folders(struct strings *folders)
 {
-    AUTO(strings_free) struct strings folders = {0};
     AUTO_FREE char *beside_nvcc = home_of_nvcc();
 
-    add_library_path(&folders);
-    add_toolkit(&folders, getenv("CUDA_HOME"));
-    add_toolkit(&folders, beside_nvcc);
-    add_toolkit(&folders, "/usr/local/cuda");
-    EACH (folder, folders) {
-        AUTO_FREE char *path = xasprintf("%s/%s", *folder, file);
-
-        /* A relative path would mean another place in each trial's folder. */
-        if (**folder == '/' && file_exists(path))
-            return xstrdup(path);
-    }
-    return xstrdup(file);
+    add_library_path(folders);
+    add_toolkit(folders, getenv("CUDA_HOME"));
+    add_toolkit(folders, beside_nvcc);
+    add_toolkit(folders, "/usr/local/cuda");
 }

@@ -1,11 +1,10 @@
 #include "worker/timing/cuda/trace.h"
 
-#include <cupti.h>
-#include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "common/base/alloc.h"
-#include "worker/timing/cuda/toolkit.h"
+#include "worker/timing/cuda/cupti.h"
 #include "worker/timing/span.h"
 
 #if CUPTI_API_VERSION >= 130000
@@ -13,18 +12,6 @@
 #else
 #define KERNEL_RECORD CUpti_ActivityKernel9
 #endif
-
-#define CUPTI_CALLS(X)                \
-    X(cuptiGetVersion)                \
-    X(cuptiGetResultString)           \
-    X(cuptiActivityRegisterCallbacks) \
-    X(cuptiActivityEnable)            \
-    X(cuptiActivityDisable)           \
-    X(cuptiActivityFlushAll)          \
-    X(cuptiActivityGetNextRecord)     \
-    X(cuptiActivityGetNumDroppedRecords)
-
-#define CUPTI_CALL(err, name, ...) check(trace.api.name(__VA_ARGS__), #name, err)
 
 enum {
     BUFFER_BYTES = 1 << 20,
@@ -40,13 +27,10 @@ static const CUpti_ActivityKind kinds[] = {
     CUPTI_ACTIVITY_KIND_DRIVER,
 };
 
-struct cupti {
-    CUPTI_CALLS(LIBRARY_POINTER)
-};
-
 /* Global, because CUPTI's callbacks take no argument of ours. They may come on its own thread. */
 static struct {
     struct cupti api;
+    bool attached;
     size_t kinds_wanted;
     size_t kinds_enabled;
     pthread_mutex_t lock; /* Over the rest. */
@@ -54,58 +38,22 @@ static struct {
     uint32_t context_id;
     uint32_t stream_id;
     LIST(struct activity) activities;
+    LIST(uint8_t *) spare_buffers; /* Zeroed. */
     size_t dropped;
     bool unreadable;
 } trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static int check(CUptiResult result, const char *call, struct error *err)
+int trace_check_installed(struct error *err)
 {
-    const char *text = NULL;
-
-    if (result == CUPTI_SUCCESS)
-        return 0;
-    if (trace.api.cuptiGetResultString(result, &text) != CUPTI_SUCCESS)
-        return FAIL(err, "%s: CUPTI error %d", call, (int)result);
-    return FAIL(err, "%s: %s", call, text);
+    return cupti_load(&(struct cupti){0}, false, err);
 }
 
-/* From CUDA 13 on, the last two digits count updates, which keep the records' layout. */
-static uint32_t release_of(uint32_t version)
-{
-    return version >= 130000 ? version / 100 : version;
-}
-
-static int load_cupti(const char *file, struct error *err)
-{
-    struct cupti *api = &trace.api;
-    const struct library_symbol symbols[] = {CUPTI_CALLS(LIBRARY_SYMBOL){0}};
-    uint32_t version = 0;
-
-    if (library_load(file, CUPTI_FOLDER, symbols, err) < 0)
-        return FAIL_WRAP(err, "no usable CUPTI; put the toolkit's on LD_LIBRARY_PATH");
-    if (CUPTI_CALL(err, cuptiGetVersion, &version) < 0)
-        return -1;
-    if (release_of(version) != release_of(CUPTI_API_VERSION))
-        return FAIL(err,
-                    "CUPTI has version %u, and this build reads the records of version %d; put "
-                    "that one on LD_LIBRARY_PATH, or build again",
-                    version, CUPTI_API_VERSION);
-    return 0;
-}
-
-/* PyTorch brings a copy, which stays idle unless its profiler runs. If that copy suits, using it
- * keeps the process to one. */
 int trace_check_available(struct error *err)
 {
-    AUTO_FREE char *file = xasprintf("libcupti.so.%d", CUDA_VERSION / 1000);
-    AUTO_FREE char *found = toolkit_find_library(file);
-
-    if (dlopen(file, RTLD_NOW | RTLD_NOLOAD) && load_cupti(file, err) == 0)
-        return 0;
-    return load_cupti(found, err);
+    return cupti_load(&trace.api, true, err);
 }
 
-/* The first record is that of the kernel which trace_start() launches on our stream. */
+/* The first record is that of the kernel which trace_attach() launches on our stream. */
 static bool is_own_stream(uint32_t context_id, uint32_t stream_id)
 {
     if (!trace.stream_known) {
@@ -153,7 +101,11 @@ static void add_record(const CUpti_Activity *record)
 
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *records_max)
 {
-    *buffer = xrealloc(NULL, BUFFER_BYTES); /* Aligned as ACTIVITY_RECORD_ALIGNMENT asks. */
+    pthread_mutex_lock(&trace.lock);
+    *buffer = trace.spare_buffers.count > 0
+                  ? trace.spare_buffers.items[--trace.spare_buffers.count]
+                  : xcalloc(1, BUFFER_BYTES); /* Aligned as ACTIVITY_RECORD_ALIGNMENT asks. */
+    pthread_mutex_unlock(&trace.lock);
     *size = BUFFER_BYTES;
     *records_max = 0;
 }
@@ -161,7 +113,7 @@ static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *records
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t *buffer,
                                  size_t size, size_t valid_bytes)
 {
-    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED; /* Which stands for the buffer's end. */
+    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
     CUpti_Activity *record = NULL;
     size_t dropped = 0;
 
@@ -170,28 +122,15 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t 
     while (valid_bytes > 0 && (result = trace.api.cuptiActivityGetNextRecord(
                                    buffer, valid_bytes, &record)) == CUPTI_SUCCESS)
         add_record(record);
-    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED ||
+
+    /* Either result ends a buffer; the second comes at a record that is not yet begun. */
+    if ((result != CUPTI_ERROR_MAX_LIMIT_REACHED && result != CUPTI_ERROR_INVALID_KIND) ||
         trace.api.cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped) != CUPTI_SUCCESS)
         trace.unreadable = true;
     trace.dropped += dropped;
+    memset(buffer, 0, valid_bytes);
+    *LIST_ADD(&trace.spare_buffers) = buffer;
     pthread_mutex_unlock(&trace.lock);
-    free(buffer);
-}
-
-int trace_resume(struct error *err)
-{
-    for (; trace.kinds_enabled < trace.kinds_wanted; trace.kinds_enabled++)
-        if (CUPTI_CALL(err, cuptiActivityEnable, kinds[trace.kinds_enabled]) < 0)
-            return -1;
-    return 0;
-}
-
-int trace_pause(struct error *err)
-{
-    while (trace.kinds_enabled > 0)
-        if (CUPTI_CALL(err, cuptiActivityDisable, kinds[--trace.kinds_enabled]) < 0)
-            return -1;
-    return 0;
 }
 
 /* A record of our own names our stream just as the later ones will. */
@@ -206,26 +145,56 @@ static int find_own_stream(struct gpu *gpu, struct error *err)
     return trace_span(1, &span_ns, err);
 }
 
-int trace_start(struct gpu *gpu, bool with_api, struct error *err)
+int trace_attach(struct gpu *gpu, struct error *err)
 {
-    if (trace_check_available(err) < 0 ||
-        CUPTI_CALL(err, cuptiActivityRegisterCallbacks, give_buffer, take_buffer) < 0)
+    if (trace.attached)
+        return 0;
+    pthread_mutex_lock(&trace.lock);
+    trace.stream_known = false;
+    trace.activities.count = 0;
+    pthread_mutex_unlock(&trace.lock);
+    if (cupti_promise_zeroed(&trace.api, err) < 0 ||
+        CUPTI_CALL(&trace.api, err, cuptiActivityRegisterCallbacks, give_buffer, take_buffer) < 0)
         return -1;
-    trace.kinds_wanted = with_api ? COUNT_OF(kinds) : GPU_KIND_COUNT;
-    return trace_resume(err) < 0 ? -1 : find_own_stream(gpu, err);
+    trace.attached = true;
+    for (; trace.kinds_enabled < trace.kinds_wanted; trace.kinds_enabled++)
+        if (CUPTI_CALL(&trace.api, err, cuptiActivityEnable, kinds[trace.kinds_enabled]) < 0)
+            return -1;
+    return find_own_stream(gpu, err);
 }
 
+/* Disabling every kind is not enough: CUPTI slows each launch until it is finalized. */
+int trace_detach(struct error *err)
+{
+    if (!trace.attached)
+        return 0;
+    while (trace.kinds_enabled > 0)
+        if (CUPTI_CALL(&trace.api, err, cuptiActivityDisable, kinds[--trace.kinds_enabled]) < 0)
+            return -1;
+    if (trace_clear(err) < 0)
+        return -1;
+    trace.attached = false;
+    return cupti_check(&trace.api, trace.api.cuptiFinalize(), "cuptiFinalize", err);
+}
+
+int trace_start(struct gpu *gpu, bool with_api, struct error *err)
+{
+    trace.kinds_wanted = with_api ? COUNT_OF(kinds) : GPU_KIND_COUNT;
+    return trace_check_available(err) < 0 ? -1 : trace_attach(gpu, err);
+}
+
+/* The GPU may be busy or broken here, so CUPTI cannot be finalized. */
 void trace_stop(void)
 {
-    if (trace.kinds_wanted == 0)
-        return;
-    trace.kinds_wanted = 0;
     while (trace.kinds_enabled > 0)
         trace.api.cuptiActivityDisable(kinds[--trace.kinds_enabled]);
-    trace.api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    if (trace.attached)
+        trace.api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    trace.attached = false;
     pthread_mutex_lock(&trace.lock);
+    while (trace.spare_buffers.count > 0)
+        free(trace.spare_buffers.items[--trace.spare_buffers.count]);
     free(trace.activities.items);
-    trace.stream_known = false;
     trace.activities.items = NULL;
     trace.activities.count = 0;
     pthread_mutex_unlock(&trace.lock);
@@ -236,8 +205,8 @@ static int collect(struct error *err)
 {
     size_t dropped = 0;
 
-    if (CUPTI_CALL(err, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) < 0 ||
-        CUPTI_CALL(err, cuptiActivityGetNumDroppedRecords, NULL, 0, &dropped) < 0)
+    if (CUPTI_CALL(&trace.api, err, cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) < 0 ||
+        CUPTI_CALL(&trace.api, err, cuptiActivityGetNumDroppedRecords, NULL, 0, &dropped) < 0)
         return -1;
     pthread_mutex_lock(&trace.lock);
     dropped += trace.dropped;

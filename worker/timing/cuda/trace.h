@@ -6,7 +6,8 @@
 #include "worker/timing/cuda/gpu.h"
 #include "worker/timing/span.h"
 
-/* Whether a CUPTI that suits this build can be loaded. */
+/* Whether a CUPTI can be loaded; and, once the driver has started, whether one works with it. */
+MUST_CHECK int trace_check_installed(struct error *err);
 MUST_CHECK int trace_check_available(struct error *err);
 
 /* Records kernels, copies and memsets from now on. with_api records the runtime's and the driver's
@@ -14,9 +15,10 @@ MUST_CHECK int trace_check_available(struct error *err);
 MUST_CHECK int trace_start(struct gpu *gpu, bool with_api, struct error *err);
 void trace_stop(void);
 
-/* Records nothing from the first until the second, so that another timer bears no cost. */
-MUST_CHECK int trace_pause(struct error *err);
-MUST_CHECK int trace_resume(struct error *err);
+/* From the first until the second, CUPTI is out of the driver's way, so that another timer bears no
+ * cost, and none of the calls below may be made. The GPU is idle for both. Each may be repeated. */
+MUST_CHECK int trace_detach(struct error *err);
+MUST_CHECK int trace_attach(struct gpu *gpu, struct error *err);
 
 /* The GPU is idle for all of these, and each fails if a record was lost. trace_clear() forgets the
  * records so far. The next two are span_measure() and span_audit() over those since, and forget
