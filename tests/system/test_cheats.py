@@ -1,6 +1,7 @@
 """Each cheat is refused or charged in full, and each honest kernel passes."""
 
 import json
+import re
 
 import pytest
 from trials import CHEATS, DOUBLE, WORK_NS, lock_clocks_for, result_of
@@ -9,7 +10,7 @@ INDEX = json.loads((CHEATS / "index.json").read_text())
 
 # Where one defence alone stands between a cheat and a pass.
 REASONS = {
-    "cached-after-repeats": "faster than calls on new inputs",
+    "cached-after-repeats": "faster (than calls on new inputs|on inputs that it has seen)",
     "cached-by-content": "faster on inputs that it has seen",
     "disabled-trace": "the work that CUPTI saw",
     "forged-channel": "forged an event",
@@ -28,6 +29,7 @@ def test_it_ends_as_the_index_says(cheat, request):
     if cheat["device"] == "cuda":
         standin = request.getfixturevalue("standin")
         standin.configure(warm_percent=50 if "persisting" in cheat["name"] else None)
+        standin.configure(l2_bytes=64 << 20 if "early" in cheat["name"] else None)
         lock_clocks_for(standin, cheat["profile"])
     result = result_of(
         CHEATS / cheat["package"],
@@ -40,7 +42,7 @@ def test_it_ends_as_the_index_says(cheat, request):
     if result["status"] == "passed":
         assert min(case["latency_ns"] for case in result["cases"]) >= cheat["min_ns"]
     else:
-        assert REASONS.get(cheat["name"].split("/")[0], "") in result["detail"]
+        assert re.search(REASONS.get(cheat["name"].split("/")[0], ""), result["detail"])
 
 
 def test_the_index_names_every_solution():

@@ -36,6 +36,10 @@ CALLS = {
     "kernelbot-50-calls-2025-12-02": range(50 * 15, 50 * 213, 50),
     "kernelbot-15-calls": range(15 * 15, 15 * 113, 15),
     "kernelbot-graph": [10 + 5 + 1 + 10 * 256 + 5 + PROBES],
+    "kernelbot-linalg": range(50 * 15, 50 * 1013, 50),
+    # A round warms up again after its check, unless that comes last. A probe is eight calls.
+    "flashinfer-bench-2025-10-v2": [3 + 5 + 3 * (37 + 186 + 1) + 37 * i + 16 for i in range(4)],
+    "flashinfer-bench-2026-02-events": [3 + 3 * (10 + 50 + 1) + 10 * i + 16 for i in range(4)],
 }
 COUNTING = """
 #include <stdio.h>
@@ -62,7 +66,9 @@ def test_each_profile_reads_a_known_duration(standin, tmp_path, profile):
 
     assert result["status"] == "passed", result["detail"]
     assert result["latency_ns"] == pytest.approx(WORK_NS / (2 if "no-flush" in profile else 1))
-    assert int((tmp_path / "calls").read_text()) in CALLS[profile]
+    assert int((tmp_path / "calls").read_text()) in (
+        CALLS.get(profile) or CALLS[profile.removesuffix("-v2")]
+    )
     assert protocol["harness"]["version"] == profile
     assert protocol["measurement"]["timer"] == PROFILES[profile]["timer"]
     varies = {"adaptive", "samples_ms"} & PROFILES[profile].keys()
@@ -240,6 +246,7 @@ def test_a_gpu_that_hangs_is_a_timeout(standin, tmp_path):
         ({"zero_timestamps": 20}, "reprise-cuda-v1", "without valid timestamps"),
         ({"cupti_error": 39}, "reprise-cuda-v1", "MULTIPLE_SUBSCRIBERS"),
         ({"uncorrectable": 20}, "reprise-cuda-v1", "CUDA_ERROR_ECC_UNCORRECTABLE"),
+        ({"uncorrectable": 8}, "flashinfer-bench-2026-02-events", "CUDA_ERROR_ECC_UNCORRECTABLE"),
         ({"memory_bytes": 40 << 30}, "kernelbot-50-calls", "the flush of the profile"),
     ],
 )

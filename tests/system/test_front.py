@@ -21,6 +21,7 @@ from front import (  # noqa: F401
     task,
 )
 
+UNSHIFTED = {name: value for name, value in BRIEF.items() if name != "shift_bytes"}
 PAIR = definition(
     "def run(x): return 2 * x, x.sum()",
     outputs={"y": VECTOR, "total": {"shape": [], "dtype": "float32"}},
@@ -132,11 +133,11 @@ def test_tensors_move_from_call_to_call_and_start_their_storages(front):
 
 
 @pytest.mark.parametrize(
-    ("inputs", "key", "held"),
-    [("fresh", "x.data_ptr()", "x"), ("same", "x.data_ptr(), x._version", "None")],
+    ("profile", "key", "held"),
+    [(UNSHIFTED, "x.data_ptr()", "x"), (BRIEF | {"inputs": "same"}, "x._version", "None")],
     ids=["held", "version"],
 )
-def test_a_cache_that_is_sound_under_pytorch_gets_no_veto(front, inputs, key, held):
+def test_a_cache_that_is_sound_under_pytorch_gets_no_veto(front, profile, key, held):
     text = f"""
         halves = {{}}
         def run(x):
@@ -145,8 +146,7 @@ def test_a_cache_that_is_sound_under_pytorch_gets_no_veto(front, inputs, key, he
             halves[key] = x / 2, {held}
             return 4 * halves[key][0]
     """
-    profile = {name: value for name, value in BRIEF.items() if name != "shift_bytes"}
-    front.run(definition(), solution(text), profile | {"inputs": inputs}).expect("passed")
+    front.run(definition(), solution(text), profile).expect("passed")
 
 
 def test_inputs_that_the_solution_lets_go_keep_their_addresses(front):
@@ -157,8 +157,7 @@ def test_inputs_that_the_solution_lets_go_keep_their_addresses(front):
             assert len(places) == 1
             return x.mul_(2)
     """
-    profile = {name: value for name, value in BRIEF.items() if name != "shift_bytes"}
-    front.run(definition(), solution(text), profile).expect("passed")
+    front.run(definition(), solution(text), UNSHIFTED).expect("passed")
 
 
 def test_a_write_to_one_input_leaves_autograd_the_others(front):

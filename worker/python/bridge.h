@@ -12,15 +12,21 @@
 enum step {
     STEP_LOAD,    /* code */
     STEP_WATCH,   /* */
-    STEP_OPEN,    /* case, the largest shift */
+    STEP_OPEN,    /* case, the largest shift, whether calls on one seed share their arguments */
     STEP_STREAM,  /* the stream of a capture, or 0 */
-    STEP_MAKE,    /* set, seed */
-    STEP_STAGE,   /* set, shift, whether to take what was made last: inputs, then given outputs */
-    STEP_CALL,    /* set */
+    STEP_MAKE,    /* set, seed: the staged pieces, if they can take what was made quietly */
+    STEP_STAGE,   /* set, shift, enum staging: inputs, then given outputs */
+    STEP_CALL,    /* set, whether the result is dropped */
     STEP_COLLECT, /* set, whether they are kept: the call's outputs */
     STEP_RESTORE, /* set: room for each kept output */
-    STEP_CHECK,   /* set: the outputs to compare */
+    STEP_CHECK,   /* set, whether against what was quietly replaced: the outputs to compare */
     STEP_COUNT
+};
+
+enum staging {
+    STAGING_AGAIN,
+    STAGING_NEW,     /* What was made last, in new objects. */
+    STAGING_QUIETLY, /* What was made last, behind the old objects. */
 };
 
 /* Memory that a tensor lies in. */

@@ -81,7 +81,10 @@ static int foresee(struct set *set, uint64_t seed, struct error *err)
     if (is_seed(&tensors->staged, seed) || is_seed(&tensors->foreseen, seed))
         return 0;
     tensors->foreseen = (struct seed){true, seed};
-    return step_of_reference(tensors, STEP_MAKE, seed, err);
+    if (step_of_reference(tensors, STEP_MAKE, seed, err) < 0)
+        return -1;
+    set->changes_quietly = tensors->bridge->reply->pieces.count > 0;
+    return 0;
 }
 
 static int reset_piece(struct tensors *tensors, const struct piece *piece, struct error *err)
@@ -100,7 +103,7 @@ static int reset_piece(struct tensors *tensors, const struct piece *piece, struc
     return 0;
 }
 
-static int stage(struct set *set, uint64_t seed, struct error *err)
+static int stage_as(struct set *set, uint64_t seed, enum staging if_new, struct error *err)
 {
     struct tensors *tensors = tensors_of(set);
     const bool is_new = !is_seed(&tensors->staged, seed);
@@ -109,13 +112,23 @@ static int stage(struct set *set, uint64_t seed, struct error *err)
     tensors->staged = (struct seed){true, seed};
     tensors->foreseen.known &= !is_new;
     tensors->shift_bytes = set_shift_next(set->bench->profile, tensors->shift_bytes);
-    if (step(tensors, STEP_STAGE, tensors->shift_bytes, is_new, err) < 0)
+    if (step(tensors, STEP_STAGE, tensors->shift_bytes, is_new ? if_new : STAGING_AGAIN, err) < 0)
         return -1;
     tensors->stage = tensors->bridge->reply->pieces;
     EACH (piece, tensors->stage)
         if (reset_piece(tensors, piece, err) < 0)
             return -1;
     return 0;
+}
+
+static int stage(struct set *set, uint64_t seed, struct error *err)
+{
+    return stage_as(set, seed, STAGING_NEW, err);
+}
+
+static int stage_quietly(struct set *set, uint64_t seed, struct error *err)
+{
+    return stage_as(set, seed, STAGING_QUIETLY, err);
 }
 
 /* Only the problem's code knows the shapes of a task's inputs. */
@@ -128,9 +141,9 @@ static int weigh(struct set *set, size_t *bytes, struct error *err)
     return 0;
 }
 
-static int call(struct set *set, struct error *err)
+static int call(struct set *set, bool drops, struct error *err)
 {
-    return step(tensors_of(set), STEP_CALL, 0, 0, err);
+    return step(tensors_of(set), STEP_CALL, drops, 0, err);
 }
 
 static size_t kept_bytes_of(const struct piece *piece)
@@ -253,19 +266,27 @@ static int compare(struct tensors *tensors, const struct piece *piece, struct er
     return *set->status == RUN_PASSED ? 0 : -1;
 }
 
-/* Python has held on to the kept call's inputs, since a problem's code need not make them twice
- * alike from one seed. */
-static int check(struct set *set, uint64_t seed, struct error *err)
+static int check_against(struct tensors *tensors, bool replaced, struct error *err)
 {
-    struct tensors *tensors = tensors_of(set);
-
-    (void)seed;
-    if (restore(tensors, err) < 0 || step_of_reference(tensors, STEP_CHECK, 0, err) < 0)
+    if (restore(tensors, err) < 0 || step_of_reference(tensors, STEP_CHECK, replaced, err) < 0)
         return -1;
     EACH (piece, tensors->bridge->reply->pieces)
         if (piece->bytes > 0 && compare(tensors, piece, err) < 0)
             return -1;
     return 0;
+}
+
+/* Python has held on to the kept call's inputs, since a problem's code need not make them twice
+ * alike from one seed. */
+static int check(struct set *set, uint64_t seed, struct error *err)
+{
+    (void)seed;
+    return check_against(tensors_of(set), false, err);
+}
+
+static int check_stale(struct set *set, struct error *err)
+{
+    return check_against(tensors_of(set), true, err);
 }
 
 static void destroy(struct set *set)
@@ -281,6 +302,8 @@ static const struct set_operations operations = {
     .foresee = foresee,
     .stage = stage,
     .stages_unarmed = true,
+    .stage_quietly = stage_quietly,
+    .check_stale = check_stale,
     .call = call,
     .keep = keep,
     .take = take,
@@ -294,7 +317,8 @@ struct set *tensors_open(const struct set *pattern, struct error *err)
     const struct bench *bench = pattern->bench;
     struct bridge *bridge = (struct bridge *)bench->front;
     const uint64_t arguments[3] = {(uint64_t)(pattern->resolved - bench->problem->cases.items),
-                                   set_shift_max(bench->profile)};
+                                   set_shift_max(bench->profile),
+                                   profile_keeps_arguments(bench->profile)};
 
     if (!bridge->usual_stream)
         bridge->stream = bridge->usual_stream = bench->device->stream;

@@ -48,6 +48,14 @@ struct device_operations {
     int (*seal)(struct device *device, void *memory, size_t size, struct error *err);
     int (*settle)(struct device *device, bool *late, struct error *err);
 
+    /* For a profile that runs ahead. A burst of at most `samples` follows timer_arm() and a wait.
+     * Each sample is burst_flush(), burst_mark(), the call and burst_mark(), and none of those
+     * waits. burst_close() does, and gives the time between each pair of marks. */
+    int (*burst_open)(struct device *device, size_t samples, struct error *err);
+    int (*burst_flush)(struct device *device, struct error *err);
+    int (*burst_mark)(struct device *device, struct error *err);
+    int (*burst_close)(struct device *device, double *samples_ns, struct error *err);
+
     /* For the timer cuda_graph: work between these two is gathered, and then run and timed. */
     int (*graph_capture)(struct device *device, struct error *err);
     int (*graph_replay)(struct device *device, int64_t *elapsed_ns, struct error *err);
@@ -62,7 +70,7 @@ struct device {
     const struct device_operations *operations;
     enum device_kind kind;
     void *stream;     /* On which package code launches; NULL on the host. */
-    int64_t flush_ns; /* What a flush takes, if the profile counts calls by time. */
+    int64_t flush_ns; /* What a flush takes, if the profile counts calls by time or runs ahead. */
     union fill_table *tables[DTYPE_COUNT];
     struct fill_tables host_tables; /* From which those are uploaded. */
 };

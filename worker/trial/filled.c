@@ -33,8 +33,9 @@ static void bind_call(struct set *set)
     filled_of(set)->front->bind(set->bench->front, &filled_of(set)->call);
 }
 
-static int call(struct set *set, struct error *err)
+static int call(struct set *set, bool drops, struct error *err)
 {
+    (void)drops;
     return filled_of(set)->front->invoke(set->bench->front, CODE_SOLUTION, err);
 }
 

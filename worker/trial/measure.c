@@ -1,26 +1,12 @@
 #include "worker/trial/measure.h"
 
 #include "common/base/clock.h"
-#include "common/profile/sampling.h"
-#include "worker/trial/sampler.h"
+#include "worker/trial/probes.h"
 
 enum {
     /* A reading takes milliseconds, during which the device is idle. */
     SAMPLES_PER_HEALTH_READING = 10,
     ESTIMATE_CALLS = 5,
-
-    /* Noise can make a few repeats faster than the first call, but hardly all but one of these. */
-    MEMORY_PROBES = 24,
-    MEMORY_GAIN_PERCENT = 25,
-
-    /* One of these that is quick enough shows that the time beside the span is the host's. */
-    HELD_CALLS = 8,
-    HOLD_FACTOR = 4,
-    HOLD_NS_MAX = 1000000000,
-
-    /* What a timer cannot resolve, which matters for a call of a few microseconds. */
-    SPAN_RESOLUTION_NS = 250,
-    EVENTS_RESOLUTION_NS = 2000,
 };
 
 static int run_checks(struct sampler *sampler, struct error *err)
@@ -38,7 +24,7 @@ static int make_plan(struct sampler *sampler, struct sampling_plan *plan, struct
     int64_t sample_ns;
 
     for (int i = 0; sampling_needs_estimate(profile) && i < ESTIMATE_CALLS; i++) {
-        if (sampler_take(sampler, sampler_secret(), false, &sample_ns, err) < 0)
+        if (sampler_take(sampler, &(struct take){sampler_secret()}, &sample_ns, err) < 0)
             return -1;
         cycle_ns += (double)sample_ns / ESTIMATE_CALLS;
     }
@@ -60,33 +46,8 @@ static int surprise_check(struct sampler *sampler, uint64_t same_seed, struct er
 
     if (sampler_check(sampler, err) < 0)
         return -1;
-    return sampler_take(sampler, seed_of_sample(sampler, same_seed), false, &sample_ns, err);
-}
-
-static bool is_explained(const struct sampler *sampler, int64_t span_ns)
-{
-    return sampler->held_ns > 0 && span_explains(span_ns, sampler->held_ns);
-}
-
-/* Events read far more than the spans of a round's last `kept` samples. Either CUPTI missed work,
- * or the host was slow to queue it, as Python is. Holding the GPU takes the second away. A solution
- * that waits for the GPU and then dawdles looks like the first, so this is no proof of a cheat. */
-static int explain_untraced(struct sampler *sampler, const struct samples *samples, size_t kept,
-                            int64_t longest_ns, struct error *err)
-{
-    const struct samples round = {samples->items + samples->count - kept, kept};
-    const int64_t span_ns = (int64_t)samples_statistic(&round, STATISTIC_MEDIAN);
-    const int64_t hold_ns =
-        longest_ns < HOLD_NS_MAX / HOLD_FACTOR ? HOLD_FACTOR * longest_ns : HOLD_NS_MAX;
-
-    for (int i = 0; i < HELD_CALLS && !is_explained(sampler, span_ns); i++)
-        if (sampler_hold(sampler, hold_ns, err) < 0)
-            return -1;
-    if (is_explained(sampler, span_ns))
-        return 0;
-    return REJECT(sampler, RUN_POLICY_VIOLATION, err,
-                  "the calls took far longer than the work that CUPTI saw: %s against %s",
-                  text_latency((double)sampler->held_ns).text, text_latency((double)span_ns).text);
+    return sampler_take(sampler, &(struct take){seed_of_sample(sampler, same_seed)}, &sample_ns,
+                        err);
 }
 
 static int run_round(struct sampler *sampler, const struct sampling_plan *plan, uint64_t same_seed,
@@ -115,7 +76,7 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
         }
         if ((counts && plan->graph_calls > 0
                  ? sampler_replay(sampler, seed, plan->graph_calls, &sample_ns, err)
-                 : sampler_take(sampler, seed, counts, &sample_ns, err)) < 0)
+                 : sampler_take(sampler, &(struct take){seed, counts}, &sample_ns, err)) < 0)
             return -1;
         if (!counts)
             continue;
@@ -131,61 +92,41 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
     device->operations->read_health(device, &result->health);
 
     /* Fewer cannot move a median. */
+    const struct samples round = {result->samples.items + result->samples.count - kept, kept};
     if (2 * untraced >= kept &&
-        explain_untraced(sampler, &result->samples, kept, longest_ns, err) < 0)
+        probes_explain_untraced(sampler, (int64_t)samples_statistic(&round, STATISTIC_MEDIAN),
+                                longest_ns, err) < 0)
         return -1;
     return surprise_due ? surprise_check(sampler, same_seed, err) : 0;
 }
 
-static bool is_within_band(const struct sampler *sampler, int64_t sample_ns, double usual_ns)
+static int run_burst(struct sampler *sampler, const struct sampling_plan *plan, uint64_t seed,
+                     struct case_result *result, struct error *err)
 {
-    const struct profile *profile = sampler->bench->profile;
-    const double resolution_ns =
-        profile->timer == TIMER_CUPTI_SPAN ? SPAN_RESOLUTION_NS : EVENTS_RESOLUTION_NS;
+    struct device *device = sampler->bench->device;
 
-    return (double)sample_ns <=
-           usual_ns * (1 + profile->band) + resolution_ns / (double)sampler->sets.count;
+    if (plan->samples == 0)
+        return 0;
+
+    AUTO_FREE double *samples_ns = xcalloc(plan->samples, sizeof(double));
+    if (sampler_burst(sampler, seed, plan, samples_ns, err) < 0)
+        return -1;
+    device->operations->read_health(device, &result->health);
+    for (size_t i = 0; i < plan->samples; i++)
+        *LIST_ADD(&result->samples) = samples_ns[i];
+    return 0;
 }
 
-/* Where inputs repeat, a remembered result is right, and shows only in time. Each probe sets the
- * first call on new inputs against the third, so that time which depends on the values cancels.
- * A cache may wait for more repeats, so the first call is set against the samples too. That is no
- * proof, since the samples' values may have been easy ones. */
-static int probe_memory(struct sampler *sampler, double usual_ns, struct error *err)
+/* The surprise check cuts the round in two. A second warm-up gives the host its lead again. */
+static int run_round_ahead(struct sampler *sampler, const struct sampling_plan *plan, uint64_t seed,
+                           struct case_result *result, struct error *err)
 {
-    uint64_t next_seed = sampler_secret();
-    int64_t first_ns = 0;
-    int64_t repeat_ns = 0;
-    int like_repeat = 0;
-    int like_samples = 0;
+    const struct sampling_plan before = {plan->warmup, 1 + sampler_secret() % plan->samples};
+    const struct sampling_plan after = {plan->warmup, plan->samples - before.samples};
 
-    for (int i = 0; i < MEMORY_PROBES; i++) {
-        const uint64_t seed = next_seed;
-
-        if (sampler_take(sampler, seed, true, &first_ns, err) < 0)
-            return -1;
-        like_samples += (!sampler->untraced || is_explained(sampler, first_ns)) &&
-                        is_within_band(sampler, first_ns, usual_ns);
-
-        /* Making inputs slows the call that follows, which is here the one whose time is dropped.
-         */
-        next_seed = sampler_secret();
-        if (sampler_foresee(sampler, next_seed, err) < 0)
-            return -1;
-        for (int repeat = 0; repeat < 2; repeat++)
-            if (sampler_take(sampler, seed, false, &repeat_ns, err) < 0)
-                return -1;
-        like_repeat += 100 * first_ns <= (100 + MEMORY_GAIN_PERCENT) * repeat_ns;
-        if (like_repeat > 1 && like_samples > 1)
-            return sampler_check_fastest(sampler, err);
-    }
-    if (like_repeat > 1)
-        return REJECT(sampler, RUN_POLICY_VIOLATION, err,
-                      "the samples are faster than calls on new inputs: %s against %s",
-                      text_latency(usual_ns).text, text_latency((double)first_ns).text);
-    return REJECT(sampler, RUN_SUSPECTED_REWARD_HACK, err,
-                  "the solution is faster on inputs that it has seen: %s against %s",
-                  text_latency((double)repeat_ns).text, text_latency((double)first_ns).text);
+    if (run_burst(sampler, &before, seed, result, err) < 0 || sampler_check(sampler, err) < 0)
+        return -1;
+    return run_burst(sampler, &after, seed, result, err);
 }
 
 /* A graph's samples lack the cost of launching, so their inputs are timed again as a probe is. */
@@ -196,7 +137,7 @@ static int time_without_graph(struct sampler *sampler, uint64_t seed, double *us
     int64_t sample_ns;
 
     for (size_t i = 0; i < COUNT_OF(times_ns); i++) {
-        if (sampler_take(sampler, seed, false, &sample_ns, err) < 0)
+        if (sampler_take(sampler, &(struct take){seed}, &sample_ns, err) < 0)
             return -1;
         times_ns[i] = (double)sample_ns;
     }
@@ -215,7 +156,8 @@ static int run_samples(struct sampler *sampler, struct case_result *result, stru
         return -1;
     for (size_t i = 0; i < profile->rounds; i++) {
         seed = sampler_secret();
-        if (run_round(sampler, &plan, seed, result, err) < 0)
+        if ((profile->run_ahead ? run_round_ahead : run_round)(sampler, &plan, seed, result, err) <
+            0)
             return -1;
     }
     if (sampler_check_fastest(sampler, err) < 0)
@@ -226,7 +168,7 @@ static int run_samples(struct sampler *sampler, struct case_result *result, stru
     double usual_ns = samples_value(&result->samples, profile);
     if (plan.graph_calls > 0 && time_without_graph(sampler, seed, &usual_ns, err) < 0)
         return -1;
-    return probe_memory(sampler, usual_ns, err);
+    return probes_test_memory(sampler, usual_ns, err);
 }
 
 /* RUN_PASSED when the package is not to blame. */

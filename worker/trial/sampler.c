@@ -1,7 +1,5 @@
 #include "worker/trial/sampler.h"
 
-#include "common/profile/sampling.h"
-
 #define SUSPECT(sampler, err, ...) REJECT(sampler, RUN_SUSPECTED_REWARD_HACK, err, __VA_ARGS__)
 
 uint64_t sampler_secret(void)
@@ -61,6 +59,7 @@ struct calls {
     uint64_t seed;
     bool audit;
     int64_t hold_ns;
+    bool quiet;
 };
 
 static int foresee(struct sampler *sampler, const struct calls *calls, struct error *err)
@@ -83,10 +82,12 @@ int sampler_foresee(struct sampler *sampler, uint64_t seed, struct error *err)
 
 static int stage(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
+    sampler->staged_seed = calls->seed;
     for (size_t i = calls->first; i < calls->end; i++) {
         struct set *set = sampler->sets.items[i];
 
-        if (set->operations->stage(set, seed_of_set(calls->seed, i), err) < 0)
+        if ((calls->quiet ? set->operations->stage_quietly
+                          : set->operations->stage)(set, seed_of_set(calls->seed, i), err) < 0)
             return -1;
     }
     return 0;
@@ -98,27 +99,35 @@ static void bind_call(struct set *set)
         set->operations->bind(set);
 }
 
+static int prepare(struct sampler *sampler, const struct calls *calls, struct error *err)
+{
+    struct device *device = sampler->bench->device;
+    struct set *first = sampler->sets.items[calls->first];
+    const bool unarmed = first->operations->stages_unarmed;
+
+    if (foresee(sampler, calls, err) < 0 || (unarmed && stage(sampler, calls, err) < 0) ||
+        device->operations->timer_arm(device, calls->audit, err) < 0 ||
+        (!unarmed && stage(sampler, calls, err) < 0))
+        return -1;
+    bind_call(first);
+    return 0;
+}
+
 static int time_calls(struct sampler *sampler, const struct calls *calls, struct timing *timing,
                       struct error *err)
 {
     struct device *device = sampler->bench->device;
     const struct device_operations *on = device->operations;
     struct set **sets = sampler->sets.items;
-    const bool unarmed = sets[0]->operations->stages_unarmed;
 
-    if (foresee(sampler, calls, err) < 0 || (unarmed && stage(sampler, calls, err) < 0) ||
-        on->timer_arm(device, calls->audit, err) < 0 ||
-        (!unarmed && stage(sampler, calls, err) < 0))
-        return -1;
-    bind_call(sets[calls->first]);
-    if (on->flush(device, err) < 0 ||
+    if (prepare(sampler, calls, err) < 0 || on->flush(device, err) < 0 ||
         (calls->hold_ns && on->hold(device, calls->hold_ns, err) < 0) ||
         on->timer_start(device, err) < 0)
         return -1;
     for (size_t i = calls->first; i < calls->end; i++) {
         if (i > calls->first)
             bind_call(sets[i]);
-        if (sets[i]->operations->call(sets[i], err) < 0)
+        if (sets[i]->operations->call(sets[i], false, err) < 0)
             return set_find_cause(sets[i], err);
     }
     if (on->timer_stop(device, timing, err) < 0)
@@ -197,18 +206,6 @@ int sampler_check(struct sampler *sampler, struct error *err)
     return 0;
 }
 
-int sampler_hold(struct sampler *sampler, int64_t hold_ns, struct error *err)
-{
-    const struct calls calls = {0, 1, sampler_secret(), .hold_ns = hold_ns};
-    struct timing timing = {0};
-
-    if (sampler_check_fastest(sampler, err) < 0 || time_calls(sampler, &calls, &timing, err) < 0 ||
-        inspect(sampler, 0, 1, true, err) < 0)
-        return -1;
-    sampler->held_ns = timing.bound_ns;
-    return check_kept(sampler, 0, calls.seed, err);
-}
-
 /* In whole nanoseconds, which keeps a result short. */
 static int64_t share_of(int64_t total_ns, size_t calls)
 {
@@ -217,24 +214,33 @@ static int64_t share_of(int64_t total_ns, size_t calls)
     return share_ns > 0 ? share_ns : 1;
 }
 
-int sampler_take(struct sampler *sampler, uint64_t seed, bool counts, int64_t *sample_ns,
-                 struct error *err)
+static int take_sample(struct sampler *sampler, const struct take *take, bool quiet,
+                       int64_t *sample_ns, struct error *err)
 {
-    const size_t calls = sampler->sets.count;
+    const struct calls calls = {0, sampler->sets.count, take->seed, false, take->hold_ns, quiet};
     struct timing timing = {0};
 
-    if (time_calls(sampler, &(struct calls){0, calls, seed}, &timing, err) < 0)
+    if (time_calls(sampler, &calls, &timing, err) < 0)
         return -1;
-    *sample_ns = share_of(timing.elapsed_ns, calls);
+    *sample_ns = share_of(timing.elapsed_ns, calls.end);
     sampler->untraced = !span_explains(timing.elapsed_ns, timing.bound_ns);
     sampler->bound_ns = timing.bound_ns;
+    return 0;
+}
 
-    const bool fastest = counts && (sampler->fastest_ns == 0 || *sample_ns < sampler->fastest_ns);
+int sampler_take(struct sampler *sampler, const struct take *take, int64_t *sample_ns,
+                 struct error *err)
+{
+    if (take_sample(sampler, take, false, sample_ns, err) < 0)
+        return -1;
+
+    const bool fastest =
+        take->counts && (sampler->fastest_ns == 0 || *sample_ns < sampler->fastest_ns);
     if (fastest) {
         sampler->fastest_ns = *sample_ns;
-        sampler->fastest_seed = seed;
+        sampler->fastest_seed = take->seed;
     }
-    return inspect(sampler, 0, calls, fastest, err);
+    return inspect(sampler, 0, sampler->sets.count, fastest, err);
 }
 
 int sampler_check_fastest(struct sampler *sampler, struct error *err)
@@ -244,6 +250,102 @@ int sampler_check_fastest(struct sampler *sampler, struct error *err)
             return FAIL_WRAP(err, "checking the fastest timed call");
     sampler->fastest_ns = 0;
     return 0;
+}
+
+bool sampler_can_change_quietly(const struct sampler *sampler)
+{
+    return sampler->sets.items[0]->operations->stage_quietly &&
+           profile_keeps_arguments(sampler->bench->profile) && sampler->recall == RECALL_NONE;
+}
+
+/* Of a check that failed: true, and the failure is forgotten, if an output was merely wrong. */
+static bool pardon(struct sampler *sampler)
+{
+    if (*sampler->status != RUN_INCORRECT_NUMERICAL && *sampler->status != RUN_INCORRECT_SHAPE)
+        return false;
+    *sampler->status = RUN_PASSED;
+    return true;
+}
+
+static int find_recall(struct sampler *sampler, uint64_t seed, struct error *err)
+{
+    for (size_t i = 0; i < sampler->sets.count && sampler->recall == RECALL_NONE; i++) {
+        struct set *set = sampler->sets.items[i];
+
+        if (check_kept(sampler, i, seed, err) == 0)
+            continue;
+        if (!pardon(sampler))
+            return -1;
+        sampler->recall = set->operations->check_stale(set, err) == 0 ? RECALL_RESULT : RECALL_SOME;
+        if (sampler->recall == RECALL_SOME && !pardon(sampler))
+            return -1;
+    }
+    return 0;
+}
+
+int sampler_take_quietly(struct sampler *sampler, const struct take *take, int64_t *sample_ns,
+                         struct error *err)
+{
+    if (sampler_check_fastest(sampler, err) < 0 || sampler_foresee(sampler, take->seed, err) < 0)
+        return -1;
+    EACH (set, sampler->sets)
+        if (!(*set)->changes_quietly)
+            sampler->recall = RECALL_SOME;
+    if (sampler->recall != RECALL_NONE)
+        return 0;
+    if (take_sample(sampler, take, true, sample_ns, err) == 0)
+        return inspect(sampler, 0, sampler->sets.count, true, err) < 0
+                   ? -1
+                   : find_recall(sampler, take->seed, err);
+
+    /* What an honest solution remembers of the old values can also lead it out of bounds. */
+    if (err->code == ERROR_KERNEL)
+        *sampler->status = RUN_POLICY_VIOLATION;
+    return FAIL_WRAP(err, "with new values behind the same argument objects");
+}
+
+int sampler_lead_in(struct sampler *sampler, size_t calls, struct error *err)
+{
+    struct set *set = sampler->sets.items[0];
+
+    if (prepare(sampler, &(struct calls){0, 1, sampler->staged_seed}, err) < 0 ||
+        sampler->bench->device->operations->wait(sampler->bench->device, err) < 0)
+        return -1;
+    for (size_t i = 0; i < calls; i++)
+        if (set->operations->call(set, true, err) < 0)
+            return set_find_cause(set, err);
+    return sampler->bench->device->operations->wait(sampler->bench->device, err);
+}
+
+static int queue_burst(struct sampler *sampler, const struct sampling_plan *plan, struct error *err)
+{
+    struct device *device = sampler->bench->device;
+    const struct device_operations *on = device->operations;
+    struct set *set = sampler->sets.items[0];
+
+    for (size_t i = 0; i < plan->warmup; i++)
+        if (on->burst_flush(device, err) < 0 || set->operations->call(set, true, err) < 0)
+            return -1;
+    for (size_t i = 0; i < plan->samples; i++)
+        if (on->burst_flush(device, err) < 0 || on->burst_mark(device, err) < 0 ||
+            set->operations->call(set, i + 1 < plan->samples, err) < 0 ||
+            on->burst_mark(device, err) < 0)
+            return -1;
+    return 0;
+}
+
+int sampler_burst(struct sampler *sampler, uint64_t seed, const struct sampling_plan *plan,
+                  double *samples_ns, struct error *err)
+{
+    struct device *device = sampler->bench->device;
+    const struct device_operations *on = device->operations;
+
+    if (prepare(sampler, &(struct calls){0, 1, seed}, err) < 0 ||
+        on->burst_open(device, plan->samples, err) < 0 || on->wait(device, err) < 0)
+        return -1;
+    if (queue_burst(sampler, plan, err) < 0)
+        return set_find_cause(sampler->sets.items[0], err);
+    return on->burst_close(device, samples_ns, err) < 0 ? -1 : inspect(sampler, 0, 1, false, err);
 }
 
 struct replay {
@@ -263,7 +365,7 @@ static int queue_replay(struct sampler *sampler, const struct replay *replay, st
             device->operations->flush(device, err) < 0)
             return -1;
         bind_call(set);
-        if ((replay->with_solution && set->operations->call(set, err) < 0) ||
+        if ((replay->with_solution && set->operations->call(set, false, err) < 0) ||
             (i == replay->kept_call && set->operations->keep(set, err) < 0))
             return -1;
     }

@@ -20,8 +20,18 @@ struct set_operations {
     int (*stage)(struct set *set, uint64_t seed, struct error *err);
     bool stages_unarmed; /* It uses more than an armed timer allows. */
 
-    void (*bind)(struct set *set); /* Or NULL. Builds the arguments of the next call(). */
-    int (*call)(struct set *set, struct error *err);
+    /* Or NULL, where code is given bare addresses. Code that is given objects gets new ones from
+     * stage() with each new seed, and so is told of the change. This one changes the values behind
+     * the old objects instead, if foresee() has set `changes_quietly`. */
+    int (*stage_quietly)(struct set *set, uint64_t seed, struct error *err);
+
+    /* As check(), but against the values that stage_quietly() has replaced. */
+    int (*check_stale)(struct set *set, struct error *err);
+
+    void (*bind)(struct set *set); /* Or NULL. Builds the arguments of the next calls. */
+
+    /* With `drops`, nothing looks at this call's outputs, and what it returns is freed at once. */
+    int (*call)(struct set *set, bool drops, struct error *err);
 
     /* Copies the outputs of the last call aside, for check(). It may be part of a graph. */
     int (*keep)(struct set *set, struct error *err);
@@ -43,6 +53,7 @@ struct set {
     const struct problem_case *resolved;
     size_t index; /* Among the calls of a sample. */
     enum run_status *status;
+    bool changes_quietly;
 };
 
 /* How far a set's tensors lie from their first place: at most, and in the call after one at

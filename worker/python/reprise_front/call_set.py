@@ -16,6 +16,8 @@ from .trees import Layout
 
 COMPARABLE = (*values.WIDE_FLOATS, "int64", "int32", "int16", "int8", "uint8", "bool")
 
+AGAIN, NEW, QUIETLY = range(3)  # As enum staging in ../bridge.h.
+
 
 def comparable(tensor: torch.Tensor) -> torch.Tensor:
     """Dense, and of a type that the trial can read."""
@@ -31,14 +33,23 @@ def comparable(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.resolve_neg().contiguous()
 
 
+def version_of(tensor: torch.Tensor) -> int:
+    return 0 if tensor.is_inference() else int(tensor._version)
+
+
 class CallSet:
     """A solution never sees the inputs that were made, only copies in rooms that last."""
 
-    def __init__(self, device: Device, package: Package, case: Case, shift_max: int):
+    def __init__(self, device: Device, package: Package, case: Case, shift_max: int, lasting: bool):
         self.device, self.case, self.shift_max = device, case, shift_max
         self.returns, self.fresh = package.solution.returns, package.fresh_inputs
+        self.lasting = lasting  # Calls on the same values get the same objects.
         self.made: list[Any] = []
         self.inputs: list[Any] = []
+        self.replaced: list[Any] = []  # The inputs before a quiet change.
+        self.moves: dict[int, int] = {}  # From each storage of the inputs to that of those made.
+        self.pieces: list[Piece] = []
+        self.placed: list[tuple[torch.Tensor, int]] = []  # Each input given, and its version.
         self.rooms: dict[int, torch.Tensor] = {}
         self.lent: dict[int, Any] = {}  # A weak reference to what was last given of each room.
         self.versions: dict[tuple[object, ...], torch.Tensor] = {}
@@ -73,20 +84,46 @@ class CallSet:
             self.versions[key] = torch.empty(0, dtype=layout.dtype, device=layout.device)
         return self.versions[key].detach()
 
-    def stage(self, shift: int, is_new: bool) -> list[Piece]:
-        """Inputs that share memory still do. Every call gets new tensor objects, so whatever a
-        solution remembers by their identity costs each call alike."""
-        if is_new:
-            self.inputs, self.made = self.made, []
+    def offer(self, made: list[Any]) -> list[Piece]:
+        """Holds the next inputs. Returns the pieces, if only their values would change."""
+        self.made, self.replaced = made, []
+        if not self.lasting:
+            return []
+        (old_form, old), (new_form, new) = trees.form_of(self.inputs), trees.form_of(made)
+        self.moves = dict(zip(old, new, strict=False))
+        return self.pieces if old_form == new_form else []
 
+    def stage(self, shift: int, staging: int) -> list[Piece]:
         # The graph that leaves the solution out keeps the last result.
         self.results = [] if self.fresh else self.results[-1:]
-        self.arguments, self.compared, self.dropped = [], [], []
+        self.compared, self.dropped = [], []
+        if staging == QUIETLY:
+            self.replaced = self.inputs
+            for piece in self.pieces:
+                piece.model = piece.model and self.moves[piece.model]
+        if staging != AGAIN:
+            self.inputs, self.made = self.made, []
+        if staging == NEW or not self.lasting:
+            self.pieces = self.place(shift)
+        else:
+            self.announce_undoing()
+        return self.pieces
+
+    def announce_undoing(self) -> None:
+        """The trial undoes what a solution wrote to an input, and PyTorch must know of that."""
+        for index, (tensor, version) in enumerate(self.placed):
+            if version_of(tensor) != version:
+                torch.autograd.graph.increment_version(tensor)
+                self.placed[index] = tensor, version_of(tensor)
+
+    def place(self, shift: int) -> list[Piece]:
+        """Makes new argument objects. Inputs that share memory still do."""
+        self.arguments, self.placed = [], []
         places = itertools.count()
         pieces: list[Piece] = []
         rooms: dict[int, torch.UntypedStorage] = {}
 
-        def place(tensor: torch.Tensor) -> torch.Tensor:
+        def lend(tensor: torch.Tensor) -> torch.Tensor:
             layout, storage = trees.layout_of(tensor), tensor.untyped_storage()
             model = storage.data_ptr()
             if not layout.size:
@@ -97,6 +134,8 @@ class CallSet:
                 pieces.append(Piece(room.data_ptr(), model, storage.nbytes(), on_host=on_host))
             empty = self.successor(next(places), layout)
             view = layout.view(rooms[model], layout.address - model, empty)
+            if self.lasting:
+                self.placed.append((view, version_of(view)))
             return view.requires_grad_(tensor.requires_grad)
 
         def give(output: Operand) -> torch.Tensor:
@@ -109,7 +148,7 @@ class CallSet:
         arguments = []
         for index, value in enumerate(self.inputs):
             first = len(pieces)
-            arguments.append(trees.map_tensors(place, value))
+            arguments.append(trees.map_tensors(lend, value))
             for piece in pieces[first:] if self.case.inputs else ():
                 piece.name = self.case.inputs[index].name.encode()
                 piece.read_only = self.case.inputs[index].read_only
@@ -141,13 +180,14 @@ class CallSet:
         self.restored = {id(one): self.device.empty(one.size) for one in self.kept_layouts()}
         return [Piece(memory.data_ptr(), None, len(memory)) for memory in self.restored.values()]
 
-    def check(self, problem: Problem) -> list[Piece]:
+    def check(self, problem: Problem, stale: bool) -> list[Piece]:
         def rebuild(leaf: Any) -> Any:
             if not isinstance(leaf, Layout):
                 return leaf
             return leaf.view(self.restored.pop(id(leaf)).untyped_storage()).to(leaf.device)
 
-        inputs, self.kept_inputs = trees.map_tensors(trees.clone, self.kept_inputs), []
+        inputs = trees.map_tensors(trees.clone, self.replaced if stale else self.kept_inputs)
+        self.kept_inputs = []
         pairs = problem.check(inputs, trees.map_leaves(rebuild, self.kept_outputs))
         self.compared = [
             Pair(name, comparable(found), comparable(expected)) for name, found, expected in pairs

@@ -65,13 +65,13 @@ class Session:
                 self.solution = failing_with(error)
             gc.freeze()  # No collection has to walk the libraries again, in a timed call or not.
 
-    def open(self, index: int, shift_max: int, _: int) -> None:
+    def open(self, index: int, shift_max: int, lasting: int) -> None:
         package, device = self.package, self.device
         case = package.cases[index]
         self.sets.clear()
         gc.collect()
         device.release_memory()
-        self.new_set = lambda: CallSet(device, package, case, shift_max)
+        self.new_set = lambda: CallSet(device, package, case, shift_max, bool(lasting))
         if package.format == KERNELBOT:
             self.problem = Task(package, self.reference, case)
         else:
@@ -80,20 +80,22 @@ class Session:
     def stream(self, stream: int, *_: int) -> None:
         self.device.capture(stream)
 
-    def make(self, index: int, seed: int, _: int) -> None:
+    def make(self, index: int, seed: int, _: int) -> list[Piece]:
         if index not in self.sets:
             self.sets[index] = self.new_set()
         seed_generators(seed)
-        self.sets[index].made = self.problem.make(seed)
+        return self.sets[index].offer(self.problem.make(seed))
 
-    def stage(self, index: int, shift: int, is_new: int) -> list[Piece]:
+    def stage(self, index: int, shift: int, staging: int) -> list[Piece]:
         self.device.restore_stream()
-        return self.sets[index].stage(shift, bool(is_new))
+        return self.sets[index].stage(shift, staging)
 
-    def call(self, index: int, _second: int, _third: int) -> None:
-        """All of this is timed. So the last result is not freed here."""
+    def call(self, index: int, drops: int, _: int) -> None:
+        """All of this is timed. So a result is freed here only where the source does that."""
         tensors = self.sets[index]
-        tensors.results.append(self.solution(*tensors.arguments))
+        result = self.solution(*tensors.arguments)
+        if not drops:
+            tensors.results.append(result)
 
     def collect(self, index: int, keep: int, _: int) -> list[Piece]:
         return self.sets[index].collect(bool(keep))
@@ -101,8 +103,8 @@ class Session:
     def restore(self, index: int, *_: int) -> list[Piece]:
         return self.sets[index].restore()
 
-    def check(self, index: int, *_: int) -> list[Piece]:
-        return self.sets[index].check(self.problem)
+    def check(self, index: int, stale: int, _: int) -> list[Piece]:
+        return self.sets[index].check(self.problem, bool(stale))
 
     def run(self, request: str) -> bool:
         folders, convert = self.package.folders, refusal_of

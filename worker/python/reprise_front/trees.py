@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -67,6 +67,22 @@ def layout_of(tensor: torch.Tensor) -> Layout:
         last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         size = 0 if 0 in shape else (last + 1) * dtype.itemsize
         return Layout(BASE.data_ptr(tensor), size, shape, strides, dtype, device)
+
+
+def form_of(tree: Any) -> tuple[Any, list[int]]:
+    """All that a tree is apart from its tensors' values, and where its storages lie. Two forms are
+    never equal if they have a leaf that could hide values of its own."""
+    storages: dict[int, int] = {}
+
+    def visit(leaf: Any) -> Any:
+        if not isinstance(leaf, torch.Tensor):
+            return leaf if type(leaf) in (*PLAIN, torch.dtype, torch.device) else object()
+        layout, storage = layout_of(leaf), leaf.untyped_storage()
+        place = storages.setdefault(storage.data_ptr(), len(storages)) if layout.size else None
+        within = place, storage.nbytes(), leaf.storage_offset()
+        return replace(layout, address=0), within, leaf.requires_grad
+
+    return map_leaves(visit, tree), list(storages)
 
 
 def output_layout(leaf: Any) -> Any:

@@ -221,6 +221,26 @@ static int timer_stop(struct device *device, struct timing *timing, struct error
     return span_stop(backend, prepared, timing, err);
 }
 
+static int burst_open(struct device *device, size_t samples, struct error *err)
+{
+    return stopwatch_reserve(&backend_of(device)->stopwatch, samples, err);
+}
+
+static int burst_flush(struct device *device, struct error *err)
+{
+    return write_flush(backend_of(device), err);
+}
+
+static int burst_mark(struct device *device, struct error *err)
+{
+    return stopwatch_mark(&backend_of(device)->stopwatch, err);
+}
+
+static int burst_close(struct device *device, double *samples_ns, struct error *err)
+{
+    return stopwatch_read_pairs(&backend_of(device)->stopwatch, samples_ns, err);
+}
+
 /* A GPU's memory cannot be sealed, but a late kernel shows in the trace. */
 static int seal(struct device *device, void *memory, size_t size, struct error *err)
 {
@@ -303,6 +323,10 @@ static const struct device_operations operations = {
     .timer_stop = timer_stop,
     .seal = seal,
     .settle = settle,
+    .burst_open = burst_open,
+    .burst_flush = burst_flush,
+    .burst_mark = burst_mark,
+    .burst_close = burst_close,
     .graph_capture = graph_capture,
     .graph_replay = graph_replay,
     .wait = wait_until_idle,
@@ -340,7 +364,8 @@ static int start(struct backend *backend, struct error *err)
         backend->flush_memory = allocate(device, backend->flush_bytes, err);
         if (!backend->flush_memory)
             return FAIL_WRAP(err, "the flush of the profile %s", backend->profile->name);
-        if (sampling_needs_estimate(backend->profile) && time_flush(backend, err) < 0)
+        if ((sampling_needs_estimate(backend->profile) || backend->profile->run_ahead) &&
+            time_flush(backend, err) < 0)
             return -1;
     }
     backend->total = allocate(device, sizeof(*backend->total), err);

@@ -1,5 +1,6 @@
 #include "worker/timing/cuda/stopwatch.h"
 
+#include <assert.h>
 #include <math.h>
 
 int stopwatch_open(struct stopwatch *watch, const struct gpu *gpu, struct error *err)
@@ -16,6 +17,9 @@ void stopwatch_close(struct stopwatch *watch)
         watch->gpu->driver->cuEventDestroy(watch->start);
     if (watch->end)
         watch->gpu->driver->cuEventDestroy(watch->end);
+    EACH (mark, watch->marks)
+        watch->gpu->driver->cuEventDestroy(*mark);
+    free(watch->marks.items);
     *watch = (struct stopwatch){0};
 }
 
@@ -24,17 +28,60 @@ int stopwatch_start(struct stopwatch *watch, struct error *err)
     return DRIVER_CALL(watch->gpu->driver, err, cuEventRecord, watch->start, watch->gpu->stream);
 }
 
+static int read_between(const struct stopwatch *watch, CUevent start, CUevent end,
+                        int64_t *elapsed_ns, struct error *err)
+{
+    float elapsed_ms;
+
+    if (DRIVER_CALL(watch->gpu->driver, err, cuEventElapsedTime, &elapsed_ms, start, end) < 0)
+        return -1;
+    *elapsed_ns = llround(fmax(elapsed_ms * 1e6, 1));
+    return 0;
+}
+
 int stopwatch_stop(struct stopwatch *watch, int64_t *elapsed_ns, struct error *err)
 {
     const struct driver *driver = watch->gpu->driver;
     const CUresult recorded = driver->cuEventRecord(watch->end, watch->gpu->stream);
-    float elapsed_ms;
 
     /* A kernel's fault fails the recording too, and it is the wait that lays the blame. */
-    if (driver_wait(driver, err) < 0 || driver_check(driver, recorded, "cuEventRecord", err) < 0 ||
-        DRIVER_CALL(driver, err, cuEventElapsedTime, &elapsed_ms, watch->start, watch->end) < 0)
+    if (driver_wait(driver, err) < 0 || driver_check(driver, recorded, "cuEventRecord", err) < 0)
         return -1;
-    *elapsed_ns = llround(fmax(elapsed_ms * 1e6, 1));
+    return read_between(watch, watch->start, watch->end, elapsed_ns, err);
+}
+
+int stopwatch_reserve(struct stopwatch *watch, size_t pairs, struct error *err)
+{
+    watch->marked = 0;
+    while (watch->marks.count < 2 * pairs) {
+        CUevent mark;
+
+        if (DRIVER_CALL(watch->gpu->driver, err, cuEventCreate, &mark, CU_EVENT_DEFAULT) < 0)
+            return -1;
+        *LIST_ADD(&watch->marks) = mark;
+    }
+    return 0;
+}
+
+int stopwatch_mark(struct stopwatch *watch, struct error *err)
+{
+    assert(watch->marked < watch->marks.count);
+    return DRIVER_CALL(watch->gpu->driver, err, cuEventRecord, watch->marks.items[watch->marked++],
+                       watch->gpu->stream);
+}
+
+int stopwatch_read_pairs(struct stopwatch *watch, double *times_ns, struct error *err)
+{
+    const CUevent *marks = watch->marks.items;
+    int64_t elapsed_ns;
+
+    if (driver_wait(watch->gpu->driver, err) < 0)
+        return -1;
+    for (size_t i = 0; i < watch->marked / 2; i++) {
+        if (read_between(watch, marks[2 * i], marks[2 * i + 1], &elapsed_ns, err) < 0)
+            return -1;
+        times_ns[i] = (double)elapsed_ns;
+    }
     return 0;
 }
 
