@@ -6,7 +6,16 @@ import json
 import shutil
 
 import pytest
-from front import BRIEF, DOUBLE_TASK, definition, forks, front, solution, submission  # noqa: F401
+from front import (  # noqa: F401
+    BRIEF,
+    DOUBLE_TASK,
+    code,
+    definition,
+    forks,
+    front,
+    solution,
+    submission,
+)
 from harness import ROOT
 
 # Only Python's own header, since PyTorch's take half a minute.
@@ -111,6 +120,78 @@ def test_libraries_are_pointed_at_the_cache_and_the_architecture(front):
         def run(x): return x + x
     """
     front.run(definition(), solution(text), BRIEF, architecture="sm_100").expect("passed")
+
+
+def make_headers(front, **headers):
+    """Each keyword is a macro, which the header of that path defines as 1."""
+    for macro, path in headers.items():
+        (front.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (front.folder / path).write_text(f"#define {macro} 1\n")
+
+
+def test_a_submission_compiles_with_the_headers_of_kernelbots_image(front):
+    make_headers(
+        front,
+        CORE="cutlass/include/core.h",
+        UTIL="cutlass/tools/util/include/util_of_cutlass.h",
+        DX="mathdx/include/dx.h",
+        OWN="own/own.h",
+    )
+    front.env |= {"CUTLASS_DIR": f"{front.folder}/cutlass", "MATHDX_HOME": f"{front.folder}/mathdx"}
+    front.env["CPLUS_INCLUDE_PATH"] = f"{front.folder}/own"
+    flags = [f"-include {name}.h" for name in ("core", "util_of_cutlass", "dx", "own")]
+    text = INLINE.replace('["-DFACTOR=2"]', repr([*flags, "-DFACTOR=CORE+UTIL*DX*OWN"]))
+    text += f"import os; assert os.environ['CUTLASS_PATH'] == '{front.folder}/cutlass'"
+
+    build(front, DOUBLE_TASK, submission(text)).expect("passed")
+    assert list(front.cache.rglob("twice.so"))
+    front.run(DOUBLE_TASK, submission(text), BRIEF).expect("passed")
+
+
+def test_sol_execbench_has_cutlass_and_the_wheels_headers_and_flashinfer_bench_none(front):
+    make_headers(front, CORE="cutlass/include/core.h")
+    front.env |= {"CUTLASS_PATH": f"{front.folder}/cutlass", "CPLUS_INCLUDE_PATH": ""}
+    text = """
+        import os, sysconfig
+        wheels = sysconfig.get_path("purelib") + "/include"
+        assert os.environ["CPLUS_INCLUDE_PATH"].split(":")[:2] == %s
+        def run(x): return x + x
+    """
+    wanted = f"['{front.folder}/cutlass/include', wheels]"
+
+    front.run(definition(), solution(text % wanted), BRIEF).expect("passed")
+    front.run(definition(flashinfer=True), solution(text % [""]), BRIEF).expect("passed")
+
+
+def task_with_evaluator(text):
+    document = json.loads(DOUBLE_TASK["task.yml"])
+    document["files"].append({"name": "eval.py", "source": "eval.py"})
+    return DOUBLE_TASK | {"task.yml": json.dumps(document), "eval.py": code(text)}
+
+
+def test_a_submission_has_the_variables_that_its_evaluator_sets(front):
+    task = task_with_evaluator("""
+        import os
+        os.environ["AT_THE_TOP"] = "1"
+        raise SystemExit("it is never run")
+        def main():
+            os.environ["IN_MAIN"] = "True"
+            os.environ["COMPUTED"] = str(1)
+            os.environ["TRITON_CACHE_DIR"] = "/elsewhere"
+            settings["NO_VARIABLE"] = "1"
+    """)
+    text = """
+        from os import environ
+        assert (environ["AT_THE_TOP"], environ["IN_MAIN"]) == ("1", "True")
+        assert not {"COMPUTED", "NO_VARIABLE"} & set(environ)
+        assert environ["TRITON_CACHE_DIR"] != "/elsewhere"
+        def custom_kernel(data): return 2 * data[0]
+    """
+
+    front.run(task, submission(text), BRIEF).expect("passed")
+    front.build(task_with_evaluator("def main(:"), submission(text)).expect(
+        "invalid_reference", "eval.py"
+    )
 
 
 def test_a_trial_cannot_change_the_code_of_the_next(front):

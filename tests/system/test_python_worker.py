@@ -219,3 +219,18 @@ def test_a_held_trial_has_imported_pytorch_and_leaves_the_cache_alone(tmp_path):
         held.communicate(b"", timeout=120)
     assert held.returncode == 0
     assert not (tmp_path / "shared").exists()
+
+
+def test_a_kernel_finds_the_workers_cutlass_and_has_a_cache_for_each(tmp_path, monkeypatch):
+    kernel = solution("""
+        import os
+        include = os.environ["CPLUS_INCLUDE_PATH"].split(":")[0]
+        raise ValueError(open(include + "/cutlass/version.h").read())
+    """)
+    folder = write(tmp_path / "package", definition(), kernel)
+    monkeypatch.setenv("CUTLASS_PATH", str(tmp_path / "cutlass"))
+    for release in ("4.3.5", "4.5.2"):
+        write(tmp_path / "cutlass", {"include/cutlass/version.h": release})
+        assert f"ValueError: {release}" in time_failure(folder)["detail"]
+
+    assert len([path for path in tmp_path.glob("cache/reprise/python/*") if path.is_dir()]) == 2

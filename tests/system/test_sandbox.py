@@ -168,11 +168,53 @@ def test_unsandboxed_code_is_free_but_for_the_limits(tmp_path, listener):
     listener.accept()[0].close()
 
 
-def test_the_workers_cutlass_is_named_and_shown(tmp_path, monkeypatch):
-    (tmp_path / "cutlass/include").mkdir(parents=True)
-    monkeypatch.setenv("CUTLASS_DIR", str(tmp_path / "cutlass"))
-    body = crash_if(f'!getenv("CUTLASS_DIR") || access("{tmp_path}/cutlass/include", R_OK)')
+@pytest.mark.parametrize(
+    "variable", ["CUTLASS_DIR", "CUTLASS_PATH", "MATHDX_HOME", "CPLUS_INCLUDE_PATH"]
+)
+def test_the_workers_headers_are_named_and_shown(tmp_path, monkeypatch, variable):
+    (tmp_path / "headers/include").mkdir(parents=True)
+    monkeypatch.setenv(variable, str(tmp_path / "headers"))
+    body = crash_if(f'!getenv("{variable}") || access("{tmp_path}/headers/include", R_OK)')
+
     assert time_kernel(tmp_path, body)["status"] == "passed"
+
+
+def test_a_compiler_has_the_workers_headers_and_no_build_outlives_them(tmp_path, monkeypatch):
+    def status_with(folder, broken):
+        (tmp_path / folder / "cutlass").mkdir(parents=True, exist_ok=True)
+        (tmp_path / folder / "cutlass/version.h").write_text(f"#define BROKEN {broken}\n")
+        monkeypatch.setenv("CPATH", f"{tmp_path}/nothing:{tmp_path / folder}")
+        body = "\n#include <cutlass/version.h>\n" + crash_if("BROKEN")
+        return time_kernel(tmp_path, body, status=broken)["status"]
+
+    assert status_with("one", 0) == "passed"
+    assert status_with("other", 1) == "runtime_error"
+    assert status_with("one", 1) == "runtime_error"
+
+
+def test_the_folders_of_kernelbots_image_are_shown_and_no_other(tmp_path):
+    names = ["cutlass", "mathdx", "booster_pack"]
+    for name in [*names, "other"]:
+        (tmp_path / "opt" / name).mkdir(parents=True)
+    body = "".join(crash_if(f'access("/opt/{name}", R_OK)') for name in names)
+    body += crash_if('!access("/opt/other", R_OK)')
+    made = package(tmp_path / "package", source=kernel(body), sizes=(64,))
+    machine = ["bwrap", "--dev-bind", "/", "/", "--bind", tmp_path / "opt", "/opt"]
+    if BIN.resolve().is_relative_to("/opt"):
+        machine += ["--bind", BIN.resolve().parent, BIN.resolve().parent]
+
+    subprocess.run([*machine, BIN / "reprise-worker", "time", made], timeout=DEADLINE_S, check=True)
+
+
+@pytest.mark.parametrize("named", ["state", "state/reprise/worker"])
+def test_a_folder_of_headers_shows_no_keys(tmp_path, monkeypatch, named):
+    key = tmp_path / "state/reprise/worker/signing.key"
+    key.parent.mkdir(parents=True)
+    key.touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("CUTLASS_DIR", str(tmp_path / named))
+
+    assert time_kernel(tmp_path, crash_if(f'!access("{key}", F_OK)'))["status"] == "passed"
 
 
 def test_without_a_working_sandbox_nothing_runs_unless_the_operator_says_so(tmp_path, monkeypatch):

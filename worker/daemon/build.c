@@ -107,6 +107,7 @@ static struct digest cache_key(const struct build_spec *spec, const struct strin
     add_to_key(&key, spec->toolchains->c.version);
     add_to_key(&key, toolchains_for(spec->toolchains, spec->program->device)->version);
     add_to_key(&key, spec->toolchains->cpu.text);
+    add_to_key(&key, spec->toolchains->headers.text);
     for (size_t i = 0; i < COUNT_OF(embedded_kernel_headers); i++)
         add_to_key(&key, embedded_kernel_headers[i].data);
     EACH (word, *argv)

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "worker/daemon/cgroup.h"
+#include "worker/daemon/headers.h"
 #include "worker/warden/warden.h"
 
 enum {
@@ -21,18 +22,24 @@ static bool is_isolated(const struct child_spec *spec)
     return spec->confinement && spec->confinement->sandbox->bubblewrap;
 }
 
-static void make_environment(const struct child_spec *spec, struct strings *environment)
+static void inherit(const char *const *variables, struct strings *environment)
 {
-    static const char *const inherited[] = {"LD_LIBRARY_PATH", "CUDA_HOME",     "CUTLASS_DIR",
-                                            "ASAN_OPTIONS",    "UBSAN_OPTIONS", "LSAN_OPTIONS"};
-    const char *scratch = is_isolated(spec) ? SANDBOX_SCRATCH : spec->folder;
-
-    for (size_t i = 0; i < COUNT_OF(inherited); i++) {
-        const char *value = getenv(inherited[i]);
+    for (; *variables; variables++) {
+        const char *value = getenv(*variables);
 
         if (value)
-            strings_add_take(environment, xasprintf("%s=%s", inherited[i], value));
+            strings_add_take(environment, xasprintf("%s=%s", *variables, value));
     }
+}
+
+static void make_environment(const struct child_spec *spec, struct strings *environment)
+{
+    static const char *const inherited[] = {"LD_LIBRARY_PATH", "CUDA_HOME",    "ASAN_OPTIONS",
+                                            "UBSAN_OPTIONS",   "LSAN_OPTIONS", NULL};
+    const char *scratch = is_isolated(spec) ? SANDBOX_SCRATCH : spec->folder;
+
+    inherit(inherited, environment);
+    inherit(headers_variables, environment);
     strings_add_take(
         environment,
         xasprintf("PATH=%s", spec->search_path ? spec->search_path : toolchains_search_path()));

@@ -109,10 +109,10 @@ static struct digest python_cache_key(const struct preparation_spec *spec)
 {
     const struct toolchains *found = spec->toolchains;
     json_auto_t *key =
-        json_pack("[ss ssO ss? ss?s?s?]", spec->problem->digest.text, spec->solution->digest.text,
+        json_pack("[ss ssO ss? ss?s?s? s]", spec->problem->digest.text, spec->solution->digest.text,
                   spec->python->interpreter, spec->python->version, spec->python->software,
                   device_kind_names[spec->slot->kind], architecture_of(spec), found->cpu.text,
-                  found->c.version, found->cxx.version, found->cuda.version);
+                  found->c.version, found->cxx.version, found->cuda.version, found->headers.text);
 
     return doc_digest(key);
 }

@@ -86,8 +86,6 @@ void system_view_add(struct view *view, const struct toolchains *toolchains)
     add_each(view, "LD_LIBRARY_PATH", add_libraries);
     view_add_inferred(view, getenv("CUDA_HOME"));
     view_add_inferred(view, "/usr/local/cuda");
-    view_add_inferred(view, getenv("CUTLASS_DIR"));
-    view_add_inferred(view, "/usr/local/cutlass");
     add_compiler(view, toolchains->c.path);
     add_compiler(view, toolchains->cxx.path);
     add_compiler(view, toolchains->cuda.path);

@@ -6,6 +6,7 @@
 #include "common/base/file.h"
 #include "common/base/log.h"
 #include "common/base/process.h"
+#include "worker/daemon/headers.h"
 
 enum {
     VERSION_TIMEOUT_MS = 60000
@@ -80,7 +81,7 @@ void toolchains_find(struct toolchains *toolchains)
     AUTO_FREE char *cxx = file_find_program("c++");
     AUTO_FREE char *nvcc = find_nvcc();
 
-    *toolchains = (struct toolchains){.cpu = identify_cpu()};
+    *toolchains = (struct toolchains){.cpu = identify_cpu(), .headers = headers_identify()};
     ask_version(&toolchains->c, cc);
     ask_version(&toolchains->cxx, cxx);
     ask_version(&toolchains->cuda, nvcc);

@@ -15,7 +15,8 @@ struct toolchains {
     struct compiler c;
     struct compiler cxx;
     struct compiler cuda;
-    struct digest cpu; /* Of the model and its features, on which -march=native depends. */
+    struct digest cpu;     /* Of the model and its features, on which -march=native depends. */
+    struct digest headers; /* As headers_identify() gives it. */
 };
 
 /* Looks for cc and c++ on PATH, and for nvcc there, under CUDA_HOME and under /usr/local/cuda. It

@@ -57,6 +57,19 @@ static bool holds(const char *folder, const char *path)
     return text_starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
 }
 
+bool view_lies_in(const char *path, const struct strings *folders)
+{
+    AUTO_FREE char *real = file_absolute(path);
+
+    EACH (folder, *folders) {
+        AUTO_FREE char *real_folder = file_absolute(*folder);
+
+        if (holds(real_folder, real))
+            return true;
+    }
+    return false;
+}
+
 bool view_is_reserved(const char *path)
 {
     AUTO_FREE char *real = file_absolute(path);

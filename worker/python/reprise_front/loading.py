@@ -27,8 +27,6 @@ def load_reference(package: Package) -> ModuleType:
     """A task's files are for its submission to import too. A definition's reference is not."""
     reference = package.reference
     if package.format == KERNELBOT:
-        # Tasks ask for deterministic algorithms, under which PyTorch refuses cuBLAS without this.
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         sys.path.insert(0, reference.folder)
         return importlib.import_module(module_name(reference))
     path = os.path.join(reference.folder, reference.entry_file)

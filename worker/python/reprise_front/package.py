@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import bridge, cache
-from .failure import FAULT, Refusal
+from . import bridge, cache, image
+from .failure import FAULT, INVALID_REFERENCE, Refusal
 
 SOL = "sol-execbench"
 FLASHINFER = "flashinfer-bench"
@@ -76,9 +76,19 @@ def case_of(found: dict[str, Any]) -> Case:
     return Case(found["axes"], found["line"], inputs, outputs)
 
 
+def enter_image(package: Package) -> None:
+    try:
+        if package.format == SOL:
+            image.enter_sol()
+        elif package.format == KERNELBOT:
+            image.enter_kernelbot(package.reference.folder)
+    except (SyntaxError, ValueError, OSError) as error:
+        raise Refusal(INVALID_REFERENCE, f"the task's eval.py cannot be read: {error}") from error
+
+
 def unpack(request_path: str, scratch: str) -> Package:
-    """Also enters the cache. The problem's files go to the scratch folder: a solution can write to
-    the cache, and must not change the next trial's reference."""
+    """Also enters the cache and the source's image. The problem's files go to the scratch folder: a
+    solution can write to the cache, and must not change the next trial's reference."""
     try:
         request = json.loads(Path(request_path).read_text())
         folder, device = Path(request["cache"]), request["device"]
@@ -94,4 +104,6 @@ def unpack(request_path: str, scratch: str) -> Package:
         found[code] = Program(**found[code])
     profile = request.get("profile", {})
     found["fresh_inputs"] = profile.get("inputs") == "fresh" and profile["timer"] != "cuda_graph"
-    return Package(**found, outside=request.get("inputs", {}), device=device, cache=folder)
+    package = Package(**found, outside=request.get("inputs", {}), device=device, cache=folder)
+    enter_image(package)
+    return package
