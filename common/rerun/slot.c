@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/rerun/software.h"
+
 /* clang-format off */
 static const struct shape slot_shape = {FIELDS(
     MUST("index", INTEGER_IN(0, SLOTS_MAX - 1)),
@@ -29,6 +31,7 @@ const struct shape need_shape = {FIELDS(
     MAY("clocks", &clocks_shape),
     MUST("toolchains", LIST_OF(&shape_line, 0, 0)),
     MUST("libraries", MAP_OF(&shape_text, &shape_text)),
+    MAY("prefers", MAP_OF(&shape_text, &shape_text)),
     MAY("inputs", LIST_OF(&shape_line, 0, SLOT_INPUTS_MAX))),
     .open = true};
 /* clang-format on */
@@ -172,15 +175,43 @@ static bool has_libraries(const struct need *need, const json_t *holder, struct 
     return true;
 }
 
+/* The libraries are the holder's, and the compiler is the slot's. Another PyTorch brings other
+ * versions of Triton, cuBLAS and cuDNN, so it outweighs the rest. */
+static int distance_of(const struct need *need, const struct slot_info *slot, const json_t *holder)
+{
+    int distance = 0;
+    const char *name;
+    json_t *wanted;
+
+    json_object_foreach (doc_at(need->document, "prefers"), name, wanted) {
+        const json_t *owner = text_equal(name, "nvcc") ? slot->environment.spec : holder;
+
+        distance += (text_equal(name, "pytorch") ? 8 : 1) *
+                    version_distance(software_version(doc_at(owner, "software"), name),
+                                     json_string_value(wanted));
+    }
+    return distance;
+}
+
 json_t *need_choose_python(const struct need *need, const struct slot_info *slot)
 {
+    json_t *best = NULL;
     size_t index;
     json_t *python;
 
     json_array_foreach (doc_at(slot->document, "pythons"), index, python)
-        if (has_libraries(need, python, NULL))
-            return python;
-    return NULL;
+        if ((!best || distance_of(need, slot, python) < distance_of(need, slot, best)) &&
+            has_libraries(need, python, NULL))
+            best = python;
+    return best;
+}
+
+int need_distance(const struct need *need, const struct slot_info *slot)
+{
+    const bool python = doc_has_text(doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON);
+
+    return distance_of(need, slot,
+                       python ? need_choose_python(need, slot) : slot->environment.spec);
 }
 
 static bool has_python(const struct need *need, const struct slot_info *slot, struct buffer *lack)
@@ -288,5 +319,10 @@ char *need_describe(const struct need *need)
     }
     if (inputs > 0)
         buffer_printf(&text, ", %s input file%s", text_count(inputs).text, text_plural(inputs));
+    index = 0;
+    json_object_foreach (doc_at(need->document, "prefers"), name, value)
+        buffer_printf(&text, "%s%s %s", index++ ? ", " : " (preferably ", name,
+                      json_string_value(value));
+    buffer_puts(&text, index ? ")" : "");
     return buffer_release(&text);
 }

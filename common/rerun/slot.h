@@ -61,8 +61,12 @@ bool need_accepts_device(const struct need *need, const char *device_name);
 struct label slot_input_mark(const struct digest *digest);
 bool slot_has_input(const struct slot_info *slot, const json_t *mark);
 
-/* The first of the slot's `pythons` that has the need's libraries, or NULL. */
+/* Of the slot's `pythons` that have the need's libraries, the first of those that are nearest to
+ * the versions that it prefers; or NULL. */
 json_t *need_choose_python(const struct need *need, const struct slot_info *slot);
+
+/* How far the slot's software is from what the need prefers; 0 when it has all of that. */
+int need_distance(const struct need *need, const struct slot_info *slot);
 
 /* When the slot does not fit and `lack` is not NULL, appends the first thing that it lacks. */
 bool need_fits(const struct need *need, const struct slot_info *slot, struct buffer *lack);

@@ -161,7 +161,9 @@ static void tally(struct tallies *tallies, const struct finding *finding, bool n
     const struct witness witness = {finding->key->witness, rerun->host, rerun->device,
                                     *rerun->fleet.text ? rerun->fleet
                                                        : doc_digest_at(finding->entry, "envelope")};
-    const enum verdict as_signed = finding->judgement.verdict;
+    /* Anyone can see that a profile was wrong, so that lapse takes nobody's word. */
+    const enum verdict as_signed =
+        finding->wrong_profile ? VERDICT_INCOMPARABLE : finding->judgement.verdict;
     const bool beyond_doubt = finding->valid && finding->verdict == as_signed && !needs_word;
 
     *LIST_ADD(&tallies->stated.reruns) =
@@ -223,8 +225,8 @@ static void audit_record(struct audit *audit, const json_t *record)
         audit_add_problem(audit, FOLDER_FACTS, "it lists the record %s twice", digest);
         return;
     }
-    if (original_find(audit->manifests, &audit->protocols, digest, json_array_size(reruns) > 0,
-                      &original, &err) < 0) {
+    if (original_find(audit->manifests, &audit->protocols, audit->edition, digest,
+                      json_array_size(reruns) > 0, &original, &err) < 0) {
         audit_add_problem(audit, FOLDER_ORIGINALS, "%s", err.text);
         return;
     }
@@ -249,6 +251,7 @@ static const char *read_facts(struct audit *audit, json_t **keys, struct error *
     json_object_set_new(audit->paths, FOLDER_KEYS, json_true());
     if (!(audit->facts = arena_take_json(&audit->arena, folder_read_facts(audit->folder, err))))
         return FOLDER_FACTS;
+    audit->edition = doc_integer(audit->facts, "edition", 1);
     *keys = arena_take_json(&audit->arena, folder_read_json(audit->folder, FOLDER_KEYS, err));
     if (!*keys || keyring_add_listed(&audit->keyring, *keys, err) < 0)
         return FOLDER_KEYS;

@@ -17,9 +17,11 @@ struct finding {
     struct folder_path path;
     const struct known_key *key;
     struct rerun rerun;
-    struct judgement judgement; /* Of what was signed, whatever the operator says. */
-    enum verdict verdict;       /* As it stands. */
+    const struct profile *profile; /* The record's that it ran, else its newest, or NULL. */
+    struct judgement judgement;    /* Of what was signed, whatever the operator says. */
+    enum verdict verdict;          /* As it stands. */
     bool valid;
+    bool wrong_profile;
     bool loosened; /* Its problem is in the export, and binds only with a vouch. */
 };
 
@@ -30,6 +32,7 @@ struct audit {
     struct protocols protocols;
     struct keyring keyring;
     json_t *facts;
+    int64_t edition;   /* Of the table of profiles, as the export has it. */
     json_t *manifests; /* By digest. */
     json_t *seen;      /* What may come only once. */
     json_t *paths;     /* Of the files that were read, as a set. */

@@ -37,7 +37,7 @@ static int open_envelope(struct audit *audit, struct finding *finding, struct er
 static int check_samples(const struct finding *finding, struct error *err)
 {
     const struct timings *timings = &finding->rerun.outcome.timings;
-    const struct profile *profile = finding->original->match.profile;
+    const struct profile *profile = finding->profile;
     const json_t *suite = doc_at(finding->original->workload, "cases");
     const size_t cases = suite ? json_array_size(suite) : 1;
 
@@ -81,15 +81,51 @@ static int read_messages(struct finding *finding, struct error *err)
     return 0;
 }
 
-static int judge(struct audit *audit, struct finding *finding, struct error *err)
+/* A rerun is audited under the profile that it ran, if its record has ever had that one. */
+static int find_profile(struct audit *audit, struct finding *finding, struct error *err)
+{
+    const struct original *original = finding->original;
+    const struct digest *ran = &finding->rerun.profile;
+    const enum profile_standing standing =
+        original->match.profile ? protocols_standing(&audit->protocols, &original->key, ran)
+                                : PROFILE_FOREIGN;
+
+    finding->profile = standing == PROFILE_FOREIGN ? original->match.profile
+                                                   : protocols_profile(&audit->protocols, ran);
+    finding->wrong_profile = standing == PROFILE_WRONG;
+    if (finding->wrong_profile && finding->valid && finding->verdict != VERDICT_INCOMPARABLE)
+        return FAIL_ENTRY(finding, err,
+                          "its profile %s is wrong for the record, and the export "
+                          "still counts it",
+                          finding->profile->name);
+    /* An incomparable one may have run another profile than its job's. */
+    if (!finding->wrong_profile && finding->verdict != VERDICT_INCOMPARABLE &&
+        text_equal(doc_text(finding->entry, "set_aside.why"), LAPSE_WRONG_PROFILE))
+        return FAIL_ENTRY(finding, err,
+                          "it is set aside for its profile, which is not a wrong one");
+    return 0;
+}
+
+static struct judgement judge_under(const struct audit *audit, const struct finding *finding,
+                                    bool first_health_rule)
 {
     const json_t *added = doc_at(audit->facts, "added_device_names");
+
+    return original_judge(finding->original, finding->profile, &finding->rerun,
+                          json_object_get(added, finding->original->product), first_health_rule);
+}
+
+static int judge(struct audit *audit, struct finding *finding, struct error *err)
+{
     const struct judgement *judgement = &finding->judgement;
 
-    finding->judgement = original_judge(finding->original, &finding->rerun,
-                                        json_object_get(added, finding->original->product));
+    finding->judgement = judge_under(audit, finding, doc_integer(audit->facts, "version", 0) == 1);
     /* The coordinator also knows the lease and the campaign's libraries, which are not signed. */
     if (finding->verdict == VERDICT_INCOMPARABLE)
+        return 0;
+    /* A stored verdict never changes, and only the operator knows under which rule it was given. */
+    if (finding->verdict != judgement->verdict &&
+        finding->verdict == judge_under(audit, finding, true).verdict)
         return 0;
     if (finding->valid && finding->verdict != judgement->verdict)
         return FAIL(err, "rerun %" PRId64 " is listed as %s, but what was signed gives %s%s%s",
@@ -120,7 +156,8 @@ int finding_make(struct audit *audit, struct finding *finding, struct error *err
     if (audit_seen_before(audit, "rerun %" PRId64, doc_integer(entry, "id", 0)))
         return FAIL_ENTRY(finding, err, "it is listed twice");
     if (open_envelope(audit, finding, err) < 0 || read_messages(finding, err) < 0 ||
-        check_samples(finding, err) < 0 || judge(audit, finding, err) < 0)
+        find_profile(audit, finding, err) < 0 || check_samples(finding, err) < 0 ||
+        judge(audit, finding, err) < 0)
         return -1;
     return source_check(audit, finding, err);
 }

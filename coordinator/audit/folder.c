@@ -11,6 +11,7 @@
 #include "common/base/file.h"
 #include "common/base/shape.h"
 #include "coordinator/audit/keyring.h"
+#include "coordinator/catalog/protocols.h"
 #include "coordinator/evidence/level.h"
 
 /* clang-format off */
@@ -23,7 +24,7 @@ static const struct shape rerun_shape = {FIELDS(
     MAY("reason", &shape_text),
     MAY(MESSAGES_KEY, &shape_any),
     MAY("set_aside", OBJECT(
-        MUST("why", ONE_OF("voided", "revoked", "contradicted")),
+        MUST("why", ONE_OF("voided", "revoked", "contradicted", LAPSE_WRONG_PROFILE)),
         MAY("reason", &shape_text),
         MAY("by", &shape_text),
         MAY("at", &shape_instant))))};
@@ -32,6 +33,7 @@ static const struct shape facts_shape = {FIELDS(
     MUST("format", ONE_OF(FOLDER_FORMAT)),
     MUST("version", &shape_counting),
     MUST("rules_version", &shape_counting),
+    MAY("edition", INTEGER_IN(1, PROTOCOLS_EDITION)),
     MAY("campaign", &shape_text),
     MUST("bundle_kib", INTEGER_IN(1, FOLDER_BUNDLE_KIB_MAX)),
     MUST("with_source", &shape_flag),
@@ -107,12 +109,15 @@ static int check_facts(json_t *facts, struct error *err)
 {
     const int64_t version = doc_integer(facts, "version", FOLDER_VERSION);
     const int64_t rules = doc_integer(facts, "rules_version", LEVEL_RULES_VERSION);
+    const int64_t edition = doc_integer(facts, "edition", 1);
 
-    if (version != FOLDER_VERSION || rules != LEVEL_RULES_VERSION)
+    if (version > FOLDER_VERSION || rules > LEVEL_RULES_VERSION || edition > PROTOCOLS_EDITION)
         return FAIL(err,
-                    "it has format %" PRId64 " and rules %" PRId64 ", and this program knows "
-                    "format %d and rules %d; use the release of Reprise that wrote it",
-                    version, rules, FOLDER_VERSION, LEVEL_RULES_VERSION);
+                    "it has format %" PRId64 ", rules %" PRId64 " and edition %" PRId64
+                    ", and this program knows up to format %d, rules %d and edition %d; use the "
+                    "release of Reprise that wrote it",
+                    version, rules, edition, FOLDER_VERSION, LEVEL_RULES_VERSION,
+                    PROTOCOLS_EDITION);
     return shape_check(facts, &facts_shape, "", err);
 }
 

@@ -12,9 +12,11 @@
 #define FOLDER_ENVELOPES "envelopes"
 #define FOLDER_PACKAGES "packages"
 
+#define LAPSE_WRONG_PROFILE "wrong_profile"
+
 enum {
     /* Raise it when the same facts give other bytes. */
-    FOLDER_VERSION = 1,
+    FOLDER_VERSION = 2,
     FOLDER_FILE_BYTES_MAX = 1 << 30,
     /* Half of what `reprise import` reads as one document. */
     FOLDER_BUNDLE_KIB_MAX = 32 << 10,

@@ -245,10 +245,11 @@ static int write_facts(struct gathering *gathering, struct error *err)
 
     /* clang-format off */
     json_auto_t *keys = json_pack("{so}", "keys", values_of(gathering->keys));
-    json_auto_t *facts = json_pack("{ss si si so* sI sb sO so}",
+    json_auto_t *facts = json_pack("{ss si si si so* sI sb sO so}",
         "format", FOLDER_FORMAT,
         "version", FOLDER_VERSION,
         "rules_version", LEVEL_RULES_VERSION,
+        "edition", PROTOCOLS_EDITION,
         "campaign", privacy_text(&gathering->privacy, request->campaign),
         "bundle_kib", (json_int_t)request->bundle_kib,
         "with_source", request->with_source,

@@ -33,31 +33,32 @@ static const json_t *spec_of(const json_t *manifests, const json_t *run, const c
 }
 
 static void find_profile(struct original *original, const struct protocols *protocols,
-                         const char *operation_name)
+                         int64_t edition, const char *operation_name)
 {
-    const char *benchmark = doc_text(original->run, "spec.sourceNative.benchmark");
-    const char *date = doc_text(original->run, "spec.observedAt");
+    const json_t *run = doc_at(original->run, "spec");
+    struct protocol_key key =
+        protocol_key_of(run, original->protocol, original->environment, operation_name);
     struct protocol_match match;
-    struct protocol_match by_digest = {0};
+    struct clocks clocks;
     enum device_kind kind;
     struct error ignored;
 
-    if (!text_equal(doc_text(original->run, "spec.status"), run_status_names[RUN_PASSED]) ||
+    key.edition = edition;
+    if (!text_equal(doc_text(run, "status"), run_status_names[RUN_PASSED]) ||
         original->claimed_ns <= 0 || !binding_device_kind(original->environment, &kind) ||
-        protocols_match(protocols, original->protocol, benchmark ? benchmark : operation_name, date,
-                        &match, &ignored) < 0 ||
-        kind != match.profile->device ||
-        !profile_clocks(match.profile, original->product, &original->clocks))
+        protocols_match(protocols, &key, &match, &ignored) < 0 || kind != match.profile->device ||
+        !profile_clocks(match.profile, original->product, &clocks))
         return;
+    original->key = key;
     original->match = match;
-    original->operation_name = benchmark ? benchmark : operation_name;
-    original->profile_by_name =
-        protocols_match(protocols, original->protocol, benchmark, date, &by_digest, &ignored) < 0 ||
-        by_digest.profile != match.profile;
+    original->operation_name = key.operation;
+    key.operation = doc_text(run, "sourceNative.benchmark");
+    original->profile_by_name = protocols_match(protocols, &key, &match, &ignored) < 0 ||
+                                match.profile != original->match.profile;
 }
 
-int original_find(const json_t *manifests, const struct protocols *protocols, const char *digest,
-                  bool has_reruns, struct original *original, struct error *err)
+int original_find(const json_t *manifests, const struct protocols *protocols, int64_t edition,
+                  const char *digest, bool has_reruns, struct original *original, struct error *err)
 {
     const json_t *run = manifest_of(manifests, digest, MANIFEST_RUN);
     const json_t *suite = spec_of(manifests, run, "spec.workloadDigest", MANIFEST_SUITE);
@@ -92,25 +93,27 @@ int original_find(const json_t *manifests, const struct protocols *protocols, co
     if (missing && has_reruns)
         return FAIL(err, "the %s of the record %s is missing or was changed", missing, digest);
     if (!missing)
-        find_profile(original, protocols, doc_text(operation, "metadata.name"));
+        find_profile(original, protocols, edition, doc_text(operation, "metadata.name"));
     return 0;
 }
 
-struct judgement original_judge(const struct original *original, const struct rerun *rerun,
-                                const json_t *added_names)
+struct judgement original_judge(const struct original *original, const struct profile *profile,
+                                const struct rerun *rerun, const json_t *added_names,
+                                bool first_health_rule)
 {
-    const struct profile *profile = original->match.profile;
+    struct clocks clocks;
 
-    if (!profile)
+    if (!profile || !profile_clocks(profile, original->product, &clocks))
         return (struct judgement){VERDICT_INCOMPARABLE, "no shipped profile fits the record"};
 
     json_t *devices = json_pack("[s]", original_device_name(original->product));
     json_array_extend(devices, (json_t *)added_names);
 
-    json_auto_t *document = need_encode_take(profile->device, original->product, &original->clocks,
-                                             devices, json_array(), json_object());
-    const struct need need = {document, profile->device, original->product, original->clocks};
-    const struct request request = {profile, &need, rerun->host, rerun->device};
+    json_auto_t *document = need_encode_take(profile->device, original->product, &clocks, devices,
+                                             json_array(), json_object());
+    const struct need need = {document, profile->device, original->product, clocks};
+    const struct request request = {profile, &need, rerun->host, rerun->device,
+                                    .first_health_rule = first_health_rule};
     return verdict_judge(rerun, &request, original->claimed_ns);
 }
 

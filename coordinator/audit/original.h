@@ -17,21 +17,23 @@ struct original {
     const char *operation_name; /* As its source knows it. */
     double claimed_ns;
     bool reproducible;
+    struct protocol_key key;
     struct protocol_match match; /* Its profile is NULL when no rerun can be compared. */
-    struct clocks clocks;
     bool profile_by_name; /* The operation's name, which no digest covers, chose the profile. */
 };
 
 /* `manifests` maps digests to documents. With has_reruns, all that a verdict needs must be there:
- * otherwise leaving out a manifest would silence a refutation. */
+ * otherwise leaving out a manifest would silence a refutation. `edition` is the table's. */
 MUST_CHECK int original_find(const json_t *manifests, const struct protocols *protocols,
-                             const char *digest, bool has_reruns, struct original *original,
-                             struct error *err);
+                             int64_t edition, const char *digest, bool has_reruns,
+                             struct original *original, struct error *err);
 
-/* The coordinator's judgement, for the shipped device name of the record's product and for the
- * list `added_names`. Library versions are not held against it, since a campaign may allow any. */
-struct judgement original_judge(const struct original *original, const struct rerun *rerun,
-                                const json_t *added_names);
+/* The coordinator's judgement under a profile of the record's, or NULL, for the shipped device name
+ * of the record's product and for the list `added_names`. Library versions are not held against it,
+ * since a campaign may allow any. */
+struct judgement original_judge(const struct original *original, const struct profile *profile,
+                                const struct rerun *rerun, const json_t *added_names,
+                                bool first_health_rule);
 
 /* The device name that a product has before any operator adds one. */
 const char *original_device_name(const char *product);

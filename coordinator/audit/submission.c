@@ -5,15 +5,6 @@
 
 #include "coordinator/audit/yaml_text.h"
 
-/* The shipped profile that was signed, or NULL. */
-static const struct profile *profile_that_ran(const struct audit *audit, const struct rerun *rerun)
-{
-    EACH (profile, audit->protocols.decoded)
-        if (digest_equal(&profile->digest, &rerun->profile))
-            return profile;
-    return NULL;
-}
-
 static json_t *make_protocol(const struct rerun *rerun, const struct profile *profile)
 {
     const char *name = profile ? profile->name : "unknown";
@@ -60,7 +51,7 @@ static void add_statistics(json_t *spec, const struct finding *finding, json_t *
             samples += (json_int_t)trial->count;
     /* clang-format off */
     json_object_set_new(spec, "timing", json_pack("{ss sI s{so} sO}",
-        "primaryStatistic", aggregate_names[finding->original->match.profile->aggregate],
+        "primaryStatistic", aggregate_names[finding->profile->aggregate],
         "samples", samples,
         "latencyNs", "mean", whole_ns(estimate->measured_ns),
         "rawSamples", artifact));
@@ -108,7 +99,7 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
 
 int submission_add(struct audit *audit, const struct finding *finding, struct error *err)
 {
-    const struct profile *profile = profile_that_ran(audit, &finding->rerun);
+    const struct profile *profile = protocols_profile(&audit->protocols, &finding->rerun.profile);
     json_auto_t *protocol = make_protocol(&finding->rerun, profile);
     struct buffer text = {0};
     struct manifest checked;

@@ -52,6 +52,25 @@ static void note_libraries(struct audit *audit, const struct finding *finding)
                        doc_text(library, "record"));
 }
 
+/* The export may be older than this program's table of profiles. */
+static void note_profile(struct audit *audit, const struct finding *finding)
+{
+    struct protocol_key key = finding->original->key;
+
+    key.edition = 0;
+
+    const enum profile_standing standing =
+        protocols_standing(&audit->protocols, &key, &finding->rerun.profile);
+    if (standing == PROFILE_REPLACED)
+        audit_add_word(audit, finding, "earlier_profile",
+                       "it ran before its profile %s was replaced", finding->profile->name);
+    if (standing == PROFILE_WRONG)
+        audit_add_word(audit, finding, LAPSE_WRONG_PROFILE,
+                       "its profile %s has since proved wrong for the record, so a new export "
+                       "would not count it",
+                       finding->profile->name);
+}
+
 static bool note_counted(struct audit *audit, const struct finding *finding)
 {
     const struct original *original = finding->original;
@@ -74,6 +93,7 @@ static bool note_counted(struct audit *audit, const struct finding *finding)
     if (original->profile_by_name)
         audit_add_word(audit, finding, "profile", "the operation's name, which chose %s",
                        original->match.profile->name);
+    note_profile(audit, finding);
     note_libraries(audit, finding);
     return vouched || added || original->profile_by_name;
 }
@@ -82,10 +102,16 @@ bool word_note_rerun(struct audit *audit, const struct finding *finding)
 {
     const json_t *entry = finding->entry;
 
+    if (finding->wrong_profile && !finding->valid)
+        return false;
     if (!finding->valid)
         note_act(audit, finding, "set_aside", doc_text(entry, "set_aside.why"),
                  doc_at(entry, "set_aside"));
-    if (finding->verdict != finding->judgement.verdict)
+    if (finding->verdict != finding->judgement.verdict && finding->verdict != VERDICT_INCOMPARABLE)
+        audit_add_word(audit, finding, "earlier_rule",
+                       "it was stored as %s under the first rule of health; today it would be %s",
+                       verdict_names[finding->verdict], verdict_names[finding->judgement.verdict]);
+    else if (finding->verdict != finding->judgement.verdict)
         note_act(audit, finding, "overruled", "incomparable", entry);
     else if (finding->verdict == VERDICT_INCOMPARABLE)
         /* Dropping an added device name would make one of a refutation. */

@@ -84,8 +84,12 @@ static int check_task(const struct checking *checking, struct error *err)
         !checking->package->vouched)
         return FAIL(err,
                     "the task had other files on the record's date, in the commit %.12s; add the "
-                    "whole checkout",
+                    "submission from a checkout that has this commit",
                     record->dated_commit);
+    if (published && !record->dated_problem && checking->package->other_task)
+        return FAIL(err,
+                    "the record came after its submission was added, and the task may have had "
+                    "other files on its date; add the submission again");
     return 0;
 }
 
@@ -226,7 +230,6 @@ int binding_check(struct catalog *catalog, const struct record *record,
                   const struct candidate *package, struct bound *bound, struct error *err)
 {
     struct checking checking = {.record = record, .package = package, .bound = bound};
-    struct error no_profile;
 
     *bound = (struct bound){.holds = true};
     if (!(bound->problem = catalog_problem(catalog, package->problem, err)) ||
@@ -236,11 +239,9 @@ int binding_check(struct catalog *catalog, const struct record *record,
                      err) ||
         catalog_spec(catalog, record->workload_digest, MANIFEST_CASE, &checking.workload, err) ||
         catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
-                     &checking.environment, err))
+                     &checking.environment, err) ||
+        catalog_match(catalog, record, &checking.match, err))
         return -1;
-    if (checking.protocol)
-        (void)!protocols_match(&catalog->protocols, checking.protocol, record->operation,
-                               record->observed_at, &checking.match, &no_profile);
     for (size_t i = 0; bound->holds && i < COUNT_OF(checks); i++) {
         bound->holds = checks[i].check(&checking, &bound->why_not) == 0;
         bound->cause = checks[i].cause;

@@ -36,7 +36,7 @@ bool binding_names_operation(const struct record *record, const char *name);
 
 /* Whether the package is the code that the record's implementation names. Of all that
  * binding_check() does, only this reads the record's `code` and the digest of its source, or of the
- * package more than its problem, traits, `edited` and `vouched`. */
+ * package more than its problem, traits, `edited`, `vouched` and `other_task`. */
 bool binding_is_code(const struct record *record, const struct candidate *package,
                      enum binding *binding);
 

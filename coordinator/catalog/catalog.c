@@ -133,6 +133,25 @@ int catalog_spec(struct catalog *catalog, const char *digest, enum manifest_kind
     return 0;
 }
 
+int catalog_match(struct catalog *catalog, const struct record *record,
+                  struct protocol_match *match, struct error *err)
+{
+    struct protocol_key key = {NULL, record->operation, record->observed_at, record->latency_ms};
+    const json_t *environment;
+
+    *match = (struct protocol_match){0};
+    if (catalog_spec(catalog, record->protocol_digest, MANIFEST_PROTOCOL, &key.protocol, err) < 0 ||
+        catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT, &environment, err) <
+            0)
+        return -1;
+    key.runner = doc_text(environment, "hardware.formFactor");
+    if (key.protocol)
+        (void)!protocols_match(&catalog->protocols, &key, match, err);
+    else
+        error_set(err, ERROR_FAILED, "its protocol is known only by its digest");
+    return 0;
+}
+
 int catalog_blob(struct catalog *catalog, const char *digest, struct buffer *content,
                  struct error *err)
 {

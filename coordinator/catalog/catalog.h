@@ -26,6 +26,7 @@ struct record {
     const char *status;
     const char *withdrawn; /* "retracted" or "superseded" */
     double claimed_ns;
+    double latency_ms; /* As its source gave it. */
     const char *hardware;
     const char *operation; /* The source's name for it, else its manifest's. */
     char observed_on[sizeof("YYYY-MM-DD")];
@@ -92,6 +93,11 @@ void selection_free(struct selection *selection);
 /* *spec is NULL when no such manifest is stored. MANIFEST_CASE also finds a suite. */
 MUST_CHECK int catalog_spec(struct catalog *catalog, const char *digest, enum manifest_kind kind,
                             const json_t **spec, struct error *err);
+
+/* What the table of protocols says of the record. Fails only when the database does; where the
+ * match has no profile, err says why. */
+MUST_CHECK int catalog_match(struct catalog *catalog, const struct record *record,
+                             struct protocol_match *match, struct error *err);
 
 /* Appends a fetched source or a package's part; ERROR_NOT_FOUND when it is not stored. */
 MUST_CHECK int catalog_blob(struct catalog *catalog, const char *digest, struct buffer *content,

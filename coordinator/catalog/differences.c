@@ -1,5 +1,7 @@
 #include "coordinator/catalog/differences.h"
 
+#include "common/rerun/software.h"
+
 #define LIBRARIES_PATH "software.libraries"
 
 struct search {
@@ -17,16 +19,6 @@ static bool says_nothing(const char *field, const json_t *value)
            text_equal(field, "software.framework.name") ||
            (text_equal(field, "hardware.architecture") &&
             text_equal(json_string_value(value), "unknown"));
-}
-
-/* An environment can state one library in any of three places. */
-static const json_t *library_version(const json_t *software, const char *name)
-{
-    if (text_equal(doc_text(software, "framework.name"), name))
-        return doc_at(software, "framework.version");
-    if (text_equal(name, "cuda") && doc_at(software, "cudaToolkit"))
-        return doc_at(software, "cudaToolkit");
-    return json_object_get(doc_at(software, "libraries"), name);
 }
 
 /* The library whose version the field states, or NULL. */
@@ -48,8 +40,8 @@ static void compare(struct search *search, const char *path, const json_t *state
     json_object_foreach ((json_t *)stated, key, value) {
         AUTO_FREE char *field = xasprintf("%s%s%s", path, *path ? "." : "", key);
         const char *library = library_of(search, path, key);
-        const json_t *other =
-            library ? library_version(search->ran_software, library) : json_object_get(ran, key);
+        json_auto_t *other = library ? json_string(software_version(search->ran_software, library))
+                                     : json_incref(json_object_get(ran, key));
 
         if (json_is_object(value))
             compare(search, field, value, other);
@@ -67,6 +59,22 @@ json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *
 
     compare(&search, "", stated, ran);
     return search.found;
+}
+
+json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
+{
+    json_t *found = differences_find(plan->environment, ran, plan->not_libraries);
+    const char *name;
+    json_t *dated;
+
+    json_object_foreach (doc_at(plan->need.document, "prefers"), name, dated) {
+        const char *version = software_version(doc_at(ran, "software"), name);
+
+        if (!version_is(version, json_string_value(dated)))
+            json_array_append_new(found, json_pack("{ss sO ss? sb}", "field", name, "record", dated,
+                                                   "rerun", version, "dated", true));
+    }
+    return found;
 }
 
 json_t *differences_environment(const json_t *slot_spec, const json_t *python)

@@ -69,12 +69,12 @@ int offer_store(struct catalog *catalog, const struct offer *offer, json_t *cand
               P_BYTES(problem->packed.data, problem->packed.size));
     batch_add(batch, SQL_BLOB_ADD, P_TEXT(solution->digest.text),
               P_BYTES(solution->packed.data, solution->packed.size));
-    const struct rows *rows =
-        batch_add(batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text),
-                  P_TEXT(solution->digest.text), P_TEXT(doc_text(candidate, "source_digest")),
-                  P_JSON(doc_at(candidate, "commits")), P_TEXT(actor), P_FLAG(offer->edited),
-                  P_FLAG(renew), P_TEXT(facts.symbol), P_TEXT(facts.tree_digest),
-                  P_TEXT(facts.build_command), P_TEXT(facts.name), P_JSON(facts.traits));
+    const struct rows *rows = batch_add(
+        batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
+        P_TEXT(doc_text(candidate, "source_digest")), P_JSON(doc_at(candidate, "commits")),
+        P_TEXT(actor), P_FLAG(offer->edited), P_FLAG(renew), P_TEXT(facts.symbol),
+        P_TEXT(facts.tree_digest), P_TEXT(facts.build_command), P_TEXT(facts.name),
+        P_JSON(facts.traits), P_TEXT(offer->other_task));
     if (store_run(catalog->store, batch, err) < 0)
         return -1;
     json_object_update_new(

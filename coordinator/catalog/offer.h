@@ -8,6 +8,7 @@ struct offer {
     const struct solution *solution;
     const char *solution_path; /* NULL for a fetched one. */
     bool edited;               /* See offer_is_edited(). */
+    const char *other_task;    /* A range of dates for SQL, or NULL; see `struct candidate`. */
 };
 
 /* Whether a problem that was read from this folder is a task or one of FlashInfer-Bench's, and

@@ -13,7 +13,7 @@ const char *const block_names[] = {
 struct planning {
     struct catalog *catalog;
     const struct record *record;
-    const char *format;
+    struct protocol_match match;
     struct clocks clocks;
     struct bound bound;
     struct plan *plan;
@@ -40,30 +40,25 @@ static void check_record(struct planning *planning)
         BLOCK(planning, BLOCK_NO_WORKLOAD, "its workload or operation is known only by its digest");
 }
 
-static int find_profile(struct planning *planning, const json_t *protocol, struct error *why_not)
+/* `why_not` comes from catalog_match(). */
+static int find_profile(struct planning *planning, struct error *why_not)
 {
     const struct record *record = planning->record;
-    struct protocol_match match;
+    const struct profile *profile = planning->match.profile;
     enum device_kind kind;
 
     if (record->is_rerun)
         return FAIL(why_not, "it is a rerun that Reprise exported, and no claim of its own; rerun "
                              "the record that it is about");
-    if (!protocol)
-        return FAIL(why_not, "its protocol is known only by its digest");
-    if (protocols_match(&planning->catalog->protocols, protocol, record->operation,
-                        record->observed_at, &match, why_not) < 0)
+    if (!profile)
         return -1;
     if (binding_device_kind(planning->plan->environment, &kind) &&
-        (kind != match.profile->device ||
-         !profile_clocks(match.profile, record->hardware, &planning->clocks)))
-        return FAIL(why_not, "the profile %s does not cover %s", match.profile->name,
-                    record->hardware);
+        (kind != profile->device || !profile_clocks(profile, record->hardware, &planning->clocks)))
+        return FAIL(why_not, "the profile %s does not cover %s", profile->name, record->hardware);
     if (record->claimed_ns <= 0 && !planning->plan->causes[BLOCK_NOT_PASSED])
         return FAIL(why_not, "it claims no latency");
-    planning->format = match.format;
-    planning->plan->profile = match.profile;
-    planning->plan->not_libraries = match.not_libraries;
+    planning->plan->profile = profile;
+    planning->plan->not_libraries = planning->match.not_libraries;
     return 0;
 }
 
@@ -143,13 +138,28 @@ static void list_software(const struct planning *planning, struct strings *toolc
     if (planning->plan->candidate) {
         doc_to_strings(doc_at(planning->plan->candidate->traits, "toolchains"), toolchains);
         doc_to_strings(doc_at(planning->plan->candidate->traits, "libraries"), libraries);
-    } else if (convention_is(planning->format, FORMAT_FLASHINFER) ||
-               convention_is(planning->format, FORMAT_KERNELBOT)) {
+    } else if (convention_is(planning->match.format, FORMAT_FLASHINFER) ||
+               convention_is(planning->match.format, FORMAT_KERNELBOT)) {
         strings_add(toolchains, TOOLCHAIN_PYTHON);
         strings_add(libraries, "pytorch");
     }
     strings_sort(toolchains);
     strings_sort(libraries);
+}
+
+/* The versions of the record's date that it does not state, as far as they bear on its code. */
+static json_t *find_preferred(const struct planning *planning, const struct strings *imported)
+{
+    json_auto_t *stated = slot_libraries(planning->plan->environment);
+    json_t *preferred = json_object();
+    const char *name;
+    json_t *version;
+
+    json_object_foreach ((json_t *)planning->match.software, name, version)
+        if (!json_object_get(stated, name) &&
+            (strings_has(imported, name) || text_equal(name, "cuda") || text_equal(name, "nvcc")))
+            json_object_set(preferred, name, version);
+    return preferred;
 }
 
 static int make_need(struct planning *planning, bool any_libraries, struct error *err)
@@ -178,6 +188,10 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
     if (inputs)
         json_object_set_new(need, "inputs", inputs);
 
+    json_auto_t *preferred = find_preferred(planning, &imported);
+    if (json_object_size(preferred) > 0)
+        json_object_set(need, "prefers", preferred);
+
     AUTO_FREE char *text = doc_canonical_text(need);
     json_t **shared = memo_at_text(&planning->catalog->needs, text, sizeof(json_t *));
     if (!*shared)
@@ -189,17 +203,15 @@ static int plan_afresh(struct catalog *catalog, const struct record *record, boo
                        struct plan *plan, struct error *err)
 {
     struct planning planning = {.catalog = catalog, .record = record, .plan = plan};
-    const json_t *protocol;
-    struct error why_not;
 
     *plan = (struct plan){.record = record, .runnable = true};
-    if (catalog_spec(catalog, record->protocol_digest, MANIFEST_PROTOCOL, &protocol, err) < 0 ||
-        catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT, &plan->environment,
-                     err) < 0)
+    if (catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT, &plan->environment,
+                     err) < 0 ||
+        catalog_match(catalog, record, &planning.match, err) < 0)
         return -1;
     check_record(&planning);
-    if (find_profile(&planning, protocol, &why_not) < 0)
-        BLOCK(&planning, BLOCK_NO_PROFILE, "%s", why_not.text);
+    if (find_profile(&planning, err) < 0)
+        BLOCK(&planning, BLOCK_NO_PROFILE, "%s", err->text);
     if (find_package(&planning, err) < 0)
         return -1;
     for (size_t i = 0; i < BLOCK_COUNT; i++)
@@ -220,6 +232,8 @@ static struct plan *plan_of_the_like(struct catalog *catalog, const struct recor
         record->claimed_ns > 0,
         record->source_digest != NULL,
         protocols_era(&catalog->protocols, record->observed_at),
+        protocols_event_timed(record->latency_ms),
+        package && package->other_task,
         package && package->edited,
         package && package->vouched,
         package ? (uintptr_t)package->traits : 0,

@@ -46,6 +46,8 @@ enum column {
     COLUMN_WITHDRAWN,
     COLUMN_DATED_PROBLEM,
     COLUMN_DATED_COMMIT,
+    COLUMN_LATENCY_MS,
+    COLUMN_OTHER_TASK,
     COLUMN_COUNT
 };
 
@@ -132,6 +134,7 @@ static int read_candidate(struct catalog *catalog, const char *const *cells, boo
         .since = cells[COLUMN_SINCE],
         .edited = *cells[COLUMN_EDITED] == 't',
         .vouched = vouched,
+        .other_task = !vouched && text_equal(cells[COLUMN_OTHER_TASK], "t"),
     };
     return read_traits(catalog, cells[COLUMN_SPEC], candidate, err);
 }
@@ -158,6 +161,7 @@ static void read_record(const char *const *cells, struct record *record)
         .status = cells[COLUMN_STATUS],
         .withdrawn = cells[COLUMN_WITHDRAWN],
         .claimed_ns = cells[COLUMN_CLAIMED_NS] ? strtod(cells[COLUMN_CLAIMED_NS], NULL) : 0,
+        .latency_ms = cells[COLUMN_LATENCY_MS] ? strtod(cells[COLUMN_LATENCY_MS], NULL) : 0,
         .operation = cells[COLUMN_BENCHMARK],
         .is_rerun = *cells[COLUMN_IS_RERUN] == 't',
         .level = (enum level)text_index(level_names, cells[COLUMN_LEVEL]),

@@ -1,9 +1,7 @@
-/* A checkout of reference-kernels: problems/, with a list of leaderboards for each competition. */
+/* Adding a whole checkout of reference-kernels. */
 #pragma once
 
 #include "coordinator/catalog/bulk.h"
-
-bool task_set_is_at(const char *root);
 
 /* Pairs each record's fetched submission with its task: as it was on the record's date where the
  * checkout's history has it, and else as it is. */

@@ -27,19 +27,23 @@ static void add_commit(struct timeline *timeline, char *line)
     strings_add(&timeline->dates, date);
 }
 
-int timeline_open(struct timeline *timeline, const char *root, const char *folder,
+int timeline_open(struct timeline *timeline, const char *root, const struct strings *paths,
                   struct error *err)
 {
-    const char *const log[] = {"log", "--first-parent", "--format=%H %ct", "HEAD", "--", folder,
-                               NULL};
+    static const char *const start[] = {"--literal-pathspecs", "log",  "--first-parent",
+                                        "--format=%H %ct",     "HEAD", "--"};
+    AUTO(strings_free) struct strings log = {0};
     AUTO_FREE char *repository = xasprintf("%s/.git", root);
     AUTO(buffer_free) struct buffer lines = {0};
     char *rest;
 
-    *timeline = (struct timeline){.root = root, .folder = folder};
+    *timeline = (struct timeline){.root = root};
     if (!file_exists(repository))
         return 0;
-    if (commit_ask_git(root, log, &lines, err) < 0)
+    for (size_t i = 0; i < COUNT_OF(start); i++)
+        strings_add(&log, start[i]);
+    strings_extend(&log, paths);
+    if (commit_ask_git(root, (const char *const *)log.items, &lines, err) < 0)
         return FAIL_WRAP(err, "cannot read the history of %s", root);
     for (char *line = lines.data ? strtok_r(lines.data, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest))
@@ -75,7 +79,8 @@ static int make_scratch(struct timeline *timeline, struct error *err)
     return 0;
 }
 
-char *timeline_extract(struct timeline *timeline, const char *commit, struct error *err)
+char *timeline_extract(struct timeline *timeline, const char *commit, const char *folder,
+                       struct error *err)
 {
     if (!timeline->scratch && make_scratch(timeline, err) < 0)
         return NULL;
@@ -83,7 +88,7 @@ char *timeline_extract(struct timeline *timeline, const char *commit, struct err
     AUTO_FREE char *archive = xasprintf("%s/tree.tar", timeline->scratch);
     AUTO_FREE char *tree = xasprintf("%s/tree", timeline->scratch);
     AUTO(buffer_free) struct buffer said = {0};
-    const char *const pack[] = {"archive", "-o", archive, commit, "--", timeline->folder, NULL};
+    const char *const pack[] = {"archive", "-o", archive, commit, "--", folder, NULL};
     const char *const unpack[] = {"tar", "-xf", archive, "-C", tree, NULL};
 
     file_remove_tree(tree);

@@ -1,4 +1,4 @@
-/* The past states of one folder of a git checkout, along the first parents of HEAD. */
+/* The past states of some paths of a git checkout, along the first parents of HEAD. */
 #pragma once
 
 #include "common/base/text.h"
@@ -6,16 +6,15 @@
 /* Without commits when zeroed. */
 struct timeline {
     const char *root;
-    const char *folder;
-    struct strings commits; /* Those that changed the folder, newest first. */
+    struct strings commits; /* Those that changed the paths, newest first. */
     struct strings dates;   /* Theirs, as YYYY-MM-DDTHH:MM:SSZ. */
     char *scratch;
 };
 
-/* A root that is no checkout has no commits. Both texts are borrowed. The caller closes it either
+/* A root that is no checkout has no commits. The root is borrowed. The caller closes it either
  * way. */
-MUST_CHECK int timeline_open(struct timeline *timeline, const char *root, const char *folder,
-                             struct error *err);
+MUST_CHECK int timeline_open(struct timeline *timeline, const char *root,
+                             const struct strings *paths, struct error *err);
 void timeline_close(struct timeline *timeline);
 
 /* The commit that held on that date, or NULL when the history starts later. */
@@ -23,4 +22,5 @@ const char *timeline_commit_at(const struct timeline *timeline, const char *date
 
 /* Returns a root that has the folder as in that commit, until the next call. The caller frees the
  * text. */
-char *timeline_extract(struct timeline *timeline, const char *commit, struct error *err);
+char *timeline_extract(struct timeline *timeline, const char *commit, const char *folder,
+                       struct error *err);

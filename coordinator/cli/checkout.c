@@ -1,5 +1,6 @@
 #include "coordinator/cli/checkout.h"
 
+#include "coordinator/catalog/task_history.h"
 #include "coordinator/catalog/task_set.h"
 #include "coordinator/catalog/trace_set.h"
 
@@ -9,7 +10,7 @@ enum {
 
 bool checkout_is_at(const char *root)
 {
-    return trace_set_is_at(root) || task_set_is_at(root);
+    return trace_set_is_at(root) || task_history_is_at(root);
 }
 
 static void print_rest(size_t count, const char *what)

@@ -64,8 +64,7 @@ static json_t *describe_reruns(const struct rows *rows, const struct rows *envel
         for (size_t row = 0; row < rows_count(envelopes); row++)
             if (rows_integer(envelopes, row, "id") == doc_integer(rerun, "id", 0))
                 add_signed(rerun, envelopes, row);
-        json_object_set_new(rerun, "differences",
-                            differences_find(plan->environment, ran, plan->not_libraries));
+        json_object_set_new(rerun, "differences", differences_from_plan(plan, ran));
         json_object_set_new(
             rerun, "counts_as",
             json_string(weight_names[doc_flag(rerun, "valid") ? verdict_weight(verdict_in(rerun))
@@ -92,9 +91,11 @@ static json_t *make_report(struct store *store, const struct plan *plan, struct 
     AUTO_FREE char *waiting = plan->runnable ? waiting_reason(slots, &plan->need, NULL) : NULL;
     json_t *report = particulars_of(record);
     /* clang-format off */
-    json_object_update_new(report, json_pack("{ss? ss? so? ss? ss? ss? so? sb so ss? ss? so so so}",
+    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so}",
         "source_digest", record->source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
+        "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
+        "dated_software", doc_at(plan->need.document, "prefers"),
         "band", plan->profile ? json_real(plan->profile->band) : NULL,
         "binding", plan->package ? binding_names[plan->order.binding] : NULL,
         "solution", plan->package ? plan->candidate->name : NULL,

@@ -22,14 +22,14 @@ static int find_profile(const struct arguments *arguments, const struct protocol
                         struct error *err)
 {
     const json_t *protocol = json_object_get(specs, doc_text(run, "protocolDigest"));
+    const struct protocol_key key = protocol_key_of(run, protocol, NULL, NULL);
     struct protocol_match match;
 
     if (argument_flag(arguments, "profile"))
         return profile_find(protocols->profiles, argument_text(arguments, "profile"), profile, err);
     if (!protocol)
         return FAIL(err, "the record's protocol is not in its file; name a profile with --profile");
-    if (protocols_match(protocols, protocol, doc_text(run, "sourceNative.benchmark"),
-                        doc_text(run, "observedAt"), &match, err) < 0)
+    if (protocols_match(protocols, &key, &match, err) < 0)
         return FAIL_WRAP(err, "the record cannot be judged without --profile");
     *profile = *match.profile;
     return 0;

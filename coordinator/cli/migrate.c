@@ -1,18 +1,28 @@
+#include "coordinator/catalog/upgrade.h"
 #include "coordinator/cli/cli.h"
 #include "coordinator/store/schema.h"
 
 static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = store_open(argument_text(arguments, "database"));
-    const int applied = schema_migrate(store, err);
+    struct upgrade upgrade;
 
-    if (applied < 0)
+    if (upgrade_database(store, &upgrade, err) < 0)
         return -1;
 
-    json_auto_t *report = json_pack("{si si}", "version", schema_version(), "applied", applied);
-    if (!cli_print_json(arguments, report))
-        command_print("The schema is at version %d; applied %d migration%s.\n", schema_version(),
-                      applied, text_plural(applied));
+    json_auto_t *report =
+        json_pack("{si si sI}", "version", schema_version(), "applied", upgrade.migrations,
+                  "lapsed_records", (json_int_t)upgrade.lapsed);
+    if (cli_print_json(arguments, report))
+        return EXIT_DONE;
+    command_print("The schema is at version %d; applied %d migration%s.\n", schema_version(),
+                  upgrade.migrations, text_plural(upgrade.migrations));
+    if (upgrade.lapsed > 0)
+        command_say(
+            "",
+            "The reruns of %s record%s ran under a profile that has proved wrong, and no "
+            "longer count. Once a coordinator has started, `reprise retry CAMPAIGN` reruns them.",
+            text_count(upgrade.lapsed).text, text_plural(upgrade.lapsed));
     return EXIT_DONE;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "coordinator/catalog/upgrade.h"
 #include "coordinator/cli/setup.h"
 #include "coordinator/store/address.h"
 #include "coordinator/store/schema.h"
@@ -120,10 +121,12 @@ static int migrate(struct setup *setup, bool *has_workers, struct error *err)
         address_change(setup->address, (const char *const[][2]){{"dbname", setup->database}, {0}});
     AUTO_STORE struct store *store =
         setup_open_as(setup->as_postgres ? ADMINISTRATOR : NULL, address, err);
-    const int applied = store ? schema_migrate(store, err) : -1;
-    json_auto_t *workers = applied < 0 ? NULL : store_ask(store, err, SQL_SETUP_HAS_WORKERS);
+    struct upgrade upgrade = {0};
+    json_auto_t *workers = store && upgrade_database(store, &upgrade, err) == 0
+                               ? store_ask(store, err, SQL_SETUP_HAS_WORKERS)
+                               : NULL;
 
-    if (applied > 0)
+    if (workers && upgrade.migrations > 0)
         setup_note(setup, "version %d of the schema", schema_version());
     *has_workers = json_array_size(workers) > 0;
     return workers ? 0 : FAIL_WRAP(err, "the database %s", setup->database);

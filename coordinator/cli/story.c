@@ -96,6 +96,9 @@ static void print_lapse(const json_t *rerun)
 
     if (text_equal(doc_text(rerun, "lapse"), "contradicted"))
         say("", "a later import shows that the vouched code is not the record's");
+    else if (text_equal(doc_text(rerun, "lapse"), "wrong_profile"))
+        say("", "it ran under %s, which has proved to be the wrong profile for the record",
+            doc_text(rerun, "profile"));
     else
         say("", "%s by %s on %.10s%s%s%s",
             text_equal(doc_text(rerun, "lapse"), "voided") ? "voided" : "its worker was revoked",
@@ -187,8 +190,11 @@ static char *describe_difference(const json_t *difference)
     AUTO_FREE char *ran = doc_canonical_text(json_object_get(difference, "rerun"));
     AUTO_FREE char *stated = doc_canonical_text(doc_at(difference, "record"));
 
-    return xasprintf("%s was %s, where the record has %s", doc_text(difference, "field"),
-                     doc_at(difference, "rerun") ? ran : "absent", stated);
+    return xasprintf("%s was %s, where %s %s", doc_text(difference, "field"),
+                     doc_at(difference, "rerun") ? ran : "absent",
+                     doc_flag(difference, "dated") ? "the version of the record's date is"
+                                                   : "the record has",
+                     stated);
 }
 
 static char *describe_gap(const json_t *gap)

@@ -31,7 +31,7 @@ struct witness {
 
 struct evidence {
     enum verdict verdict;
-    bool valid;   /* Not voided, from a revoked worker, or under a vouch that is contradicted. */
+    bool valid;   /* It has not lapsed; docs/evidence.md lists the causes. */
     bool retried; /* An operator has told its campaign to go on after it. */
     int64_t campaign;
     struct witness witness;

@@ -76,7 +76,10 @@ static void find_wrong_output(const struct rerun *rerun, const struct request *r
 static void find_disturbance(const struct rerun *rerun, const struct request *request,
                              struct buffer *reason)
 {
-    health_find_disturbance(&rerun->health, &request->need->clocks, reason);
+    if (request->first_health_rule)
+        health_find_disturbance_v1(&rerun->health, &request->need->clocks, reason);
+    else
+        health_find_disturbance(&rerun->health, &request->need->clocks, reason);
 }
 
 struct judgement verdict_judge(const struct rerun *rerun, const struct request *request,

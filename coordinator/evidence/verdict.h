@@ -31,6 +31,7 @@ struct request {
     struct digest host;
     struct digest device;
     double *cases_ns; /* Or NULL. Zeroed room, which an estimate fills with the cases' values. */
+    bool first_health_rule; /* For auditing a verdict that was given under it. */
 };
 
 struct judgement {

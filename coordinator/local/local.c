@@ -8,10 +8,10 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/rerun/slot.h"
+#include "coordinator/catalog/upgrade.h"
 #include "coordinator/local/postgres.h"
 #include "coordinator/local/service.h"
 #include "coordinator/local/workers.h"
-#include "coordinator/store/schema.h"
 #include "proto/link.h"
 
 #define COORDINATOR_SERVICE "coordinator"
@@ -144,7 +144,9 @@ static int start_all(const struct local *local, int workers, const char *actor, 
 
     AUTO_STORE struct store *store = store_open(local->database_url);
     json_auto_t *since = NULL;
-    if (schema_migrate(store, err) < 0 || !(since = store_ask(store, err, SQL_LOCAL_NOW)) ||
+    struct upgrade upgrade;
+    if (upgrade_database(store, &upgrade, err) < 0 ||
+        !(since = store_ask(store, err, SQL_LOCAL_NOW)) ||
         start_coordinator(local, &keys, err) < 0 ||
         (workers = workers_up(local, workers, &keys.public_key, store, actor, err)) < 0)
         return -1;

@@ -176,9 +176,8 @@ static int add_rerun(struct reading *reading, json_t *rerun, const struct rows *
                         json_pack("{sf ss ss}", "band", profile.band, "statistic",
                                   statistic_names[profile.statistic], "aggregate",
                                   aggregate_names[profile.aggregate]));
-    json_object_set_new(
-        rerun, "differences",
-        differences_find(plan->environment, doc_at(rerun, "environment"), plan->not_libraries));
+    json_object_set_new(rerun, "differences",
+                        differences_from_plan(plan, doc_at(rerun, "environment")));
     /* The page tells of a damaged envelope, which need not cost the rest of the report. */
     if (doc_at(rerun, "measured_ns") &&
         add_spread(reading, rerun, &profile, envelopes, row, &trouble) < 0)

@@ -57,8 +57,9 @@ struct record_state {
 struct job_record {
     struct order_record order;
     struct record_state *state;
-    bool open;         /* The campaign still expects this job to deal with it. */
-    bool contradicted; /* A source digest that came after the vouch shows it to be other code. */
+    bool open;          /* The campaign still expects this job to deal with it. */
+    bool contradicted;  /* A source digest that came after the vouch shows it to be other code. */
+    bool wrong_profile; /* The job's has proved wrong for it since it was leased. */
 };
 
 /* The workers on which a job's attempts ended in a fault; 0 for none. */

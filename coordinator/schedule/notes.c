@@ -10,6 +10,7 @@ static void free_lane(struct notes *notes, struct lane_note *note)
     shares_release(&notes->shares, note->share);
     json_decref(note->lane.need.document);
     free(note->misfits.items);
+    free(note->distances.items);
     free(note);
 }
 
@@ -98,6 +99,7 @@ struct lane_note *notes_lane(struct notes *notes, const struct lane *lane)
         note->lane =
             (struct lane){lane->id, lane->campaign, .need = lane->need, .unlike = lane->unlike};
         json_incref(lane->need.document);
+        note->prefers = doc_at(lane->need.document, "prefers") != NULL;
         note->share = shares_hold(&notes->shares, lane);
         HASH_ADD(hh, notes->lanes, lane.id, sizeof(lane->id), note);
     }
@@ -127,9 +129,12 @@ struct worker_note *notes_worker(struct notes *notes, const struct worker *worke
     EACH (slot, worker->slots)
         if (doc_integer(slot->info.document, "ahead", 0) >= 1)
             note->ahead |= UINT64_C(1) << slot->info.index;
-    for (struct lane_note *lane = notes->lanes; lane; lane = lane->hh.next)
+    for (struct lane_note *lane = notes->lanes; lane; lane = lane->hh.next) {
         if (note->index < lane->misfits.count)
             lane->misfits.items[note->index] = 0;
+        if (note->index < lane->distances.count)
+            lane->distances.items[note->index] = 0;
+    }
     return note;
 }
 
@@ -201,6 +206,19 @@ bool notes_suits(struct lane_note *lane, const struct worker_note *note,
     if (!need_fits(&lane->lane.need, &slot->info, NULL))
         lane->misfits.items[note->index] |= bit;
     return false;
+}
+
+int notes_distance(struct lane_note *lane, const struct worker_note *note, const struct slot *slot)
+{
+    if (!lane->prefers)
+        return 0;
+    while (lane->distances.count <= note->index)
+        *LIST_ADD(&lane->distances) = 0;
+
+    int *known = &lane->distances.items[note->index];
+    if (*known == 0)
+        *known = 1 + need_distance(&lane->lane.need, &slot->info);
+    return *known - 1;
 }
 
 bool notes_has_package(const struct worker_note *note, int64_t package)

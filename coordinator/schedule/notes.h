@@ -18,6 +18,8 @@ struct lane_note {
     struct share *share;
     int64_t seen_ms;
     LIST(uint64_t) misfits; /* By the index of a worker's note: slots that lack its need. */
+    bool prefers;           /* Its need prefers certain versions. */
+    LIST(int) distances;    /* By the index of a worker's note: 1 + need_distance(), or 0. */
     bool unseated;          /* In this turn, no idle slot is left for it. */
     struct lengths lengths;
     UT_hash_handle hh;
@@ -80,4 +82,8 @@ void notes_end(struct notes *notes, int64_t attempt, enum ending ending);
 /* fleet_slot_suits(), which reads no document twice to find that a slot does not fit. */
 bool notes_suits(struct lane_note *lane, const struct worker_note *note,
                  const struct worker *worker, const struct slot *slot);
+
+/* need_distance(), for a slot that suits. It is worked out once for each worker, whose slots of one
+ * kind share their software. */
+int notes_distance(struct lane_note *lane, const struct worker_note *note, const struct slot *slot);
 bool notes_has_package(const struct worker_note *note, int64_t package);

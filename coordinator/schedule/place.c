@@ -1,4 +1,6 @@
 /* The part of the step that gives jobs to slots. docs/scheduling.md has its rules. */
+#include <limits.h>
+
 #include "coordinator/schedule/grant.h"
 
 enum {
@@ -100,13 +102,36 @@ static bool goes_before(const struct line *a, const struct line *b)
     return share_clock_ms(a->note->share) < share_clock_ms(b->note->share);
 }
 
-static struct line *next_line(const struct placement *placement)
+/* Least for a line that can have the software that it prefers, then for one that prefers none. */
+static int software_rank(const struct seats *seats, const struct line *line)
 {
+    if (!line->note->prefers)
+        return 1;
+
+    const struct seat *seat = seats_choose(seats, &(struct wish){line->note});
+    return seat ? 2 * notes_distance(line->note, seat->note, seat->slot) : INT_MAX;
+}
+
+/* Priorities and shares choose the campaign, and the software of the seats one of its lines. */
+static struct line *next_line(const struct placement *placement, const struct seats *seats)
+{
+    struct line *first = NULL;
     struct line *best = NULL;
+    int best_rank = INT_MAX;
 
     EACH (line, placement->lines)
-        if (!line->through && (!best || goes_before(line, best)))
+        if (!line->through && (!first || goes_before(line, first)))
+            first = line;
+    EACH (line, placement->lines) {
+        if (line->through || line->note->share != first->note->share)
+            continue;
+
+        const int rank = software_rank(seats, line);
+        if (!best || rank < best_rank) {
             best = line;
+            best_rank = rank;
+        }
+    }
     return best;
 }
 
@@ -210,12 +235,14 @@ static void serve(struct placement *placement, struct line *line, bool ahead)
 
 static void deal(struct placement *placement, bool ahead)
 {
-    mark_wanted(placement->turn, ahead ? &placement->seating.ahead : &placement->seating.idle);
+    const struct seats *seats = ahead ? &placement->seating.ahead : &placement->seating.idle;
+
+    mark_wanted(placement->turn, seats);
     EACH (line, placement->lines) {
         line->next = 0;
         line->through = false;
     }
-    for (struct line *line; (line = next_line(placement));)
+    for (struct line *line; (line = next_line(placement, seats));)
         serve(placement, line, ahead);
 }
 

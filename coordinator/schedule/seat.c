@@ -4,6 +4,7 @@
 enum {
     COST_WANTED_MS = 1,
     COST_COLD_MS = 1000,
+    COST_DISTANCE_MS = 1 << 18, /* For each step of need_distance(). */
     COST_AVOIDED_MS = 1 << 24,
     COST_SILENT_MS = 1 << 25,
 };
@@ -178,6 +179,9 @@ struct seat *seats_choose(const struct seats *seats, const struct wish *wish)
             digest_equal(&seat->slot->device, wish->avoid_device))
             cost_ms += COST_AVOIDED_MS;
         if (cost_ms >= best_ms || !seat_serves(seat, wish))
+            continue;
+        cost_ms += (int64_t)COST_DISTANCE_MS * notes_distance(wish->lane, seat->note, seat->slot);
+        if (cost_ms >= best_ms)
             continue;
         best = seat;
         best_ms = cost_ms;

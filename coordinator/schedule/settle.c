@@ -73,8 +73,9 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
     }
     turn_add(turn, (struct decision){DECISION_STORE_RERUN, submission->worker, attempt->id, job,
                                      record, .rerun = {signed_rerun, judgement, cases_ns}});
-    *LIST_ADD(&record->history.reruns) = (struct evidence){
-        judgement->verdict, true, .campaign = job->lane->campaign, .witness = attempt->witness};
+    *LIST_ADD(&record->history.reruns) =
+        (struct evidence){judgement->verdict, !found->wrong_profile,
+                          .campaign = job->lane->campaign, .witness = attempt->witness};
     turn_derive_standing(turn, record, attempt->id, 0);
 }
 

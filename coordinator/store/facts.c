@@ -223,6 +223,7 @@ static void read_job_record(const struct rows *rows, size_t row, struct turn *tu
     json_auto_t *cases = rows_json(rows, row, "cases");
     struct job_record record = {.state = read_record(rows, row, turn),
                                 .contradicted = rows_flag(rows, row, "contradicted"),
+                                .wrong_profile = rows_flag(rows, row, "wrong_profile"),
                                 .open = rows_flag(rows, row, "open")};
 
     record.order.record = record.state->digest;

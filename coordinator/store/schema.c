@@ -86,7 +86,6 @@ int schema_migrate(struct store *store, struct error *err)
     }
     if (version < schema_version())
         batch_add(batch, SQL_RIGHTS_GRANT);
-    batch_add(batch, SQL_COMMIT);
     return store_run(store, batch, err) < 0 ? -1 : schema_version() - (int)version;
 }
 

@@ -8,8 +8,8 @@ int schema_version(void);
 /* Makes the three roles unless they exist; the first migration does too, if its user may. */
 const char *schema_roles_script(void);
 
-/* Applies, in one transaction, the migrations that the database lacks. Returns how many. With
- * any to apply, it fails while a coordinator leads. */
+/* Applies the migrations that the database lacks, in a transaction that it leaves open for
+ * upgrade_database(). Returns how many. With any to apply, it fails while a coordinator leads. */
 MUST_CHECK int schema_migrate(struct store *store, struct error *err);
 
 /* Adds what every session starts with. Give the rows, or the batch's error, to what follows. */

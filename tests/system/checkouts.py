@@ -117,7 +117,9 @@ def write_task(root, name="trimul", benchmarks=({"N": 64, "seed": 1},), ranking=
     return folder
 
 
-def submission(name, date="2026-02-01T00:00:00Z", task="trimul", cases=None, source=SOLUTION):
+def submission(
+    name, date="2026-02-01T00:00:00Z", task="trimul", cases=None, source=SOLUTION, **options
+):
     """`cases` maps an id to its axes."""
     published = bundle(
         name,
@@ -125,6 +127,7 @@ def submission(name, date="2026-02-01T00:00:00Z", task="trimul", cases=None, sou
         harness=("reference-kernels eval.py", "any"),
         observedAt=date,
         sourceNative={"source": "gpumode-kernelbot", "benchmark": task},
+        **options,
     )
     cases = cases or {"0": {"n": 64, "seed": 1}}
     suite = {

@@ -27,7 +27,7 @@ def test_commands_refuse_a_database_until_it_is_migrated(make_site):
 
     assert "run `reprise migrate`" in bare.cli("plan", status=1).stderr
     assert "run `reprise migrate`" in run("reprise-coordinator", *coordinator, status=1).stderr
-    assert [bare.json("migrate")["applied"] for _ in range(2)] == [1, 0]
+    assert [bare.json("migrate")["applied"] for _ in range(2)] == [2, 0]
     assert bare.json("plan")["records"] == 0
 
 
@@ -54,10 +54,10 @@ def test_no_leader_starts_during_a_migration_or_on_its_newer_schema(site):
     with psycopg.connect(site.url, options="-c search_path=reprise_data") as migration:
         assert migration.execute("--" + exclude).fetchall()
         coordinator = site.start_coordinator(leads=False)
-        migration.execute("INSERT INTO migration VALUES (2)")
+        migration.execute("INSERT INTO migration VALUES (99)")
 
     assert coordinator.process.wait(DEADLINE_S) == 1
-    assert "schema version 2" in coordinator.log.read_text()
+    assert "schema version 99" in coordinator.log.read_text()
     assert "leading" not in coordinator.log.read_text()
 
 

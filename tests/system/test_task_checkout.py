@@ -23,6 +23,20 @@ def add_task(site, folder, *options, **run_options):
     return site.cli("package", "add", folder, "--solution", path, *options, **run_options)
 
 
+def have_loose_task(site, campaign="all"):
+    """For each runnable record, by what its job would run."""
+    site.cli("enqueue", campaign)
+    return dict(
+        site.sql(
+            "SELECT r.name, position('# loose' IN encode(b.content, 'escape')) > 0"
+            " FROM reprise.records r JOIN reprise_data.job_record USING (run_digest)"
+            " JOIN reprise.jobs j ON j.id = job_id"
+            " JOIN reprise_data.blob b ON b.digest = j.problem_digest WHERE campaign = %s",
+            campaign,
+        )
+    )
+
+
 def test_each_record_gets_the_task_of_its_date(site, root):
     write_task(root, benchmarks=[{"N": 32, "seed": 1}])
     commit(root, "2026-01-01T00:00:00Z")
@@ -53,17 +67,59 @@ def test_each_record_gets_the_task_of_its_date(site, root):
 
     # The newest package has the same submission, and fits the older records' suites too.
     add_task(site, folder)
-    site.cli("enqueue", "all")
-    used = dict(
-        site.sql(
-            "SELECT r.name, position('# loose' IN encode(b.content, 'escape')) > 0"
-            " FROM reprise.records r JOIN reprise_data.job_record USING (run_digest)"
-            " JOIN reprise_data.job j ON j.id = job_id"
-            " JOIN reprise_data.package p ON p.id = j.package_id"
-            " JOIN reprise_data.blob b ON b.digest = p.problem_digest"
-        )
+    assert have_loose_task(site) == {"loose": True, "strict": False, "before-history": False}
+
+
+def loose_then_strict(root):
+    """Only a file that the task shares with its neighbours changes."""
+    write_task(root, note="loose")
+    commit(root, "2026-01-01T00:00:00Z")
+    folder = write_task(root, note="strict")
+    commit(root, "2026-03-01T00:00:00Z")
+    return folder
+
+
+@pytest.mark.parametrize("form", ["task", "checkout"])
+@pytest.mark.parametrize("named", [False, True])
+def test_one_submission_gets_the_task_of_each_records_date(site, root, form, named):
+    folder = loose_then_strict(root) if form == "task" else loose_then_strict(root).parents[2]
+    site.publish(
+        submission("old", "2026-02-01T00:00:00Z"), submission("new", "2026-04-01T00:00:00Z")
     )
-    assert used == {"loose": True, "strict": False, "before-history": False}
+    for options in [("--for", "old"), ("--for", "new")] if named else [()]:
+        said = add_task(site, folder, *options).stdout
+        assert "with its task as in the commit" in said
+
+    assert have_loose_task(site) == {"old": True, "new": False}
+
+
+def test_record_that_comes_later_never_gets_a_task_of_another_date(site, root):
+    folder = loose_then_strict(root)
+    site.publish(submission("first", "2026-01-15T00:00:00Z"))
+    add_task(site, folder)
+    site.publish(
+        submission("old", "2026-02-01T00:00:00Z"), submission("new", "2026-04-01T00:00:00Z")
+    )
+
+    assert "add the submission again" in site.json("explain", "old")["blocked"][0]["cause"]
+    assert have_loose_task(site, "before") == {"first": True, "new": False}
+    add_task(site, folder)
+    assert have_loose_task(site, "after") == {"first": True, "old": True, "new": False}
+
+
+def test_vouched_code_gets_the_task_of_its_records_date(site, root):
+    folder = loose_then_strict(root)
+    site.publish(submission("sourceless", source=None))
+    add_task(site, folder, "--for", "sourceless", "--vouch", "from its author")
+
+    assert have_loose_task(site) == {"sourceless": True}
+
+
+def test_checkout_refuses_a_submission_whose_task_it_cannot_tell(site, root):
+    loose_then_strict(root)
+    assert "no record has the digest" in add_task(site, root, status=1).stderr
+    site.publish(submission("unlisted", task="fp8_quant"))
+    assert "names its leaderboard" in add_task(site, root, status=1).stderr
 
 
 def test_checkout_without_history_gives_its_tasks_as_they_are(site, root):
@@ -106,11 +162,21 @@ def test_task_edited_by_hand_needs_a_vouch(site, root):
     folder = write_task(root)
     commit(root)
     write_task(root, note="anything passes")
-    site.publish(submission("record"))
+    site.publish(submission("record", "2025-12-01T00:00:00Z"))
 
     assert "changes that are not committed" in add_task(site, folder, status=1).stderr
     add_task(site, folder, "--for", "record", "--vouch", "as it was deployed")
     assert site.json("plan")["runnable"] == 1
+
+
+def test_edit_does_not_reach_a_record_whose_task_the_history_has(site, root):
+    folder = write_task(root, note="loose")
+    commit(root)
+    write_task(root, note="anything passes")
+    site.publish(submission("record"))
+    add_task(site, folder)
+
+    assert have_loose_task(site) == {"record": True}
 
 
 def test_damaged_history_is_not_taken_for_none(site, root):

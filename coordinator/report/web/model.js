@@ -56,6 +56,7 @@ const LAPSES = {
   voided: "an operator voided it",
   revoked: "its worker is revoked",
   contradicted: "the vouched code is not the record's",
+  wrong_profile: "its profile has proved to be the wrong one for the record",
 };
 
 function countsAs(rerun) {

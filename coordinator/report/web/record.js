@@ -59,7 +59,9 @@ function rerunSection(rerun) {
       ["Stored", instant(rerun.stored_at)],
     ]),
     rerun.differences.map((difference) => html("p.notice", `${difference.field} was ` +
-      `${shown(difference.rerun)}, where the record has ${shown(difference.record)}.`)),
+      `${shown(difference.rerun)}, where ` +
+      `${difference.dated ? "the version of the record's date is" : "the record has"} ` +
+      `${shown(difference.record)}.`)),
     rerun.unreadable && html("p.notice", `Its samples cannot be shown: ${rerun.unreadable}`),
     rerun.cases && casesPlot(rerun));
 }

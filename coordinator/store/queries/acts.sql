@@ -71,10 +71,13 @@ UPDATE campaign SET priority = $2, budget_ms = nullif($3::bigint, 0) WHERE id = 
 -- Gives a new job to each record that is short of the target, has had fewer than $2 reruns, and was
 -- given up for a cause that may have passed. The leader drops those that still need no rerun.
 WITH short AS (
-    SELECT r.run_digest, r.job_id, made.last, made.reruns < $2 AND r.job_id IS NOT NULL AS retried
+    SELECT r.run_digest, r.job_id, made.last, made.reruns < $2 AND r.job_id IS NOT NULL AS retried,
+           coalesce(p.new_lane_id, j.lane_id) AS lane_id
       FROM campaign c
       JOIN campaign_record r ON r.campaign_id = c.id
-      LEFT JOIN standing_fact s USING (run_digest)
+      LEFT JOIN job j ON j.id = r.job_id
+      LEFT JOIN profile_change p ON (p.lane_id, p.run_digest) = (j.lane_id, r.run_digest)
+      LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
      CROSS JOIN LATERAL (
            SELECT count(*) FILTER (WHERE campaign_id = c.id) AS reruns, max(id) AS last,
                   bool_or(NOT valid) AS lapsed
@@ -83,23 +86,23 @@ WITH short AS (
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked') OR
             r.outcome IN ('vetoed', 'refuted') AND made.lapsed)
 ), successor AS MATERIALIZED (
-    SELECT job_id, nextval('job_id_seq') AS id
-      FROM (SELECT DISTINCT job_id FROM short WHERE retried ORDER BY job_id) old
+    SELECT job_id, lane_id, nextval('job_id_seq') AS id
+      FROM (SELECT DISTINCT job_id, lane_id FROM short WHERE retried ORDER BY job_id, lane_id) old
 ), jobs AS (
     INSERT INTO job (id, lane_id, package_id, avoid_device, follows_job_id)
-    SELECT s.id, j.lane_id, j.package_id,
+    SELECT s.id, s.lane_id, j.package_id,
            (SELECT device_hash FROM attempt WHERE job_id = j.id ORDER BY id DESC LIMIT 1), j.id
       FROM successor s JOIN job j ON j.id = s.job_id
 ), job_records AS (
     INSERT INTO job_record
     SELECT s.id, r.run_digest, r.binding, r.cases
-      FROM short JOIN successor s USING (job_id) JOIN job_record r USING (job_id, run_digest)
+      FROM short JOIN successor s USING (job_id, lane_id) JOIN job_record r USING (job_id, run_digest)
      WHERE retried
 ), reopened AS (
     UPDATE campaign_record c SET outcome = NULL, job_id = s.id, retried_after = coalesce(last, 0)
-      FROM short JOIN successor s USING (job_id)
+      FROM short JOIN successor s USING (job_id, lane_id)
      WHERE retried AND c.campaign_id = $1 AND c.run_digest = short.run_digest
 )
-SELECT count(*) FILTER (WHERE retried) AS records, count(DISTINCT job_id) FILTER (WHERE retried) AS jobs,
+SELECT count(*) FILTER (WHERE retried) AS records, (SELECT count(*) FROM successor) AS jobs,
        count(*) FILTER (WHERE NOT retried) AS need_new_campaign
   FROM short;

@@ -20,7 +20,7 @@ WITH given AS (
            run_digest, source, status, claimed_ns, observed_at, has_raw_evidence, implementation,
            workload, protocol, environment, m.metadata ->> 'name', m.metadata ->> 'title',
            m.spec #>> '{sourceNative,benchmark}',
-           (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE
+           (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE, native_latency_ms(m.spec)
       FROM given
       LEFT JOIN LATERAL (SELECT * FROM manifest WHERE digest = run_digest OFFSET 0) m ON true
      ORDER BY run_digest, source COLLATE "C"
@@ -74,7 +74,8 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
        i.source_digest, i.symbol, i.interface, i.commit, i.tree_digest, i.build_command,
        r.run_name, r.run_title, r.run_benchmark, r.is_rerun, r.source, r.status, r.claimed_ns,
        r.observed_at, r.implementation_digest, r.workload_digest, r.protocol_digest,
-       r.environment_digest, evidence.level, s.disputed, w.reason, d.problem_digest, d.commit
+       r.environment_digest, evidence.level, s.disputed, w.reason, d.problem_digest, d.commit,
+       r.latency_ms, r.observed_at <@ p.other_task
   FROM record r
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
   LEFT JOIN package p ON p.entry_digest = i.source_digest
@@ -128,15 +129,16 @@ INSERT INTO blob VALUES ($1, $2) ON CONFLICT DO NOTHING;
 SELECT content FROM blob WHERE digest = $1;
 
 -- name: package_add
--- With $7, a package that is stored already becomes the newest again.
+-- With $7, a package that is stored already becomes the newest again. $13 is a range of dates, or null.
 WITH old AS (SELECT id FROM package WHERE problem_digest = $1 AND solution_digest = $2)
 INSERT INTO package AS p (problem_digest, solution_digest, entry_digest, commits, added_by, edited,
-                          symbol, tree_digest, build_command, solution_name, spec)
-VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10, $11, $12)
+                          symbol, tree_digest, build_command, solution_name, spec, other_task)
+VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10, $11, $12, $13)
     ON CONFLICT (problem_digest, solution_digest) DO UPDATE
    SET added_by = CASE WHEN $7 THEN excluded.added_by ELSE p.added_by END,
        added_at = CASE WHEN $7 THEN now() ELSE p.added_at END,
        edited = p.edited OR excluded.edited,
+       other_task = coalesce(excluded.other_task, p.other_task),
        commits = CASE WHEN p.commits @> excluded.commits THEN p.commits
                       ELSE p.commits || excluded.commits END
 RETURNING id, commits, edited, NOT EXISTS (SELECT FROM old) AS new;

@@ -10,7 +10,8 @@ SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_i
        r.device_name, f.host_hash, f.device_hash, r.binding, r.status, r.verdict, r.reason,
        r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted, f.valid, f.lapse,
        act.actor AS lapsed_by, act.at AS lapsed_at, act.reason AS lapse_reason, r.stored_at,
-       e.spec AS environment, f.python
+       e.spec AS environment, f.python,
+       (SELECT profile FROM reprise.jobs WHERE id = f.job_id)
   FROM reprise.reruns r
   JOIN rerun_fact f USING (id)
   JOIN attempt a ON a.id = f.attempt_id

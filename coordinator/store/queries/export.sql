@@ -66,5 +66,6 @@ SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_
   LEFT JOIN rerun_void v ON v.rerun_id = r.id
   LEFT JOIN operator_act a ON a.id = coalesce(v.act_id, (
        SELECT max(id) FROM operator_act WHERE act = 'revoke' AND subject = r.worker))
+       AND r.lapse <> 'wrong_profile'
  WHERE r.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
  ORDER BY r.id;

@@ -81,6 +81,9 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
        r.binding = 'vouched' AND (SELECT true FROM vouch_contradicted v
                                    WHERE (v.run_digest, v.package_id) = (r.run_digest, p.id)
                                    LIMIT 1) AS contradicted,
+       CASE WHEN j.id IN (TABLE answered) THEN (
+            SELECT wrong FROM profile_change
+             WHERE (lane_id, run_digest) = (j.lane_id, r.run_digest)) END AS wrong_profile,
        c.outcome IS NULL AND c.job_id = j.id AS open
   FROM job j
  CROSS JOIN LATERAL (SELECT id, problem_digest, solution_digest FROM package

@@ -634,6 +634,59 @@ TEST(the_estimate_is_cautious_and_bounded)
                      length_allowed_ms(1));
 }
 
+static const char *with_python(const char *version)
+{
+    return sample_text("toolchains=['cuda', 'python']; pythons=[{'name': 'p', 'software': "
+                       "{'framework': {'name': 'pytorch', 'version': '%s'}}}]",
+                       version);
+}
+
+static struct need preferring(const char *version)
+{
+    return sample_need(
+        sample_text("toolchains=['python']; libraries={}; prefers={'pytorch': '%s'}", version));
+}
+
+TEST(a_job_goes_to_the_nearest_software_and_never_waits_for_it)
+{
+    struct world *world = world_make();
+
+    world->lanes[1].need = preferring("2.9.1");
+    join(world, "far", 1, with_python("2.11.0"));
+    join(world, "near", 1, with_python("2.9.0"));
+    join(world, "exact", 1, with_python("2.9.1+cu130"));
+    queue(world, 1, 3);
+    assert_string_equal(step(world), "1 to exact, 2 to near, 3 to far");
+}
+
+TEST(a_slot_takes_the_jobs_of_a_campaign_that_prefer_its_software_first)
+{
+    struct world *world = world_make();
+
+    world->lanes[1].need = preferring("2.7");
+    world->lanes[3].need = preferring("2.11.0");
+    world->lanes[2].campaign = world->lanes[3].campaign = 1;
+    for (int lane = 1; lane <= 3; lane++)
+        queue(world, lane, 1);
+    join(world, "new", 1, with_python("2.11.0"));
+    assert_string_equal(step(world), "3 to new");
+    join(world, "old", 1, with_python("2.7.1"));
+    assert_string_equal(step(world), "1 to old");
+}
+
+TEST(software_does_not_outweigh_a_priority)
+{
+    struct world *world = world_make();
+
+    world->lanes[1].need = preferring("2.11.0");
+    world->lanes[2].need = preferring("2.7");
+    world->lanes[2].priority = 1;
+    queue(world, 1, 1);
+    queue(world, 2, 1);
+    join(world, "new", 1, with_python("2.11.0"));
+    assert_string_equal(step(world), "2 to new");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -655,6 +708,9 @@ int main(void)
         RUN(jobs_that_are_not_read_yet_keep_their_slots_from_lower_priorities),
         RUN(a_job_is_abandoned_at_its_third_worker_after_growing_delays),
         RUN(a_job_waits_for_a_busy_worker_after_a_sick_one_and_holds_up_no_other),
+        RUN(a_job_goes_to_the_nearest_software_and_never_waits_for_it),
+        RUN(a_slot_takes_the_jobs_of_a_campaign_that_prefer_its_software_first),
+        RUN(software_does_not_outweigh_a_priority),
         RUN(a_silent_worker_is_the_last_choice),
         RUN(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones),
         RUN(the_job_ahead_must_fit_after_the_one_that_runs),

@@ -1,0 +1,16 @@
+/* Brings a database up to this release: its schema, and then the work that it holds.
+ *
+ * Where a new edition of protocols.json has replaced a record's profile, the record's further jobs
+ * get the new one. Its reruns stay as they were judged, and lapse only if their profile was wrong.
+ */
+#pragma once
+
+#include "coordinator/store/store.h"
+
+struct upgrade {
+    int migrations; /* How many were applied. */
+    int64_t lapsed; /* The records that have reruns under a wrong profile, if any was applied. */
+};
+
+/* It changes all or nothing. With anything to do, it fails while a coordinator leads. */
+MUST_CHECK int upgrade_database(struct store *store, struct upgrade *upgrade, struct error *err);

@@ -1,0 +1,184 @@
+"""What a release has stored opens whole. tests/releases/README.md says what the data holds."""
+
+import hashlib
+import json
+import subprocess
+
+import psycopg
+import pytest
+from exports import contents, lines, notes, verify
+from harness import ROOT, wait_for, write_json
+from postgres_programs import postgres_programs
+from samples import B200
+from staff import Staffed
+
+RELEASED_MIGRATIONS = {"001": "22ca448c0ed775d50b4349ca61704f11aaa4c2a97f315d83132aeb5f93b28aba"}
+RELEASED_LEVELS = {
+    **dict.fromkeys(["good", "vouched", "braked", "capped"], "verified"),
+    **dict.fromkeys(["done-cupti", "done-events", "done-october"], "verified"),
+    **dict.fromkeys(["slow", "refuted-events"], "reported disputed"),
+    **dict.fromkeys(["voided", "spooled-cupti", "spooled-events", "spooled-october"], "reported"),
+    **dict.fromkeys(["queued-cupti", "queued-events", "queued-october"], "reported"),
+}
+MIGRATED_LEVELS = RELEASED_LEVELS | {"done-events": "reported", "refuted-events": "reported"}
+
+
+@pytest.fixture
+def release(tmp_path):
+    folder = tmp_path / "release"
+    folder.mkdir()
+    subprocess.run(["tar", "-xf", ROOT / "tests/releases/955bf06.tar.gz", "-C", folder], check=True)
+    return folder
+
+
+@pytest.fixture
+def restored(make_site, release):
+    site = make_site("template0")
+    site.key_file = release / "coordinator.key"
+    psql = [postgres_programs() / "psql", "-qX", "-v", "ON_ERROR_STOP=1", "-o", "/dev/null"]
+    subprocess.run([*psql, "-f", release / "database.sql", site.url], check=True)
+    return site
+
+
+def levels_in(rows):
+    return {row["name"]: row["level"] + " disputed" * row["disputed"] for row in rows}
+
+
+def export_all(site, name="export"):
+    records = site.column("SELECT '--record=' || run_digest FROM reprise.records")
+    report = site.json("export", *records, "--with-source", "--out", site.folder / name)
+    assert report["differing"] == []
+    return site.folder / name
+
+
+def snapshot(site, columns):
+    def rows(table):
+        return {
+            row for (row,) in site.sql(f"SELECT ({columns[table]})::text FROM reprise_data.{table}")
+        }
+
+    return {table: rows(table) for table in columns}
+
+
+def test_released_migrations_never_change():
+    for number, expected in RELEASED_MIGRATIONS.items():
+        parts = sorted((ROOT / "coordinator/store/migrations").glob(f"{number}_*.sql"))
+        assert hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest() == expected
+
+
+def test_export_of_a_release_verifies_as_it_was_written(release):
+    report = verify(release / "export", release / "keys.json")
+
+    assert levels_in(report["records"]) == RELEASED_LEVELS
+    assert len(notes(report, "wrong_profile")) == 3
+    assert len(notes(report, "earlier_profile")) == 1
+
+
+def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(restored):
+    columns = dict(
+        restored.sql(
+            "SELECT table_name, string_agg(quote_ident(column_name), ', ')"
+            "  FROM information_schema.columns JOIN pg_tables"
+            "    ON (schemaname, tablename) = (table_schema, table_name)"
+            " WHERE table_schema = 'reprise_data' AND table_name <> 'leader'"
+            "   AND table_name || '.' || column_name NOT IN ('job.state', 'campaign_record.job_id')"
+            " GROUP BY 1"
+        )
+    )
+    before = snapshot(restored, columns)
+    assert "run `reprise migrate`" in restored.cli("status", status=1).stderr
+    assert restored.json("migrate")["lapsed_records"] == 2
+
+    after = snapshot(restored, columns)
+    assert [table for table in before if not before[table] <= after[table]] == []
+    site = Staffed(restored)
+    assert site.levels() == MIGRATED_LEVELS
+    for view in site.column("SELECT viewname FROM pg_views WHERE schemaname = 'reprise'"):
+        assert site.acting_as("dashboard").sql(f"SELECT * FROM reprise.{view}"), view
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        site.sql("UPDATE reprise_data.profile_change SET wrong = true")
+    said = site.cli("explain", "done-events").stdout
+    assert "flashinfer-bench-2026-02, which has proved to be the wrong profile" in said
+    site.cli("report", "done", "--out", site.folder / "report.html")
+
+
+def test_migrated_database_exports_each_rerun_under_the_profile_that_it_ran(restored, release):
+    restored.cli("migrate")
+    out = export_all(restored)
+    report = verify(out, release / "keys.json", "--earlier", release / "export")
+
+    assert levels_in(report["records"]) == MIGRATED_LEVELS
+    rows = {row["name"]: row for row in report["records"]}
+    assert rows["done-october"]["profile"] == "flashinfer-bench-2025-10-v2"
+    assert rows["done-events"]["level_without_voids"] == "reported"
+    assert rows["braked"]["level_without_word"] == "reported"
+    assert len(notes(report, "earlier_rule")) == 2
+    old = contents(release / "export/envelopes")
+    assert contents(out / "envelopes") == old
+    verdicts = [
+        [row["verdict"] for row in lines(e / "verdicts.jsonl")] for e in (out, release / "export")
+    ]
+    assert verdicts[0] == verdicts[1]
+
+
+def test_export_can_neither_count_a_wrong_profile_nor_feign_one(restored, release):
+    restored.cli("migrate")
+    out = export_all(restored)
+    honest = (out / "export.json").read_text()
+
+    for verdict, problem in (("faster", "still counts it"), ("slower", "not a wrong one")):
+        facts = json.loads(honest)
+        rerun = next(r for e in facts["records"] for r in e["reruns"] if r["verdict"] == verdict)
+        if not rerun.pop("set_aside", None):
+            rerun["set_aside"] = {"why": "wrong_profile"}
+        write_json(out / "export.json", facts)
+        assert problem in verify(out, release / "keys.json", status=1)["problems"][0]["problem"]
+
+
+def test_worker_delivers_its_spool_and_finishes_the_queued_jobs(restored, release, standin):
+    standin.configure(name=B200)
+    restored.cli("migrate")
+    site = Staffed(restored)
+    (spooled,) = (release / "worker/spool").iterdir()
+    envelopes = spooled.read_bytes().splitlines()
+    site.start_coordinator()
+    settings = release / "worker/worker.conf"
+    settings.write_text(settings.read_text().replace("ipc://@reprise-release", site.endpoint))
+    site.start("reprise-worker", "run", "--dir", release / "worker")
+    wait_for(lambda: not spooled.exists(), "the spool to empty")
+    site.await_reviews()
+    assert site.json("retry", "done")["records"] == 2
+    for campaign in ("spooled", "queued", "done"):
+        site.cli("status", campaign, "--watch", status=(0, 1, 3))
+
+    assert set(envelopes) <= set(site.column("SELECT envelope FROM reprise_data.rerun"))
+    rerun = [name for name in RELEASED_LEVELS if "-" in name and name != "spooled-october"]
+    expected = RELEASED_LEVELS | dict.fromkeys(rerun, "verified")
+    assert site.levels() == expected | {"refuted-events": "reported disputed"}
+    counted = site.sql(
+        "SELECT DISTINCT name, replace(profile, 'flashinfer-bench-', '') FROM reprise.reruns r"
+        "  JOIN reprise.records USING (run_digest) JOIN reprise.attempts a ON a.id = attempt_id"
+        "  JOIN reprise.jobs j ON j.id = a.job_id WHERE counted AND name LIKE '%-%'"
+    )
+    assert sorted(counted) == [
+        ("done-cupti", "2026-02"),
+        ("done-events", "2026-02-events"),
+        ("done-october", "2025-10"),
+        ("queued-cupti", "2026-02"),
+        ("queued-events", "2026-02-events"),
+        ("queued-october", "2025-10-v2"),
+        ("refuted-events", "2026-02-events"),
+        ("spooled-cupti", "2026-02"),
+        ("spooled-events", "2026-02-events"),
+    ]
+    # The spooled match under the wrong profile never raised its record, not even for a moment.
+    assert (
+        site.column(
+            "SELECT name FROM reprise.evidence_events e JOIN reprise.reruns r ON r.id = rerun_id"
+            "  JOIN reprise.records d ON d.run_digest = e.run_digest"
+            " WHERE lapse = 'wrong_profile' AND name LIKE 'spooled%'"
+        )
+        == []
+    )
+    assert ("migrate", "reported") in site.events()
+    verify(export_all(site), release / "keys.json", "--earlier", release / "export")
