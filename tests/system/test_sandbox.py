@@ -207,12 +207,13 @@ def test_the_folders_of_kernelbots_image_are_shown_and_no_other(tmp_path):
 
 
 @pytest.mark.parametrize("named", ["state", "state/reprise/worker"])
-def test_a_folder_of_headers_shows_no_keys(tmp_path, monkeypatch, named):
+@pytest.mark.parametrize("variable", ["CUTLASS_DIR", "CUDA_HOME", "LD_LIBRARY_PATH"])
+def test_a_folder_that_a_variable_names_shows_no_keys(tmp_path, monkeypatch, named, variable):
     key = tmp_path / "state/reprise/worker/signing.key"
     key.parent.mkdir(parents=True)
     key.touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    monkeypatch.setenv("CUTLASS_DIR", str(tmp_path / named))
+    monkeypatch.setenv(variable, str(tmp_path / named))
 
     assert time_kernel(tmp_path, crash_if(f'!access("{key}", F_OK)'))["status"] == "passed"
 

@@ -5,7 +5,6 @@
 #include "common/base/file.h"
 #include "worker/daemon/cgroup.h"
 #include "worker/daemon/child.h"
-#include "worker/daemon/headers.h"
 #include "worker/daemon/installation.h"
 #include "worker/daemon/system_view.h"
 #include "worker/warden/warden.h"
@@ -99,17 +98,6 @@ static void add_environment(const struct sandbox_settings *given, struct sandbox
     add_listed("REPRISE_SANDBOX_SHARE", &all->shared);
 }
 
-/* A folder that is shown inside a hidden one would be seen, with any keys in it. */
-static void add_headers(struct sandbox *sandbox)
-{
-    AUTO(strings_free) struct strings folders = {0};
-
-    headers_find(&folders);
-    EACH (folder, folders)
-        if (!view_lies_in(*folder, &sandbox->hidden))
-            view_add_inferred(&sandbox->view, *folder);
-}
-
 static void make_view(const struct sandbox_settings *settings, const char *worker_folder,
                       const struct toolchains *toolchains, struct sandbox *sandbox)
 {
@@ -123,7 +111,6 @@ static void make_view(const struct sandbox_settings *settings, const char *worke
         strings_add(&sandbox->hidden, worker_folder);
     strings_add_take(&sandbox->hidden, file_user_folder("XDG_STATE_HOME", ".local/state"));
     strings_add_take(&sandbox->hidden, file_user_folder("XDG_CACHE_HOME", ".cache"));
-    add_headers(sandbox);
 }
 
 static int try_out(const struct sandbox *sandbox, struct error *err)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "worker/daemon/headers.h"
 #include "worker/daemon/installation.h"
 
 enum {
@@ -75,6 +76,7 @@ static void add_each(struct view *view, const char *variable,
 void system_view_add(struct view *view, const struct toolchains *toolchains)
 {
     AUTO(strings_free) struct strings paths = {0};
+    AUTO(strings_free) struct strings headers = {0};
 
     for (size_t i = 0; i < COUNT_OF(system_paths); i++)
         find("", system_paths[i], &paths);
@@ -86,6 +88,9 @@ void system_view_add(struct view *view, const struct toolchains *toolchains)
     add_each(view, "LD_LIBRARY_PATH", add_libraries);
     view_add_inferred(view, getenv("CUDA_HOME"));
     view_add_inferred(view, "/usr/local/cuda");
+    headers_find(&headers);
+    EACH (folder, headers)
+        view_add_inferred(view, *folder);
     add_compiler(view, toolchains->c.path);
     add_compiler(view, toolchains->cxx.path);
     add_compiler(view, toolchains->cuda.path);

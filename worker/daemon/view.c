@@ -57,24 +57,20 @@ static bool holds(const char *folder, const char *path)
     return text_starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
 }
 
-bool view_lies_in(const char *path, const struct strings *folders)
-{
-    AUTO_FREE char *real = file_absolute(path);
-
-    EACH (folder, *folders) {
-        AUTO_FREE char *real_folder = file_absolute(*folder);
-
-        if (holds(real_folder, real))
-            return true;
-    }
-    return false;
-}
-
 bool view_is_reserved(const char *path)
 {
     AUTO_FREE char *real = file_absolute(path);
 
     return holds(real, "/tmp") || holds(real, "/dev/shm") || holds("/proc", real);
+}
+
+/* A worker's folder, or a local fleet's. Shown inside a hidden folder, it would be seen. */
+static bool has_keys(const char *folder)
+{
+    AUTO_FREE char *worker = xasprintf("%s/signing.key", folder);
+    AUTO_FREE char *coordinator = xasprintf("%s/coordinator.key", folder);
+
+    return file_exists(worker) || file_exists(coordinator);
 }
 
 void view_add_inferred(struct view *view, const char *path)
@@ -84,7 +80,7 @@ void view_add_inferred(struct view *view, const char *path)
 
     AUTO_FREE char *real = file_absolute(path);
     AUTO_FREE char *home = file_absolute(getenv("HOME") ? getenv("HOME") : "/");
-    if (!view_is_reserved(real) && !holds(real, home))
+    if (!view_is_reserved(real) && !holds(real, home) && !has_keys(real))
         view_add(view, path, VIEW_READ);
 }
 

@@ -26,11 +26,9 @@ struct view {
  * that leads nowhere. */
 void view_add(struct view *view, const char *path, enum view_access access);
 
-/* As VIEW_READ, for a path that we inferred: never the user's home or a folder above it. */
+/* As VIEW_READ, for a path that we inferred: never the user's home, a folder above it, or one
+ * that has Reprise's keys. */
 void view_add_inferred(struct view *view, const char *path);
-
-/* Whether the path leads to one of the folders, or into one. */
-bool view_lies_in(const char *path, const struct strings *folders);
 
 /* Whether the path is, or holds, one of the folders that a sandbox has of its own. */
 bool view_is_reserved(const char *path);
