@@ -79,6 +79,8 @@ static int count_gpus(struct error *err)
         return -1;
 
     json_auto_t *found = doc_parse(output.data, output.size, 1, err);
+    if (doc_flag(found, "not_ready"))
+        return FAIL(err, "the GPUs are not ready: %s", doc_text_or(found, "absent", ""));
     return found ? (int)json_array_size(doc_at(found, "devices")) : -1;
 }
 

@@ -117,3 +117,12 @@ def test_quickstart_ends_on_its_table_and_leaves_nothing(tmp_path):
     started = [line.split()[-1] for line in done.stdout.splitlines() if " running " in line]
     assert len(started) == 3 and not any(map(is_alive, started))
     assert not list(tmp_path.glob("reprise-quickstart*"))
+
+
+def test_gpus_that_are_late_are_not_replaced_by_the_cpu(standin, tmp_path):
+    standin.configure(init_error=802)
+    try:
+        said = run("reprise", "local", "up", "--dir", tmp_path / "fleet", status=1).stderr
+    finally:
+        run("reprise", "local", "down", "--dir", tmp_path / "fleet")
+    assert "the GPUs are not ready" in said
