@@ -26,7 +26,7 @@ endfunction()
 function(reprise_install_reading package component)
     install(DIRECTORY deploy/examples DESTINATION share/${package} COMPONENT ${component}
             PATTERN __pycache__ EXCLUDE)
-    install(FILES README.md DESTINATION share/doc/${package} COMPONENT ${component})
+    install(FILES README.md CHANGELOG.md DESTINATION share/doc/${package} COMPONENT ${component})
     install(DIRECTORY docs DESTINATION share/doc/${package} COMPONENT ${component})
 endfunction()
 

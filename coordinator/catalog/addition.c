@@ -166,6 +166,9 @@ static int add_for_record(struct addition *addition, size_t index, json_t *packa
                                 &(struct records){record, 1}, err);
         if (!package)
             return -1;
+        if (task)
+            json_object_set_new(package, "task",
+                                json_sprintf(PROBLEMS_FOLDER "/%s", task->directory));
         if (dated && json_array_size(addition->packages) > before)
             json_object_set_new(package, "task_commit", json_string(record->dated_commit));
     }

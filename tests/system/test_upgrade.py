@@ -10,7 +10,7 @@ PROGRAMS = ["reprise-worker", "reprise-trial", "reprise-warden"]
 
 
 def install(folder):
-    """There is one release, so the new one is a copy. The old files go, so none can be used."""
+    """The new release is a copy of this one. The old files go, so none can be used."""
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "bin").mkdir(parents=True)
     for name in PROGRAMS:
