@@ -133,6 +133,26 @@ def test_a_burst_frees_each_result_before_the_next_call(gpu_front):
     gpu_front.run(definition(), with_job(text), AHEAD | {"samples": 10}).expect("passed")
 
 
+def test_new_arguments_never_get_the_id_of_old_ones(gpu_front):
+    text = """
+        from job import work
+        seen = {}
+        def run(data):
+            for one in (data, *data):
+                now = data[0].data_ptr(), data[0]._version
+                assert seen.setdefault(id(one), now) == now
+            return work(*data)
+    """
+    gpu_front.run(DOUBLE_TASK, with_job(text), BATCH).expect("passed")
+
+
+def test_building_a_table_is_no_part_of_the_time_that_sets_the_counts(gpu_front):
+    """A call and its flush take 202 µs, which fit 4 times in 1 ms."""
+    profile = PROFILES["flashinfer-bench-2025-10-v2"] | SMALL | {"samples": 9, "samples_ms": 1}
+
+    assert len(gpu_front.run(DOUBLE_TASK, cheat("honest_table"), profile).samples) == 3 * 4
+
+
 def test_a_remembered_copy_of_an_input_that_gains_little_passes(gpu_front):
     """Only the first probes are slow, as by chance, so that one is made with a quiet change."""
     text = """

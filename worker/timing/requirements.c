@@ -17,7 +17,7 @@ static int check_nvml(struct nvml *api, struct error *err)
 {
     const struct library_symbol symbols[] = {NVML_CALLS(LIBRARY_SYMBOL){0}};
 
-    if (library_load("libnvidia-ml.so.1", NULL, symbols, err) < 0)
+    if (library_load("libnvidia-ml.so.1", symbols, err) < 0)
         return FAIL_WRAP(err, "no usable NVML");
 
     const nvmlReturn_t result = api->nvmlInit();

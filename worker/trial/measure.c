@@ -17,6 +17,12 @@ static int run_checks(struct sampler *sampler, struct error *err)
     return 0;
 }
 
+static uint64_t seed_of_sample(const struct sampler *sampler, uint64_t same_seed)
+{
+    return sampler->bench->profile->inputs == INPUTS_FRESH ? sampler_secret() : same_seed;
+}
+
+/* Repeated inputs are those of the last check, so that no first call on them is among these. */
 static int make_plan(struct sampler *sampler, struct sampling_plan *plan, struct error *err)
 {
     const struct profile *profile = sampler->bench->profile;
@@ -24,17 +30,14 @@ static int make_plan(struct sampler *sampler, struct sampling_plan *plan, struct
     int64_t sample_ns;
 
     for (int i = 0; sampling_needs_estimate(profile) && i < ESTIMATE_CALLS; i++) {
-        if (sampler_take(sampler, &(struct take){sampler_secret()}, &sample_ns, err) < 0)
+        const struct take take = {seed_of_sample(sampler, sampler->staged_seed)};
+
+        if (sampler_take(sampler, &take, &sample_ns, err) < 0)
             return -1;
         cycle_ns += (double)sample_ns / ESTIMATE_CALLS;
     }
     *plan = sampling_plan(profile, cycle_ns);
     return 0;
-}
-
-static uint64_t seed_of_sample(const struct sampler *sampler, uint64_t same_seed)
-{
-    return sampler->bench->profile->inputs == INPUTS_FRESH ? sampler_secret() : same_seed;
 }
 
 /* Events see one stream, and only the ends of a batch. A solution that counts its calls could

@@ -54,6 +54,7 @@ class CallSet:
         self.lent: dict[int, Any] = {}  # A weak reference to what was last given of each room.
         self.versions: dict[tuple[object, ...], torch.Tensor] = {}
         self.arguments: list[Any] = []
+        self.retired: list[Any] = []  # Earlier arguments, held so that no id comes back.
         self.results: list[Any] = []
         self.kept_inputs: list[Any] = []
         self.kept_outputs: Any = None  # Layouts, in the place of tensors.
@@ -118,6 +119,8 @@ class CallSet:
 
     def place(self, shift: int) -> list[Piece]:
         """Makes new argument objects. Inputs that share memory still do."""
+        if self.lasting:
+            self.retired.append(self.arguments)
         self.arguments, self.placed = [], []
         places = itertools.count()
         pieces: list[Piece] = []

@@ -43,7 +43,7 @@ static int newest_major(void)
     struct error ignored;
     int version;
 
-    if (library_load("libcuda.so.1", NULL, symbols, &ignored) < 0 ||
+    if (library_load("libcuda.so.1", symbols, &ignored) < 0 ||
         api->cuDriverGetVersion(&version) != CUDA_SUCCESS || version / 1000 > MAJOR_MAX)
         return MAJOR_MAX;
     return version / 1000;
@@ -90,7 +90,7 @@ static int try_file(struct cupti *api, const char *file, bool with_driver, struc
     const struct library_symbol symbols[] = {CUPTI_CALLS(LIBRARY_SYMBOL){0}};
     uint32_t version = 0;
 
-    if (library_load(file, NULL, symbols, err) < 0)
+    if (library_load(file, symbols, err) < 0)
         return -1;
     if (!with_driver)
         return 0;

@@ -43,7 +43,7 @@ int driver_load(struct driver *api, struct error *err)
     const struct library_symbol symbols[] = {DRIVER_CALLS(LIBRARY_SYMBOL){0}};
     int version = 0;
 
-    if (library_load("libcuda.so.1", NULL, symbols, err) < 0)
+    if (library_load("libcuda.so.1", symbols, err) < 0)
         return FAIL_WRAP(err, "no usable NVIDIA driver");
     if (DRIVER_CALL(api, err, cuInit, 0) < 0 ||
         DRIVER_CALL(api, err, cuDriverGetVersion, &version) < 0)

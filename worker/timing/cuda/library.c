@@ -3,21 +3,12 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "common/base/alloc.h"
-
-int library_load(const char *file, const char *folder, const struct library_symbol *symbols,
-                 struct error *err)
+int library_load(const char *file, const struct library_symbol *symbols, struct error *err)
 {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
 
-    if (!library) {
-        AUTO_FREE char *path = folder && *folder ? xasprintf("%s/%s", folder, file) : NULL;
-
-        error_set(err, ERROR_FAILED, "%s", dlerror());
-        library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    }
     if (!library)
-        return -1;
+        return FAIL(err, "%s", dlerror());
     for (; symbols->name; symbols++) {
         void *address = dlsym(library, symbols->name);
 

@@ -19,7 +19,7 @@ struct library_symbol {
 #define LIBRARY_SYMBOL(name) {LIBRARY_QUOTE(name), &api->name},
 #define LIBRARY_QUOTE(text) #text
 
-/* Looks where the loader does, and then in `folder` unless that is NULL. The symbols end with a
- * zeroed one. The library is never unloaded, because it runs threads of its own. */
-MUST_CHECK int library_load(const char *file, const char *folder,
-                            const struct library_symbol *symbols, struct error *err);
+/* `file` is a path, or a name for the loader to find. The symbols end with a zeroed one. The
+ * library is never unloaded, because it runs threads of its own. */
+MUST_CHECK int library_load(const char *file, const struct library_symbol *symbols,
+                            struct error *err);

@@ -79,7 +79,7 @@ static int start(struct monitor *monitor, struct error *err)
     const struct library_symbol symbols[] = {NVML_CALLS(LIBRARY_SYMBOL){0}};
     struct monitor_facts *facts = &monitor->facts;
 
-    if (library_load("libnvidia-ml.so.1", NULL, symbols, err) < 0)
+    if (library_load("libnvidia-ml.so.1", symbols, err) < 0)
         return FAIL_WRAP(err, "no usable NVML, which comes with the NVIDIA driver");
     if (check(monitor, api->nvmlInit(), "start", err) < 0)
         return -1;
