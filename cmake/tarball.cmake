@@ -10,11 +10,12 @@ foreach(program reprise-worker reprise-trial)
 endforeach()
 
 file(GLOB_RECURSE tarball_files CONFIGURE_DEPENDS
-     deploy/packaging/worker-* deploy/examples/* deploy/slurm/* worker/native/include/*)
+     deploy/packaging/worker-* deploy/packaging/bundling.sh deploy/examples/* deploy/slurm/*
+     worker/native/include/* worker/python/*.py)
 add_custom_command(
     OUTPUT ${tarball}
     COMMAND ${PROJECT_SOURCE_DIR}/deploy/packaging/worker-tarball
             $<TARGET_FILE_DIR:reprise-worker> ${DLPACK_HEADER} ${tarball_mib_max} ${tarball}
-    DEPENDS reprise-worker reprise-trial ${tarball_files}
+    DEPENDS reprise-worker reprise-trial reprise-warden front ${tarball_files}
     VERBATIM)
 add_custom_target(worker-tarball ALL DEPENDS ${tarball})
