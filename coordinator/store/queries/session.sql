@@ -15,7 +15,7 @@ ROLLBACK;
 -- notice a client that has vanished, and free its locks.
 SELECT set_config('search_path', 'reprise_data', false),
        set_config('jit', 'off', false),
-       set_config('timezone', 'UTC', false),
+       set_config('timezone', 'GMT', false), -- Unlike UTC, it needs no tzdata.
        set_config('bytea_output', 'hex', false),
        set_config('extra_float_digits', '1', false),
        set_config('client_min_messages', 'warning', false),
