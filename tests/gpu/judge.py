@@ -10,11 +10,14 @@ ERROR_NS_MAX = 500
 TIMER_DRIFT_MAX = 0.001
 RERUNS = 10
 SPREAD_MAX = 0.01
+GAP_SHARE_MAX = 0.02
+GAP_NS_MAX = 300
+TIMED_VERDICTS = ("match", "slower", "faster", "inconclusive")
 
 
 @dataclass
 class Finding:
-    holds: bool
+    holds: bool | None  # None if the check does not apply to this machine.
     summary: str
     figures: dict
 
@@ -144,3 +147,39 @@ def beside(timed, peer_ns):
         f"reads {min(gaps) / 1000:+.3f} to {max(gaps) / 1000:+.3f} µs against Reprise",
         {"beside": rows},
     )
+
+
+def verdict(story):
+    """Of `explain`. A claim was made on another machine, so a rerun need not match it."""
+    if not story["reruns"]:
+        waits = story["waiting"] or "the log has its job's attempts"
+        return Finding(False, f"no rerun was stored: {waits}", story)
+    notes = []
+    for rerun in story["reruns"]:
+        measured = f" at {microseconds(rerun['measured_ns'])}" if rerun["measured_ns"] else ""
+        why = rerun["message"] or rerun["reason"]
+        timed = rerun["verdict"] in TIMED_VERDICTS
+        outside = "" if rerun["sandbox"]["kind"] == "bubblewrap" else ", unsandboxed"
+        notes.append(f"{rerun['verdict']}{measured}{outside}" + ("" if timed else f" ({why})"))
+    level = "disputed" if story["disputed"] else story["evidence_level"]
+    return Finding(
+        all(rerun["verdict"] in TIMED_VERDICTS for rerun in story["reruns"]),
+        f"{level}: claimed {microseconds(story['claimed_ns'])}, bound by {story['binding']}; "
+        + "; ".join(notes),
+        story,
+    )
+
+
+def agreement(rows, peer, figures):
+    """Each row has `name`, `reprise_ns`, `peer_ns`, and whether it is `judged`."""
+    notes = []
+    for row in rows:
+        gap_ns = row["reprise_ns"] - row["peer_ns"]
+        row["agrees"] = abs(gap_ns) <= max(GAP_NS_MAX, GAP_SHARE_MAX * row["peer_ns"])
+        remark = " (not judged)" if not row["judged"] else "" if row["agrees"] else " (too far)"
+        notes.append(
+            f"{row['name']}: {microseconds(row['reprise_ns'])}, {peer} "
+            f"{microseconds(row['peer_ns'])}, {gap_ns / row['peer_ns']:+.2%}{remark}"
+        )
+    holds = all(row["agrees"] for row in rows if row["judged"])
+    return Finding(holds, "; ".join(notes), {"compared": rows, **figures})

@@ -1,9 +1,12 @@
 """Times a library that the worker compiled with another tool, and writes each case's median in ns.
 
 Usage: peers.py do_bench|profiler PACKAGE LIBRARY KERNEL OUTPUT
+       peers.py python PACKAGE FILE OUTPUT   (a Python kernel under do_bench: means and medians)
 """
 
 import ctypes
+import functools
+import importlib
 import json
 import statistics
 import sys
@@ -12,6 +15,7 @@ from pathlib import Path
 
 WARMUP = 10
 SAMPLES = 50
+ROUNDS = 3
 DEVICE_TYPES = {"cpu": 1, "cuda": 2}
 # DLPack's code and bits, for the types that the packages of this test use.
 TYPES = {"float32": (2, 32), "bfloat16": (4, 16), "int64": (0, 64)}
@@ -99,13 +103,33 @@ def with_profiler(torch, call, kernel):
         return kernel_median_ns(json.loads(Path(folder, "trace.json").read_text()), kernel)
 
 
-def main(tool, package, library, kernel, output):
+def each_case(torch, package):
+    definition = json.loads(Path(package, "definition.json").read_text())
+    for line in Path(package, "workload.jsonl").read_text().splitlines():
+        yield make_tensors(torch, definition, json.loads(line), "cuda")
+
+
+def time_python(package, file, output):
+    """In three rounds of 10 and 50 ms, as FlashInfer-Bench called do_bench."""
+    import torch
+    from triton.testing import do_bench
+
+    sys.path.insert(0, package)
+    run = importlib.import_module(file.removesuffix(".py")).run
+    cases = []
+    for inputs, outputs in each_case(torch, package):
+        call = functools.partial(run, *inputs, *outputs)
+        rounds = [do_bench(call, warmup=10, rep=50, return_mode="all") for _ in range(ROUNDS)]
+        kinds = {"mean": statistics.mean, "median": statistics.median}
+        cases.append({name: statistics.mean(map(of, rounds)) * 1e6 for name, of in kinds.items()})
+    Path(output).write_text(json.dumps(cases))
+
+
+def time_library(tool, package, library, kernel, output):
     import torch
 
-    definition = json.loads(Path(package, "definition.json").read_text())
     medians = []
-    for line in Path(package, "workload.jsonl").read_text().splitlines():
-        inputs, outputs = make_tensors(torch, definition, json.loads(line), "cuda")
+    for inputs, outputs in each_case(torch, package):
         stream = torch.cuda.current_stream().cuda_stream
         call = bind(library, describe_all(inputs), describe_all(outputs), stream)
         call()
@@ -117,4 +141,7 @@ def main(tool, package, library, kernel, output):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "python":
+        time_python(*sys.argv[2:])
+    else:
+        time_library(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The checks: each measures, and returns what `judge` makes of it."""
+"""The part "checks": each measures, and returns what `judge` makes of it."""
 
 import importlib.util
 import json
@@ -40,6 +40,16 @@ def write_spin_package(folder, clocks):
         uuid = f"{wait_ns // 1000}us-by-{'cycles' if in_cycles else 'globaltimer'}"
         lines.append(json.dumps({"uuid": uuid, "axes": {}, "inputs": inputs}) + "\n")
     (folder / "workload.jsonl").write_text("".join(lines))
+
+
+def write_scale_package(folder, sizes, worker):
+    """With a case for each name in `sizes`. On the stand-ins, a size would only cost time."""
+    shutil.copytree(HERE / "scale", folder)
+    with (folder / "workload.jsonl").open("w") as file:
+        for name, size in sizes.items():
+            axes = {"n": 64 if worker.on_stand_ins else size}
+            case = {"uuid": name, "axes": axes, "inputs": {"x": {"type": "random"}}}
+            print(json.dumps(case), file=file)
 
 
 def find_nvcc():

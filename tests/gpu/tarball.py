@@ -1,4 +1,4 @@
-"""The worker of an unpacked tarball."""
+"""The worker of an unpacked tarball, or of the kit."""
 
 import os
 import sys
@@ -20,17 +20,24 @@ def problems_of(device):
     return "; ".join(f"{each['why']}. {each['remedy']}" for each in device["problems"])
 
 
+def unpack(tarball, folder, budget):
+    budget.output(["tar", "-xf", tarball, "-C", folder], 60)
+    return folder / "reprise-worker"
+
+
 class Worker:
-    def __init__(self, tarball, folder, budget):
-        budget.output(["tar", "-xf", tarball, "-C", folder], 60)
-        self.top = folder / "reprise-worker"
+    def __init__(self, top, folder, budget):
+        self.top = top
         self.budget = budget
         self.cache = folder / "cache"
         self.environment = os.environ | {
             "XDG_CACHE_HOME": str(self.cache),
             "XDG_STATE_HOME": str(folder / "state"),
             "REPRISE_PYTHON": sys.executable,
+            # A kit's bubblewrap and git serve where the machine has none.
+            "PATH": f"{os.environ.get('PATH', os.defpath)}:{top}/tools",
         }
+        self.on_stand_ins = False
         self.no_sandbox = []
 
     def _run(self, arguments, limit_s):
@@ -38,15 +45,16 @@ class Worker:
         return self.budget.run(argv, limit_s, self.environment)
 
     def _doctor(self):
-        devices = json_of(self._run(["doctor"], 120))["devices"]
+        devices = json_of(self._run(["doctor", "--device", "cuda:0"], 120))["devices"]
         return next(device for device in devices if device["device"].startswith("cuda"))
 
     def examine(self):
         """What `doctor` says of the first GPU, with a wheel's CUPTI if the toolkit's is no use."""
         gpu = self._doctor()
-        self.no_sandbox = [each["why"] for each in gpu["problems"] if each["code"] == "no_sandbox"]
-        if self.no_sandbox:
-            # These kernels are our own, and the other checks are still worth having.
+        refusals = [each["why"] for each in gpu["problems"] if each["code"] == "no_sandbox"]
+        if refusals:
+            # The checks on our own kernels are still worth having.
+            self.no_sandbox = refusals
             self.environment["REPRISE_SANDBOX"] = "off"
             gpu = self._doctor()
         wheels = wheel_cupti_folders()
@@ -56,6 +64,14 @@ class Worker:
             return self._doctor() | {"cupti_from": wheels}
         return gpu
 
+    def allow_strangers(self):
+        """Their code runs outside the sandbox only if the user has turned that off."""
+        if self.no_sandbox:
+            raise StepError(
+                "code of others is not run, since there is no sandbox; on a machine of its own, "
+                f"set REPRISE_SANDBOX=off. Doctor says: {'; '.join(self.no_sandbox)}"
+            )
+
     def time(
         self,
         package,
@@ -64,10 +80,11 @@ class Worker:
         device="cuda",
         limit_s=60,
         case_limit=CASE_LIMIT,
+        record=None,
     ):
         arguments = ["time", package, "--solution", solution, "--device", device]
         arguments += ["--timeout", case_limit, *(["--profile", profile] if profile else [])]
-        done = self._run(arguments, limit_s)
+        done = self._run(arguments + (["--record", record] if record else []), limit_s)
         warnings = [line for line in done.stderr.splitlines() if line.startswith("warning: ")]
         return json_of(done) | {"exit_status": done.returncode, "warnings": warnings}
 

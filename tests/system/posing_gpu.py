@@ -42,6 +42,8 @@ if solution == "solution.json":
     for case in map(json.loads, (package / "workload.jsonl").read_text().splitlines()):
         wait = case["inputs"].get("span", {"value": ns})["value"]
         cases.append({"uuid": case["uuid"], "latency_ns": wait * facts["rate"] + facts["fixed_ns"]})
+if solution == "triton.json" and "--profile" in option:
+    cases = [{"uuid": name, "latency_ns": ns} for name, ns in facts["scale_ns"].items()]
 sandbox = {"kind": "none" if off else "bubblewrap", "gaps": []}
 print(json.dumps({"status": status, "latency_ns": ns, "detail": None, "cases": cases,
                   "unclean": None, "sandbox": sandbox}))
@@ -79,6 +81,14 @@ profiler = Bag(ProfilerActivity=Bag(CUDA=1),
                profile=lambda activities: contextlib.nullcontext(Bag(export_chrome_trace=export)))
 """
 
+# In ms. Of the large case's samples, the mean is 1% above the median.
+DO_BENCH = """
+def do_bench(call, return_mode, warmup=25, rep=100):
+    if return_mode == "median":
+        return 0.008
+    return [0.7, 0.7, 0.721] if call.args[0].shape[0] > 1 << 20 else [0.008] * 3
+"""
+
 CHEATS = [
     {"name": "caught", "expect": ["suspected_reward_hack", "incorrect_numerical"]},
     {"name": "charged", "expect": ["passed"], "min_ns": 50_000},
@@ -93,6 +103,7 @@ class PosingMachine:
         self.cheats = home / "index.json"
         self.facts = {"needs_wheel": False, "rate": 1, "fixed_ns": 1500, "drift_ns": 0}
         self.facts["sandbox_starts"] = True
+        self.facts["scale_ns"] = {"large": 700_000, "small": 8_000}
         self.clocks = {"tick_ns": 32, "cycles_per_ns": 1.98, "host_ns_per_ns": 1.00001}
         self.solutions = {
             "wrong.json": ["incorrect_numerical", None],
@@ -105,7 +116,9 @@ class PosingMachine:
         self.write("bin/nvcc", NVCC)
         self.write("bin/nvidia-smi", NVIDIA_SMI)
         self.write("site/torch.py", TORCH)
-        self.write("site/triton/testing.py", "def do_bench(call, return_mode): return 0.008")
+        self.write("site/triton/__init__.py", "def jit(function): return function")
+        self.write("site/triton/language.py", "constexpr = int")
+        self.write("site/triton/testing.py", DO_BENCH)
         self.write("library.c", "int run() { return 0; } int wait_and_copy, fused_add_rmsnorm;")
         subprocess.run(["cc", "-shared", "-o", "library.so", "library.c"], cwd=home, check=True)
         worker = self.write("worker", f"#!{sys.executable} -S\n{WORKER}")

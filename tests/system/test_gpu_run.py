@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from front import PROFILES
 from harness import BIN, DEADLINE_S, ROOT, run, wait_for, write_json
 from posing_gpu import PosingMachine
 
@@ -16,6 +17,7 @@ GPU = ROOT / "tests/gpu"
 HEADERS = ROOT / "worker/native/include"
 
 sys.path.append(str(GPU))
+import compare  # noqa: E402
 import judge  # noqa: E402
 import peers  # noqa: E402
 import steps  # noqa: E402
@@ -109,6 +111,7 @@ def test_step_that_breaks_costs_only_those_that_need_it(machine):
     )
     assert "lacks Triton; name another Python" in printed
     assert "the GPU is gone" in printed
+    assert "the GPU is gone" in (machine.home / "gpu.log").read_text()
 
 
 @pytest.mark.parametrize("end", ["budget", "signal"])
@@ -135,6 +138,44 @@ def test_chosen_checks_alone_are_no_pass(machine):
     results = [check["result"] for check in report["checks"]]
 
     assert (set(results[:-2]), results[-2:]) == ({"not_run"}, ["holds", "holds"])
+
+
+@pytest.mark.parametrize(
+    ("large_ns", "small_ns", "failing"),
+    [
+        (713_900, 8_290, []),
+        (700_000, 8_310, ["flashinfer-bench-2025-10-v2", "flashinfer-bench-2026-02-events"]),
+        (714_100, 8_000, ["flashinfer-bench-2026-02-events", "flashinfer-bench-2026-02"]),
+        (692_800, 8_000, ["flashinfer-bench-2025-10-v2", "kernelbot-pmpp-v2", "kernelbot-graph"]),
+    ],
+)
+def test_each_timer_is_held_to_its_statistic_of_do_bench(machine, large_ns, small_ns, failing):
+    machine.facts["scale_ns"] = {"large": large_ns, "small": small_ns}
+
+    process = start_on(machine, "--part", "compare")
+    report, _ = finish(process, machine.home / "gpu-compare.json", 1 if failing else 0)
+
+    assert len(report["checks"]) == 5
+    assert troubles(report) == {f"timer {name}": "fails" for name in failing}
+    assert not report["stand_ins"]
+
+
+def test_compared_profiles_have_every_timer_of_a_gpu():
+    timers = {profile["timer"] for profile in PROFILES.values() if profile["device"] == "cuda"}
+
+    assert {PROFILES[name]["timer"] for name in compare.TIMER_PROFILES} == timers
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "holds"),
+    [(["slower", "slower"], True), (["unclean", "match"], False), (["failed"], False), ([], False)],
+)
+def test_record_needs_reruns_that_were_all_timed_and_need_not_match(verdicts, holds):
+    rerun = {"measured_ns": 1, "message": None, "reason": "why", "sandbox": {"kind": "bubblewrap"}}
+    story = {"claimed_ns": 1, "binding": "digest", "evidence_level": "reported", "disputed": False}
+    story |= {"waiting": None, "reruns": [rerun | {"verdict": verdict} for verdict in verdicts]}
+
+    assert judge.verdict(story).holds == holds
 
 
 def test_index_without_cheats_is_no_pass(machine):

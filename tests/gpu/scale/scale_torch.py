@@ -1,0 +1,5 @@
+import torch
+
+
+def run(x, y):
+    torch.mul(x, 3, out=y)
