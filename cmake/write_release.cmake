@@ -36,7 +36,7 @@ if(NOT protocol OR NOT schema)
     message(FATAL_ERROR "Cannot read PROTOCOL_VERSION, or the number of the last migration.")
 endif()
 
-file(CONFIGURE OUTPUT ${output}/release.c CONTENT "#include \"common/base/release.h\"
+file(CONFIGURE OUTPUT ${output}/release.c CONTENT "#include \"common/cli/release.h\"
 const struct release release_built = {${commit}, ${protocol}, ${schema}};
 ")
 file(CONFIGURE OUTPUT ${output}/package_version.cmake

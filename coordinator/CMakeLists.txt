@@ -6,10 +6,11 @@ reprise_library(coordinator store daemon)
 reprise_use(coordinator libpq)
 target_link_libraries(coordinator PUBLIC rules proto)
 
-reprise_library(commands audit catalog fetch local cli)
+reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view fetch local
+                sources)
 reprise_use(commands libcurl)
-reprise_embed(commands protocols catalog/protocols.json)
-target_link_libraries(commands PUBLIC coordinator)
+reprise_embed(commands protocols sources/protocols.json)
+target_link_libraries(commands PUBLIC coordinator intake)
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
 file(GLOB queries CONFIGURE_DEPENDS store/queries/*.sql)
@@ -28,7 +29,7 @@ endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/query_names.h
      CONTENT "#pragma once\nenum query {\n${names}    SQL_COUNT,\n};\n")
 
-reprise_list_commands(cli)
+reprise_list_commands(cli/commands)
 
 add_executable(reprise cli/main.c)
 add_executable(reprise-coordinator daemon/main.c)

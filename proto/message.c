@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "proto/pack.h"
 
 const char *const message_type_names[] = {

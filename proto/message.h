@@ -1,7 +1,7 @@
 /* The wire messages, and their msgpack form. docs/protocol.md is their contract. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 enum {
     PROTOCOL_VERSION = 1,

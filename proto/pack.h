@@ -1,7 +1,7 @@
 /* A msgpack map as a JSON object, with the binary value of its key "data" kept apart. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* A value of one byte takes up to 200 once it is read. */
 enum {

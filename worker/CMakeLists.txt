@@ -1,6 +1,7 @@
 # The daemon loads neither CUDA nor kernel code: only reprise-trial does.
-reprise_library(worker daemon cli)
-target_sources(worker PRIVATE warden/usage.c)
+reprise_library(worker cli compile daemon doctor health installed machine runner sandbox storage
+                uplink)
+target_sources(worker PRIVATE sandbox/warden/usage.c)
 target_link_libraries(worker PUBLIC proto)
 
 # Packages are compiled against these, wherever the worker is installed.
@@ -11,20 +12,20 @@ if(NOT DLPACK_HEADER)
 endif()
 reprise_embed(worker kernel_headers native/include/reprise/kernel.h ${DLPACK_HEADER})
 
-file(GLOB doctor_package CONFIGURE_DEPENDS cli/doctor_package/*)
+file(GLOB doctor_package CONFIGURE_DEPENDS doctor/package/*)
 reprise_embed(worker doctor_package ${doctor_package})
 
 add_executable(reprise-worker cli/main.c)
 target_link_libraries(reprise-worker worker)
 
-add_executable(reprise-warden warden/main.c warden/usage.c)
+add_executable(reprise-warden sandbox/warden/main.c sandbox/warden/usage.c)
 target_link_libraries(reprise-warden common)
 set_property(TARGET reprise-warden APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/reprise")
 target_link_options(reprise-warden PRIVATE LINKER:--as-needed,--disable-new-dtags)
 add_dependencies(worker reprise-warden)
 
 # The tarball is packed again whenever the worker is linked, and it carries these too.
-file(GLOB_RECURSE carried CONFIGURE_DEPENDS warden/* python/*)
+file(GLOB_RECURSE carried CONFIGURE_DEPENDS sandbox/warden/* python/*)
 set_property(TARGET reprise-worker APPEND PROPERTY LINK_DEPENDS ${carried})
 
 add_subdirectory(trial)

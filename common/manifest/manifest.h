@@ -1,7 +1,7 @@
 /* KernelIndex manifests: strict validation, normalization and digests. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 #define MANIFEST_API_VERSION "kernelindex.dev/v1alpha1"
 

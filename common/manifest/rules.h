@@ -1,7 +1,7 @@
 /* What each kind of manifest may hold, as of kernelindex.dev/v1alpha1. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/manifest/manifest.h"
 
 extern const struct shape rules_metadata;

@@ -1,7 +1,7 @@
 /* A definition's axes and tensors, resolved by one line of workload.jsonl into a concrete case. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/package/dtype.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Arithmetic on axes, as Python writes it: + - * / // % ** and parentheses. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* axes maps names to integers. A name that it lacks fails with ERROR_NOT_FOUND. The result must
  * be a whole number. */

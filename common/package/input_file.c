@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 
 #define POINTER_START "version https://git-lfs"
 

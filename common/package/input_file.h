@@ -2,7 +2,7 @@
  * ones lie in a worker's data folder, where their digest finds them. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 #include "common/package/files.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Code with an entry point: a solution, or a problem's reference. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/package/files.h"
 #include "common/profile/profile.h"
 

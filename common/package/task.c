@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
-#include "common/manifest/yaml_doc.h"
+#include "common/json/yaml_doc.h"
 #include "common/package/reading.h"
 
 #define REFERENCE_FILE "reference.py"

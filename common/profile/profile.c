@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "embedded/profiles.h"
 
 const char *const device_kind_names[] = {"host", "cuda", NULL};

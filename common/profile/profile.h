@@ -2,7 +2,7 @@
  * docs/timing.md explains each field. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 enum device_kind {
     DEVICE_HOST,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/profile/median.h"
 
 /* The 0.95 quantile of Student's t, from one degree of freedom up. */

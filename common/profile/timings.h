@@ -1,7 +1,7 @@
 /* A record's raw samples, and the statistics that a profile draws from them. */
 #pragma once
 
-#include "common/base/skim.h"
+#include "common/json/json_fast.h"
 #include "common/profile/profile.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "common/base/base64.h"
 #include "common/base/file.h"
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/rerun/messages.h"
 
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"

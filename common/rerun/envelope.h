@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 struct public_key {
     uint8_t bytes[32];

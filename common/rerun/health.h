@@ -1,7 +1,7 @@
 /* A device's health readings over a rerun. Zeroed, it says that nothing was read. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/profile/profile.h"
 
 struct range {

@@ -1,6 +1,6 @@
 #include "common/rerun/messages.h"
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/rerun/order.h"
 
 static const char *const names[] = {"detail", "hardware_fault", "calibration", "unread"};

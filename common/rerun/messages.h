@@ -2,7 +2,7 @@
  * salted digests of it, and so can be published without it. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 #define MESSAGES_KEY "messages"
 

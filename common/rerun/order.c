@@ -1,6 +1,6 @@
 #include "common/rerun/order.h"
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/rerun/slot.h"
 
 const char *const binding_names[] = {"digest", "vouched", NULL};

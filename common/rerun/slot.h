@@ -2,7 +2,7 @@
  * attempt, and the verdict asks again of what really ran. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/manifest/manifest.h"
 #include "common/profile/profile.h"
 

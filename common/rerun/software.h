@@ -1,7 +1,7 @@
 /* The versions in an environment's `software`, and how near they are to those that are wanted. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* A library's version, wherever the software states it, or NULL. "cuda" is the toolkit that the
  * libraries were built with, and "nvcc" is the compiler's. */

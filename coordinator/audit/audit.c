@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "coordinator/audit/assumptions.h"
 #include "coordinator/audit/finding.h"
 #include "coordinator/audit/submission.h"
-#include "coordinator/audit/word.h"
 
 enum {
     KEYS_BYTES_MAX = 16 << 20

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "coordinator/audit/keyring.h"
-#include "coordinator/catalog/protocols.h"
 #include "coordinator/evidence/level.h"
+#include "coordinator/sources/protocols.h"
 
 /* clang-format off */
 static const struct shape rerun_shape = {FIELDS(

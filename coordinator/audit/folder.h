@@ -1,7 +1,7 @@
 /* An export on disk: the names of its files, and the form of its facts. docs/audit.md has both. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 #define FOLDER_FORMAT "reprise-export"
 

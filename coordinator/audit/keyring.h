@@ -1,7 +1,7 @@
 /* The signing keys that an audit knows, and which of them speak for one worker. */
 #pragma once
 
-#include "common/base/shape.h"
+#include "common/json/json_schema.h"
 #include "common/rerun/envelope.h"
 
 struct known_key {

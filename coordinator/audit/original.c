@@ -1,7 +1,7 @@
 #include "coordinator/audit/original.h"
 
-#include "coordinator/catalog/binding.h"
-#include "coordinator/catalog/differences.h"
+#include "coordinator/binding/binding.h"
+#include "coordinator/binding/differences.h"
 
 /* The rows that the migration puts into product_device. An auditor has no database, and a test
  * holds the two together. */

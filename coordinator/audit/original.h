@@ -1,8 +1,8 @@
 /* A record as an audit sees it: what its manifests and the shipped tables ask of a rerun. */
 #pragma once
 
-#include "coordinator/catalog/protocols.h"
 #include "coordinator/evidence/verdict.h"
+#include "coordinator/sources/protocols.h"
 
 /* A view of manifests whose digests were recomputed. The specs are NULL where none is at hand. */
 struct original {

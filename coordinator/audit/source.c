@@ -1,9 +1,9 @@
 #include "coordinator/audit/source.h"
 
 #include "common/rerun/bundle.h"
-#include "coordinator/catalog/binding.h"
-#include "coordinator/catalog/convention.h"
-#include "coordinator/catalog/fit.h"
+#include "coordinator/binding/binding.h"
+#include "coordinator/binding/convention.h"
+#include "coordinator/binding/fit.h"
 
 const json_t *source_vouch(const struct finding *finding)
 {

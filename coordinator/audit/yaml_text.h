@@ -2,7 +2,7 @@
  * version of a library's emitter. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* Appends the lines of a list or an object that is not empty, `depth` levels in. All text is
  * quoted and in ASCII, so that YAML 1.1 and 1.2 read it alike. */

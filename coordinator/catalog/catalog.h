@@ -2,10 +2,10 @@
  * that it returns. */
 #pragma once
 
-#include "coordinator/catalog/candidate.h"
+#include "coordinator/binding/candidate.h"
 #include "coordinator/catalog/memo.h"
-#include "coordinator/catalog/protocols.h"
 #include "coordinator/evidence/level.h"
+#include "coordinator/sources/protocols.h"
 #include "coordinator/store/store.h"
 
 /* What a record's implementation states besides the digest of its source. */

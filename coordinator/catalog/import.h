@@ -1,7 +1,7 @@
 /* Stores the manifests of a file or a reply: all of them, or none. */
 #pragma once
 
-#include "common/manifest/intake.h"
+#include "coordinator/import/intake.h"
 #include "coordinator/store/store.h"
 
 struct import_counts {

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/base/lines.h"
-#include "common/base/meter.h"
-#include "common/base/spaces.h"
+#include "common/terminal/meter.h"
+#include "common/textfile/lines.h"
+#include "common/textfile/spaces.h"
 #include "coordinator/cli/hints.h"
 #include "coordinator/store/schema.h"
 

@@ -1,9 +1,9 @@
 /* What the commands of `reprise` share. The build lists the commands that this folder defines. */
 #pragma once
 
-#include "common/base/command.h"
-#include "common/base/table.h"
-#include "coordinator/catalog/campaign.h"
+#include "common/cli/command.h"
+#include "common/terminal/table.h"
+#include "coordinator/campaign/campaign.h"
 
 enum {
     IDENTITY_BYTES_MAX = 1 << 20,

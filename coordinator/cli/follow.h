@@ -1,7 +1,7 @@
 /* Looking at the database again and again, through its outages, until the end or Ctrl-C. */
 #pragma once
 
-#include "common/base/live.h"
+#include "common/terminal/live.h"
 #include "coordinator/cli/cli.h"
 
 /* The pause after a look is this many times what the look took, so that the database works for a

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "common/base/command.h"
-#include "common/base/suggest.h"
+#include "common/cli/command.h"
+#include "common/textfile/suggest.h"
 
 enum {
     NEIGHBOURS_MAX = 10000,

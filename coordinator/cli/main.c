@@ -1,5 +1,5 @@
 #include "command_list.h"
-#include "common/base/command.h"
+#include "common/cli/command.h"
 
 #define DECLARE(name) extern const struct command name;
 #define ADDRESS(name) &(name),

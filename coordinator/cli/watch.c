@@ -1,9 +1,9 @@
 #include "coordinator/cli/watch.h"
 
 #include "common/base/clock.h"
-#include "coordinator/cli/board.h"
+#include "coordinator/campaign/snapshot.h"
 #include "coordinator/cli/follow.h"
-#include "coordinator/cli/snapshot.h"
+#include "coordinator/cli/view/watch_view.h"
 
 enum {
     RERUNS_PER_LOOK_MAX = 500

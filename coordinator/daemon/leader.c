@@ -6,9 +6,9 @@
 #include "common/base/log.h"
 #include "coordinator/daemon/reception.h"
 #include "coordinator/daemon/throttle.h"
-#include "coordinator/store/facts.h"
-#include "coordinator/store/ledger.h"
 #include "coordinator/store/schema.h"
+#include "coordinator/store/turn_read.h"
+#include "coordinator/store/turn_write.h"
 
 enum {
     RENEW_MS = 1000,

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-#include "common/base/command.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
+#include "common/cli/command.h"
 #include "common/service/exporter.h"
 #include "common/service/notifier.h"
 #include "coordinator/daemon/monitoring.h"

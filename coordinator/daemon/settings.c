@@ -1,6 +1,6 @@
 #include "coordinator/daemon/settings.h"
 
-#include "common/base/config.h"
+#include "common/textfile/config.h"
 #include "coordinator/daemon/leader.h"
 #include "coordinator/store/address.h"
 

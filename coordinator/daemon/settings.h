@@ -1,7 +1,7 @@
 /* What a coordinator is told: its options, over those of its settings file. */
 #pragma once
 
-#include "common/base/command.h"
+#include "common/cli/command.h"
 
 #define COORDINATOR_ENDPOINT "tcp://127.0.0.1:7411"
 #define COORDINATOR_METRICS "127.0.0.1:7412"

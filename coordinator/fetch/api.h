@@ -1,7 +1,7 @@
 /* KernelIndex's HTTP API. Nothing that it sends is trusted before its digest holds. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 #include "coordinator/fetch/http.h"
 
 #define API_DEFAULT_BASE "https://kernelindex.com/api/v1"

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/doc.h"
 #include "common/base/file.h"
+#include "common/json/json_doc.h"
 
 enum {
     TRIES_MAX = 6,

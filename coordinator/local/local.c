@@ -8,7 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/rerun/slot.h"
-#include "coordinator/catalog/upgrade.h"
+#include "coordinator/admin/upgrade.h"
 #include "coordinator/local/postgres.h"
 #include "coordinator/local/service.h"
 #include "coordinator/local/workers.h"

@@ -1,7 +1,7 @@
 /* A whole fleet on one machine, kept in one folder. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 struct local {
     char *folder;

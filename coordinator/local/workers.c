@@ -6,7 +6,7 @@
 
 #include "common/base/file.h"
 #include "common/rerun/slot.h"
-#include "coordinator/catalog/approval.h"
+#include "coordinator/admin/approval.h"
 #include "coordinator/local/service.h"
 
 enum {

@@ -2,11 +2,11 @@
 
 #include <assert.h>
 
-#include "common/base/meter.h"
 #include "common/rerun/envelope.h"
-#include "coordinator/catalog/differences.h"
-#include "coordinator/catalog/particulars.h"
-#include "coordinator/catalog/plan.h"
+#include "common/terminal/meter.h"
+#include "coordinator/binding/differences.h"
+#include "coordinator/campaign/plan.h"
+#include "coordinator/catalog/record_summary.h"
 #include "coordinator/report/spread.h"
 
 enum {

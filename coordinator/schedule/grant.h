@@ -1,6 +1,6 @@
 #pragma once
 
-#include "coordinator/schedule/seat.h"
+#include "coordinator/schedule/vacancy.h"
 
 /* Leases the job to the seat, and returns the attempt's deadline. */
 int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job, const struct seat *seat);

@@ -4,7 +4,7 @@
 
 #include "common/base/arena.h"
 #include "coordinator/evidence/result.h"
-#include "coordinator/schedule/notes.h"
+#include "coordinator/schedule/placement_state.h"
 
 /* An attempt, live or ended, for which a result has come. */
 struct attempt {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/base/buffer.h"
-#include "common/base/lines.h"
+#include "common/textfile/lines.h"
 
 enum {
     FILE_BYTES_MAX = 64 << 10

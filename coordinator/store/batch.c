@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/base/skim.h"
+#include "common/json/json_fast.h"
 #include "coordinator/store/statement.h"
 
 struct batch *batch_new(void)

@@ -1,7 +1,7 @@
 /* A batch: named queries that travel together and, unless they say BEGIN, share one transaction. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 #include "query_names.h"
 
 struct batch;

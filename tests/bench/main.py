@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # The system tests' harness reads the variable when it is imported.
 os.environ.setdefault("REPRISE_BIN", str(ROOT / "build-bench/reprise/bin"))
-sys.path.append(str(ROOT / "tests/system"))
+sys.path.append(str(ROOT / "tests/system/support"))
 
 import backlog_rows  # noqa: E402
 import install  # noqa: E402

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/manifest/intake.h"
+#include "coordinator/import/intake.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* Returns 0, or -1 for an input that the parser refused. */
 int fuzz_one(const char *data, size_t size);

@@ -1,6 +1,6 @@
 /* A run page, as text or HTML. One that is taken gives the same digests with CRLF line ends. */
-#include "common/manifest/html.h"
-#include "common/manifest/page.h"
+#include "coordinator/import/html.h"
+#include "coordinator/import/page.h"
 #include "tests/fuzz/fuzz.h"
 
 int fuzz_one(const char *data, size_t size)

@@ -2,7 +2,7 @@
  * only with enough of them, each with as many samples as the profile takes. */
 #include "common/profile/sampling.h"
 #include "tests/fuzz/fuzz.h"
-#include "worker/daemon/tally.h"
+#include "worker/runner/outcomes.h"
 
 static void run_trial(struct tally *tally, const char *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* YAML. Every document that is taken can be written as JSON, and read again as the same value. */
-#include "common/manifest/yaml_doc.h"
+#include "common/json/yaml_doc.h"
 #include "tests/fuzz/fuzz.h"
 
 int fuzz_one(const char *data, size_t size)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psycopg
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "system"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "system/support"))
 from exports import answer  # noqa: E402
 from harness import Site, run, wait_for, write_json  # noqa: E402
 from samples import B200, bundle, locked_b200, package, run_digest  # noqa: E402

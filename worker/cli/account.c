@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "worker/daemon/settings.h"
+#include "worker/machine/settings.h"
 
 static bool is_units(const char *folder)
 {

@@ -1,7 +1,7 @@
 /* The folder and the user of the worker that systemd runs. */
 #pragma once
 
-#include "common/base/command.h"
+#include "common/cli/command.h"
 
 /* The folder that --dir names, or the default one; the caller frees it. For the unit's folder, root
  * makes it if need be and becomes the unit's user, so that all it writes there is that user's.

@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/config.h"
 #include "common/base/file.h"
-#include "common/base/lines.h"
+#include "common/textfile/config.h"
+#include "common/textfile/lines.h"
 #include "worker/cli/commands.h"
 #include "worker/cli/options.h"
 #include "worker/cli/smi.h"

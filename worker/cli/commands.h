@@ -1,7 +1,7 @@
 /* The commands of reprise-worker, each in the file of its name. */
 #pragma once
 
-#include "common/base/command.h"
+#include "common/cli/command.h"
 
 extern const struct command worker_clocks_lock_command;
 extern const struct command worker_clocks_unlock_command;

@@ -2,11 +2,11 @@
 #include <time.h>
 
 #include "common/base/clock.h"
-#include "common/base/table.h"
+#include "common/terminal/table.h"
 #include "worker/cli/account.h"
 #include "worker/cli/commands.h"
-#include "worker/daemon/data_index.h"
-#include "worker/daemon/settings.h"
+#include "worker/machine/settings.h"
+#include "worker/storage/data_index.h"
 
 enum {
     GAP_MS_MIN = 1000,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/service/loop.h"
-#include "worker/daemon/inventory.h"
+#include "worker/machine/inventory.h"
 
 enum {
     GPU_WAIT_COMMAND_MS = 2 * 60 * 1000 /* For a command that somebody is watching. */

@@ -3,8 +3,8 @@
 #include "worker/cli/commands.h"
 #include "worker/cli/gpu_wait.h"
 #include "worker/cli/options.h"
-#include "worker/daemon/inventory.h"
-#include "worker/daemon/settings.h"
+#include "worker/machine/inventory.h"
+#include "worker/machine/settings.h"
 
 /* In the place of the one with its name, or else last. */
 static int set_python(const char *given, struct strings *pythons, struct error *err)

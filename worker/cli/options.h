@@ -1,8 +1,8 @@
 /* The options that stand for settings, where several commands have them. */
 #pragma once
 
-#include "common/base/command.h"
-#include "worker/daemon/sandbox.h"
+#include "common/cli/command.h"
+#include "worker/sandbox/sandbox.h"
 
 extern const struct option sandbox_options[];
 

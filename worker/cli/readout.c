@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "common/base/command.h"
-#include "common/base/table.h"
-#include "worker/daemon/inventory.h"
+#include "common/cli/command.h"
+#include "common/terminal/table.h"
+#include "worker/machine/inventory.h"
 
 /* 0 unless the measurement passed. */
 static double case_ns(const struct measurement *measurement, size_t index)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/process.h"
-#include "common/base/spaces.h"
+#include "common/textfile/spaces.h"
 
 #define SMI "nvidia-smi"
 #define QUERY "--query-gpu=index,uuid,clocks.current.sm,clocks.current.memory,name"

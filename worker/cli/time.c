@@ -11,9 +11,9 @@
 #include "worker/cli/options.h"
 #include "worker/cli/readout.h"
 #include "worker/cli/time_needs.h"
-#include "worker/daemon/cache.h"
-#include "worker/daemon/cores.h"
-#include "worker/daemon/runner.h"
+#include "worker/machine/cores.h"
+#include "worker/runner/runner.h"
+#include "worker/storage/cache.h"
 
 enum {
     STOP_WAIT_MS = 2000

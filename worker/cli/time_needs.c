@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "common/base/file.h"
-#include "worker/daemon/settings.h"
+#include "worker/machine/settings.h"
 
 int time_find_python(const char *given, struct inventory *inventory, struct error *err)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/package/package.h"
-#include "worker/daemon/inventory.h"
+#include "worker/machine/inventory.h"
 
 /* Adds the environment that `given` names, or with NULL that of REPRISE_PYTHON, else the first in
  * the default worker's settings, else python3. A name is one from those settings. */

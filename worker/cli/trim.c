@@ -2,8 +2,8 @@
 
 #include "worker/cli/account.h"
 #include "worker/cli/commands.h"
-#include "worker/daemon/cache.h"
-#include "worker/daemon/settings.h"
+#include "worker/machine/settings.h"
+#include "worker/storage/cache.h"
 
 static int find_bound(const struct arguments *arguments, const char *folder, int64_t *bytes_max,
                       struct error *err)

@@ -4,9 +4,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "worker/daemon/bulletin.h"
-#include "worker/daemon/download.h"
 #include "worker/daemon/signing.h"
+#include "worker/uplink/attempt_reporter.h"
+#include "worker/uplink/download.h"
 
 enum {
     DOUBT_MS = 1000

@@ -1,7 +1,7 @@
 /* One attempt on this worker, from its order to its signed result in the spool, or its release. */
 #pragma once
 
-#include "worker/daemon/workshop.h"
+#include "worker/daemon/worker.h"
 
 struct attempt;
 

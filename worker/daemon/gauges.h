@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/service/metrics.h"
-#include "worker/daemon/courier.h"
-#include "worker/daemon/workshop.h"
+#include "worker/daemon/worker.h"
+#include "worker/uplink/result_sender.h"
 
 void gauges_write(const struct workshop *workshop, const struct courier *courier,
                   struct metrics *metrics);

@@ -4,8 +4,8 @@
 #include "common/base/log.h"
 #include "common/service/exporter.h"
 #include "common/service/notifier.h"
+#include "worker/daemon/attempts.h"
 #include "worker/daemon/gauges.h"
-#include "worker/daemon/roster.h"
 
 enum {
     TURN_MESSAGES_MAX = 256,

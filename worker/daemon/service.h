@@ -1,10 +1,10 @@
 /* The worker's loop: messages in, every attempt a step further, messages out. */
 #pragma once
 
-#include "worker/daemon/cores.h"
-#include "worker/daemon/inventory.h"
-#include "worker/daemon/settings.h"
-#include "worker/daemon/stay.h"
+#include "worker/daemon/lifetime.h"
+#include "worker/machine/cores.h"
+#include "worker/machine/inventory.h"
+#include "worker/machine/settings.h"
 
 struct service_spec {
     const char *folder;        /* The caller holds its lock. */

@@ -1,9 +1,9 @@
 /* Turns a finished job into its result: a signed rerun for each record. */
 #pragma once
 
-#include "worker/daemon/provision.h"
-#include "worker/daemon/runner.h"
-#include "worker/daemon/workshop.h"
+#include "worker/daemon/worker.h"
+#include "worker/runner/job_resources.h"
+#include "worker/runner/runner.h"
 
 /* The runner is done. Appends the envelopes, a line each. */
 void signing_make_result(const struct workshop *workshop, const struct order *order,

@@ -1,8 +1,8 @@
 /* reprise-trial: the only process that opens a device or runs native package code. */
 #include <stdio.h>
 
-#include "common/base/command.h"
 #include "common/base/process.h"
+#include "common/cli/command.h"
 #include "worker/native/native.h"
 #include "worker/timing/device.h"
 #include "worker/timing/examine.h"

@@ -4,7 +4,7 @@
 #include <reprise/kernel.h>
 #include <string.h>
 
-#include "worker/trial/filled.h"
+#include "worker/trial/native_tensors.h"
 
 /* Copies, so that package code cannot change the case through them. */
 struct layout {

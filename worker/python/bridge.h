@@ -4,7 +4,7 @@
  * between two steps: not while inputs are copied in, nor while outputs are copied aside. */
 #pragma once
 
-#include "worker/trial/set.h"
+#include "worker/trial/call_tensors.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 

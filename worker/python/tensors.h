@@ -2,7 +2,7 @@
  * is done here. */
 #pragma once
 
-#include "worker/trial/set.h"
+#include "worker/trial/call_tensors.h"
 
 /* The pattern's front is a struct bridge. */
 struct set *tensors_open(const struct set *pattern, struct error *err);

@@ -1,7 +1,7 @@
 /* Examining a GPU from a process that runs no package code. docs/health.md has the reports. */
 #pragma once
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 /* Measures the first visible GPU's clocks, health and sentinels, and returns the report. */
 json_t *examine_calibrate(void);

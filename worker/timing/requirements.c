@@ -1,6 +1,6 @@
 #include "worker/timing/requirements.h"
 
-#include "common/base/doc.h"
+#include "common/json/json_doc.h"
 
 #ifdef HAVE_CUDA
 #include <nvml.h>

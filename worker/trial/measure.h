@@ -3,8 +3,8 @@
 
 #include "common/package/package.h"
 #include "worker/timing/device.h"
-#include "worker/trial/channel.h"
 #include "worker/trial/integrity.h"
+#include "worker/trial/trial_event.h"
 
 /* What the cases of a trial share. */
 struct bench {

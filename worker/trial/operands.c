@@ -1,7 +1,7 @@
 #include "worker/trial/operands.h"
 
+#include "worker/trial/call_tensors.h"
 #include "worker/trial/check.h"
-#include "worker/trial/set.h"
 
 enum {
     GUARD_BYTES = 4 * PROFILE_SHIFT_STEP_BYTES,

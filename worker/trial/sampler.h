@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/profile/sampling.h"
-#include "worker/trial/set.h"
+#include "worker/trial/call_tensors.h"
 
 /* What a solution remembers by the identity of its arguments. */
 enum recall {

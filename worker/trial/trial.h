@@ -1,7 +1,7 @@
 /* A trial from its request to its last event. */
 #pragma once
 
-#include "worker/trial/channel.h"
+#include "worker/trial/trial_event.h"
 
 /* Whatever happens is told on the channel. True when the trial went through all of its cases. */
 bool trial_run(const char *request_path, struct front *front, struct channel *channel);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "common/base/command.h"
+#include "common/cli/command.h"
 #include "common/rerun/slot.h"
 #include "tests/bench/simulator/worker.h"
 

@@ -6,7 +6,7 @@
 #include <sanitizer/common_interface_defs.h>
 #endif
 
-#include "common/base/command.h"
+#include "common/cli/command.h"
 #include "tests/sim/delivery/fixtures.h"
 #include "tests/sim/delivery/tally.h"
 

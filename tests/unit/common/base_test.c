@@ -1,13 +1,13 @@
 /* Text, settings files, command lines and child processes. */
 #include <string.h>
 
-#include "common/base/command.h"
-#include "common/base/config.h"
 #include "common/base/file.h"
-#include "common/base/lines.h"
-#include "common/base/meter.h"
 #include "common/base/process.h"
-#include "common/base/suggest.h"
+#include "common/cli/command.h"
+#include "common/terminal/meter.h"
+#include "common/textfile/config.h"
+#include "common/textfile/lines.h"
+#include "common/textfile/suggest.h"
 #include "tests/unit/support/sample.h"
 
 TEST(text_is_cut_between_characters_and_cleaned_for_a_terminal)

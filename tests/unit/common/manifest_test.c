@@ -2,7 +2,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "common/manifest/intake.h"
+#include "coordinator/import/intake.h"
 #include "tests/unit/support/sample.h"
 
 #define ZEROS "'sha256:0000000000000000000000000000000000000000000000000000000000000000'"

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/manifest/intake.h"
 #include "common/package/expression.h"
 #include "common/rerun/bundle.h"
+#include "coordinator/import/intake.h"
 #include "tests/unit/support/sample.h"
 
 #define INPUTS "'inputs': {'X': {'type': 'random'}, 'scale': {'type': 'scalar', 'value': 2}}"

@@ -1,8 +1,8 @@
 /* Tables and help, as a terminal of a given width gets them. */
 #include <string.h>
 
-#include "common/base/help.h"
-#include "common/base/table.h"
+#include "common/cli/help.h"
+#include "common/terminal/table.h"
 #include "tests/unit/support/sample.h"
 
 static const char *rendered(size_t columns, bool colours)

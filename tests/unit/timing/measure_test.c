@@ -12,7 +12,7 @@
 #include "worker/timing/description.h"
 #include "worker/timing/host/host.h"
 #include "worker/timing/host/seal.h"
-#include "worker/trial/filled.h"
+#include "worker/trial/native_tensors.h"
 
 enum {
     COUNT = 301,

@@ -1,4 +1,4 @@
-#include "worker/daemon/baseline.h"
+#include "worker/health/baseline.h"
 
 #include "tests/unit/support/sample.h"
 

@@ -1,4 +1,4 @@
-#include "worker/daemon/build.h"
+#include "worker/compile/build.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "worker/daemon/cache.h"
+#include "worker/storage/cache.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "worker/daemon/cores.h"
+#include "worker/machine/cores.h"
 
 #include "common/base/file.h"
 #include "tests/unit/support/sample.h"

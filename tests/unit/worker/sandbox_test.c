@@ -1,4 +1,4 @@
-#include "worker/daemon/sandbox.h"
+#include "worker/sandbox/sandbox.h"
 
 #include <string.h>
 #include <sys/xattr.h>
@@ -6,8 +6,8 @@
 
 #include "common/base/file.h"
 #include "tests/unit/support/sample.h"
-#include "worker/daemon/cgroup.h"
-#include "worker/daemon/system_view.h"
+#include "worker/sandbox/cgroup.h"
+#include "worker/sandbox/system_mounts.h"
 
 static int read_limit(const char *text, struct limits *limits, struct error *err)
 {

@@ -1,4 +1,4 @@
-#include "worker/daemon/settings.h"
+#include "worker/machine/settings.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "worker/daemon/spool.h"
+#include "worker/storage/spool.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "worker/daemon/transcript.h"
+#include "worker/sandbox/transcript.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "common/base/log.h"
-#include "worker/timing/cuda/allotment.h"
 #include "worker/timing/cuda/backend.h"
+#include "worker/timing/cuda/slurm_gpus.h"
 #include "worker/timing/cuda/trace.h"
 #include "worker/timing/description.h"
 

@@ -1,6 +1,0 @@
-/* A whole file of YAML documents, which may have been pasted or cut off. */
-#pragma once
-
-#include "common/manifest/reading.h"
-
-MUST_CHECK int yaml_file_take(struct reading *reading, const char *text);

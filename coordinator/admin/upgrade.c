@@ -1,0 +1,99 @@
+#include "coordinator/admin/upgrade.h"
+
+#include "coordinator/sources/protocols.h"
+#include "coordinator/store/array.h"
+#include "coordinator/store/schema.h"
+
+/* The parameters of SQL_UPGRADE_CHANGES_ADD, and the profiles that they name. */
+struct changes {
+    struct array lanes;
+    struct array profiles;
+    struct array records;
+    struct array wrong;
+    json_t *documents;
+};
+
+static void changes_free(struct changes *changes)
+{
+    array_free(&changes->lanes);
+    array_free(&changes->profiles);
+    array_free(&changes->records);
+    array_free(&changes->wrong);
+    json_decref(changes->documents);
+}
+
+static void check_record(const struct protocols *protocols, const json_t *specs,
+                         const struct rows *rows, size_t row, struct changes *changes)
+{
+    const struct protocol_key key = {
+        json_object_get(specs, rows_text(rows, row, "protocol_digest")),
+        rows_text(rows, row, "operation"), rows_text(rows, row, "observed_at"),
+        rows_number(rows, row, "latency_ms")};
+    const struct digest old = rows_digest(rows, row, "profile_digest");
+    const enum profile_standing standing = protocols_standing(protocols, &key, &old);
+    struct protocol_match match;
+    struct error ignored;
+
+    if (standing < PROFILE_REPLACED || protocols_match(protocols, &key, &match, &ignored) < 0)
+        return;
+    array_add_integer(&changes->lanes, rows_integer(rows, row, "lane_id"));
+    array_add_text(&changes->profiles, match.profile->digest.text);
+    array_add_text(&changes->records, rows_text(rows, row, "run_digest"));
+    array_add_integer(&changes->wrong, standing == PROFILE_WRONG);
+    json_object_set(changes->documents, match.profile->digest.text, match.profile->document);
+}
+
+static int find_changes(struct store *store, struct changes *changes, struct error *err)
+{
+    AUTO(protocols_free) struct protocols protocols = {0};
+    json_auto_t *specs = json_object();
+    AUTO_BATCH(batch);
+    const struct rows *stored = batch_add(batch, SQL_UPGRADE_PROTOCOLS);
+    const struct rows *records = batch_add(batch, SQL_UPGRADE_RECORDS);
+
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    protocols_load(&protocols);
+    for (size_t row = 0; row < rows_count(stored); row++)
+        json_object_set_new(specs, rows_text(stored, row, "digest"),
+                            rows_json(stored, row, "spec"));
+    for (size_t row = 0; row < rows_count(records); row++)
+        check_record(&protocols, specs, records, row, changes);
+    return 0;
+}
+
+static int change_profiles(struct store *store, struct upgrade *upgrade, struct error *err)
+{
+    AUTO(changes_free) struct changes changes = {.documents = json_object()};
+    AUTO_BATCH(batch);
+
+    if (find_changes(store, &changes, err) < 0)
+        return -1;
+
+    const struct param lanes = array_integers(&changes.lanes);
+    const struct param profiles = array_texts(&changes.profiles);
+    batch_add(batch, SQL_UPGRADE_PROFILES_ADD, P_JSON(changes.documents));
+    batch_add(batch, SQL_UPGRADE_LANES_ADD, lanes, profiles);
+    batch_add(batch, SQL_UPGRADE_CHANGES_ADD, lanes, profiles, array_texts(&changes.records),
+              array_integers(&changes.wrong));
+    batch_add(batch, SQL_UPGRADE_RECORDS_MOVE);
+    batch_add(batch, SQL_UPGRADE_JOBS_CLOSE);
+    const struct rows *lapsed =
+        batch_add(batch, SQL_UPGRADE_REVIEWS_ADD, P_INTEGER(PROTOCOLS_EDITION));
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    upgrade->lapsed = rows_integer(lapsed, 0, "records");
+    return 0;
+}
+
+int upgrade_database(struct store *store, struct upgrade *upgrade, struct error *err)
+{
+    *upgrade = (struct upgrade){.migrations = schema_migrate(store, err)};
+    if (upgrade->migrations < 0)
+        return -1;
+
+    const int version_before = schema_version() - upgrade->migrations;
+    if (version_before < PROTOCOLS_EDITION && change_profiles(store, upgrade, err) < 0)
+        return -1;
+    return store_do(store, err, SQL_COMMIT);
+}

@@ -1,0 +1,92 @@
+#include "coordinator/binding/differences.h"
+
+#include "common/rerun/software.h"
+
+#define LIBRARIES_PATH "software.libraries"
+
+struct search {
+    const json_t *not_libraries;
+    const json_t *stated_software;
+    const json_t *ran_software;
+    json_t *found;
+};
+
+/* KernelBot puts a runner's name into formFactor, and FlashInfer-Bench states no architecture. A
+ * framework is compared by its version. */
+static bool says_nothing(const char *field, const json_t *value)
+{
+    return text_equal(field, "hardware.formFactor") ||
+           text_equal(field, "software.framework.name") ||
+           (text_equal(field, "hardware.architecture") &&
+            text_equal(json_string_value(value), "unknown"));
+}
+
+/* The library whose version the field states, or NULL. */
+static const char *library_of(const struct search *search, const char *path, const char *key)
+{
+    if (text_equal(path, LIBRARIES_PATH))
+        return key;
+    if (text_equal(path, "software.framework") && text_equal(key, "version"))
+        return doc_text(search->stated_software, "framework.name");
+    return text_equal(path, "software") && text_equal(key, "cudaToolkit") ? "cuda" : NULL;
+}
+
+static void compare(struct search *search, const char *path, const json_t *stated,
+                    const json_t *ran)
+{
+    const char *key;
+    json_t *value;
+
+    json_object_foreach ((json_t *)stated, key, value) {
+        AUTO_FREE char *field = xasprintf("%s%s%s", path, *path ? "." : "", key);
+        const char *library = library_of(search, path, key);
+        json_auto_t *other = library ? json_string(software_version(search->ran_software, library))
+                                     : json_incref(json_object_get(ran, key));
+
+        if (json_is_object(value))
+            compare(search, field, value, other);
+        else if (!json_equal(value, other) && !says_nothing(field, value) &&
+                 !(text_equal(path, LIBRARIES_PATH) && doc_has_text(search->not_libraries, key)))
+            json_array_append_new(search->found, json_pack("{ss sO sO?}", "field", field, "record",
+                                                           value, "rerun", other));
+    }
+}
+
+json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *not_libraries)
+{
+    struct search search = {not_libraries, doc_at(stated, "software"), doc_at(ran, "software"),
+                            json_array()};
+
+    compare(&search, "", stated, ran);
+    return search.found;
+}
+
+json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
+{
+    json_t *found = differences_find(plan->environment, ran, plan->not_libraries);
+    const char *name;
+    json_t *dated;
+
+    json_object_foreach (doc_at(plan->need.document, "prefers"), name, dated) {
+        const char *version = software_version(doc_at(ran, "software"), name);
+
+        if (!version_is(version, json_string_value(dated)))
+            json_array_append_new(found, json_pack("{ss sO ss? sb}", "field", name, "record", dated,
+                                                   "rerun", version, "dated", true));
+    }
+    return found;
+}
+
+json_t *differences_environment(const json_t *slot_spec, const json_t *python)
+{
+    json_t *spec = json_deep_copy(slot_spec);
+    json_t *software = doc_at(spec, "software");
+
+    if (doc_at(python, "software")) {
+        json_object_del(software, "framework");
+        json_object_del(software, "libraries");
+        json_object_del(software, "cudaToolkit");
+        json_object_update(software, doc_at(python, "software"));
+    }
+    return spec;
+}

@@ -1,0 +1,21 @@
+/* Turns plans into a campaign's jobs. */
+#pragma once
+
+#include "coordinator/campaign/plan.h"
+
+struct plans {
+    struct plan *items;
+    size_t count;
+};
+
+struct campaign_request {
+    const char *name;
+    enum level target;
+    int64_t priority;
+    int64_t budget_ms; /* 0 for none. */
+    const char *actor;
+};
+
+/* Stores the campaign, all its records and its jobs, or nothing. */
+MUST_CHECK int campaign_enqueue(struct store *store, const struct campaign_request *request,
+                                const struct plans *plans, struct error *err);

@@ -1,0 +1,24 @@
+/* Packs records into jobs, and jobs into lanes. */
+#pragma once
+
+#include "coordinator/campaign/plan.h"
+
+struct draft_job {
+    size_t lane;
+    const struct plan *first; /* All its records have this one's package. */
+    size_t records;
+    size_t record_cases;
+    struct case_list cases; /* Without repeats. */
+};
+
+/* Empty when zeroed. It borrows the plans, which come from one catalog. */
+struct draft {
+    LIST(const struct plan *) lanes; /* For each, a plan with its profile and need. */
+    LIST(struct draft_job) jobs;
+    struct memo lane_numbers;
+    struct memo filling;
+};
+
+/* Takes a runnable plan, and returns the index of its job. */
+size_t draft_add(struct draft *draft, const struct plan *plan);
+void draft_free(struct draft *draft);

@@ -1,8 +1,0 @@
-/* What a selection asks of the fleet, and what the fleet lacks. */
-#pragma once
-
-#include "coordinator/catalog/campaign.h"
-
-/* Returns {needs, environments, clocks, inputs}, as docs/binding.md describes them. `slots` are
- * those that are online. */
-json_t *demand_describe(const struct plans *plans, const json_t *slots);

@@ -1,8 +1,0 @@
-/* Adding a whole checkout of reference-kernels. */
-#pragma once
-
-#include "coordinator/catalog/bulk.h"
-
-/* Pairs each record's fetched submission with its task: as it was on the record's date where the
- * checkout's history has it, and else as it is. */
-MUST_CHECK int task_set_add(struct bulk *bulk, struct error *err);

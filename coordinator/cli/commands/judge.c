@@ -1,0 +1,121 @@
+#include "coordinator/cli/cli.h"
+#include "coordinator/import/intake.h"
+
+struct gathered {
+    json_t *specs; /* By digest. */
+    json_t *runs;
+};
+
+static int take(void *context, const struct manifest *manifest, const struct listing *listing,
+                struct error *err)
+{
+    struct gathered *gathered = context;
+
+    (void)listing;
+    json_object_set(manifest->kind == MANIFEST_RUN ? gathered->runs : gathered->specs,
+                    manifest->digest.text, manifest->spec);
+    return json_object_size(gathered->runs) > 1 ? FAIL(err, "it holds more than one record") : 0;
+}
+
+static int find_profile(const struct arguments *arguments, const struct protocols *protocols,
+                        const json_t *run, const json_t *specs, struct profile *profile,
+                        struct error *err)
+{
+    const json_t *protocol = json_object_get(specs, doc_text(run, "protocolDigest"));
+    const struct protocol_key key = protocol_key_of(run, protocol, NULL, NULL);
+    struct protocol_match match;
+
+    if (argument_flag(arguments, "profile"))
+        return profile_find(protocols->profiles, argument_text(arguments, "profile"), profile, err);
+    if (!protocol)
+        return FAIL(err, "the record's protocol is not in its file; name a profile with --profile");
+    if (protocols_match(protocols, &key, &match, err) < 0)
+        return FAIL_WRAP(err, "the record cannot be judged without --profile");
+    *profile = *match.profile;
+    return 0;
+}
+
+static int read_trials(const char *path, const json_t *workload, struct timings *timings,
+                       struct error *err)
+{
+    json_auto_t *document = doc_read(path, RESULT_BYTES_MAX, err);
+    const size_t cases = doc_at(workload, "cases") ? json_array_size(doc_at(workload, "cases")) : 1;
+
+    if (!document)
+        return -1;
+    if (!doc_at(document, "cases"))
+        return FAIL(err, "%s: expected {\"cases\": [{\"trials\": [[ns, ...], ...]}, ...]}", path);
+    if (timings_decode(doc_at(document, "cases"), timings, err) < 0)
+        return FAIL_WRAP(err, "%s", path);
+    if (workload && timings->cases.count != cases)
+        return FAIL(err, "%s has %zu cases, and the record has %zu", path, timings->cases.count,
+                    cases);
+    return 0;
+}
+
+static void report(const struct arguments *arguments, const struct timings *timings,
+                   const struct profile *profile, double claimed_ns)
+{
+    const struct estimate estimate = timings_estimate(timings, profile);
+    const char *verdict = verdict_names[verdict_of_interval(&estimate, claimed_ns, profile->band)];
+    json_auto_t *document =
+        json_pack("{ss sf sf sf sf sf ss sI}", "verdict", verdict, "claimed_ns", claimed_ns,
+                  "measured_ns", estimate.measured_ns, "low_ns", estimate.low_ns, "high_ns",
+                  estimate.high_ns, "band", profile->band, "profile", profile->name, "trials",
+                  (json_int_t)timings_trial_count(timings));
+
+    if (cli_print_json(arguments, document))
+        return;
+    command_print("%s\nMeasured  %s, with a 90%% interval from %s to %s over %zu trials\n", verdict,
+                  text_latency(estimate.measured_ns).text, text_latency(estimate.low_ns).text,
+                  text_latency(estimate.high_ns).text, timings_trial_count(timings));
+    command_print("Claimed   %s, with a band from %s to %s under %s\n",
+                  text_latency(claimed_ns).text,
+                  text_latency(claimed_ns / (1 + profile->band)).text,
+                  text_latency(claimed_ns * (1 + profile->band)).text, profile->name);
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    const char *path = arguments->operands.items[0];
+    json_auto_t *specs = json_object();
+    json_auto_t *runs = json_object();
+    struct gathered gathered = {specs, runs};
+    struct intake intake = {take, &gathered};
+    AUTO(protocols_free) struct protocols protocols = {0};
+    AUTO(timings_free) struct timings timings = {0};
+    struct profile profile;
+
+    if (!argument_flag(arguments, "trials"))
+        return FAIL_AS(err, ERROR_USAGE, "missing --trials FILE");
+    if (text_equal(path, "-") && text_equal(argument_text(arguments, "trials"), "-"))
+        return FAIL_AS(err, ERROR_USAGE, "only one of the two files can be standard input");
+    if (intake_file(path, &intake, err) < 0)
+        return -1;
+
+    const json_t *record = json_object_iter_value(json_object_iter(runs));
+    if (!record || manifest_claim_ns(record) <= 0)
+        return FAIL(err, "%s holds no record that claims a latency", path);
+    protocols_load(&protocols);
+    if (find_profile(arguments, &protocols, record, specs, &profile, err) < 0 ||
+        read_trials(argument_text(arguments, "trials"),
+                    json_object_get(specs, doc_text(record, "workloadDigest")), &timings, err) < 0)
+        return -1;
+    report(arguments, &timings, &profile, manifest_claim_ns(record));
+    return EXIT_DONE;
+}
+
+const struct command judge_command = {
+    .name = "judge",
+    .operands = "RECORD_FILE",
+    .operands_min = 1,
+    .operands_max = 1,
+    .summary = "Work out the verdict that some trials would give a record",
+    .details = "It needs no database, and stores nothing. The trials are\n"
+               "{\"cases\": [{\"trials\": [[ns, ...], ...]}, ...]}, at least three for each case.",
+    .options = {OPTIONS(
+                    {"trials", "FILE", "the samples"},
+                    {"profile", "NAME", "the profile (default: that of the record's protocol)"}),
+                command_json_option},
+    .run = run,
+};

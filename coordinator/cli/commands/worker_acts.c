@@ -1,0 +1,204 @@
+/* A worker's life after its approval. */
+#include "common/rerun/envelope.h"
+#include "coordinator/admin/act.h"
+#include "coordinator/cli/hints.h"
+#include "proto/link.h"
+
+static const struct act_rule rules[] = {
+    {"drain", "approved", "draining"},
+    {"resume", "draining", "approved"},
+    {"rotate", "approved", "approved"},
+    {"rotate", "draining", "draining"},
+    {"retire", "approved", "retired"},
+    {"retire", "draining", "retired"},
+    {"revoke", "approved", "revoked"},
+    {"revoke", "draining", "revoked"},
+    {"revoke", "retired", "revoked"},
+    {"resume", "approved", "approved"},
+    {0},
+};
+
+struct change {
+    const char *act;
+    const char *worker;
+    const char *state; /* After it. */
+    int64_t attempts;  /* Those that the worker held. */
+};
+
+static int hold_worker(struct act *act, struct change *change, struct error *err)
+{
+    json_auto_t *found = store_ask(act->store, err, SQL_WORKER_HOLD, P_TEXT(change->worker));
+    const char *state = doc_text(json_array_get(found, 0), "state");
+
+    if (!found)
+        return -1;
+    if (!state)
+        return hint_no_worker(act->store, change->worker, err);
+    change->attempts = doc_integer(json_array_get(found, 0), "attempts", 0);
+    change->state = act_next_state(rules, change->act, state);
+    return change->state
+               ? 0
+               : FAIL(err, "cannot %s worker %s: it is %s", change->act, change->worker, state);
+}
+
+static bool keeps_link(const struct change *change)
+{
+    return text_equal(change->act, "drain") || text_equal(change->act, "resume");
+}
+
+static void print_consequences(const struct change *change, const json_t *report)
+{
+    const int64_t reruns = doc_integer(report, "reruns", 0);
+    const int64_t lowered = doc_integer(report, "levels_lowered", 0);
+
+    if (change->attempts > 0)
+        command_print(keeps_link(change) ? "It goes on with %s attempt%s.\n"
+                                         : "Queued again: %s job%s.\n",
+                      text_count(change->attempts).text, text_plural(change->attempts));
+    if (reruns > 0 && text_equal(change->act, "revoke"))
+        command_print("No longer counted: %s rerun%s, which lowers %s level%s.\n",
+                      text_count(reruns).text, text_plural(reruns), text_count(lowered).text,
+                      text_plural(lowered));
+    else if (reruns > 0)
+        command_print("Kept: %s rerun%s.\n", text_count(reruns).text, text_plural(reruns));
+}
+
+/* After the commit: counting takes long for a busy worker, and its row is locked until then. */
+static int add_evidence(struct act *act, const struct change *change, struct error *err)
+{
+    json_auto_t *counts = store_ask(act->store, err, SQL_WORKER_EVIDENCE, P_TEXT(change->worker),
+                                    P_INTEGER(doc_integer(act->report, "id", 0)));
+
+    if (!counts)
+        return FAIL_WRAP(err, "the act stands, but the worker's reruns cannot be counted");
+    json_object_update(act->report, json_array_get(counts, 0));
+    return 0;
+}
+
+static int finish(struct act *act, const struct change *change, struct error *err)
+{
+    if (act_commit(act, NULL, err) < 0 ||
+        (!keeps_link(change) && add_evidence(act, change, err) < 0))
+        return -1;
+    json_object_set_new(act->report, "state", json_string(change->state));
+    json_object_set_new(act->report, "attempts", json_integer(change->attempts));
+    if (cli_print_json(act->arguments, act->report))
+        return EXIT_DONE;
+    command_print("Worker %s %sis %s.\n", change->worker,
+                  text_equal(change->act, "rotate") ? "has new keys, and " : "", change->state);
+    print_consequences(change, act->report);
+    return EXIT_DONE;
+}
+
+static int change_state(const struct arguments *arguments, const char *name, struct error *err)
+{
+    AUTO(act_close) struct act act = {0};
+    struct change change = {name, arguments->operands.items[0]};
+
+    if (act_open(&act, arguments, err) < 0 || hold_worker(&act, &change, err) < 0)
+        return -1;
+    act_record(&act, name, change.worker, NULL);
+    batch_add(act.batch, SQL_WORKER_SET_STATE, P_TEXT(change.worker), P_TEXT(change.state));
+    return finish(&act, &change, err);
+}
+
+static int check_keys_are_new(struct act *act, const char *link_key, const char *signing_key,
+                              struct error *err)
+{
+    json_auto_t *owners =
+        store_ask(act->store, err, SQL_WORKER_KEY_OWNER, P_TEXT(link_key), P_TEXT(signing_key));
+    const json_t *owner = json_array_get(owners, 0);
+
+    if (owner)
+        return FAIL(err,
+                    "the %s worker %s has had one of these keys; make two new ones with "
+                    "`reprise-worker init` in a new folder",
+                    doc_text(owner, "state"), doc_text(owner, "name"));
+    return owners ? 0 : -1;
+}
+
+static int run_rotate(const struct arguments *arguments, struct error *err)
+{
+    json_auto_t *identity = doc_read(arguments->operands.items[0], IDENTITY_BYTES_MAX, err);
+    const char *link_key = doc_text_or(identity, "link_key", "");
+    const char *signing_key = doc_text_or(identity, "signing_key", "");
+    struct change change = {"rotate", doc_text(identity, "name")};
+    AUTO(act_close) struct act act = {0};
+    struct public_key key;
+
+    if (!identity)
+        return -1;
+    if (!change.worker || !link_key_is_valid(link_key) ||
+        !hex_decode(key.bytes, sizeof(key.bytes), signing_key))
+        return FAIL(err, "not a worker's identity: it needs the name, link_key and signing_key "
+                         "that `reprise-worker init` prints");
+    if (act_open(&act, arguments, err) < 0 || hold_worker(&act, &change, err) < 0 ||
+        check_keys_are_new(&act, link_key, signing_key, err) < 0)
+        return -1;
+    act_record(&act, change.act, change.worker, signing_key);
+    batch_add(act.batch, SQL_WORKER_SET_KEYS, P_TEXT(change.worker), P_TEXT(link_key),
+              P_TEXT(signing_key));
+    return finish(&act, &change, err);
+}
+
+static int run_drain(const struct arguments *arguments, struct error *err)
+{
+    return change_state(arguments, "drain", err);
+}
+
+static int run_resume(const struct arguments *arguments, struct error *err)
+{
+    return change_state(arguments, "resume", err);
+}
+
+static int run_retire(const struct arguments *arguments, struct error *err)
+{
+    return change_state(arguments, "retire", err);
+}
+
+static int run_revoke(const struct arguments *arguments, struct error *err)
+{
+    return change_state(arguments, "revoke", err);
+}
+
+const struct command workers_drain_command = {
+    .name = "workers drain",
+    ACT_ON("WORKER"),
+    .summary = "Give a worker no new jobs, and let it finish those it holds",
+    .run = run_drain,
+};
+
+const struct command workers_resume_command = {
+    .name = "workers resume",
+    ACT_ON("WORKER"),
+    .summary = "Give a draining worker jobs again, and lift a worker's quarantines",
+    .run = run_resume,
+};
+
+const struct command workers_retire_command = {
+    .name = "workers retire",
+    ACT_ON("WORKER"),
+    .summary = "Take a worker out for good, and keep its reruns",
+    .details = "Its jobs are queued again; drain it first to let them finish.",
+    .run = run_retire,
+};
+
+const struct command workers_revoke_command = {
+    .name = "workers revoke",
+    ACT_ON("WORKER"),
+    .summary = "Take a worker out for good, and stop its reruns from counting",
+    .details =
+        "Every level that rested on it falls at once, under its earlier keys too, and its jobs\n"
+        "are queued again. This cannot be undone; `workers retire` keeps the reruns.",
+    .run = run_revoke,
+};
+
+const struct command workers_rotate_command = {
+    .name = "workers rotate",
+    ACT_ON("FILE"),
+    .summary = "Give a worker new keys, and keep its reruns",
+    .details =
+        "FILE, or - for standard input, is a new identity with the worker's name. The old keys\n"
+        "stop working at once and its jobs are queued again; drain it first to let them finish.",
+    .run = run_rotate,
+};

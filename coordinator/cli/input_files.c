@@ -1,0 +1,106 @@
+#include "coordinator/cli/input_files.h"
+
+#include <sys/stat.h>
+
+#include "common/base/file.h"
+
+const struct option sources_skip_option[] = {
+    {"skip-invalid", NULL, "take what is valid, and list what was left out"}, {0}};
+
+int sources_list(const struct arguments *arguments, struct strings *paths, struct error *err)
+{
+    EACH (operand, arguments->operands) {
+        const size_t before = paths->count;
+
+        if (cli_is_url(*operand))
+            return FAIL(err, "%.200s is no file; `reprise fetch run URL` gets and imports a run",
+                        *operand);
+        if (text_equal(*operand, "-") || !file_is_folder(*operand))
+            strings_add(paths, *operand);
+        else if (file_list_tree(*operand, paths, err) < 0)
+            return -1;
+        if (paths->count == before)
+            return FAIL(err, "the folder %s holds no file", *operand);
+    }
+    return 0;
+}
+
+static int64_t size_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
+struct sources_progress sources_measure(const struct strings *paths)
+{
+    struct sources_progress progress = {0};
+
+    if (paths->count > 1 && !strings_has(paths, "-"))
+        EACH (path, *paths)
+            progress.total_bytes += size_of(*path);
+    return progress;
+}
+
+static void show_progress(void *context, int64_t done, int64_t total)
+{
+    struct sources_progress *all = ((struct source_watch *)context)->progress;
+
+    meter_show(&all->meter, all->done_bytes + done, all->total_bytes ? all->total_bytes : total);
+}
+
+static void leave(void *context, const struct error *why)
+{
+    struct source_watch *watch = context;
+    struct error line = *why;
+
+    json_array_append_new(watch->left_out,
+                          json_pack("{so so}", "name", doc_clean_text(file_title(watch->name)),
+                                    "error", doc_clean_text(why->text)));
+    meter_clear(&watch->progress->meter);
+    error_wrap(&line, "left out");
+    command_report(&line);
+}
+
+struct intake_source sources_watch(const struct arguments *arguments,
+                                   const struct intake_source *source, json_t *left_out,
+                                   struct sources_progress *progress, struct source_watch *watch)
+{
+    *watch = (struct source_watch){
+        .observer = {argument_flag(arguments, "skip-invalid") ? leave : NULL, show_progress, watch},
+        .name = source->name,
+        .progress = progress,
+        .left_out = left_out,
+    };
+    if (progress->total_bytes > 0) {
+        progress->meter.title = "All files";
+        show_progress(watch, 0, 0);
+    } else {
+        progress->meter = (struct meter){file_title(source->name)};
+    }
+    return (struct intake_source){source->name, source->document, &watch->observer};
+}
+
+bool sources_end(struct source_watch *watch, int result, const struct error *err)
+{
+    meter_clear(&watch->progress->meter);
+    if (watch->progress->total_bytes > 0)
+        watch->progress->done_bytes += size_of(watch->name);
+    if (result == 0 || !watch->observer.leave || err->code != ERROR_DATA)
+        return false;
+    leave(watch, err);
+    return true;
+}
+
+int sources_sum_up(const json_t *left_out, int64_t manifests)
+{
+    const int64_t count = (int64_t)json_array_size(left_out);
+    struct error line;
+
+    if (count == 0)
+        return EXIT_DONE;
+    error_set(&line, ERROR_FAILED, "left out %s invalid part%s%s", text_count(count).text,
+              text_plural(count), manifests > 0 ? "" : ", and found nothing valid");
+    command_report(&line);
+    return manifests > 0 ? EXIT_DONE : EXIT_FAILED;
+}

@@ -1,7 +1,0 @@
-/* Prints what `reprise explain` has found, to the width of the terminal. */
-#pragma once
-
-#include "common/base/doc.h"
-
-/* `report` is the command's JSON. */
-void story_print(const json_t *report);

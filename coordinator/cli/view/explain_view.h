@@ -1,0 +1,7 @@
+/* Prints what `reprise explain` has found, to the width of the terminal. */
+#pragma once
+
+#include "common/json/json_doc.h"
+
+/* `report` is the command's JSON. */
+void story_print(const json_t *report);

@@ -1,0 +1,7 @@
+/* The text of a KernelIndex run page: prose around one JSON object. */
+#pragma once
+
+#include "coordinator/import/intake_reader.h"
+
+bool page_recognize(const char *text);
+MUST_CHECK int page_take(struct reading *reading, const char *text);

@@ -1,0 +1,226 @@
+#include "coordinator/sources/flashinfer.h"
+
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/package/commit.h"
+
+enum {
+    FOLDER_DEPTH_MAX = 8 /* Which also ends a loop of links. */
+};
+
+struct definition {
+    const char *name;
+    const struct problem *problem; /* NULL when it cannot be read. */
+    const char *why_not;
+    bool edited;
+};
+
+/* Paths are taken from the root. */
+struct trace_set {
+    const char *root;
+    struct strings definitions;
+    struct strings workloads;
+    struct strings solutions;
+    LIST(struct definition) read;
+};
+
+static void trace_set_free(struct trace_set *set)
+{
+    strings_free(&set->definitions);
+    strings_free(&set->workloads);
+    strings_free(&set->solutions);
+    free(set->read.items);
+}
+
+bool trace_set_is_at(const char *root)
+{
+    AUTO_FREE char *definitions = xasprintf("%s/definitions", root);
+    AUTO_FREE char *single = xasprintf("%s/definition.json", root);
+
+    return file_is_folder(definitions) && !file_exists(single);
+}
+
+static int list_files(const char *root, const char *start, const char *suffix,
+                      struct strings *paths, struct error *err)
+{
+    AUTO(strings_free) struct strings level = {0};
+
+    strings_add(&level, start);
+    for (int depth = 0; depth <= FOLDER_DEPTH_MAX; depth++) {
+        AUTO(strings_free) struct strings above = level;
+
+        level = (struct strings){0};
+        EACH (path, above) {
+            AUTO(strings_free) struct strings names = {0};
+            AUTO_FREE char *whole = xasprintf("%s/%s", root, *path);
+
+            if (text_ends_with(*path, suffix))
+                strings_add(paths, *path);
+            else if (file_is_folder(whole) && file_list(whole, &names, err) < 0)
+                return -1;
+            EACH (name, names)
+                strings_add_take(&level, xasprintf("%s/%s", *path, *name));
+        }
+    }
+    return 0;
+}
+
+static int list_problems(struct trace_set *set, struct error *err)
+{
+    if (list_files(set->root, "definitions", ".json", &set->definitions, err) < 0 ||
+        list_files(set->root, "workloads", ".jsonl", &set->workloads, err) < 0)
+        return -1;
+    return set->workloads.count > 0
+               ? 0
+               : list_files(set->root, "traces/workloads", ".jsonl", &set->workloads, err);
+}
+
+/* Both of a problem's files are named for its definition. */
+static int find_part(const struct strings *paths, const char *name, const char *suffix,
+                     struct strings *found, struct error *err)
+{
+    AUTO_FREE char *ending = xasprintf("/%s%s", name, suffix);
+    const char *first = NULL;
+
+    EACH (path, *paths) {
+        if (!text_ends_with(*path, ending))
+            continue;
+        if (first)
+            return FAIL(err, "both %s and %s are for %s", first, *path, name);
+        first = *path;
+    }
+    if (!first)
+        return FAIL(err, "the checkout has no %s file %s",
+                    text_equal(suffix, ".json") ? "definition" : "workload", ending + 1);
+    strings_add(found, first);
+    return 0;
+}
+
+/* The reader would only say that a pointer is no JSON. */
+static void explain_pointer(const char *path, struct error *err)
+{
+    enum {
+        POINTER_BYTES_MAX = 1024
+    };
+    AUTO(buffer_free) struct buffer text = {0};
+    struct error ignored;
+
+    if (file_read(path, POINTER_BYTES_MAX, &text, &ignored) == 0 &&
+        text_starts_with(buffer_text(&text), "version https://git-lfs"))
+        error_set(err, ERROR_FAILED, "%s is a Git LFS pointer; get the file with `git lfs pull`",
+                  path);
+}
+
+static struct problem *read_problem(const struct trace_set *set, const char *name, bool *edited,
+                                    struct error *err)
+{
+    AUTO(strings_free) struct strings parts = {0};
+
+    if (find_part(&set->definitions, name, ".json", &parts, err) < 0 ||
+        find_part(&set->workloads, name, ".jsonl", &parts, err) < 0)
+        return NULL;
+
+    AUTO_FREE char *definition = xasprintf("%s/%s", set->root, parts.items[0]);
+    AUTO_FREE char *workload = xasprintf("%s/%s", set->root, parts.items[1]);
+    struct problem *problem = problem_read_parts(definition, workload, set->root, err);
+    if (!problem) {
+        explain_pointer(workload, err);
+        explain_pointer(definition, err);
+    }
+    *edited = problem && commit_shows_edits(set->root, &parts);
+    return problem;
+}
+
+static struct definition definition_of(struct trace_set *set, struct catalog *catalog,
+                                       const char *name)
+{
+    struct definition read = {.name = arena_strdup(&catalog->arena, name)};
+    struct error why_not;
+
+    EACH (known, set->read)
+        if (text_equal(known->name, name))
+            return *known;
+    read.problem = catalog_take_problem(catalog, read_problem(set, name, &read.edited, &why_not));
+    read.why_not = read.problem ? NULL : arena_strdup(&catalog->arena, why_not.text);
+    return *LIST_ADD(&set->read) = read;
+}
+
+static int offer_solution(struct bulk *bulk, struct trace_set *set, const struct solution *solution,
+                          const char *path, const struct bulk_group *group, struct error *err)
+{
+    const struct definition definition =
+        definition_of(set, bulk->catalog, doc_text(solution->document, "definition"));
+    const struct offer offer = {definition.problem, solution, path, definition.edited};
+    struct error why_not;
+
+    if (definition.problem && package_check(definition.problem, solution, &why_not) == 0)
+        return bulk_offer(bulk, &offer, group, err);
+    EACH (entry, *group)
+        bulk_refuse(bulk, *entry, definition.problem ? UNBOUND_MISFIT : UNBOUND_NO_PROBLEM,
+                    definition.problem ? why_not.text : definition.why_not);
+    return 0;
+}
+
+static int add_solution(struct bulk *bulk, struct trace_set *set, const char *path,
+                        struct error *err)
+{
+    AUTO_FREE char *whole = xasprintf("%s/%s", set->root, path);
+    struct bulk_group group = {0};
+    struct error why_not;
+    struct solution *solution = solution_read(whole, &why_not);
+
+    if (!solution) {
+        explain_pointer(whole, &why_not);
+        bulk_skip_file(bulk, path, why_not.text);
+        return 0;
+    }
+
+    const struct digest source = program_entry_digest(&solution->program);
+    EACH (entry, bulk->entries)
+        if (text_equal(entry->record.source_digest, source.text) &&
+            binding_names_operation(&entry->record, doc_text(solution->document, "definition")))
+            *LIST_ADD(&group) = entry;
+    if (group.count == 0) {
+        doc_tally(bulk->report, "solutions_without_record", 1);
+        solution_destroy(solution);
+        return 0;
+    }
+    arena_take(&bulk->catalog->arena, group.items);
+    return offer_solution(bulk, set, catalog_take_solution(bulk->catalog, solution), whole, &group,
+                          err);
+}
+
+int trace_set_add(struct bulk *bulk, struct error *err)
+{
+    AUTO(trace_set_free) struct trace_set set = {.root = bulk->root};
+
+    if (bulk_start(bulk, "flashinfer-bench", UNBOUND_NO_SOLUTION,
+                   "no solution for it in the checkout has the record's source digest", err) < 0 ||
+        list_problems(&set, err) < 0 ||
+        list_files(set.root, "solutions", ".json", &set.solutions, err) < 0)
+        return -1;
+    doc_tally(bulk->report, "solutions_without_record", 0);
+    EACH (path, set.solutions)
+        if (add_solution(bulk, &set, *path, err) < 0)
+            return -1;
+    return 0;
+}
+
+int trace_set_read_package(const char *root, const char *solution_file,
+                           struct package_folder *package, bool *edited, struct error *err)
+{
+    AUTO(trace_set_free) struct trace_set set = {.root = root};
+    AUTO_FREE char *inside = xasprintf("%s/%s", root, solution_file);
+    const char *path = file_exists(inside) ? inside : solution_file;
+    struct solution *solution = solution_read(path, err);
+
+    if (!solution)
+        return -1;
+    *LIST_ADD(&package->solutions) = solution;
+    strings_add(&package->paths, path);
+    if (list_problems(&set, err) < 0)
+        return -1;
+    package->problem = read_problem(&set, doc_text(solution->document, "definition"), edited, err);
+    return package->problem ? package_check(package->problem, solution, err) : -1;
+}

@@ -1,0 +1,85 @@
+#include "coordinator/sources/package_upload.h"
+
+#include "common/package/commit.h"
+
+bool offer_is_edited(const struct problem *problem, const char *folder)
+{
+    AUTO(strings_free) struct strings paths = {0};
+    size_t index;
+    json_t *listed;
+
+    if (problem->format == FORMAT_FLASHINFER) {
+        strings_add(&paths, "definition.json");
+        strings_add(&paths, "workload.jsonl");
+    } else if (problem->format == FORMAT_KERNELBOT) {
+        strings_add(&paths, "task.yml");
+        json_array_foreach (doc_at(problem->task, "files"), index, listed)
+            strings_add(&paths, doc_text(listed, "source"));
+    }
+    return paths.count > 0 && commit_shows_edits(folder, &paths);
+}
+
+/* Only a solution of several files needs a commit to bind. */
+static void find_commits(const struct offer *offer, const struct records *records,
+                         struct strings *commits)
+{
+    AUTO(strings_free) struct strings tried = {0};
+
+    if (!offer->solution_path || offer->solution->program.sources.entries.count == 1)
+        return;
+
+    char *head = commit_of_solution(offer->solution, offer->solution_path);
+    if (head)
+        strings_add_take(commits, head);
+    EACH (record, *records) {
+        const char *named = record->code.commit;
+
+        if (!named || strings_has(&tried, named) || strings_has(commits, named))
+            continue;
+        strings_add(&tried, named);
+        if (commit_holds_solution(named, offer->solution, offer->solution_path))
+            strings_add(commits, named);
+    }
+}
+
+json_t *offer_candidate(struct catalog *catalog, const struct offer *offer,
+                        const struct records *records)
+{
+    AUTO(strings_free) struct strings commits = {0};
+
+    find_commits(offer, records, &commits);
+    return arena_take_json(
+        &catalog->arena,
+        json_pack("{ss ss ss ss so sb}", "name", offer->solution->name, "problem",
+                  offer->problem->digest.text, "solution", offer->solution->digest.text,
+                  "source_digest", program_entry_digest(&offer->solution->program).text, "commits",
+                  doc_from_strings(&commits), "edited", offer->edited));
+}
+
+int offer_store(struct catalog *catalog, const struct offer *offer, json_t *candidate,
+                const char *actor, bool renew, struct error *err)
+{
+    const struct problem *problem = offer->problem;
+    const struct solution *solution = offer->solution;
+    AUTO(arena_clear) struct arena arena = {0};
+    const struct candidate facts = candidate_of(problem, solution, &arena);
+    AUTO_BATCH(batch);
+
+    batch_add(batch, SQL_BLOB_ADD, P_TEXT(problem->digest.text),
+              P_BYTES(problem->packed.data, problem->packed.size));
+    batch_add(batch, SQL_BLOB_ADD, P_TEXT(solution->digest.text),
+              P_BYTES(solution->packed.data, solution->packed.size));
+    const struct rows *rows = batch_add(
+        batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
+        P_TEXT(doc_text(candidate, "source_digest")), P_JSON(doc_at(candidate, "commits")),
+        P_TEXT(actor), P_FLAG(offer->edited), P_FLAG(renew), P_TEXT(facts.symbol),
+        P_TEXT(facts.tree_digest), P_TEXT(facts.build_command), P_TEXT(facts.name),
+        P_JSON(facts.traits), P_TEXT(offer->other_task));
+    if (store_run(catalog->store, batch, err) < 0)
+        return -1;
+    json_object_update_new(
+        candidate, json_pack("{sI sb so sb}", "id", (json_int_t)rows_integer(rows, 0, "id"), "new",
+                             rows_flag(rows, 0, "new"), "commits", rows_json(rows, 0, "commits"),
+                             "edited", rows_flag(rows, 0, "edited")));
+    return 0;
+}

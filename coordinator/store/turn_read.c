@@ -1,0 +1,289 @@
+#include "coordinator/store/turn_read.h"
+
+#include <inttypes.h>
+
+enum {
+    TURN_REVIEWS_MAX = 256
+};
+
+void facts_read_workers(const struct rows *rows, struct fleet *fleet)
+{
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        struct worker *worker =
+            fleet_enrol(fleet, rows_integer(rows, row, "id"), rows_text(rows, row, "name"),
+                        rows_text(rows, row, "link_key"));
+        json_auto_t *device_names = rows_json(rows, row, "device_names");
+        const char *state = rows_text(rows, row, "state");
+        const bool was_admitted = worker->admitted;
+
+        worker->admitted = hex_decode(worker->signing_key.bytes, sizeof(worker->signing_key.bytes),
+                                      rows_text(rows, row, "signing_key")) &&
+                           (text_equal(state, "approved") || text_equal(state, "draining"));
+        worker->takes_jobs = worker->admitted && text_equal(state, "approved");
+        worker->resumes = rows_integer(rows, row, "resumes");
+        if (!worker->last_session && rows_text(rows, row, "session"))
+            worker->last_session = xstrdup(rows_text(rows, row, "session"));
+        if (was_admitted && !worker->admitted)
+            fleet_dismiss(fleet, worker,
+                          text_equal(state, "revoked") ? "the worker was revoked"
+                                                       : "the worker was retired");
+        strings_free(&worker->device_names);
+        doc_to_strings(device_names, &worker->device_names);
+    }
+}
+
+void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
+{
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        const int64_t worker_id = rows_integer(rows, row, "worker_id");
+        const struct lease lease = {
+            .attempt = rows_integer(rows, row, "id"),
+            .job = rows_integer(rows, row, "job_id"),
+            .faults = (int)rows_integer(rows, row, "faults"),
+            .slot = (int)rows_integer(rows, row, "slot_index"),
+            .device = rows_digest(rows, row, "device_hash"),
+            .problem = rows_digest(rows, row, "problem_digest"),
+            .solution = rows_digest(rows, row, "solution_digest"),
+            .expires_ms = now_ms + fleet->lease_ms,
+            .deadline_ms = now_ms + rows_integer(rows, row, "left_ms"),
+        };
+
+        EACH (worker, fleet->workers)
+            if ((*worker)->id == worker_id)
+                *LIST_ADD(&(*worker)->leases) = lease;
+    }
+}
+
+static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
+{
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        const struct worker *worker = fleet_find(fleet, rows_text(rows, row, "link_key"));
+        struct lease *lease = worker ? lease_find(worker, rows_integer(rows, row, "id")) : NULL;
+
+        if (lease)
+            lease_mark(lease, ENDING_CANCELLED, "the campaign was cancelled");
+    }
+}
+
+static bool wants_jobs(const json_t *heads)
+{
+    for (size_t i = 0; i < json_array_size(heads); i++)
+        if (doc_integer(json_array_get(heads, i), "jobs", 0) > 0)
+            return true;
+    return false;
+}
+
+struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
+                                enum scope scope)
+{
+    const bool acts = scope == SCOPE_ACTS;
+    json_auto_t *attempts = json_array();
+    struct turn_rows rows = {0};
+
+    EACH (submission, turn->submissions)
+        json_array_append_new(attempts, json_integer(submission->attempt));
+    /* Reviews come first. Each later query then sees their causes too, so the turn that ends a
+     * review cannot store a rerun which that review should have covered. */
+    if (acts) {
+        batch_add(batch, SQL_REVIEWS_SPREAD);
+        rows.reviews = batch_add(batch, SQL_REVIEWS_TAKE, P_INTEGER(TURN_REVIEWS_MAX));
+        rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
+        rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
+    }
+    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
+                           P_FLAG(scope != SCOPE_HEADS));
+    rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
+    if (acts || json_array_size(attempts) > 0 || wants_jobs(heads))
+        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
+                              P_FLAG(turn->needs_past), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
+    if (json_array_size(attempts) > 0)
+        rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
+    return rows;
+}
+
+static json_t *keep_json(struct turn *turn, const struct rows *rows, size_t row, const char *column)
+{
+    return arena_take_json(&turn->arena, rows_json(rows, row, column));
+}
+
+static int read_lane(const struct rows *rows, size_t row, struct turn *turn, struct error *err)
+{
+    struct lane *lane = arena_calloc(&turn->arena, 1, sizeof(*lane));
+
+    lane->id = rows_integer(rows, row, "id");
+    lane->campaign = rows_integer(rows, row, "campaign_id");
+    lane->target = (enum level)text_index(level_names, rows_text(rows, row, "target"));
+    lane->open = rows_flag(rows, row, "open");
+    lane->first_job = rows_integer(rows, row, "first_job");
+    lane->priority = (int)rows_integer(rows, row, "priority");
+    lane->budget_ms = rows_integer(rows, row, "budget_ms");
+    lane->spent_ms = rows_integer(rows, row, "spent_ms");
+    lane->unlike = witness_decode(keep_json(turn, rows, row, "unlike"));
+    if (profile_decode(keep_json(turn, rows, row, "profile"), &lane->profile, err) < 0 ||
+        need_decode(keep_json(turn, rows, row, "need"), &lane->need, err) < 0)
+        return FAIL_WRAP(err, "lane %" PRId64 " was queued by a later version", lane->id);
+    *LIST_ADD(&turn->lanes) = lane;
+    return 0;
+}
+
+static void destroy_record(void *record)
+{
+    free(((struct record_state *)record)->history.reruns.items);
+    free(record);
+}
+
+static struct record_state *read_record(const struct rows *rows, size_t row, struct turn *turn)
+{
+    const struct digest digest = rows_digest(rows, row, "run_digest");
+    size_t index;
+    json_t *entry;
+
+    EACH (job, turn->jobs)
+        EACH (member, (*job)->records)
+            if (digest_equal(&member->order.record, &digest))
+                return member->state;
+
+    struct record_state *record =
+        arena_take_with(&turn->arena, xcalloc(1, sizeof(*record)), destroy_record);
+    json_auto_t *history = rows_json(rows, row, "history");
+
+    record->digest = digest;
+    record->claimed_ns = rows_number(rows, row, "claimed_ns");
+    record->withdrawn = rows_flag(rows, row, "withdrawn");
+    record->history.reproducible = rows_flag(rows, row, "reproducible");
+    record->stored.level = (enum level)text_index(level_names, rows_text(rows, row, "level"));
+    record->stored.disputed = rows_flag(rows, row, "disputed");
+    json_array_foreach (history, index, entry)
+        *LIST_ADD(&record->history.reruns) = (struct evidence){
+            .verdict = (enum verdict)text_index(verdict_names, doc_text(entry, "verdict")),
+            .valid = doc_flag(entry, "valid"),
+            .campaign = doc_integer(entry, "campaign", 0),
+            .witness = witness_decode(entry),
+            .retried = doc_flag(entry, "retried"),
+        };
+    return record;
+}
+
+static void destroy_job(void *memory)
+{
+    struct job *job = memory;
+
+    EACH (record, job->records)
+        free(record->order.cases.items);
+    free(job->records.items);
+    free(job);
+}
+
+/* NULL for a job whose lane has closed since its head was asked for. */
+static struct job *read_job(const struct rows *rows, size_t row, struct turn *turn)
+{
+    const int64_t id = rows_integer(rows, row, "id");
+    const int64_t lane_id = rows_integer(rows, row, "lane_id");
+
+    if (turn->jobs.count > 0 && turn->jobs.items[turn->jobs.count - 1]->id == id)
+        return turn->jobs.items[turn->jobs.count - 1];
+    EACH (lane, turn->lanes) {
+        if ((*lane)->id != lane_id)
+            continue;
+
+        struct job *job = arena_take_with(&turn->arena, xcalloc(1, sizeof(*job)), destroy_job);
+        *job = (struct job){
+            .id = id,
+            .lane = *lane,
+            .package = rows_integer(rows, row, "package_id"),
+            .problem = rows_digest(rows, row, "problem_digest"),
+            .solution = rows_digest(rows, row, "solution_digest"),
+            .state = (enum job_state)text_index(job_state_names, rows_text(rows, row, "state")),
+            .faults = (int)rows_integer(rows, row, "faults"),
+            .at_head = rows_flag(rows, row, "at_head"),
+            .avoid_device = rows_digest(rows, row, "avoid_device"),
+        };
+        json_auto_t *culprits = rows_json(rows, row, "culprits");
+        for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
+            job->culprits.workers[i] = doc_integer(json_array_get(culprits, i), "", 0);
+        if (turn->needs_past) {
+            json_auto_t *past = rows_json(rows, row, "past");
+
+            job->past =
+                (struct past){doc_integer(past, "rerun_ms", 0), doc_integer(past, "cut_ms", 0)};
+        }
+        *LIST_ADD(&turn->jobs) = job;
+        return job;
+    }
+    return NULL;
+}
+
+static void read_job_record(const struct rows *rows, size_t row, struct turn *turn)
+{
+    struct job *job = read_job(rows, row, turn);
+
+    if (!job)
+        return;
+
+    json_auto_t *cases = rows_json(rows, row, "cases");
+    struct job_record record = {.state = read_record(rows, row, turn),
+                                .contradicted = rows_flag(rows, row, "contradicted"),
+                                .wrong_profile = rows_flag(rows, row, "wrong_profile"),
+                                .open = rows_flag(rows, row, "open")};
+
+    record.order.record = record.state->digest;
+    record.order.binding = (enum binding)text_index(binding_names, rows_text(rows, row, "binding"));
+    case_list_decode(cases, &record.order.cases);
+    *LIST_ADD(&job->records) = record;
+}
+
+static int read_attempt(const struct rows *rows, size_t row, struct turn *turn, struct error *err)
+{
+    struct attempt *attempt = LIST_ADD(&turn->attempts);
+    const int64_t job_id = rows_integer(rows, row, "job_id");
+
+    attempt->id = rows_integer(rows, row, "id");
+    attempt->witness =
+        (struct witness){rows_integer(rows, row, "worker_id"), rows_digest(rows, row, "host_hash"),
+                         rows_digest(rows, row, "device_hash")};
+    TEXT_COPY(attempt->nonce.text, rows_text(rows, row, "nonce"));
+    attempt->records = keep_json(turn, rows, row, "run_digests");
+    attempt->refused = rows_flag(rows, row, "refused");
+    attempt->result = rows_digest(rows, row, "result_digest");
+    EACH (job, turn->jobs)
+        if ((*job)->id == job_id)
+            attempt->job = *job;
+    return attempt->job ? 0 : FAIL(err, "the job of attempt %" PRId64 " is missing", attempt->id);
+}
+
+static void read_review(const struct rows *rows, size_t row, struct turn *turn)
+{
+    struct review review = {read_record(rows, row, turn), rows_integer(rows, row, "act_id")};
+    const json_t *closed = keep_json(turn, rows, row, "closed");
+    size_t index;
+    json_t *entry;
+
+    json_array_foreach (closed, index, entry)
+        *LIST_ADD(&review.closures) =
+            (struct closure){doc_integer(entry, "campaign", 0),
+                             (enum level)text_index(level_names, doc_text(entry, "target")),
+                             doc_text(entry, "outcome")};
+    *LIST_ADD(&turn->reviews) = review;
+}
+
+int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
+                    struct error *err)
+{
+    if (rows->workers) {
+        facts_read_workers(rows->workers, fleet);
+        read_cancelled(rows->cancelled, fleet);
+    }
+    for (size_t row = 0; row < rows_count(rows->lanes); row++)
+        if (read_lane(rows->lanes, row, turn, err) < 0)
+            return -1;
+    for (size_t row = 0; row < rows_count(rows->stopped); row++)
+        *LIST_ADD(&turn->stopped) = rows_integer(rows->stopped, row, "id");
+    for (size_t row = 0; rows->jobs && row < rows_count(rows->jobs); row++)
+        read_job_record(rows->jobs, row, turn);
+    for (size_t row = 0; rows->reviews && row < rows_count(rows->reviews); row++)
+        read_review(rows->reviews, row, turn);
+    for (size_t row = 0; rows->attempts && row < rows_count(rows->attempts); row++)
+        if (read_attempt(rows->attempts, row, turn, err) < 0)
+            return -1;
+    return 0;
+}

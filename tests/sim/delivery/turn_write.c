@@ -1,0 +1,272 @@
+/* The double of ledger.h. A decision that the real statements would refuse fails the seed: those
+ * guards are a second line, which the leader must never need. */
+#include "coordinator/store/turn_write.h"
+
+#include "tests/sim/delivery/checks.h"
+#include "tests/sim/delivery/database.h"
+#include "tests/sim/delivery/fixtures.h"
+#include "tests/sim/delivery/tally.h"
+
+/* A decision, without what it borrows from its turn. */
+struct change {
+    struct decision decision; /* Its kind, its attempt and its plain values. */
+    bool started;             /* It is progress, and no decision. */
+    struct label session;     /* Of a hello, which is none either. */
+    int worker;
+    int job;
+    int record;
+    const char *outcome;
+    enum tally reason; /* Of an ending, or TALLY_COUNT. */
+    enum verdict verdict;
+    struct attempt_row attempt;
+    unsigned records;
+};
+
+static const struct witness *witness_of(const struct digest *device)
+{
+    for (int worker = 0; worker < world.worker_count; worker++)
+        for (int slot = 0; slot < world.workers[worker].slots; slot++)
+            if (digest_equal(&world.workers[worker].witnesses[slot].device, device))
+                return &world.workers[worker].witnesses[slot];
+    return NULL;
+}
+
+static enum tally reason_of(const struct decision *decision)
+{
+    static const struct {
+        const char *start;
+        enum ending ending;
+        enum tally reason;
+    } rows[] = {
+        {"", ENDING_LOST, TALLY_LOST},
+        {"", ENDING_OVERDUE, TALLY_OVERDUE},
+        {"", ENDING_FAULT, TALLY_FAULT},
+        {"", ENDING_REFUSED, TALLY_REFUSED},
+        {"", ENDING_SUPERSEDED, TALLY_SUPERSEDED},
+        {"", ENDING_CANCELLED, TALLY_CANCEL},
+        {"no heartbeat", ENDING_RELEASED, TALLY_EXCUSED},
+        {"the worker joined again", ENDING_RELEASED, TALLY_EXCUSED},
+        {"another slot is idle", ENDING_RELEASED, TALLY_BACK_FOR_IDLE},
+        {"a job of higher priority", ENDING_RELEASED, TALLY_BACK_FOR_PRIORITY},
+        {"its campaign has stopped", ENDING_RELEASED, TALLY_BACK_FOR_STOP},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].ending == decision->ending && text_starts_with(decision->text, rows[i].start))
+            return rows[i].reason;
+    return TALLY_COUNT;
+}
+
+static struct change *change_of(const struct decision *decision)
+{
+    struct change *change = xcalloc(1, sizeof(*change));
+
+    change->decision = *decision;
+    change->worker = decision->worker ? (int)decision->worker->id - 1 : 0;
+    change->job = decision->job ? (int)decision->job->id : 0;
+    change->record = decision->record ? fixtures_record(decision->record->digest.text) : 0;
+    if (decision->kind == DECISION_LEASE) {
+        const json_t *order = decision->lease.order;
+
+        change->attempt =
+            (struct attempt_row){change->job, change->worker, (int)doc_integer(order, "slot", 0),
+                                 fixtures_records(doc_at(order, "records")),
+                                 .deadline_ms = doc_integer(order, "deadline_ms", 0)};
+        TEXT_COPY(change->attempt.nonce.text, doc_text(order, "nonce"));
+    } else if (decision->kind == DECISION_END_ATTEMPT) {
+        change->reason = reason_of(decision);
+    } else if (decision->kind == DECISION_STORE_RERUN) {
+        change->verdict = decision->rerun.judgement->verdict;
+    } else if (decision->kind == DECISION_FOLLOW_UP) {
+        change->records = fixtures_records(decision->follow_up.records);
+    } else if (decision->record) {
+        change->outcome = decision->text; /* A literal. */
+    }
+    return change;
+}
+
+struct change *change_started(int64_t attempt)
+{
+    struct change *change = xcalloc(1, sizeof(*change));
+
+    change->decision.attempt = attempt;
+    change->started = true;
+    return change;
+}
+
+struct change *change_joined(int64_t worker, const char *session)
+{
+    struct change *change = xcalloc(1, sizeof(*change));
+
+    change->worker = (int)worker - 1;
+    TEXT_COPY(change->session.text, session);
+    return change;
+}
+
+/* The real ledger writes decisions by kind, and relies on this. */
+static bool clash(const struct decision *earlier, const struct decision *later)
+{
+    if (later->kind == DECISION_MOVE_JOB)
+        return earlier->kind == later->kind && earlier->move.job == later->move.job;
+    if (later->kind == DECISION_CLOSE_RECORD)
+        return earlier->kind == later->kind && earlier->record == later->record &&
+               earlier->job->lane->campaign == later->job->lane->campaign;
+    return later->kind == DECISION_END_ATTEMPT && earlier->attempt == later->attempt &&
+           (earlier->kind == DECISION_LEASE || earlier->kind == later->kind);
+}
+
+void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)
+{
+    (void)epoch;
+    EACH (decision, turn->decisions) {
+        struct rows *statement = xcalloc(1, sizeof(*statement));
+
+        for (const struct decision *earlier = turn->decisions.items; earlier < decision; earlier++)
+            if (clash(earlier, decision))
+                fail("a turn wrote one row twice, by a decision of kind %d", (int)decision->kind);
+        *statement = (struct rows){SQL_COUNT, .change = change_of(decision)};
+        *LIST_ADD(&batch->statements) = statement;
+    }
+}
+
+static void add_attempt(struct tables *tables, const struct change *change, int64_t now_ms)
+{
+    const int id = tables_add(&tables->attempt_count, ATTEMPTS_MAX);
+
+    if (id != change->decision.attempt)
+        fail("two leaders wrote: attempt %d was numbered %d", id, (int)change->decision.attempt);
+    tables->attempts[id] = change->attempt;
+    tables->attempts[id].deadline_ms += now_ms;
+    check_new_attempt(tables, id);
+}
+
+static void end_attempt(struct tables *tables, const struct change *change, int64_t now_ms)
+{
+    const int id = (int)change->decision.attempt;
+    struct attempt_row *row = &tables->attempts[id];
+    struct campaign_row *campaign =
+        &tables->campaigns[tables->lanes[tables->jobs[row->job].lane].campaign];
+    const bool could_spend = campaign_may_spend(campaign);
+
+    if (row->ending != ENDING_NONE)
+        fail("two leaders wrote: attempt %d was ended twice", id);
+    row->ending = change->decision.ending;
+    row->ended_ms = now_ms;
+    if (row->started_ms && now_ms > row->started_ms)
+        campaign->spent_ms += now_ms - row->started_ms;
+    if (could_spend && !campaign_may_spend(campaign))
+        tally(TALLY_BUDGET);
+    if (change->reason != TALLY_COUNT)
+        tally(change->reason);
+    check_ending(tables, id);
+}
+
+static void move_job(struct tables *tables, const struct decision *decision, int64_t now_ms)
+{
+    const int id = (int)decision->move.job;
+    struct job_row *job = &tables->jobs[id];
+    struct campaign_row *campaign = &tables->campaigns[tables->lanes[job->lane].campaign];
+
+    TRACE("job %d is %s, with %d faults", id, job_state_names[decision->move.to],
+          decision->move.faults);
+    if (job->state != decision->move.from)
+        fail("two leaders wrote: job %d is %s, and was taken to be %s", id,
+             job_state_names[job->state], job_state_names[decision->move.from]);
+    job->state = decision->move.to;
+    job->faults = decision->move.faults;
+    job->not_before_ms = decision->move.delay_ms > 0 ? now_ms + decision->move.delay_ms : 0;
+    if (*decision->move.avoid_device.text)
+        job->avoid = witness_of(&decision->move.avoid_device);
+    if (job->state != JOB_ABANDONED)
+        return;
+    tally(TALLY_ABANDONED);
+    EACH_RECORD (record, job->records)
+        if (campaign->jobs[record] == id && !campaign->outcomes[record])
+            campaign->outcomes[record] = "abandoned";
+}
+
+static void set_standing(struct tables *tables, const struct change *change)
+{
+    const struct standing *after = &change->decision.standing.after;
+
+    if (after->level < tables->standings[change->record].level)
+        tally(TALLY_LOWERED);
+    if (after->level == LEVEL_REPLICATED)
+        tally(TALLY_REPLICATED);
+    tables->standings[change->record] = (struct standing){after->level, after->disputed};
+}
+
+static void close_record(struct tables *tables, const struct change *change)
+{
+    const struct job_row *job = &tables->jobs[change->job];
+
+    if (job->state == JOB_QUEUED && text_equal(change->outcome, "target"))
+        tally(TALLY_SHARED);
+    tables->campaigns[tables->lanes[job->lane].campaign].outcomes[change->record] = change->outcome;
+}
+
+static void follow_up(struct tables *tables, const struct change *change)
+{
+    const struct job_row *job = &tables->jobs[change->job];
+    struct lane_row lane = tables->lanes[job->lane];
+
+    tally(TALLY_FOLLOW_UP);
+    lane.unlike = witness_of(&change->decision.follow_up.unlike.device);
+    tables_add_job(tables, lane,
+                   (struct job_row){.package = job->package,
+                                    .records = change->records,
+                                    .avoid = witness_of(&change->decision.follow_up.avoid_device)});
+}
+
+void change_apply(const struct change *change, int64_t now_ms)
+{
+    const struct decision *decision = &change->decision;
+    struct tables *tables = tables_edit();
+    struct attempt_row *attempt =
+        &tables->attempts[decision->attempt <= ATTEMPTS_MAX ? decision->attempt : 0];
+
+    if (*change->session.text) {
+        tables->sessions[change->worker] = change->session;
+        return;
+    }
+    if (change->started) {
+        attempt->started_ms = attempt->started_ms ? attempt->started_ms : now_ms;
+        return;
+    }
+    switch (decision->kind) {
+    case DECISION_LEASE:
+        add_attempt(tables, change, now_ms);
+        break;
+    case DECISION_END_ATTEMPT:
+        end_attempt(tables, change, now_ms);
+        break;
+    case DECISION_MOVE_JOB:
+        move_job(tables, decision, now_ms);
+        break;
+    case DECISION_ACCEPT_RESULT:
+        attempt->result = decision->result;
+        break;
+    case DECISION_ACCEPT_AGAIN:
+        tally(TALLY_ACK_AGAIN);
+        break;
+    case DECISION_REFUSE_RESULT:
+        attempt->refused = attempt->refused || attempt->worker == change->worker;
+        break;
+    case DECISION_STORE_RERUN:
+        tables->reruns[tables_add(&tables->rerun_count, RERUNS_MAX)] =
+            (struct rerun_row){(int)decision->attempt, change->record, change->verdict};
+        break;
+    case DECISION_SET_STANDING:
+        set_standing(tables, change);
+        break;
+    case DECISION_CLOSE_RECORD:
+        close_record(tables, change);
+        break;
+    case DECISION_REVISE_OUTCOME:
+        tables->campaigns[decision->campaign].outcomes[change->record] = change->outcome;
+        break;
+    case DECISION_FOLLOW_UP:
+        follow_up(tables, change);
+        break;
+    }
+}

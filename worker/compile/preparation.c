@@ -1,0 +1,300 @@
+#include "worker/compile/preparation.h"
+
+#include "common/base/file.h"
+#include "worker/compile/python_build.h"
+#include "worker/installed/installation.h"
+#include "worker/machine/cores.h"
+#include "worker/machine/inventory.h"
+#include "worker/storage/package_cache.h"
+
+struct preparation {
+    struct preparation_spec spec;
+    enum build_state state;
+    enum run_status status;
+    struct error why;
+    bool killed;
+
+    char *folder;
+    char *shown_folder; /* What a child reads: the package and the request. */
+    int children; /* Each has its own request, and without a sandbox its own scratch folder. */
+    struct sandbox sandbox; /* Borrows all but the limits. */
+    json_t *request;
+    struct view view;
+
+    struct build *build; /* Of a native solution, and then of its reference. */
+    struct cache_entry libraries[2];
+    struct package_cache cache;
+    struct python_build python_build;
+};
+
+static const char *architecture_of(const struct preparation_spec *spec)
+{
+    return doc_text(spec->slot->environment.spec, "hardware.architecture");
+}
+
+static int write_packed(struct preparation *preparation, const char *name,
+                        const struct buffer *packed, json_t **path_value, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", preparation->shown_folder, name);
+
+    if (file_write(path, packed->data, packed->size, err) < 0)
+        return -1;
+    *path_value = json_string(path);
+    return *path_value ? 0 : FAIL(err, "the path %s is not UTF-8", path);
+}
+
+static struct child *start_child(struct preparation *preparation, bool is_trial,
+                                 const struct case_list *cases, struct error *err)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+    const char *command = is_trial ? "hold" : "build";
+    const int number = ++preparation->children;
+    AUTO_FREE char *request_path =
+        xasprintf("%s/request-%d.json", preparation->shown_folder, number);
+    AUTO_FREE char *working_folder = xasprintf("%s/work-%d", preparation->folder, number);
+    AUTO(strings_free) struct strings argv = {0};
+    AUTO(buffer_free) struct buffer text = {0};
+
+    json_object_set_new(preparation->request, "cases", case_list_encode(cases));
+    doc_canonical(preparation->request, &text);
+    if (file_write(request_path, text.data, text.size, err) < 0 ||
+        file_make_folder(working_folder, 0700, err) < 0)
+        return NULL;
+    if (spec->python) {
+        python_command(spec->python, command, &argv);
+    } else {
+        strings_add_take(&argv, installation_path(TRIAL_PROGRAM));
+        strings_add(&argv, command);
+    }
+    strings_add(&argv, request_path);
+
+    const struct child_spec child = {
+        .argv = (const char *const *)argv.items,
+        .folder = working_folder,
+        .visible_device = is_trial && spec->slot->kind == DEVICE_CUDA ? spec->slot->id : NULL,
+        .has_events = true,
+        .log = spec->log,
+        .search_path = spec->python ? spec->python->search_path : NULL,
+        .confinement =
+            &(struct confinement){spec->sandbox, &preparation->view, preparation->cache.folder},
+        .is_held = is_trial,
+        /* Libraries count the cores when they load, which is before the release. */
+        .threads = is_trial ? CPU_COUNT(spec->cores) : 0,
+    };
+    return child_start(&child, err);
+}
+
+struct child *preparation_start_trial(struct preparation *preparation,
+                                      const struct case_list *cases, struct error *err)
+{
+    return start_child(preparation, true, cases, err);
+}
+
+void preparation_release_trial(const struct preparation *preparation, struct child *trial)
+{
+    AUTO_FREE char *cores = cores_describe(preparation->spec.cores);
+
+    child_release(trial, cores);
+}
+
+void preparation_end_trial(struct preparation *preparation, struct child *trial)
+{
+    if (trial->passed == LIMIT_CACHE)
+        package_cache_discard(&preparation->cache);
+    file_remove_tree(trial->folder);
+    child_destroy(trial);
+}
+
+static struct digest python_cache_key(const struct preparation_spec *spec)
+{
+    const struct toolchains *found = spec->toolchains;
+    json_auto_t *key =
+        json_pack("[ss ssO ss? ss?s?s? s]", spec->problem->digest.text, spec->solution->digest.text,
+                  spec->python->interpreter, spec->python->version, spec->python->software,
+                  device_kind_names[spec->slot->kind], architecture_of(spec), found->cpu.text,
+                  found->c.version, found->cxx.version, found->cuda.version, found->headers.text);
+
+    return doc_digest(key);
+}
+
+static int start_python(struct preparation *preparation, struct error *err)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+    const struct digest key = python_cache_key(spec);
+    json_t *request = preparation->request;
+    const char *digest;
+    json_t *path;
+
+    if (package_cache_open(&preparation->cache, spec->cache_folder, &key, err) < 0 ||
+        write_packed(preparation, "solution", &spec->solution->packed, &path, err) < 0)
+        return -1;
+    json_object_set_new(request, "solution", json_pack("{so}", "packed", path));
+    json_object_set_new(request, "reference",
+                        json_pack("{sO}", "device", doc_at(request, "device")));
+    json_object_set_new(request, "cache", json_string(preparation->cache.folder));
+    if (spec->slot->kind == DEVICE_CUDA)
+        json_object_set_new(request, "architecture", json_string(architecture_of(spec)));
+    if (json_object_size(spec->inputs) > 0)
+        json_object_set(request, "inputs", spec->inputs);
+    json_object_foreach (spec->inputs, digest, path)
+        view_add(&preparation->view, json_string_value(path), VIEW_READ);
+    view_extend(&preparation->view, &spec->python->view);
+
+    /* A build runs no case, but a request names one. */
+    struct child *front =
+        start_child(preparation, false, &(struct case_list){(size_t[]){0}, 1}, err);
+    preparation->python_build = python_build_make(front);
+    return front ? 0 : -1;
+}
+
+static const struct program *native_program(const struct preparation *preparation)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+
+    if (!doc_at(preparation->request, "solution"))
+        return &spec->solution->program;
+    return problem_reference(spec->problem, spec->slot->kind);
+}
+
+static void start_native(struct preparation *preparation)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+    AUTO_FREE char *folder = xasprintf("%s/build", preparation->folder);
+
+    preparation->build = build_start(&(struct build_spec){
+        .program = native_program(preparation),
+        .toolchains = spec->toolchains,
+        .architecture = architecture_of(spec),
+        .cache_folder = spec->cache_folder,
+        .scratch_folder = folder,
+        .log = spec->log,
+        .sandbox = spec->sandbox,
+    });
+}
+
+static int begin(struct preparation *preparation, struct error *err)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+    json_t *problem;
+
+    if (file_make_folder(preparation->folder, 0700, err) < 0 ||
+        write_packed(preparation, "problem", &spec->problem->packed, &problem, err) < 0)
+        return -1;
+    view_add(&preparation->view, preparation->shown_folder, VIEW_READ);
+    preparation->request = json_pack("{ss so sO}", "device", device_kind_names[spec->slot->kind],
+                                     "problem", problem, "profile", spec->profile->document);
+    if (spec->python)
+        return start_python(preparation, err);
+    start_native(preparation);
+    return 0;
+}
+
+struct preparation *preparation_start(const struct preparation_spec *spec)
+{
+    struct preparation *preparation = xcalloc(1, sizeof(*preparation));
+
+    preparation->spec = *spec;
+    preparation->sandbox = *spec->sandbox;
+    preparation->spec.sandbox = &preparation->sandbox;
+    preparation->folder = xasprintf("%s/%s", spec->scratch_folder, nonce_make().text);
+    preparation->shown_folder = xasprintf("%s/package", preparation->folder);
+    if (begin(preparation, &preparation->why) < 0)
+        preparation->state = BUILD_FAULT;
+    return preparation;
+}
+
+static void take_native(struct preparation *preparation, enum build_state state)
+{
+    const struct program *program = native_program(preparation);
+    const bool solution = program == &preparation->spec.solution->program;
+    const char *part = solution ? "solution" : "reference";
+
+    preparation->state = state;
+    preparation->status = solution ? RUN_COMPILE_ERROR : RUN_INVALID_REFERENCE;
+    if (state != BUILD_DONE) {
+        error_set(&preparation->why, ERROR_FAILED, "%s", build_detail(preparation->build));
+        if (state == BUILD_FAILED)
+            error_wrap(&preparation->why, "the %s did not compile", part);
+        return;
+    }
+
+    preparation->libraries[solution] = build_take_library(preparation->build);
+
+    const char *library = preparation->libraries[solution].path;
+    view_add(&preparation->view, library, VIEW_READ);
+    json_object_set_new(preparation->request, part,
+                        json_pack("{ss ss ss*}", "library", library, "symbol", program->symbol,
+                                  "device", solution ? NULL : device_kind_names[program->device]));
+    if (solution)
+        preparation->state = preparation->killed ? BUILD_FAILED : BUILD_RUNNING;
+}
+
+static void follow_native(struct preparation *preparation, struct loop *loop)
+{
+    while (preparation->build) {
+        const enum build_state state = build_advance(preparation->build, loop);
+
+        if (state == BUILD_RUNNING)
+            return;
+        take_native(preparation, state);
+        build_destroy(preparation->build);
+        preparation->build = NULL;
+        if (preparation->state == BUILD_RUNNING)
+            start_native(preparation);
+    }
+}
+
+static void follow_python(struct preparation *preparation, struct loop *loop)
+{
+    struct python_build *build = &preparation->python_build;
+
+    preparation->state = python_build_advance(build, loop, &preparation->status, &preparation->why);
+    if (preparation->state == BUILD_RUNNING)
+        return;
+    preparation_end_trial(preparation, build->front);
+    build->front = NULL;
+}
+
+enum build_state preparation_advance(struct preparation *preparation, struct loop *loop)
+{
+    if (preparation->python_build.front)
+        follow_python(preparation, loop);
+    follow_native(preparation, loop);
+    return preparation->state;
+}
+
+void preparation_kill(struct preparation *preparation)
+{
+    preparation->killed = true;
+    if (preparation->build)
+        build_kill(preparation->build);
+    if (preparation->python_build.front)
+        child_kill(preparation->python_build.front);
+}
+
+void preparation_destroy(struct preparation *preparation)
+{
+    if (!preparation)
+        return;
+    build_destroy(preparation->build);
+    child_destroy(preparation->python_build.front);
+    for (size_t i = 0; i < COUNT_OF(preparation->libraries); i++)
+        cache_entry_close(&preparation->libraries[i]);
+    package_cache_close(&preparation->cache);
+    file_remove_tree(preparation->folder);
+    json_decref(preparation->request);
+    view_free(&preparation->view);
+    free(preparation->folder);
+    free(preparation->shown_folder);
+    free(preparation);
+}
+
+const char *preparation_detail(const struct preparation *preparation)
+{
+    return preparation->why.text;
+}
+
+enum run_status preparation_status(const struct preparation *preparation)
+{
+    return preparation->status;
+}

@@ -1,0 +1,172 @@
+/* Takes the package in package/ through the builds and trials that a job goes through. */
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "embedded/doctor_package.h"
+#include "worker/doctor/doctor.h"
+#include "worker/machine/cores.h"
+#include "worker/runner/runner.h"
+
+enum {
+    KERNEL_TIMEOUT_MS = 60000,
+    STOP_WAIT_MS = 2000
+};
+
+static int unpack(const char *folder, struct package_folder *package, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(embedded_doctor_package); i++) {
+        const struct embedded *file = &embedded_doctor_package[i];
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, file->name);
+
+        if (file_write(path, file->data, file->size, err) < 0)
+            return -1;
+    }
+    return package_folder_read(folder, NULL, package, err);
+}
+
+static void ignore_progress(void *context, const struct progress *progress)
+{
+    (void)context;
+    (void)progress;
+}
+
+static enum runner_state wait_for(struct runner *runner, struct loop *loop)
+{
+    int64_t until_ms = INT64_MAX;
+    enum runner_state state;
+
+    while ((state = runner_advance(runner, loop)) == RUNNER_BUSY && clock_ms() < until_ms) {
+        if (loop->stop_requests > 0 && until_ms == INT64_MAX) {
+            runner_stop(runner);
+            until_ms = clock_ms() + STOP_WAIT_MS;
+        }
+        if (until_ms < INT64_MAX)
+            loop_wake_at(loop, until_ms);
+        loop_wait(loop);
+    }
+    return state;
+}
+
+static void judge_health(const struct slot_info *slot, const struct health *health,
+                         json_t *problems)
+{
+    AUTO(buffer_free) struct buffer reason = {0};
+
+    health_find_disturbance(health, &slot->clocks, &reason);
+    if (*health->hardware_fault)
+        doctor_suggest(doctor_problem(problems, "hardware_fault",
+                                      "Reset the GPU, and have it replaced if the fault returns:",
+                                      "%s", health->hardware_fault),
+                       "sudo nvidia-smi -i %s --gpu-reset", slot->id);
+    else if (health->foreign_processes > 0)
+        doctor_suggest(doctor_problem(problems, "foreign_processes",
+                                      "Give the worker the GPU to itself. This lists the others:",
+                                      "%s, so reruns would be unclean", buffer_text(&reason)),
+                       "nvidia-smi -i %s --query-compute-apps=pid,process_name --format=csv",
+                       slot->id);
+    else if (health->foreign_memory_bytes > 0)
+        doctor_problem(problems, "foreign_processes",
+                       "Give the worker the GPU to itself. In a container, only nvidia-smi on the "
+                       "host lists the others.",
+                       "%s, so reruns would be unclean", buffer_text(&reason));
+    else if (*health->unread)
+        doctor_problem(problems, "unread",
+                       "Run the worker where NVML may read the GPU and list its processes; a "
+                       "container may need the host's process namespace.",
+                       "%s, so reruns would be unclean", health->unread);
+    else if (reason.size > 0)
+        doctor_suggest(doctor_problem(problems, "disturbed",
+                                      "Check the GPU's cooling and power supply:",
+                                      "%s, so reruns would be unclean", reason.data),
+                       "nvidia-smi -i %s -q -d PERFORMANCE,TEMPERATURE,POWER", slot->id);
+}
+
+static double judge(const struct preparation_spec *spec, const struct runner *runner,
+                    json_t *problems)
+{
+    const struct outcome *outcome = tally_outcome(runner_tally(runner), 0);
+    const struct health health = runner_health(runner, 0);
+
+    if (outcome->status == RUN_PASSED || *health.hardware_fault)
+        judge_health(spec->slot, &health, problems);
+    if (outcome->status == RUN_PASSED)
+        return timings_estimate(&outcome->timings, spec->profile).measured_ns;
+    if (*health.hardware_fault)
+        return 0;
+    doctor_problem(problems, "kernel_failed",
+                   spec->slot->kind == DEVICE_CUDA
+                       ? "The kernel is sound, so check that nvcc suits the driver, the GPU and "
+                         "the host's C++ compiler."
+                       : "The kernel is sound, so check that cc has the C library's headers, and "
+                         "that the folder's file system lets code run.",
+                   "a test kernel ended as %s: %s", run_status_names[outcome->status],
+                   outcome->detail);
+    return 0;
+}
+
+static int run_in(const char *folder, const struct doctor_bench *bench,
+                  const struct slot_info *slot, json_t *problems, double *latency_ns,
+                  struct error *err)
+{
+    AUTO(package_folder_free) struct package_folder package = {0};
+    AUTO(transcript_free) struct transcript log = {0};
+    struct profile profile;
+
+    if (file_make_folder(folder, 0700, err) < 0 || unpack(folder, &package, err) < 0 ||
+        profile_find(bench->shipped, profile_own_name(slot->kind), &profile, err) < 0)
+        return -1;
+
+    const int chosen = package_folder_choose(&package, slot->kind, err);
+    if (chosen < 0)
+        return -1;
+
+    AUTO(cores_free) struct cores cores = {0};
+    if (cores_find(slot, 1, &cores, err) < 0)
+        return -1;
+
+    const struct preparation_spec prepared = {
+        .problem = package.problem,
+        .solution = package.solutions.items[chosen],
+        .profile = &profile,
+        .slot = slot,
+        .toolchains = bench->toolchains,
+        .sandbox = bench->sandbox,
+        .cache_folder = folder,
+        .cores = &cores.of_slot[slot->index],
+        .scratch_folder = folder,
+        .log = &log,
+    };
+    const struct runner_spec spec = {
+        .package = prepared,
+        .records = &(struct case_list){(size_t[]){0}, 1},
+        .record_count = 1,
+        .history_folder = folder,
+        .runs_when_unfit = true,
+        .case_timeout_ms = KERNEL_TIMEOUT_MS,
+        .report = ignore_progress,
+    };
+    struct runner *runner = runner_start(&spec);
+    const enum runner_state state = wait_for(runner, bench->loop);
+
+    if (state == RUNNER_DONE)
+        *latency_ns = judge(&prepared, runner, problems);
+    else
+        error_set(err, ERROR_FAILED, "%s", runner_fault(runner));
+    runner_destroy(runner);
+    return state == RUNNER_DONE ? 0 : -1;
+}
+
+double doctor_run_kernel(const struct doctor_bench *bench, const struct slot_info *slot,
+                         json_t *problems)
+{
+    AUTO_FREE char *folder = xasprintf("%s/doctor-%s", bench->folder, nonce_make().text);
+    double latency_ns = 0;
+    struct error err;
+
+    if (bench->loop->stop_requests == 0 &&
+        run_in(folder, bench, slot, problems, &latency_ns, &err) < 0)
+        doctor_problem(problems, "machine_fault",
+                       "Mend what the message names; a job would fail in the same way.",
+                       "a test kernel could not run: %s", err.text);
+    file_remove_tree(folder);
+    return latency_ns;
+}

@@ -1,0 +1,326 @@
+#include "worker/machine/inventory.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "common/base/file.h"
+#include "common/base/process.h"
+#include "common/json/json_schema.h"
+#include "proto/message.h"
+#include "worker/installed/installation.h"
+
+#define GPU_PREFIX "cuda:"
+
+enum {
+    PROBE_TIMEOUT_MS = 5 * 60 * 1000,
+    HELLO_SPARE_BYTES = 64 << 10 /* For all in a hello but its slots. */
+};
+
+/* clang-format off */
+static const struct shape probe_shape = {FIELDS(
+    MUST("devices", LIST_OF(OPEN_OBJECT(
+        MUST("kind", NAME_FROM(device_kind_names)),
+        MUST("id", &shape_line),
+        MUST("environment", &shape_any)), 0, 0)),
+    MAY("absent", &shape_text),
+    MAY("not_ready", &shape_flag)),
+    .open = true};
+/* clang-format on */
+
+/* The N of cuda:N, or -1. */
+static int64_t ordinal_of(const char *device)
+{
+    int64_t ordinal;
+
+    if (!text_starts_with(device, GPU_PREFIX) ||
+        !text_to_integer(device + strlen(GPU_PREFIX), &ordinal) || ordinal < 0)
+        return -1;
+    return ordinal;
+}
+
+bool inventory_is_device(const char *text)
+{
+    return text_equal(text, "auto") || text_index(device_kind_names, text) >= 0 ||
+           ordinal_of(text) >= 0;
+}
+
+/* `choice` is a further word for the probe, or NULL. */
+static json_t *probe(enum device_kind kind, const char *choice, struct error *err)
+{
+    AUTO_FREE char *program = installation_path(TRIAL_PROGRAM);
+    AUTO(buffer_free) struct buffer output = {0};
+    const char *const argv[] = {program, "probe", device_kind_names[kind], choice, NULL};
+    const struct process_spec spec = {argv, .error_fd = STDERR_FILENO, .answers_on_extra_fd = true};
+    json_auto_t *answer = process_run(&spec, PROBE_TIMEOUT_MS, &output, err) < 0
+                              ? NULL
+                              : doc_parse(buffer_text(&output), output.size, 1, err);
+
+    if (answer && shape_check(answer, &probe_shape, "", err) == 0)
+        return json_incref(answer);
+    error_wrap(err, "cannot probe for %s devices", device_kind_names[kind]);
+    return NULL;
+}
+
+/* Sets what all slots have alike. Nothing that a slot_info points to is replaced. */
+static json_t *equip(const struct inventory *inventory, json_t *slot)
+{
+    const struct toolchains *found = &inventory->toolchains;
+    const bool gpu = text_equal(doc_text(slot, "kind"), device_kind_names[DEVICE_CUDA]);
+    json_t *toolchains = json_array();
+    json_auto_t *pythons = json_array();
+
+    if (found->c.path)
+        json_array_append_new(toolchains, json_string("c"));
+    if (found->cuda.path)
+        json_array_append_new(toolchains, json_string("cuda"));
+    EACH (python, inventory->pythons)
+        json_array_append_new(
+            pythons, json_pack("{ss sO}", "name", python->name, "software", python->software));
+    if (inventory->pythons.count > 0) {
+        json_array_append_new(toolchains, json_string(TOOLCHAIN_PYTHON));
+        if (found->cxx.path)
+            json_array_append_new(toolchains, json_string("c++"));
+        json_object_set(slot, "pythons", pythons);
+    }
+    json_object_set_new(slot, "toolchains", toolchains);
+    if (inventory->takes_ahead)
+        json_object_set_new(slot, "ahead", json_integer(1));
+    if (inventory->input_marks)
+        json_object_set(slot, "inputs", inventory->input_marks);
+    if (inventory->has_sandbox)
+        json_object_set_new(
+            slot, "sandbox",
+            sandbox_describe(&inventory->sandbox, gpu ? doc_text(slot, "id") : NULL));
+    return slot;
+}
+
+static void equip_all(struct inventory *inventory)
+{
+    EACH (slot, inventory->slots)
+        equip(inventory, slot->document);
+}
+
+static json_t *describe_slot(const struct inventory *inventory, size_t index, const json_t *device)
+{
+    const struct toolchains *found = &inventory->toolchains;
+    const bool gpu = text_equal(doc_text(device, "kind"), device_kind_names[DEVICE_CUDA]);
+    const struct compiler *compiler = toolchains_for(found, gpu ? DEVICE_CUDA : DEVICE_HOST);
+    json_t *environment = json_deep_copy(json_object_get(device, "environment"));
+    json_t *software = doc_at(environment, "spec.software");
+
+    if (*compiler->summary)
+        json_object_set_new(software, "compiler", json_string(compiler->summary));
+    if (*compiler->release)
+        json_object_set_new(software, "cudaToolkit", json_string(compiler->release));
+    return equip(inventory, json_pack("{sI sO sO sb sO* so}", "index", (json_int_t)index, "kind",
+                                      doc_at(device, "kind"), "id", doc_at(device, "id"), "mig",
+                                      doc_flag(device, "mig"), "clocks", doc_at(device, "clocks"),
+                                      "environment", environment));
+}
+
+static int add_slot(struct inventory *inventory, const json_t *device, struct error *err)
+{
+    struct slot_info slot;
+
+    EACH (earlier, inventory->slots)
+        if (text_equal(earlier->id, doc_text(device, "id")))
+            return 0;
+    if (inventory->slots.count == SLOTS_MAX)
+        return FAIL(err, "a worker may have at most %d devices", SLOTS_MAX);
+
+    json_t *document = describe_slot(inventory, inventory->slots.count, device);
+    json_array_append_new(inventory->documents, document);
+    if (slot_decode(document, &slot, err) < 0)
+        return FAIL_WRAP(err, "the device %s", doc_text(device, "id"));
+    *LIST_ADD(&inventory->slots) = slot;
+    return 0;
+}
+
+static int add_slots(struct inventory *inventory, const char *wanted, bool only_first,
+                     struct error *err)
+{
+    const enum device_kind kind = text_equal(wanted, "host") ? DEVICE_HOST : DEVICE_CUDA;
+    const char *number = ordinal_of(wanted) >= 0 ? wanted + strlen(GPU_PREFIX) : NULL;
+    json_auto_t *answer = probe(kind, !number && only_first ? "--first" : number, err);
+    size_t index;
+    json_t *device;
+
+    if (!answer)
+        return -1;
+
+    const json_t *devices = doc_at(answer, "devices");
+    const char *absent = doc_text_or(answer, "absent", "none was found");
+    json_array_foreach (devices, index, device)
+        if (add_slot(inventory, device, err) < 0)
+            return -1;
+    if (json_array_size(devices) > 0)
+        return 0;
+    if (doc_flag(answer, "not_ready"))
+        return FAIL_AS(err, ERROR_NOT_READY, "the GPU is not ready: %s", absent);
+    if (number)
+        return FAIL(err, "there is no device %s: %s", wanted, absent);
+    if (!text_equal(wanted, "auto"))
+        return FAIL(err, "there is no %s device: %s", device_kind_names[kind], absent);
+    TEXT_COPY(inventory->no_gpu, absent);
+    return add_slots(inventory, "host", only_first, err);
+}
+
+static void identify_host(struct inventory *inventory)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+    char name[sizeof(inventory->host)] = "";
+    struct error ignored;
+
+    if (file_read("/etc/machine-id", sizeof(name) - 1, &text, &ignored) == 0)
+        buffer_truncate(&text, strcspn(text.data, "\n"));
+    if (text_made_of(buffer_text(&text), HEX_DIGITS))
+        TEXT_COPY(name, text.data);
+    else if (gethostname(name, sizeof(name) - 1) < 0 || !*name)
+        TEXT_COPY(name, "localhost");
+    TEXT_COPY(inventory->host, name);
+}
+
+int inventory_probe(const struct strings *devices, bool only_first, struct inventory *inventory,
+                    struct error *err)
+{
+    *inventory = (struct inventory){.documents = json_array()};
+    toolchains_find(&inventory->toolchains);
+    identify_host(inventory);
+    EACH (device, *devices)
+        if (add_slots(inventory, *device, only_first, err) < 0)
+            return -1;
+    return inventory->slots.count > 0 ? 0 : FAIL(err, "no device was named");
+}
+
+int inventory_open_sandbox(struct inventory *inventory, const struct sandbox_settings *settings,
+                           const char *worker_folder, struct error *err)
+{
+    if (sandbox_open(settings, worker_folder, &inventory->toolchains, &inventory->sandbox, err) < 0)
+        return -1;
+    inventory->has_sandbox = true;
+    equip_all(inventory);
+    return 0;
+}
+
+int inventory_add_python(struct inventory *inventory, const char *name, const char *interpreter,
+                         struct error *err)
+{
+    struct python python;
+
+    if (python_probe(name, interpreter, &inventory->sandbox, &inventory->toolchains, &python, err) <
+        0) {
+        python_free(&python);
+        return FAIL_WRAP(err, "the Python %s is unusable", interpreter);
+    }
+    *LIST_ADD(&inventory->pythons) = python;
+    equip_all(inventory);
+    return 0;
+}
+
+void inventory_set_inputs_take(struct inventory *inventory, json_t *marks)
+{
+    json_decref(inventory->input_marks);
+    inventory->input_marks = marks;
+    equip_all(inventory);
+}
+
+void inventory_set_ahead(struct inventory *inventory)
+{
+    inventory->takes_ahead = true;
+    equip_all(inventory);
+}
+
+int inventory_set_limits(struct inventory *inventory, const struct strings *texts,
+                         struct error *err)
+{
+    if (limits_read(texts, &inventory->sandbox.limits, err) < 0)
+        return -1;
+    equip_all(inventory);
+    return 0;
+}
+
+/* JSON takes more room than the wire does. */
+size_t inventory_inputs_max(const struct inventory *inventory)
+{
+    AUTO(buffer_free) struct buffer others = {0};
+
+    EACH (slot, inventory->slots) {
+        json_auto_t *bare = json_copy(slot->document);
+
+        json_object_del(bare, "inputs");
+        doc_canonical(bare, &others);
+    }
+    if (others.size + HELLO_SPARE_BYTES > FRAME_BYTES_MAX)
+        return 0;
+
+    const size_t room = FRAME_BYTES_MAX - HELLO_SPARE_BYTES - others.size;
+    const size_t marks = room / inventory->slots.count / (1 + INPUT_MARK_DIGITS);
+    return marks < SLOT_INPUTS_MAX ? marks : SLOT_INPUTS_MAX;
+}
+
+bool inventory_knows_lock(const struct slot_info *slot)
+{
+    return slot->kind != DEVICE_CUDA || clocks_locked(&slot->clocks) ||
+           doc_at(slot->environment.spec, "settings.clocksLocked");
+}
+
+struct label inventory_describe_clocks(const struct slot_info *slot)
+{
+    return inventory_knows_lock(slot) ? clocks_describe(&slot->clocks)
+                                      : (struct label){"clocks that may be locked"};
+}
+
+static void find_difference(const json_t *was, const json_t *is, const char *path,
+                            struct buffer *change)
+{
+    const json_t *before = doc_at(was, path);
+    const json_t *now = doc_at(is, path);
+    AUTO_FREE char *before_text = before ? doc_canonical_text(before) : xstrdup("unknown");
+    AUTO_FREE char *now_text = now ? doc_canonical_text(now) : xstrdup("unknown");
+
+    if (change->size == 0 && !text_equal(before_text, now_text))
+        buffer_printf(change, "the device's %s is %s, and was %s", path, now_text, before_text);
+}
+
+void inventory_find_change(const struct slot_info *slot, const json_t *device,
+                           struct buffer *change)
+{
+    static const char *const paths[] = {"software.driver", "settings.powerLimitWatts",
+                                        "settings.eccEnabled", "settings.persistenceMode"};
+    const struct clocks clocks = clocks_decode(doc_at(device, "clocks"));
+
+    if (!inventory_knows_lock(slot) || !clocks_match(&clocks, &slot->clocks))
+        buffer_printf(change, "the device has %s, and had %s", clocks_describe(&clocks).text,
+                      inventory_describe_clocks(slot).text);
+    else if (doc_flag(device, "mig") != slot->mig)
+        buffer_printf(change, "MIG has been turned %s", slot->mig ? "off" : "on");
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        find_difference(slot->environment.spec, doc_at(device, "environment.spec"), paths[i],
+                        change);
+}
+
+int inventory_update(struct inventory *inventory, int index, const json_t *device,
+                     struct error *err)
+{
+    json_auto_t *document = describe_slot(inventory, (size_t)index, device);
+    struct slot_info slot;
+
+    if (slot_decode(document, &slot, err) < 0)
+        return FAIL_WRAP(err, "the device %s", doc_text(device, "id"));
+    inventory->slots.items[index] = slot;
+    json_array_set(inventory->documents, (size_t)index, document);
+    return 0;
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    toolchains_free(&inventory->toolchains);
+    sandbox_free(&inventory->sandbox);
+    EACH (python, inventory->pythons)
+        python_free(python);
+    free(inventory->pythons.items);
+    json_decref(inventory->input_marks);
+    json_decref(inventory->documents);
+    free(inventory->slots.items);
+    *inventory = (struct inventory){0};
+}

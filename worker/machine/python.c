@@ -1,0 +1,176 @@
+#include "worker/machine/python.h"
+
+#include <string.h>
+
+#include "common/base/file.h"
+#include "common/json/json_schema.h"
+#include "common/package/libraries.h"
+#include "worker/installed/installation.h"
+#include "worker/sandbox/child.h"
+
+#define FRONT "../lib/reprise/front"
+
+/* The interpreter itself, and then every folder from which it imports. */
+static const char where_script[] =
+    "import json, os, sys; os.write(3, json.dumps([sys.executable, sys.prefix, sys.exec_prefix, "
+    "sys.base_prefix, sys.base_exec_prefix] + sys.path).encode())";
+
+enum {
+    PROBE_TIMEOUT_MS = 5 * 60 * 1000
+};
+
+/* clang-format off */
+static const struct shape places_shape = {SHAPE_LIST, 1, 0, .item = &shape_text};
+
+static const struct shape probe_shape = {FIELDS(
+    MUST("python", &shape_line),
+    MUST("software", OPEN_OBJECT(
+        MUST("framework", OBJECT(MUST("name", &shape_line), MUST("version", TEXT_UP_TO(100)))),
+        MUST("libraries", MAP_OF(&shape_line, TEXT_UP_TO(100))),
+        MAY("cudaToolkit", TEXT_UP_TO(100))))),
+    .open = true};
+/* clang-format on */
+
+char *python_setting_name(const char *setting, const char **interpreter)
+{
+    const size_t length = strcspn(setting, "=/");
+
+    if (length == 0 || setting[length] != '=')
+        return NULL;
+    *interpreter = setting + length + 1;
+    return xmemdup(setting, length);
+}
+
+char *python_locate(const char *given, struct error *err)
+{
+    AUTO_FREE char *found = file_find_program(given);
+
+    if (!found || file_is_folder(found)) {
+        error_set(err, ERROR_FAILED, "\"%s\" is no program; name the environment's bin/python",
+                  given);
+        return NULL;
+    }
+
+    AUTO_FREE char *here = file_absolute(".");
+    return *found == '/' ? xstrdup(found) : xasprintf("%s/%s", here, found);
+}
+
+static json_t *ask(const struct child_spec *spec, struct error *err)
+{
+    AUTO(buffer_free) struct buffer answer = {0};
+
+    if (child_run(spec, PROBE_TIMEOUT_MS, &answer, err) < 0)
+        return NULL;
+    if (answer.size > 0)
+        return doc_parse(answer.data, answer.size, 1, err);
+    error_set(err, ERROR_FAILED, "%s does not answer as Python does", spec->argv[0]);
+    return NULL;
+}
+
+/* Outside the sandbox, which cannot hold the environment before we know where that lies. */
+static int find_places(const char *interpreter, struct python *python, struct error *err)
+{
+    const char *const argv[] = {interpreter, "-I", "-B", "-c", where_script, NULL};
+    json_auto_t *places = ask(&(struct child_spec){argv, "/", .has_events = true}, err);
+    size_t index;
+    json_t *place;
+
+    if (!places || shape_check(places, &places_shape, "", err) < 0)
+        return -1;
+    python->interpreter = xstrdup(json_string_value(json_array_get(places, 0)));
+    json_array_foreach (places, index, place)
+        view_add_inferred(&python->view, json_string_value(place));
+    return 0;
+}
+
+static char *make_search_path(const char *interpreter, const struct toolchains *toolchains)
+{
+    AUTO_FREE char *own = file_folder_of(interpreter);
+    AUTO_FREE char *cuda = toolchains->cuda.path ? file_folder_of(toolchains->cuda.path) : NULL;
+
+    /* cc and c++ are on our PATH, and so is nvcc unless it was found elsewhere. */
+    return xasprintf("%s:%s%s%s", own, toolchains_search_path(), cuda ? ":" : "", cuda ? cuda : "");
+}
+
+void python_command(const struct python *python, const char *command, struct strings *argv)
+{
+    strings_add(argv, python->interpreter);
+    strings_add(argv, "-I");
+    strings_add(argv, "-B");
+    strings_add(argv, python->front);
+    strings_add(argv, command);
+}
+
+static int ask_front(const struct sandbox *sandbox, struct python *python, struct error *err)
+{
+    AUTO(strings_free) struct strings argv = {0};
+    AUTO_FREE char *cache = file_user_folder("XDG_CACHE_HOME", ".cache");
+    AUTO_FREE char *scratch = xasprintf("%s/scratch/%s", cache, nonce_make().text);
+
+    python_command(python, "probe", &argv);
+    for (const struct python_library *library = python_libraries; library->name; library++)
+        strings_add_take(&argv, xasprintf("%s=%s", library->name, library->module));
+    if (!sandbox->bubblewrap && file_make_folder(scratch, 0700, err) < 0)
+        return -1;
+
+    const struct child_spec spec = {
+        .argv = (const char *const *)argv.items,
+        .folder = sandbox->bubblewrap ? "/" : scratch,
+        .has_events = true,
+        .search_path = python->search_path,
+        .confinement = &(struct confinement){sandbox, &python->view},
+    };
+    json_auto_t *answer = ask(&spec, err);
+    file_remove_tree(scratch);
+    if (doc_text(answer, "absent"))
+        return FAIL(err, "%s", doc_text(answer, "absent"));
+    if (!answer || shape_check(answer, &probe_shape, "", err) < 0)
+        return -1;
+    python->version = xstrdup(doc_text(answer, "python"));
+    python->software = json_incref(doc_at(answer, "software"));
+    return 0;
+}
+
+int python_probe(const char *name, const char *interpreter, const struct sandbox *sandbox,
+                 const struct toolchains *toolchains, struct python *python, struct error *err)
+{
+    AUTO_FREE char *front = installation_path(FRONT);
+    AUTO_FREE char *located = python_locate(interpreter, err);
+
+    *python = (struct python){.name = xstrdup(name), .front = file_absolute(front)};
+    if (!located || find_places(located, python, err) < 0)
+        return -1;
+    if (!file_exists(python->front))
+        return FAIL(err, "the Python front %s is missing; install the worker again", front);
+    python->search_path = make_search_path(python->interpreter, toolchains);
+    return ask_front(sandbox, python, err);
+}
+
+void python_free(struct python *python)
+{
+    free(python->name);
+    free(python->interpreter);
+    free(python->front);
+    free(python->version);
+    free(python->search_path);
+    json_decref(python->software);
+    view_free(&python->view);
+    *python = (struct python){0};
+}
+
+char *python_describe(const struct python *python)
+{
+    const char *framework = doc_text(python->software, "framework.name");
+    struct buffer text = {0};
+    const char *name;
+    json_t *version;
+
+    buffer_printf(&text, "Python %s, %s %s", python->version, framework,
+                  doc_text(python->software, "framework.version"));
+    json_object_foreach (doc_at(python->software, "libraries"), name, version)
+        if (!text_equal(name, framework))
+            buffer_printf(&text, ", %s %s", name, json_string_value(version));
+    if (doc_text(python->software, "cudaToolkit"))
+        buffer_printf(&text, ", CUDA %s", doc_text(python->software, "cudaToolkit"));
+    return buffer_release(&text);
+}

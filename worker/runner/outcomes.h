@@ -1,0 +1,43 @@
+/* Turns what trials say into each record's outcome, and decides whether another trial is needed.
+ * It does no I/O and reads no clock.
+ *
+ * A record is live until it fails or has TRIALS_MAX trials. A failed case fails the records that
+ * hold it and no others, and a record keeps a trial only if all its cases passed in it. Every
+ * trial either fails a record or counts for all live ones, so trials come to an end. */
+#pragma once
+
+#include "common/package/package.h"
+#include "worker/runner/trial_event_read.h"
+
+struct tally;
+
+/* Each record is a list of the problem's cases, which is copied. The problem and the profile must
+ * outlive the tally. */
+struct tally *tally_new(const struct problem *problem, const struct profile *profile,
+                        const struct case_list *records, size_t record_count);
+void tally_destroy(struct tally *tally); /* Accepts NULL. */
+
+/* Begins a trial and returns its cases, of identical ones only the first. NULL when no more
+ * trials are needed, or the machine is at fault. */
+const struct case_list *tally_begin_trial(struct tally *tally);
+
+/* Takes a line that the trial wrote. Returns the event, valid until the next call, or NULL if the
+ * line was malformed or out of turn, or came after the trial's last word. */
+const struct notice *tally_hear(struct tally *tally, const char *line, size_t size);
+
+/* Whether the trial said something wrong, and must be killed. */
+bool tally_gave_up(const struct tally *tally);
+
+/* The trial's process is gone. `how` completes "the trial ...", as in "was killed: Aborted". */
+void tally_end_trial(struct tally *tally, bool timed_out, const char *how, const char *log_tail);
+
+/* Fails every record that has not failed yet. */
+void tally_fail_all(struct tally *tally, enum run_status status, const char *detail);
+
+/* Why the machine is at fault, or NULL. After a fault the outcomes mean nothing. */
+const char *tally_fault(const struct tally *tally);
+
+const struct outcome *tally_outcome(const struct tally *tally, size_t record);
+
+/* The readings of the record's cases, and a hardware fault seen in any case. */
+const struct health *tally_health(const struct tally *tally, size_t record);

@@ -1,0 +1,389 @@
+#include "worker/runner/runner.h"
+
+#include <string.h>
+
+#include "common/base/clock.h"
+#include "worker/runner/trial_pool.h"
+
+enum {
+    READY_TIMEOUT_MS = 5 * 60 * 1000, /* For opening the device, however short a case's limit. */
+    LOG_TAIL_BYTES = 2000
+};
+
+struct runner {
+    struct runner_spec spec;
+    enum runner_state state;
+    bool stopping;
+    struct error fault;
+    struct tally *tally;
+    struct preparation *preparation;
+    bool prepared;
+    bool has_device;
+    struct reserve reserve;
+    const struct case_list *to_hold; /* The likely cases of the next trial, until it is held. */
+
+    struct child *trial;
+    int64_t trial_number;
+    int64_t timeout_ms;
+    int64_t deadline_ms;
+    bool timed_out;
+
+    struct checkup *checkup;
+    bool trial_unchecked;      /* A trial has run since the last calibration. */
+    bool trial_broke;          /* The last one crashed, failed or was killed. */
+    enum runner_state outcome; /* RUNNER_BUSY until the trials are over. */
+};
+
+struct runner *runner_start(const struct runner_spec *spec)
+{
+    struct runner *runner = xcalloc(1, sizeof(*runner));
+
+    runner->spec = *spec;
+    runner->tally =
+        tally_new(spec->package.problem, spec->package.profile, spec->records, spec->record_count);
+    runner->preparation = preparation_start(&spec->package);
+    runner->reserve.preparation = runner->preparation;
+    runner->has_device = !spec->works_ahead;
+    return runner;
+}
+
+static void report(const struct runner *runner, struct progress progress)
+{
+    progress.trial = runner->trial_number;
+    runner->spec.report(runner->spec.context, &progress);
+}
+
+/* Returns false while a compiler runs. */
+static bool follow_preparation(struct runner *runner, struct loop *loop)
+{
+    const struct preparation *preparation = runner->preparation;
+
+    switch (preparation_advance(runner->preparation, loop)) {
+    case BUILD_RUNNING:
+        return false;
+    case BUILD_FAULT:
+        error_set(&runner->fault, ERROR_FAILED, "%s", preparation_detail(preparation));
+        runner->state = RUNNER_FAULT;
+        break;
+    case BUILD_FAILED:
+        tally_fail_all(runner->tally, preparation_status(preparation),
+                       preparation_detail(preparation));
+        runner->state = RUNNER_DONE;
+        break;
+    case BUILD_DONE:
+        report(runner, (struct progress){PHASE_BUILT});
+        runner->to_hold = tally_begin_trial(runner->tally);
+        break;
+    }
+    runner->prepared = true;
+    return true;
+}
+
+static void allow(struct runner *runner, int64_t timeout_ms)
+{
+    runner->timeout_ms = timeout_ms;
+    runner->deadline_ms = clock_ms() + timeout_ms;
+}
+
+static int start_trial(struct runner *runner, const struct case_list *cases, struct error *err)
+{
+    runner->trial_number++;
+    runner->trial = reserve_release(&runner->reserve, cases, err);
+    if (!runner->trial)
+        return -1;
+    runner->timed_out = false;
+    allow(runner, READY_TIMEOUT_MS);
+    runner->to_hold = runner->trial_number < TRIALS_MAX ? cases : NULL;
+    return 0;
+}
+
+static void hear(struct runner *runner, const char *line, size_t size)
+{
+    const struct notice *notice = tally_hear(runner->tally, line, size);
+
+    if (!notice || notice->type == NOTICE_RUNNING)
+        return;
+    allow(runner, runner->spec.case_timeout_ms);
+    if (notice->type == NOTICE_READY)
+        report(runner, (struct progress){PHASE_STARTED});
+    if (notice->type != NOTICE_CASE_END)
+        return;
+
+    struct progress progress = {PHASE_CASE, .case_index = notice->case_index,
+                                .status = notice->status};
+    if (notice->status == RUN_PASSED)
+        progress.latency_ns = samples_value(&notice->samples, runner->spec.package.profile);
+    report(runner, progress);
+}
+
+static void hear_lines(struct runner *runner)
+{
+    struct buffer *events = &runner->trial->events;
+    size_t used = 0;
+
+    while (used < events->size) {
+        const char *line = events->data + used;
+        const char *newline = memchr(line, '\n', events->size - used);
+        const size_t size = newline ? (size_t)(newline - line) : events->size - used;
+
+        /* A line past the limit is refused without waiting for its end. */
+        if (!newline && size <= NOTICE_BYTES_MAX)
+            break;
+        /* What comes after the time ran out must not move the blame to the next case. */
+        if (!runner->timed_out)
+            hear(runner, line, size);
+        used += size + (newline != NULL);
+    }
+    if (used > 0)
+        buffer_drop_front(events, used);
+}
+
+static void end_trial(struct runner *runner)
+{
+    const struct child *trial = runner->trial;
+    AUTO_FREE char *tail = transcript_last(&runner->trial->output, LOG_TAIL_BYTES);
+    AUTO_FREE char *how = runner->timed_out ? xasprintf("ran past the limit of %s",
+                                                        text_span(runner->timeout_ms).text)
+                                            : child_describe(trial);
+
+    runner->trial_unchecked = true;
+    runner->trial_broke = runner->trial->wait_status != 0;
+    tally_end_trial(runner->tally, runner->timed_out, how, tail);
+    /* No case can be blamed for what was found only at the end, or for the cache that all fill. */
+    if (trial->passed == LIMIT_CACHE || (trial->passed != LIMIT_NONE && trial->wait_status == 0)) {
+        AUTO_FREE char *detail = xasprintf("the trial %s", how);
+
+        tally_fail_all(runner->tally, RUN_RUNTIME_ERROR, detail);
+    }
+    reserve_retire_take(&runner->reserve, runner->trial);
+    runner->trial = NULL;
+    if (!tally_fault(runner->tally) && !runner->stopping)
+        report(runner, (struct progress){PHASE_TRIAL});
+}
+
+static bool has_hardware_fault(const struct runner *runner)
+{
+    return *runner_health(runner, 0).hardware_fault != '\0';
+}
+
+/* Returns false while the trial runs. */
+static bool follow_trial(struct runner *runner, struct loop *loop)
+{
+    (void)child_advance(runner->trial, loop);
+    hear_lines(runner);
+    if (runner->trial->is_over) {
+        end_trial(runner);
+        return true;
+    }
+    runner->timed_out |= clock_ms() >= runner->deadline_ms;
+    if (runner->timed_out || tally_gave_up(runner->tally) || has_hardware_fault(runner))
+        child_kill(runner->trial);
+    else
+        loop_wake_at(loop, runner->deadline_ms);
+    return false;
+}
+
+/* A disturbance makes trials differ, and more of them cannot make a rerun clean again. */
+static bool more_trials_are_in_vain(const struct runner *runner)
+{
+    for (size_t i = 0; i < runner->spec.record_count; i++) {
+        const struct outcome *outcome = tally_outcome(runner->tally, i);
+        const struct health health = runner_health(runner, i);
+        AUTO(buffer_free) struct buffer disturbance = {0};
+
+        health_find_disturbance(&health, &runner->spec.package.slot->clocks, &disturbance);
+        if (outcome->status == RUN_PASSED &&
+            (disturbance.size == 0 || timings_trial_count(&outcome->timings) < TRIALS_MIN))
+            return false;
+    }
+    return true;
+}
+
+/* Starts a trial and returns RUNNER_BUSY, or says how the trials have ended. */
+static enum runner_state next_trial(struct runner *runner)
+{
+    const char *objection = runner->checkup ? checkup_objection(runner->checkup) : NULL;
+
+    if (objection && runner->trial_number == 0 &&
+        (!runner->spec.runs_when_unfit || has_hardware_fault(runner))) {
+        error_set(&runner->fault, ERROR_FAILED, "the device is unfit: %s", objection);
+        return RUNNER_UNFIT;
+    }
+    if (tally_fault(runner->tally)) {
+        error_set(&runner->fault, ERROR_FAILED, "%s", tally_fault(runner->tally));
+        return RUNNER_FAULT;
+    }
+    if (!runner->spec.runs_when_unfit && more_trials_are_in_vain(runner))
+        return RUNNER_DONE;
+
+    const struct case_list *cases = tally_begin_trial(runner->tally);
+    if (!cases)
+        return RUNNER_DONE;
+    if (has_hardware_fault(runner))
+        return RUNNER_FAULT;
+    return start_trial(runner, cases, &runner->fault) < 0 ? RUNNER_FAULT : RUNNER_BUSY;
+}
+
+/* A hardware fault is told in a rerun, whatever it did to the trials. */
+static void conclude(struct runner *runner)
+{
+    runner->state = runner->outcome;
+    if (runner->state == RUNNER_FAULT && has_hardware_fault(runner)) {
+        tally_fail_all(runner->tally, RUN_RUNTIME_ERROR, "a hardware fault ended the trials");
+        runner->state = RUNNER_DONE;
+    }
+}
+
+static void start_checkup(struct runner *runner)
+{
+    const struct runner_spec *spec = &runner->spec;
+
+    runner->checkup = checkup_start(&(struct checkup_spec){spec->package.slot, spec->history_folder,
+                                                           .timeout_ms = CHECKUP_TIMEOUT_MS,
+                                                           .cores = spec->package.cores});
+}
+
+/* With no child at work but the watch. Returns false when there is nothing to do but wait. */
+static bool proceed(struct runner *runner, struct loop *loop)
+{
+    const struct runner_spec *spec = &runner->spec;
+    const bool over = runner->outcome != RUNNER_BUSY;
+
+    if (spec->package.slot->kind == DEVICE_CUDA && !runner->checkup) {
+        start_checkup(runner);
+    } else if (runner->checkup && runner->trial_unchecked && (over || runner->trial_broke)) {
+        runner->trial_unchecked = false;
+        checkup_calibrate(runner->checkup);
+    } else if (!over) {
+        runner->outcome = next_trial(runner);
+    } else {
+        if (runner->checkup)
+            checkup_finish(runner->checkup);
+        if (runner->checkup && !checkup_advance(runner->checkup, loop))
+            return false;
+        conclude(runner);
+    }
+    return true;
+}
+
+/* Returns false when there is nothing to do but wait. */
+static bool step(struct runner *runner, struct loop *loop)
+{
+    const bool checked = !runner->checkup || checkup_advance(runner->checkup, loop);
+
+    if (!runner->prepared)
+        return follow_preparation(runner, loop);
+    if (runner->trial)
+        return follow_trial(runner, loop);
+    if (!checked)
+        return false;
+    if (!runner->stopping)
+        return runner->has_device && proceed(runner, loop);
+    runner->state = RUNNER_STOPPED;
+    return true;
+}
+
+/* This comes after every release, so that it delays none. */
+static void follow_reserve(struct runner *runner, struct loop *loop)
+{
+    if (runner->stopping || runner->state != RUNNER_BUSY || runner->outcome != RUNNER_BUSY)
+        reserve_dismiss(&runner->reserve);
+    else if (runner->to_hold && runner->spec.works_ahead)
+        reserve_hold(&runner->reserve, runner->to_hold);
+    runner->to_hold = NULL;
+    reserve_advance(&runner->reserve, loop);
+}
+
+enum runner_state runner_advance(struct runner *runner, struct loop *loop)
+{
+    while (runner->state == RUNNER_BUSY && step(runner, loop))
+        continue;
+    follow_reserve(runner, loop);
+    if (runner->state == RUNNER_BUSY || (!runner->spec.works_ahead && runner_has_children(runner)))
+        return RUNNER_BUSY;
+    return runner->stopping ? RUNNER_STOPPED : runner->state;
+}
+
+bool runner_has_children(const struct runner *runner)
+{
+    return runner->state == RUNNER_BUSY || !reserve_is_empty(&runner->reserve);
+}
+
+bool runner_awaits_device(const struct runner *runner)
+{
+    return runner->prepared && runner->state == RUNNER_BUSY && !runner->has_device;
+}
+
+void runner_grant(struct runner *runner, const struct health *recent)
+{
+    runner->has_device = true;
+    if (!recent)
+        return;
+    start_checkup(runner);
+    checkup_follow_on(runner->checkup, recent);
+}
+
+bool runner_is_hung(const struct runner *runner)
+{
+    return runner->trial && child_is_hung(runner->trial);
+}
+
+void runner_stop(struct runner *runner)
+{
+    runner->stopping = true;
+    preparation_kill(runner->preparation);
+    if (runner->trial)
+        child_kill(runner->trial);
+    if (runner->checkup)
+        checkup_stop(runner->checkup);
+}
+
+void runner_destroy(struct runner *runner)
+{
+    if (!runner)
+        return;
+    child_destroy(runner->trial);
+    reserve_free(&runner->reserve);
+    checkup_destroy(runner->checkup);
+    tally_destroy(runner->tally);
+    preparation_destroy(runner->preparation);
+    free(runner);
+}
+
+const struct tally *runner_tally(const struct runner *runner)
+{
+    return runner->tally;
+}
+
+const char *runner_fault(const struct runner *runner)
+{
+    return runner->fault.text;
+}
+
+struct health runner_health(const struct runner *runner, size_t record)
+{
+    struct health health = runner->checkup ? *checkup_health(runner->checkup) : (struct health){0};
+
+    health_merge(&health, tally_health(runner->tally, record));
+    return health;
+}
+
+bool runner_find_trouble(const struct runner *runner, struct buffer *trouble)
+{
+    bool passed = false;
+
+    for (size_t i = 0; i < runner->spec.record_count && trouble->size == 0; i++) {
+        if (tally_outcome(runner->tally, i)->status != RUN_PASSED)
+            continue;
+
+        const struct health health = runner_health(runner, i);
+        checkup_find_trouble(&health, &runner->spec.package.slot->clocks, trouble);
+        passed = true;
+    }
+    return passed;
+}
+
+const struct checkup *runner_checkup(const struct runner *runner)
+{
+    return runner->checkup;
+}

@@ -1,0 +1,266 @@
+#include "worker/sandbox/sandbox.h"
+
+#include <inttypes.h>
+
+#include "common/base/file.h"
+#include "worker/installed/installation.h"
+#include "worker/sandbox/cgroup.h"
+#include "worker/sandbox/child.h"
+#include "worker/sandbox/system_mounts.h"
+#include "worker/sandbox/warden/warden.h"
+
+#define WAY_OUT                                                                                   \
+    "To run package code unsandboxed instead, as on a machine of its own, give --sandbox off or " \
+    "set REPRISE_SANDBOX=off"
+
+enum {
+    START_TIMEOUT_MS = 60000,
+    SPARE_SCRATCH_BYTES = 1 << 20 /* Lets the warden see the limit passed. */
+};
+
+static const char *const modes[] = {"on", "off", NULL};
+
+enum gap {
+    GAP_ISOLATION,
+    GAP_CGROUP,
+    GAP_SCRATCH,
+    GAP_GPU,
+    GAP_SHARED,
+    GAP_COUNT
+};
+
+static const char *const gap_names[] = {"no_isolation", "no_cgroup",      "no_scratch_cap",
+                                        "other_gpus",   "shared_folders", NULL};
+
+static const char *const gap_texts[] = {
+    "package code runs unsandboxed, with the files and the network of the worker's user",
+    "no cgroup is delegated, so memory and processes are watched, and not capped by the kernel",
+    "the scratch folder's size is watched, and not capped by the kernel",
+    "the GPU's own device file is unknown, so only CUDA_VISIBLE_DEVICES hides the other GPUs",
+    "package code may write without limit to the folders that are shared with it",
+};
+
+static int check_paths(const struct strings *paths, struct error *err)
+{
+    EACH (path, *paths) {
+        if (**path != '/' || !file_exists(*path))
+            return FAIL(err, "the sandbox cannot have \"%s\": it is no absolute path that exists",
+                        *path);
+        if (view_is_reserved(*path))
+            return FAIL(err, "the sandbox cannot have %s: it has its own /tmp, /dev and /proc",
+                        *path);
+    }
+    return 0;
+}
+
+int sandbox_settings_check(const struct sandbox_settings *settings, struct error *err)
+{
+    struct limits limits;
+
+    EACH (mode, settings->mode)
+        if (text_index(modes, *mode) < 0)
+            return FAIL(err, "the sandbox is on or off, not \"%s\"", *mode);
+    if (check_paths(&settings->shown, err) < 0 || check_paths(&settings->shared, err) < 0)
+        return -1;
+    return limits_read(&settings->limits, &limits, err);
+}
+
+void sandbox_settings_free(struct sandbox_settings *settings)
+{
+    strings_free(&settings->mode);
+    strings_free(&settings->limits);
+    strings_free(&settings->shown);
+    strings_free(&settings->shared);
+}
+
+/* As on PATH, what is not there is passed over. */
+static void add_listed(const char *variable, struct strings *paths)
+{
+    AUTO(strings_free) struct strings listed = {0};
+
+    toolchains_split_path(getenv(variable), &listed);
+    EACH (path, listed)
+        if (file_exists(*path))
+            strings_add(paths, *path);
+}
+
+static void add_environment(const struct sandbox_settings *given, struct sandbox_settings *all)
+{
+    const char *mode = getenv("REPRISE_SANDBOX");
+
+    strings_extend(&all->mode, &given->mode);
+    strings_extend(&all->limits, &given->limits);
+    strings_extend(&all->shown, &given->shown);
+    strings_extend(&all->shared, &given->shared);
+    if (all->mode.count == 0)
+        strings_add(&all->mode, mode && *mode ? mode : "on");
+    add_listed("REPRISE_SANDBOX_SHOW", &all->shown);
+    add_listed("REPRISE_SANDBOX_SHARE", &all->shared);
+}
+
+static void make_view(const struct sandbox_settings *settings, const char *worker_folder,
+                      const struct toolchains *toolchains, struct sandbox *sandbox)
+{
+    system_view_add(&sandbox->view, toolchains);
+    EACH (path, settings->shown)
+        view_add(&sandbox->view, *path, VIEW_READ);
+    EACH (path, settings->shared)
+        view_add(&sandbox->view, *path, VIEW_WRITE);
+    sandbox->shares = settings->shared.count > 0;
+    if (worker_folder)
+        strings_add(&sandbox->hidden, worker_folder);
+    strings_add_take(&sandbox->hidden, file_user_folder("XDG_STATE_HOME", ".local/state"));
+    strings_add_take(&sandbox->hidden, file_user_folder("XDG_CACHE_HOME", ".cache"));
+}
+
+static int try_out(const struct sandbox *sandbox, struct error *err)
+{
+    const struct child_spec spec = {(const char *const[]){"/bin/true", NULL}, "/",
+                                    .confinement = &(struct confinement){sandbox}};
+
+    return child_run(&spec, START_TIMEOUT_MS, NULL, err);
+}
+
+static int find_bubblewrap(struct sandbox *sandbox, struct error *err)
+{
+    sandbox->bubblewrap = file_find_program("bwrap");
+    if (!sandbox->bubblewrap)
+        sandbox->bubblewrap = file_find_program("/usr/bin/bwrap");
+    if (!sandbox->bubblewrap)
+        return FAIL(err, "there is no sandbox, since bwrap is missing: install the package "
+                         "bubblewrap. " WAY_OUT);
+    sandbox->is_recent = true;
+    if (try_out(sandbox, err) == 0)
+        return 0;
+    sandbox->is_recent = false;
+    if (try_out(sandbox, err) == 0)
+        return 0;
+
+    const struct error cause = *err;
+    return FAIL(err,
+                "the sandbox does not start: %s. It needs user namespaces, which containers and "
+                "AppArmor may forbid, and a /proc with no part covered by a mount. " WAY_OUT,
+                cause.text);
+}
+
+int sandbox_open(const struct sandbox_settings *settings, const char *worker_folder,
+                 const struct toolchains *toolchains, struct sandbox *sandbox, struct error *err)
+{
+    AUTO(sandbox_settings_free) struct sandbox_settings all = {0};
+    AUTO_FREE char *cgroup = cgroup_find_own();
+
+    *sandbox = (struct sandbox){0};
+    add_environment(settings, &all);
+    if (sandbox_settings_check(&all, err) < 0 ||
+        limits_read(&all.limits, &sandbox->limits, err) < 0)
+        return -1;
+    if (cgroup && cgroup_adopt(cgroup))
+        sandbox->cgroup = xstrdup(cgroup);
+    if (text_equal(all.mode.items[0], "off"))
+        return 0;
+    make_view(&all, worker_folder, toolchains, sandbox);
+    return find_bubblewrap(sandbox, err);
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+    free(sandbox->bubblewrap);
+    free(sandbox->cgroup);
+    view_free(&sandbox->view);
+    strings_free(&sandbox->hidden);
+    *sandbox = (struct sandbox){0};
+}
+
+#define ADD_WORDS(argv, ...) add_words(argv, (const char *const[]){__VA_ARGS__, NULL})
+
+static void add_words(struct strings *argv, const char *const *words)
+{
+    for (; *words; words++)
+        strings_add(argv, *words);
+}
+
+static void add_scratch(const struct sandbox *sandbox, const char *folder, struct strings *argv)
+{
+    AUTO_FREE char *size =
+        xasprintf("%" PRId64, sandbox->limits.most[LIMIT_SCRATCH] + SPARE_SCRATCH_BYTES);
+
+    if (sandbox->is_recent)
+        ADD_WORDS(argv, "--size", size);
+    ADD_WORDS(argv, "--tmpfs", folder);
+}
+
+static void add_view(const struct confinement *confinement, struct strings *argv)
+{
+    AUTO(view_free) struct view view = {0};
+
+    view_extend(&view, &confinement->sandbox->view);
+    if (confinement->view)
+        view_extend(&view, confinement->view);
+    view_add(&view, confinement->writable, VIEW_WRITE);
+    EACH (folder, confinement->sandbox->hidden)
+        view_add(&view, *folder, VIEW_HIDDEN);
+    view_to_options(&view, argv);
+}
+
+static void add_bubblewrap(const struct confinement *confinement, const char *gpu_id,
+                           struct strings *argv)
+{
+    const struct sandbox *sandbox = confinement->sandbox;
+    AUTO(strings_free) struct strings devices = {0};
+
+    ADD_WORDS(argv, sandbox->bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1",
+              "--cap-drop", "ALL", "--hostname", "localhost", "--proc", "/proc", "--dev", "/dev");
+    if (sandbox->is_recent)
+        ADD_WORDS(argv, "--unshare-user", "--disable-userns");
+    if (gpu_id)
+        system_view_find_gpu("", gpu_id, &devices);
+    EACH (device, devices)
+        ADD_WORDS(argv, "--dev-bind", *device, *device);
+    add_scratch(sandbox, "/dev/shm", argv);
+    add_scratch(sandbox, "/tmp", argv);
+    add_view(confinement, argv);
+    ADD_WORDS(argv, "--dir", SANDBOX_SCRATCH, "--remount-ro", "/dev", "--remount-ro", "/",
+              "--chdir", confinement->start_in ? confinement->start_in : SANDBOX_SCRATCH, "--");
+}
+
+void sandbox_command(const struct confinement *confinement, const char *gpu_id,
+                     struct strings *argv)
+{
+    AUTO_FREE char *warden = installation_path("../bin/" WARDEN_PROGRAM);
+
+    if (confinement->sandbox->bubblewrap)
+        add_bubblewrap(confinement, gpu_id, argv);
+    strings_add_take(argv, file_absolute(warden));
+    for (size_t i = 0; i < WARDEN_LIMITS; i++)
+        strings_add_take(argv, xasprintf("%" PRId64, confinement->sandbox->limits.most[i]));
+    strings_add(argv, confinement->writable ? confinement->writable : "");
+}
+
+json_t *sandbox_describe(const struct sandbox *sandbox, const char *gpu_id)
+{
+    AUTO(strings_free) struct strings devices = {0};
+    const bool has[GAP_COUNT] = {
+        [GAP_ISOLATION] = !sandbox->bubblewrap,
+        [GAP_CGROUP] = !sandbox->cgroup,
+        [GAP_SCRATCH] = !sandbox->is_recent,
+        [GAP_GPU] = sandbox->bubblewrap && gpu_id && !system_view_find_gpu("", gpu_id, &devices),
+        [GAP_SHARED] = sandbox->shares,
+    };
+    json_t *limits = json_object();
+    json_t *gaps = json_array();
+
+    for (size_t i = 0; i < LIMIT_COUNT; i++)
+        json_object_set_new(limits, limit_names[i], json_integer(sandbox->limits.most[i]));
+    for (size_t i = 0; i < GAP_COUNT; i++)
+        if (has[i])
+            json_array_append_new(gaps, json_string(gap_names[i]));
+    return json_pack("{ss so so}", "kind", sandbox->bubblewrap ? "bubblewrap" : "none", "limits",
+                     limits, "gaps", gaps);
+}
+
+const char *sandbox_explain_gap(const char *gap)
+{
+    const int index = text_index(gap_names, gap);
+
+    return index < 0 ? gap : gap_texts[index];
+}

@@ -1,0 +1,56 @@
+/* Where package code is compiled and run: under the warden, and unless the operator has turned
+ * that off, inside bubblewrap. docs/sandbox.md says what it contains. */
+#pragma once
+
+#include "common/json/json_doc.h"
+#include "worker/installed/toolchain.h"
+#include "worker/sandbox/limit.h"
+#include "worker/sandbox/mounts.h"
+
+#define SANDBOX_SCRATCH "/tmp/reprise-scratch"
+
+/* Each is a list of the values given. */
+struct sandbox_settings {
+    struct strings mode; /* "on" or "off" */
+    struct strings limits;
+    struct strings shown;
+    struct strings shared;
+};
+
+struct sandbox {
+    char *bubblewrap; /* NULL when it is turned off. */
+    bool is_recent;   /* It can size a tmpfs, and forbid further user namespaces. */
+    bool shares;      /* The settings let package code write to a folder of the machine. */
+    char *cgroup;     /* The adopted one, or NULL. */
+    struct limits limits;
+    struct view view;
+    struct strings hidden; /* They need not exist yet. */
+};
+
+/* What one child has, beyond what all have. */
+struct confinement {
+    const struct sandbox *sandbox;
+    const struct view *view; /* Or NULL. */
+    const char *writable;    /* A folder, held to the cache's limit; or NULL. */
+    const char *start_in;    /* NULL for the scratch folder. */
+};
+
+MUST_CHECK int sandbox_settings_check(const struct sandbox_settings *settings, struct error *err);
+void sandbox_settings_free(struct sandbox_settings *settings);
+
+/* Applies the settings and REPRISE_SANDBOX*, and waits to see a sandbox start. The worker's folder
+ * may be NULL. The caller frees the sandbox either way. */
+MUST_CHECK int sandbox_open(const struct sandbox_settings *settings, const char *worker_folder,
+                            const struct toolchains *toolchains, struct sandbox *sandbox,
+                            struct error *err);
+void sandbox_free(struct sandbox *sandbox);
+
+/* Appends the words that go before a program's own. gpu_id may be NULL. */
+void sandbox_command(const struct confinement *confinement, const char *gpu_id,
+                     struct strings *argv);
+
+/* A slot's `sandbox`: {kind, limits, gaps}. */
+json_t *sandbox_describe(const struct sandbox *sandbox, const char *gpu_id);
+
+/* One of those gaps, in words. */
+const char *sandbox_explain_gap(const char *gap);

@@ -1,0 +1,28 @@
+/* Sends the spool's results, one at a time and again and again, until each is answered. */
+#pragma once
+
+#include "worker/storage/spool.h"
+#include "worker/uplink/uplink.h"
+
+enum fate {
+    FATE_DELIVERED,
+    FATE_REFUSED,
+    FATE_DAMAGED,
+    FATE_COUNT
+};
+
+struct courier {
+    struct spool *spool;
+    struct uplink *uplink;
+    int64_t attempt; /* Whose result awaits its answer, or 0. */
+    int64_t resend_at_ms;
+    int64_t fates[FATE_COUNT];
+};
+
+void courier_advance(struct courier *courier, struct loop *loop);
+
+/* Takes an ack or a refusal. True when a result was waiting for it. */
+bool courier_on_answer(struct courier *courier, const struct message *answer);
+
+/* Sends again without waiting, as after joining anew. */
+void courier_restart(struct courier *courier);
