@@ -20,7 +20,7 @@ enum {
     ZAP_FRAMES
 };
 
-struct request {
+struct zap_request {
     int64_t at_ms;
     zframe_t *route;
     zframe_t *id;
@@ -29,7 +29,7 @@ struct request {
 
 struct admission {
     zsock_t *socket;
-    LIST(struct request) waiting; /* Oldest first. */
+    LIST(struct zap_request) waiting; /* Oldest first. */
 };
 
 struct admission *admission_open(struct error *err)
@@ -49,7 +49,7 @@ struct admission *admission_open(struct error *err)
 
 static void forget_oldest(struct admission *admission, size_t count)
 {
-    struct request *requests = admission->waiting.items;
+    struct zap_request *requests = admission->waiting.items;
 
     if (count == 0)
         return;
@@ -73,15 +73,15 @@ void admission_close(struct admission *admission)
     free(admission);
 }
 
-static struct request read_request(zmsg_t *message)
+static struct zap_request read_request(zmsg_t *message)
 {
     zframe_t *frames[ZAP_FRAMES] = {zmsg_first(message)};
 
     for (size_t i = 1; i < ZAP_FRAMES; i++)
         frames[i] = zmsg_next(message);
 
-    struct request request = {clock_ms(), zframe_dup(frames[ZAP_ROUTE]),
-                              zframe_dup(frames[ZAP_REQUEST_ID])};
+    struct zap_request request = {clock_ms(), zframe_dup(frames[ZAP_ROUTE]),
+                                  zframe_dup(frames[ZAP_REQUEST_ID])};
     if (zmsg_size(message) == ZAP_FRAMES && zframe_streq(frames[ZAP_MECHANISM], "CURVE") &&
         zframe_size(frames[ZAP_KEY]) == KEY_BYTES)
         zmq_z85_encode(request.key.text, zframe_data(frames[ZAP_KEY]), KEY_BYTES);

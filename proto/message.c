@@ -16,56 +16,56 @@ enum {
     TEXT_LENGTH_MAX = 4096
 };
 
-static const struct shape integers = {SHAPE_LIST, 0, 4096, .item = &shape_natural};
-static const struct shape reason = {SHAPE_TEXT, 0, TEXT_LENGTH_MAX};
+static const struct json_schema integers = {SCHEMA_LIST, 0, 4096, .item = &schema_natural};
+static const struct json_schema reason = {SCHEMA_TEXT, 0, TEXT_LENGTH_MAX};
 
 #define BODY(...) OPEN_OBJECT(__VA_ARGS__)
-#define NO_BODY BODY(MAY("type", &shape_text))
-#define ATTEMPT MUST("attempt", &shape_counting)
+#define NO_BODY BODY(MAY("type", &schema_text))
+#define ATTEMPT MUST("attempt", &schema_counting)
 #define HOLDINGS                                                                               \
     MUST("attempts", &integers), MAY("paused", &integers),                                     \
         MAY("reasons", LIST_OF(&reason, 0, 4096)), MAY("left_ms", INTEGER_IN(0, LEFT_MS_MAX)), \
-        MAY("stopping", &shape_flag)
+        MAY("stopping", &schema_flag)
 
 /* clang-format off */
 static const struct body {
-    const struct shape *shape;
+    const struct json_schema *schema;
     bool has_data;
 } bodies[MESSAGE_UNKNOWN] = {
     [MESSAGE_HELLO] = {BODY(
-        MUST("version", &shape_counting),
-        MUST("session", &shape_line),
-        MUST("host", &shape_line),
-        MAY("software", &shape_line),
-        MUST("slots", LIST_OF(&shape_any, 0, 0)),
+        MUST("version", &schema_counting),
+        MUST("session", &schema_line),
+        MUST("host", &schema_line),
+        MAY("software", &schema_line),
+        MUST("slots", LIST_OF(&schema_any, 0, 0)),
         HOLDINGS)},
     [MESSAGE_HEARTBEAT] = {BODY(HOLDINGS)},
-    [MESSAGE_FETCH] = {BODY(MUST("digest", &shape_digest), MUST("offset", INTEGER_IN(0, 1 << 30)))},
+    [MESSAGE_FETCH] = {BODY(MUST("digest", &schema_digest), MUST("offset", INTEGER_IN(0, 1 << 30)))},
     [MESSAGE_PROGRESS] = {BODY(
         ATTEMPT,
         MUST("sequence", INTEGER_IN(1, 100000)),
-        MUST("phase", &shape_line),
+        MUST("phase", &schema_line),
         MAY("trial", INTEGER_IN(0, 100000)),
         MAY("case", INTEGER_IN(0, 100000)),
-        MAY("status", &shape_line),
+        MAY("status", &schema_line),
         MAY("latency_ns", NUMBER_IN(0, 1e15)))},
     [MESSAGE_LOG] = {BODY(ATTEMPT, MUST("offset", INTEGER_IN(0, LOG_BYTES_MAX))), true},
-    [MESSAGE_RESULT] = {BODY(ATTEMPT, MUST("offset", &shape_natural), MUST("total", &shape_natural)), true},
-    [MESSAGE_RELEASE] = {BODY(ATTEMPT, MUST("reason", &reason), MAY("fault", &shape_flag))},
+    [MESSAGE_RESULT] = {BODY(ATTEMPT, MUST("offset", &schema_natural), MUST("total", &schema_natural)), true},
+    [MESSAGE_RELEASE] = {BODY(ATTEMPT, MUST("reason", &reason), MAY("fault", &schema_flag))},
     [MESSAGE_BYE] = {NO_BODY},
     [MESSAGE_WELCOME] = {BODY(
-        MUST("version", &shape_counting),
-        MUST("name", &shape_line),
+        MUST("version", &schema_counting),
+        MUST("name", &schema_line),
         MUST("heartbeat_ms", INTEGER_IN(1, 3600000)),
-        MUST("lease_ms", &shape_counting))},
+        MUST("lease_ms", &schema_counting))},
     [MESSAGE_REJECT] = {BODY(MUST("reason", &reason))},
     [MESSAGE_REJOIN] = {NO_BODY},
-    [MESSAGE_ALIVE] = {BODY(MAY("resumes", &shape_natural))},
+    [MESSAGE_ALIVE] = {BODY(MAY("resumes", &schema_natural))},
     [MESSAGE_JOB] = {BODY(MUST("order", BODY(ATTEMPT)))},
     [MESSAGE_BLOB] = {BODY(
-        MUST("digest", &shape_digest),
-        MUST("offset", &shape_natural),
-        MUST("total", &shape_natural)), true},
+        MUST("digest", &schema_digest),
+        MUST("offset", &schema_natural),
+        MUST("total", &schema_natural)), true},
     [MESSAGE_CANCEL] = {BODY(ATTEMPT, MUST("reason", &reason))},
     [MESSAGE_ACK] = {BODY(ATTEMPT)},
     [MESSAGE_REFUSE] = {BODY(ATTEMPT, MUST("reason", &reason))},
@@ -117,7 +117,7 @@ static const struct member {
 
 static bool has_member(enum message_type type, const struct member *member)
 {
-    for (const struct shape_field *field = bodies[type].shape->fields; field->name; field++)
+    for (const struct json_schema_field *field = bodies[type].schema->fields; field->name; field++)
         if (*field->name == *member->key && text_equal(field->name, member->key))
             return true;
     return false;
@@ -131,7 +131,7 @@ static json_t *encode_text(const char *text)
     if (!text)
         return NULL;
     TEXT_COPY(cut, text);
-    return doc_clean_text(cut);
+    return json_doc_clean_text(cut);
 }
 
 static json_t *encode_member(const void *place, enum member_type type)
@@ -195,7 +195,7 @@ static void keep_members(struct message *message)
         if (!has_member(message->type, member))
             continue;
 
-        json_t *value = doc_at(whole, member->key);
+        json_t *value = json_doc_at(whole, member->key);
         json_object_set(message->held_document, member->key, value);
         decode_member(value, (char *)message + member->offset, member->type);
     }
@@ -210,17 +210,17 @@ int message_decode(const void *frame, size_t size, struct message *message, stru
     message->data = message->held_data;
     if (!document)
         return -1;
-    if (!doc_text(document, "type"))
+    if (!json_doc_text(document, "type"))
         return FAIL(err, "the message has no type");
 
-    const int type = text_index(message_type_names, doc_text(document, "type"));
+    const int type = text_index(message_type_names, json_doc_text(document, "type"));
     if (type < 0)
         return 0;
     message->type = (enum message_type)type;
-    message->version = doc_integer(document, "version", PROTOCOL_VERSION);
+    message->version = json_doc_integer(document, "version", PROTOCOL_VERSION);
     if (type == MESSAGE_HELLO && message->version != PROTOCOL_VERSION)
         return 0;
-    if (shape_check(document, bodies[type].shape, message_type_names[type], err) < 0)
+    if (json_schema_check(document, bodies[type].schema, message_type_names[type], err) < 0)
         return -1;
     if (bodies[type].has_data && !message->data)
         return FAIL(err, "%s.data: expected binary data", message_type_names[type]);

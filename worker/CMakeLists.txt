@@ -1,7 +1,7 @@
 # The daemon loads neither CUDA nor kernel code: only reprise-trial does.
 reprise_library(worker cli compile daemon doctor health installed machine runner sandbox storage
                 uplink)
-target_sources(worker PRIVATE sandbox/warden/usage.c)
+target_sources(worker PRIVATE sandbox/warden/usage.c trial/trial_event_read.c)
 target_link_libraries(worker PUBLIC proto)
 
 # Packages are compiled against these, wherever the worker is installed.

@@ -17,11 +17,11 @@ static int run(const struct arguments *arguments, struct error *err)
     (void)err;
     if (argument_flag(arguments, "json")) {
         json_auto_t *answer = json_pack("{s:o, s:s, s:s?, s:i, s:i}", "program",
-                                        doc_clean_text(program_invocation_short_name), "version",
-                                        REPRISE_VERSION, "commit", release->commit, "protocol",
-                                        release->protocol, "schema", release->schema);
+                                        json_doc_clean_text(program_invocation_short_name),
+                                        "version", REPRISE_VERSION, "commit", release->commit,
+                                        "protocol", release->protocol, "schema", release->schema);
 
-        doc_print(answer);
+        json_doc_print(answer);
     } else {
         printf("%s " REPRISE_VERSION " (commit %s, protocol %d, schema %d)\n",
                program_invocation_short_name, release->commit ? release->commit : "unknown",

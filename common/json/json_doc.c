@@ -11,7 +11,7 @@
 #include "common/textfile/encoding.h"
 #include "common/textfile/spaces.h"
 
-bool doc_within_depth(const json_t *value, int levels)
+bool json_doc_within_depth(const json_t *value, int levels)
 {
     const char *key;
     size_t index;
@@ -20,10 +20,10 @@ bool doc_within_depth(const json_t *value, int levels)
     if (levels <= 0)
         return !json_is_object(value) && !json_is_array(value);
     json_object_foreach ((json_t *)value, key, child)
-        if (!doc_within_depth(child, levels - 1))
+        if (!json_doc_within_depth(child, levels - 1))
             return false;
     json_array_foreach (value, index, child)
-        if (!doc_within_depth(child, levels - 1))
+        if (!json_doc_within_depth(child, levels - 1))
             return false;
     return true;
 }
@@ -46,9 +46,9 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
                                                  : problem->text;
 }
 
-json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
+json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
 {
-    json_t *plain = size > 0 ? skim_document(&(struct skim){data, data + size}) : NULL;
+    json_t *plain = size > 0 ? json_fast_document(&(struct json_fast){data, data + size}) : NULL;
 
     if (plain)
         return plain;
@@ -57,12 +57,12 @@ json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error
     json_t *value = json_loadb(data ? data : "", size,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
 
-    if (value && doc_within_depth(value, DOC_DEPTH_MAX))
+    if (value && json_doc_within_depth(value, JSON_DOC_DEPTH_MAX))
         return value;
     if (value || json_error_code(&problem) == json_error_stack_overflow) {
         json_decref(value);
         error_set(err, ERROR_FAILED, "line %zu: nested deeper than the limit of %d levels",
-                  first_line, DOC_DEPTH_MAX);
+                  first_line, JSON_DOC_DEPTH_MAX);
         return NULL;
     }
     error_set(err, ERROR_FAILED, "line %zu: invalid JSON%s: %s",
@@ -72,7 +72,7 @@ json_t *doc_parse(const char *data, size_t size, size_t first_line, struct error
     return NULL;
 }
 
-const char *doc_value_end(const char *text)
+const char *json_doc_value_end(const char *text)
 {
     bool quoted = false;
 
@@ -89,25 +89,25 @@ const char *doc_value_end(const char *text)
     return text;
 }
 
-json_t *doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err)
+json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err)
 {
     AUTO(buffer_free) struct buffer mended = {0};
-    json_auto_t *value = doc_parse(text, size, first_line, err);
+    json_auto_t *value = json_doc_parse(text, size, first_line, err);
 
     if (value || encoding_check(text, size, first_line, err) < 0)
         return json_incref(value);
     spaces_mend_json(text, size, &mended);
-    value = doc_parse(mended.data, mended.size, first_line, err);
+    value = json_doc_parse(mended.data, mended.size, first_line, err);
     return value && spaces_check_values(mended.data, first_line, err) == 0 ? json_incref(value)
                                                                            : NULL;
 }
 
-int doc_strip_mark(struct buffer *text, struct error *err)
+int json_doc_strip_mark(struct buffer *text, struct error *err)
 {
     return encoding_decode(text, err);
 }
 
-json_t *doc_read(const char *path, size_t bytes_max, struct error *err)
+json_t *json_doc_read(const char *path, size_t bytes_max, struct error *err)
 {
     AUTO(buffer_free) struct buffer text = {0};
     json_t *value = NULL;
@@ -116,13 +116,13 @@ json_t *doc_read(const char *path, size_t bytes_max, struct error *err)
         return NULL;
     if (text.size == 0)
         error_set(err, ERROR_FAILED, "%s: it is empty", file_title(path));
-    else if (doc_strip_mark(&text, err) < 0 ||
-             !(value = doc_parse_pasted(text.data, text.size, 1, err)))
+    else if (json_doc_strip_mark(&text, err) < 0 ||
+             !(value = json_doc_parse_pasted(text.data, text.size, 1, err)))
         error_wrap(err, "%s", file_title(path));
     return value;
 }
 
-json_t *doc_at(const json_t *root, const char *path)
+json_t *json_doc_at(const json_t *root, const char *path)
 {
     json_t *value = (json_t *)root;
 
@@ -139,45 +139,45 @@ json_t *doc_at(const json_t *root, const char *path)
     return json_is_null(value) ? NULL : value;
 }
 
-const char *doc_text(const json_t *root, const char *path)
+const char *json_doc_text(const json_t *root, const char *path)
 {
-    return json_string_value(doc_at(root, path));
+    return json_string_value(json_doc_at(root, path));
 }
 
-const char *doc_text_or(const json_t *root, const char *path, const char *fallback)
+const char *json_doc_text_or(const json_t *root, const char *path, const char *fallback)
 {
-    const char *text = doc_text(root, path);
+    const char *text = json_doc_text(root, path);
 
     return text ? text : fallback;
 }
 
-double doc_number(const json_t *root, const char *path, double fallback)
+double json_doc_number(const json_t *root, const char *path, double fallback)
 {
-    const json_t *value = doc_at(root, path);
+    const json_t *value = json_doc_at(root, path);
 
     return json_is_number(value) ? json_number_value(value) : fallback;
 }
 
-int64_t doc_integer(const json_t *root, const char *path, int64_t fallback)
+int64_t json_doc_integer(const json_t *root, const char *path, int64_t fallback)
 {
-    const double number = doc_number(root, path, NAN);
+    const double number = json_doc_number(root, path, NAN);
 
-    return fabs(number) <= DOC_INTEGER_MAX ? (int64_t)number : fallback;
+    return fabs(number) <= JSON_DOC_INTEGER_MAX ? (int64_t)number : fallback;
 }
 
-bool doc_flag(const json_t *root, const char *path)
+bool json_doc_flag(const json_t *root, const char *path)
 {
-    const json_t *value = doc_at(root, path);
+    const json_t *value = json_doc_at(root, path);
 
     return json_is_true(value);
 }
 
-struct digest doc_digest_at(const json_t *root, const char *path)
+struct digest json_doc_digest_at(const json_t *root, const char *path)
 {
-    return digest_from_text(doc_text(root, path));
+    return digest_from_text(json_doc_text(root, path));
 }
 
-bool doc_has_text(const json_t *list, const char *text)
+bool json_doc_has_text(const json_t *list, const char *text)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
         if (text_equal(json_string_value(json_array_get(list, i)), text))
@@ -185,40 +185,40 @@ bool doc_has_text(const json_t *list, const char *text)
     return false;
 }
 
-void doc_to_strings(const json_t *list, struct strings *strings)
+void json_doc_to_strings(const json_t *list, struct strings *strings)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
-        strings_add(strings, doc_text_or(json_array_get(list, i), "", ""));
+        strings_add(strings, json_doc_text_or(json_array_get(list, i), "", ""));
 }
 
-json_t *doc_from_strings(const struct strings *strings)
+json_t *json_doc_from_strings(const struct strings *strings)
 {
     json_t *list = json_array();
 
     EACH (item, *strings)
-        json_array_append_new(list, doc_clean_text(*item));
+        json_array_append_new(list, json_doc_clean_text(*item));
     return list;
 }
 
-json_t *doc_clean_text(const char *text)
+json_t *json_doc_clean_text(const char *text)
 {
     AUTO_FREE char *clean = text_clean(text, strlen(text), "\n\t");
 
     return json_string(clean);
 }
 
-void doc_tally(json_t *object, const char *key, int64_t amount)
+void json_doc_tally(json_t *object, const char *key, int64_t amount)
 {
     const json_int_t before = json_integer_value(json_object_get(object, key));
 
     json_object_set_new(object, key, json_integer(before + amount));
 }
 
-void doc_print(const json_t *value)
+void json_doc_print(const json_t *value)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    doc_pretty(value, &text);
+    json_doc_pretty(value, &text);
     /* JSON lets the controls from DEL on stand in a string, where a terminal would obey them. */
     for (size_t at = 0; at < text.size;) {
         const size_t length = text_sequence_length(text.data + at, text.size - at);

@@ -9,26 +9,26 @@ enum {
     NUMBER_BYTES_MAX = 63
 };
 
-bool skim_text(struct skim *skim, const char *text)
+bool json_fast_text(struct json_fast *fast, const char *text)
 {
     const size_t length = strlen(text);
 
-    if ((size_t)(skim->end - skim->at) < length || memcmp(skim->at, text, length) != 0)
+    if ((size_t)(fast->end - fast->at) < length || memcmp(fast->at, text, length) != 0)
         return false;
-    skim->at += length;
+    fast->at += length;
     return true;
 }
 
 /* Returns how many there were. The value means nothing once it has more than DBL_DIG. */
-static size_t read_digits(struct skim *skim, uint64_t *value)
+static size_t read_digits(struct json_fast *fast, uint64_t *value)
 {
-    const char *const start = skim->at;
+    const char *const start = fast->at;
     const char *at = start;
     uint64_t sum = *value;
 
-    for (; at < skim->end && *at >= '0' && *at <= '9'; at++)
+    for (; at < fast->end && *at >= '0' && *at <= '9'; at++)
         sum = sum * 10 + (uint64_t)(*at - '0');
-    skim->at = at;
+    fast->at = at;
     *value = sum;
     return (size_t)(at - start);
 }
@@ -45,26 +45,26 @@ static bool convert_slowly(const char *start, const char *end, double *number)
     return isfinite(*number);
 }
 
-bool skim_number(struct skim *skim, double *number)
+bool json_fast_number(struct json_fast *fast, double *number)
 {
     static const double powers[DBL_DIG + 1] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    const char *const start = skim->at;
-    const bool negative = skim_character(skim, '-');
+    const char *const start = fast->at;
+    const bool negative = json_fast_character(fast, '-');
     uint64_t digits = 0;
-    const size_t whole = read_digits(skim, &digits);
+    const size_t whole = read_digits(fast, &digits);
     size_t decimals = 0;
 
     if (whole == 0 || (whole > 1 && start[negative] == '0') ||
-        (skim_character(skim, '.') && (decimals = read_digits(skim, &digits)) == 0))
+        (json_fast_character(fast, '.') && (decimals = read_digits(fast, &digits)) == 0))
         return false;
-    if (skim_character(skim, 'e') || skim_character(skim, 'E')) {
-        if (!skim_character(skim, '-'))
-            skim_character(skim, '+');
-        return read_digits(skim, &digits) > 0 && convert_slowly(start, skim->at, number);
+    if (json_fast_character(fast, 'e') || json_fast_character(fast, 'E')) {
+        if (!json_fast_character(fast, '-'))
+            json_fast_character(fast, '+');
+        return read_digits(fast, &digits) > 0 && convert_slowly(start, fast->at, number);
     }
     if (whole + decimals > DBL_DIG)
-        return convert_slowly(start, skim->at, number);
+        return convert_slowly(start, fast->at, number);
 
     /* Both are exact as doubles, so their quotient is rounded only once. */
     const double size = (double)(int64_t)digits / powers[decimals];
@@ -72,17 +72,17 @@ bool skim_number(struct skim *skim, double *number)
     return true;
 }
 
-static void pass_space(struct skim *skim)
+static void pass_space(struct json_fast *fast)
 {
-    while (skim->at < skim->end &&
-           (*skim->at == ' ' || *skim->at == '\n' || *skim->at == '\t' || *skim->at == '\r'))
-        skim->at++;
+    while (fast->at < fast->end &&
+           (*fast->at == ' ' || *fast->at == '\n' || *fast->at == '\t' || *fast->at == '\r'))
+        fast->at++;
 }
 
-static bool read_mark(struct skim *skim, char mark)
+static bool read_mark(struct json_fast *fast, char mark)
 {
-    pass_space(skim);
-    return skim_character(skim, mark);
+    pass_space(fast);
+    return json_fast_character(fast, mark);
 }
 
 /* Eight bytes at a time, for the sake of an envelope's payload. A byte's top bit ends up set if it
@@ -103,91 +103,91 @@ static bool is_plain(const char *text, size_t length)
 }
 
 /* From behind its opening quote. Returns where it starts, or NULL. */
-static const char *read_string(struct skim *skim, size_t *length)
+static const char *read_string(struct json_fast *fast, size_t *length)
 {
-    const char *start = skim->at;
-    const char *quote = memchr(start, '"', (size_t)(skim->end - start));
+    const char *start = fast->at;
+    const char *quote = memchr(start, '"', (size_t)(fast->end - start));
 
     if (!quote)
         return NULL;
     *length = (size_t)(quote - start);
-    skim->at = quote + 1;
+    fast->at = quote + 1;
     return is_plain(start, *length) ? start : NULL;
 }
 
-static json_t *read_value(struct skim *skim, int levels, const char *const *path);
+static json_t *read_value(struct json_fast *fast, int levels, const char *const *path);
 
-static bool read_member(struct skim *skim, json_t *object, int levels, const char *const *path)
+static bool read_member(struct json_fast *fast, json_t *object, int levels, const char *const *path)
 {
     const size_t members = json_object_size(object);
     char key[KEY_BYTES_MAX + 1];
     size_t length = 0;
-    const char *start = read_mark(skim, '"') ? read_string(skim, &length) : NULL;
+    const char *start = read_mark(fast, '"') ? read_string(fast, &length) : NULL;
 
-    if (!start || length > KEY_BYTES_MAX || !read_mark(skim, ':'))
+    if (!start || length > KEY_BYTES_MAX || !read_mark(fast, ':'))
         return false;
     memcpy(key, start, length);
     key[length] = '\0';
 
-    json_t *value = read_value(skim, levels, path && text_equal(*path, key) ? path + 1 : NULL);
+    json_t *value = read_value(fast, levels, path && text_equal(*path, key) ? path + 1 : NULL);
     /* A repeated key adds no member. */
     return json_object_set_new_nocheck(object, key, value) == 0 &&
            json_object_size(object) > members;
 }
 
 /* Takes the empty object or list, from behind its opening bracket. */
-static json_t *fill(struct skim *skim, json_t *holder, int levels, const char *const *path)
+static json_t *fill(struct json_fast *fast, json_t *holder, int levels, const char *const *path)
 {
     const char closing = json_is_object(holder) ? '}' : ']';
     bool good = levels > 0;
 
-    if (good && read_mark(skim, closing))
+    if (good && read_mark(fast, closing))
         return holder;
     while (good) {
         good = json_is_object(holder)
-                   ? read_member(skim, holder, levels - 1, path)
-                   : json_array_append_new(holder, read_value(skim, levels - 1, NULL)) == 0;
-        if (good && !read_mark(skim, ','))
+                   ? read_member(fast, holder, levels - 1, path)
+                   : json_array_append_new(holder, read_value(fast, levels - 1, NULL)) == 0;
+        if (good && !read_mark(fast, ','))
             break;
     }
-    if (good && skim_character(skim, closing))
+    if (good && json_fast_character(fast, closing))
         return holder;
     json_decref(holder);
     return NULL;
 }
 
-static json_t *read_value(struct skim *skim, int levels, const char *const *path)
+static json_t *read_value(struct json_fast *fast, int levels, const char *const *path)
 {
     size_t length = 0;
     double number = 0;
 
-    pass_space(skim);
+    pass_space(fast);
     if (path && !*path)
-        return skim->take(skim, skim->context) ? json_true() : NULL;
-    if (skim_character(skim, '"')) {
-        const char *start = read_string(skim, &length);
+        return fast->take(fast, fast->context) ? json_true() : NULL;
+    if (json_fast_character(fast, '"')) {
+        const char *start = read_string(fast, &length);
 
         return start ? json_stringn_nocheck(start, length) : NULL;
     }
-    if (skim_character(skim, '{'))
-        return fill(skim, json_object(), levels, path);
-    if (skim_character(skim, '['))
-        return fill(skim, json_array(), levels, NULL);
-    if (skim_text(skim, "true"))
+    if (json_fast_character(fast, '{'))
+        return fill(fast, json_object(), levels, path);
+    if (json_fast_character(fast, '['))
+        return fill(fast, json_array(), levels, NULL);
+    if (json_fast_text(fast, "true"))
         return json_true();
-    if (skim_text(skim, "false"))
+    if (json_fast_text(fast, "false"))
         return json_false();
-    if (skim_text(skim, "null"))
+    if (json_fast_text(fast, "null"))
         return json_null();
-    return skim_number(skim, &number) ? json_real(number) : NULL;
+    return json_fast_number(fast, &number) ? json_real(number) : NULL;
 }
 
-json_t *skim_document(struct skim *skim)
+json_t *json_fast_document(struct json_fast *fast)
 {
-    json_t *value = read_value(skim, DOC_DEPTH_MAX, skim->path);
+    json_t *value = read_value(fast, JSON_DOC_DEPTH_MAX, fast->path);
 
-    pass_space(skim);
-    if (skim->at == skim->end && (json_is_object(value) || json_is_array(value)))
+    pass_space(fast);
+    if (fast->at == fast->end && (json_is_object(value) || json_is_array(value)))
         return value;
     json_decref(value);
     return NULL;

@@ -1,31 +1,31 @@
 /* A quick reader for plain JSON: ASCII, without escapes. It gives up, without a reason, on all
- * else. doc_parse() then takes over, which alone decides what is an error. */
+ * else. json_doc_parse() then takes over, which alone decides what is an error. */
 #pragma once
 
 #include "common/json/json_doc.h"
 
-struct skim {
+struct json_fast {
     const char *at;
     const char *end;
 
     /* The value at this path of keys, which ends with NULL, is read by take() and left out of the
      * document, where `true` stands for it. The path may be NULL. */
     const char *const *path;
-    bool (*take)(struct skim *skim, void *context);
+    bool (*take)(struct json_fast *fast, void *context);
     void *context;
 };
 
-/* What doc_parse() would return, or NULL. */
-json_t *skim_document(struct skim *skim);
+/* What json_doc_parse() would return, or NULL. */
+json_t *json_fast_document(struct json_fast *fast);
 
 /* Each of these passes what it has read, and no white space. */
-bool skim_text(struct skim *skim, const char *text);
-bool skim_number(struct skim *skim, double *number);
+bool json_fast_text(struct json_fast *fast, const char *text);
+bool json_fast_number(struct json_fast *fast, double *number);
 
-static inline bool skim_character(struct skim *skim, char character)
+static inline bool json_fast_character(struct json_fast *fast, char character)
 {
-    const bool found = skim->at < skim->end && *skim->at == character;
+    const bool found = fast->at < fast->end && *fast->at == character;
 
-    skim->at += found;
+    fast->at += found;
     return found;
 }

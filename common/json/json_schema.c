@@ -51,21 +51,22 @@ static bool is_line(const char *text)
     return text_equal(clean, text);
 }
 
-const struct shape shape_any = {SHAPE_ANY};
-const struct shape shape_text = {SHAPE_TEXT};
-const struct shape shape_flag = {SHAPE_FLAG};
-const struct shape shape_number = {SHAPE_NUMBER, -DBL_MAX, DBL_MAX};
-const struct shape shape_not_negative = {SHAPE_NUMBER, 0, DBL_MAX};
-const struct shape shape_positive = {SHAPE_NUMBER, 0, DBL_MAX, .above_min = true};
-const struct shape shape_integer = {SHAPE_INTEGER, -DOC_INTEGER_MAX, DOC_INTEGER_MAX};
-const struct shape shape_natural = {SHAPE_INTEGER, 0, DOC_INTEGER_MAX};
-const struct shape shape_counting = {SHAPE_INTEGER, 1, DOC_INTEGER_MAX};
-const struct shape shape_digest = {SHAPE_TEXT, .accepts = digest_is_valid,
-                                   .expected = "sha256: and 64 lowercase hex digits"};
-const struct shape shape_instant = {SHAPE_TEXT, .accepts = is_instant,
-                                    .expected = "a UTC time such as 2026-08-01T12:00:00Z"};
-const struct shape shape_line = {SHAPE_TEXT, 1, 200, .accepts = is_line,
-                                 .expected = "text without control characters"};
+const struct json_schema schema_any = {SCHEMA_ANY};
+const struct json_schema schema_text = {SCHEMA_TEXT};
+const struct json_schema schema_flag = {SCHEMA_FLAG};
+const struct json_schema schema_number = {SCHEMA_NUMBER, -DBL_MAX, DBL_MAX};
+const struct json_schema schema_not_negative = {SCHEMA_NUMBER, 0, DBL_MAX};
+const struct json_schema schema_positive = {SCHEMA_NUMBER, 0, DBL_MAX, .above_min = true};
+const struct json_schema schema_integer = {SCHEMA_INTEGER, -JSON_DOC_INTEGER_MAX,
+                                           JSON_DOC_INTEGER_MAX};
+const struct json_schema schema_natural = {SCHEMA_INTEGER, 0, JSON_DOC_INTEGER_MAX};
+const struct json_schema schema_counting = {SCHEMA_INTEGER, 1, JSON_DOC_INTEGER_MAX};
+const struct json_schema schema_digest = {SCHEMA_TEXT, .accepts = digest_is_valid,
+                                          .expected = "sha256: and 64 lowercase hex digits"};
+const struct json_schema schema_instant = {SCHEMA_TEXT, .accepts = is_instant,
+                                           .expected = "a UTC time such as 2026-08-01T12:00:00Z"};
+const struct json_schema schema_line = {SCHEMA_TEXT, 1, 200, .accepts = is_line,
+                                        .expected = "text without control characters"};
 
 /* On failure, path is left at the bad value. */
 struct walk {
@@ -73,11 +74,12 @@ struct walk {
     struct error *err;
 };
 
-static int check(struct walk *walk, json_t *value, const struct shape *shape, json_t **replacement);
+static int check(struct walk *walk, json_t *value, const struct json_schema *schema,
+                 json_t **replacement);
 
 static int mismatch(struct walk *walk, const json_t *value, const char *expected)
 {
-    AUTO_FREE char *found = doc_canonical_text(value);
+    AUTO_FREE char *found = json_doc_canonical_text(value);
     char excerpt[81];
 
     TEXT_COPY(excerpt, json_is_object(value)  ? "an object"
@@ -86,51 +88,52 @@ static int mismatch(struct walk *walk, const json_t *value, const char *expected
     return FAIL(walk->err, "expected %s, found %s", expected, excerpt);
 }
 
-static int check_length(struct walk *walk, size_t length, const struct shape *shape,
+static int check_length(struct walk *walk, size_t length, const struct json_schema *schema,
                         const char *unit)
 {
-    if ((double)length < shape->min)
-        return FAIL(walk->err, "has %zu %s, and needs at least %.0f", length, unit, shape->min);
-    if (shape->max > 0 && (double)length > shape->max)
-        return FAIL(walk->err, "has %zu %s, over the limit of %.0f", length, unit, shape->max);
+    if ((double)length < schema->min)
+        return FAIL(walk->err, "has %zu %s, and needs at least %.0f", length, unit, schema->min);
+    if (schema->max > 0 && (double)length > schema->max)
+        return FAIL(walk->err, "has %zu %s, over the limit of %.0f", length, unit, schema->max);
     return 0;
 }
 
-static int check_text(struct walk *walk, const json_t *value, const struct shape *shape)
+static int check_text(struct walk *walk, const json_t *value, const struct json_schema *schema)
 {
     const char *text = json_string_value(value);
 
     if (!text)
         return mismatch(walk, value, "text");
-    if (shape->choices && text_index(shape->choices, text) < 0) {
+    if (schema->choices && text_index(schema->choices, text) < 0) {
         AUTO(buffer_free) struct buffer choices = {0};
 
-        for (size_t i = 0; shape->choices[i]; i++)
-            buffer_join(&choices, shape->choices[i + 1] ? ", " : " or ", shape->choices[i]);
+        for (size_t i = 0; schema->choices[i]; i++)
+            buffer_join(&choices, schema->choices[i + 1] ? ", " : " or ", schema->choices[i]);
         return mismatch(walk, value, choices.data);
     }
-    if (shape->accepts && !shape->accepts(text))
-        return mismatch(walk, value, shape->expected);
-    if (shape->max == 0 && shape->min <= (*text != '\0'))
+    if (schema->accepts && !schema->accepts(text))
+        return mismatch(walk, value, schema->expected);
+    if (schema->max == 0 && schema->min <= (*text != '\0'))
         return 0;
-    return check_length(walk, text_characters(text), shape, "characters");
+    return check_length(walk, text_characters(text), schema, "characters");
 }
 
-static int check_number(struct walk *walk, const json_t *value, const struct shape *shape,
+static int check_number(struct walk *walk, const json_t *value, const struct json_schema *schema,
                         json_t **replacement)
 {
-    const bool integer = shape->type == SHAPE_INTEGER;
+    const bool integer = schema->type == SCHEMA_INTEGER;
     const double number = json_number_value(value);
     char expected[64];
 
     if (!json_is_number(value) || (integer && number != trunc(number)))
         return mismatch(walk, value, integer ? "an integer" : "a number");
-    if (number > shape->max) {
-        TEXT_FORMAT(expected, "at most %.16g", shape->max);
+    if (number > schema->max) {
+        TEXT_FORMAT(expected, "at most %.16g", schema->max);
         return mismatch(walk, value, expected);
     }
-    if (number < shape->min || (shape->above_min && number == shape->min)) {
-        TEXT_FORMAT(expected, "%s %.16g", shape->above_min ? "more than" : "at least", shape->min);
+    if (number < schema->min || (schema->above_min && number == schema->min)) {
+        TEXT_FORMAT(expected, "%s %.16g", schema->above_min ? "more than" : "at least",
+                    schema->min);
         return mismatch(walk, value, expected);
     }
     if (integer && !json_is_integer(value))
@@ -139,16 +142,16 @@ static int check_number(struct walk *walk, const json_t *value, const struct sha
 }
 
 static int check_member(struct walk *walk, json_t *object, const char *key,
-                        const struct shape *key_shape, const struct shape *shape)
+                        const struct json_schema *key_schema, const struct json_schema *schema)
 {
     const size_t mark = walk->path.size;
-    json_auto_t *name = key_shape ? json_string(key) : NULL;
+    json_auto_t *name = key_schema ? json_string(key) : NULL;
     json_t *replacement = NULL;
 
     buffer_join(&walk->path, ".", key);
-    if (name && check_text(walk, name, key_shape) < 0)
+    if (name && check_text(walk, name, key_schema) < 0)
         return FAIL_WRAP(walk->err, "bad key");
-    if (check(walk, json_object_get(object, key), shape, &replacement) < 0)
+    if (check(walk, json_object_get(object, key), schema, &replacement) < 0)
         return -1;
     if (replacement)
         json_object_set_new(object, key, replacement);
@@ -158,35 +161,35 @@ static int check_member(struct walk *walk, json_t *object, const char *key,
 
 /* Only a field that the object lacks can be the one that was meant. */
 static int refuse_field(struct walk *walk, const json_t *object, const char *key,
-                        const struct shape *shape)
+                        const struct json_schema *schema)
 {
     AUTO(strings_free) struct strings absent = {0};
 
-    for (const struct shape_field *field = shape->fields; field->name; field++)
+    for (const struct json_schema_field *field = schema->fields; field->name; field++)
         if (!json_object_get(object, field->name))
             strings_add(&absent, field->name);
     buffer_join(&walk->path, ".", key);
     return FAIL(walk->err, "unknown field%s", suggest(key, &absent).text);
 }
 
-static int check_object(struct walk *walk, json_t *object, const struct shape *shape)
+static int check_object(struct walk *walk, json_t *object, const struct json_schema *schema)
 {
     const char *key;
     json_t *value;
 
     json_object_foreach (object, key, value) {
-        const struct shape_field *field = shape->fields;
+        const struct json_schema_field *field = schema->fields;
 
         while (field->name && strcmp(field->name, key) != 0)
             field++;
-        if (shape->open && (!field->name || (json_is_null(value) && !field->required)))
+        if (schema->open && (!field->name || (json_is_null(value) && !field->required)))
             continue;
         if (!field->name)
-            return refuse_field(walk, object, key, shape);
-        if (check_member(walk, object, key, NULL, field->shape) < 0)
+            return refuse_field(walk, object, key, schema);
+        if (check_member(walk, object, key, NULL, field->schema) < 0)
             return -1;
     }
-    for (const struct shape_field *field = shape->fields; field->name; field++) {
+    for (const struct json_schema_field *field = schema->fields; field->name; field++) {
         if (field->required && !json_object_get(object, field->name)) {
             buffer_join(&walk->path, ".", field->name);
             return FAIL(walk->err, "this field is required, and missing");
@@ -195,26 +198,26 @@ static int check_object(struct walk *walk, json_t *object, const struct shape *s
     return 0;
 }
 
-static int check_map(struct walk *walk, json_t *map, const struct shape *shape)
+static int check_map(struct walk *walk, json_t *map, const struct json_schema *schema)
 {
     const char *key;
     json_t *value;
 
     json_object_foreach (map, key, value)
-        if (check_member(walk, map, key, shape->key, shape->item) < 0)
+        if (check_member(walk, map, key, schema->key, schema->item) < 0)
             return -1;
-    return check_length(walk, json_object_size(map), shape, "entries");
+    return check_length(walk, json_object_size(map), schema, "entries");
 }
 
-static int check_list(struct walk *walk, json_t *list, const struct shape *shape)
+static int check_list(struct walk *walk, json_t *list, const struct json_schema *schema)
 {
-    if (check_length(walk, json_array_size(list), shape, "items") < 0)
+    if (check_length(walk, json_array_size(list), schema, "items") < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(list); i++) {
         const size_t mark = walk->path.size;
         json_t *replacement = NULL;
 
-        if (check(walk, json_array_get(list, i), shape->item, &replacement) < 0) {
+        if (check(walk, json_array_get(list, i), schema->item, &replacement) < 0) {
             /* Long lists of samples are common, so the index is only written when needed. */
             AUTO_FREE char *below = xstrdup(buffer_text(&walk->path) + mark);
 
@@ -229,44 +232,46 @@ static int check_list(struct walk *walk, json_t *list, const struct shape *shape
     return 0;
 }
 
-static int check_type(struct walk *walk, json_t *value, const struct shape *shape,
+static int check_type(struct walk *walk, json_t *value, const struct json_schema *schema,
                       json_t **replacement)
 {
-    switch (shape->type) {
-    case SHAPE_ANY:
+    switch (schema->type) {
+    case SCHEMA_ANY:
         return 0;
-    case SHAPE_TEXT:
-        return check_text(walk, value, shape);
-    case SHAPE_INTEGER:
-    case SHAPE_NUMBER:
-        return check_number(walk, value, shape, replacement);
-    case SHAPE_FLAG:
+    case SCHEMA_TEXT:
+        return check_text(walk, value, schema);
+    case SCHEMA_INTEGER:
+    case SCHEMA_NUMBER:
+        return check_number(walk, value, schema, replacement);
+    case SCHEMA_FLAG:
         return json_is_boolean(value) ? 0 : mismatch(walk, value, "true or false");
-    case SHAPE_OBJECT:
-    case SHAPE_MAP:
+    case SCHEMA_OBJECT:
+    case SCHEMA_MAP:
         if (!json_is_object(value))
             return mismatch(walk, value, "an object");
-        return shape->fields ? check_object(walk, value, shape) : check_map(walk, value, shape);
-    case SHAPE_LIST:
+        return schema->fields ? check_object(walk, value, schema) : check_map(walk, value, schema);
+    case SCHEMA_LIST:
         break;
     }
-    return json_is_array(value) ? check_list(walk, value, shape) : mismatch(walk, value, "a list");
+    return json_is_array(value) ? check_list(walk, value, schema) : mismatch(walk, value, "a list");
 }
 
-static int check(struct walk *walk, json_t *value, const struct shape *shape, json_t **replacement)
+static int check(struct walk *walk, json_t *value, const struct json_schema *schema,
+                 json_t **replacement)
 {
-    if (check_type(walk, value, shape, replacement) < 0)
+    if (check_type(walk, value, schema, replacement) < 0)
         return -1;
-    return shape->refine ? shape->refine(value, replacement, walk->err) : 0;
+    return schema->refine ? schema->refine(value, replacement, walk->err) : 0;
 }
 
-int shape_check(json_t *value, const struct shape *shape, const char *root, struct error *err)
+int json_schema_check(json_t *value, const struct json_schema *schema, const char *root,
+                      struct error *err)
 {
     struct walk walk = {.err = err};
     json_auto_t *replacement = NULL;
 
     buffer_puts(&walk.path, root);
-    const int result = check(&walk, value, shape, &replacement);
+    const int result = check(&walk, value, schema, &replacement);
     if (result < 0 && walk.path.size > 0)
         error_wrap(err, "%.300s", walk.path.data);
     buffer_free(&walk.path);

@@ -60,7 +60,7 @@ static void write_number(double number, struct buffer *out)
     static const char zeros[] = "000000000000000000000";
     char digits[24];
 
-    if (fabs(number) <= DOC_INTEGER_MAX && number == trunc(number)) {
+    if (fabs(number) <= JSON_DOC_INTEGER_MAX && number == trunc(number)) {
         TEXT_FORMAT(digits, "%" PRId64, (int64_t)number);
         buffer_puts(out, digits);
         return;
@@ -113,7 +113,7 @@ static int byte_rank(unsigned char byte)
     return byte == 0xEE || byte == 0xEF ? byte + 0x100 : byte;
 }
 
-int doc_compare_utf16(const void *a, const void *b)
+int json_doc_compare_utf16(const void *a, const void *b)
 {
     const unsigned char *left = *(const unsigned char *const *)a;
     const unsigned char *right = *(const unsigned char *const *)b;
@@ -143,7 +143,7 @@ static void write_object(const json_t *object, int indent, struct buffer *out)
     json_object_foreach ((json_t *)object, key, child)
         keys[count++] = key;
     if (indent < 0)
-        qsort(keys, count, sizeof(char *), doc_compare_utf16);
+        qsort(keys, count, sizeof(char *), json_doc_compare_utf16);
     buffer_puts(out, "{");
     for (size_t i = 0; i < count; i++) {
         buffer_puts(out, i > 0 ? "," : "");
@@ -187,28 +187,28 @@ static void write_value(const json_t *value, int indent, struct buffer *out)
         buffer_puts(out, json_is_true(value) ? "true" : json_is_false(value) ? "false" : "null");
 }
 
-void doc_canonical(const json_t *value, struct buffer *out)
+void json_doc_canonical(const json_t *value, struct buffer *out)
 {
     write_value(value, -1, out);
 }
 
-char *doc_canonical_text(const json_t *value)
+char *json_doc_canonical_text(const json_t *value)
 {
     struct buffer text = {0};
 
-    doc_canonical(value, &text);
+    json_doc_canonical(value, &text);
     return buffer_release(&text);
 }
 
-struct digest doc_digest(const json_t *value)
+struct digest json_doc_digest(const json_t *value)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    doc_canonical(value, &text);
+    json_doc_canonical(value, &text);
     return digest_of(text.data, text.size);
 }
 
-void doc_pretty(const json_t *value, struct buffer *out)
+void json_doc_pretty(const json_t *value, struct buffer *out)
 {
     write_value(value, 0, out);
     buffer_puts(out, "\n");

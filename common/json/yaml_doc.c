@@ -11,7 +11,7 @@ enum {
     ALIASED_BYTES_MAX = 16 << 20
 };
 
-struct reader {
+struct yaml_reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *text;
@@ -21,14 +21,14 @@ struct reader {
     struct error *err;
 };
 
-static json_t *refuse(struct reader *reader, const char *cause, const char *subject)
+static json_t *refuse(struct yaml_reader *reader, const char *cause, const char *subject)
 {
     error_set(reader->err, ERROR_FAILED, "line %zu: %s%.100s",
               reader->event.start_mark.line + reader->first_line, cause, subject);
     return NULL;
 }
 
-static int advance(struct reader *reader)
+static int advance(struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
 
@@ -63,7 +63,7 @@ static bool is_decimal(const char *text)
     return digits > 0 && !*text;
 }
 
-static json_t *read_plain(struct reader *reader, const char *text)
+static json_t *read_plain(struct yaml_reader *reader, const char *text)
 {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     static const char *const flags[] = {"true", "True", "TRUE", "false", "False", "FALSE", NULL};
@@ -86,7 +86,7 @@ static json_t *read_plain(struct reader *reader, const char *text)
     return isfinite(number) ? json_real(number) : refuse(reader, "not a finite number: ", text);
 }
 
-static json_t *read_scalar(struct reader *reader, bool is_key)
+static json_t *read_scalar(struct yaml_reader *reader, bool is_key)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
     const char *tag = (const char *)reader->event.data.scalar.tag;
@@ -101,14 +101,14 @@ static json_t *read_scalar(struct reader *reader, bool is_key)
     return value ? value : refuse(reader, "text is not valid UTF-8", "");
 }
 
-static json_t *read_alias(struct reader *reader, int depth)
+static json_t *read_alias(struct yaml_reader *reader, int depth)
 {
     const char *anchor = (const char *)reader->event.data.alias.anchor;
     const json_t *value = json_object_get(reader->anchors, anchor);
 
     if (!value)
         return refuse(reader, "unknown alias *", anchor);
-    if (!doc_within_depth(value, DOC_DEPTH_MAX - depth))
+    if (!json_doc_within_depth(value, JSON_DOC_DEPTH_MAX - depth))
         return refuse(reader, "nested deeper than the limit of 64 levels", "");
     reader->aliased_bytes += json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
     if (reader->aliased_bytes > ALIASED_BYTES_MAX)
@@ -117,9 +117,9 @@ static json_t *read_alias(struct reader *reader, int depth)
 }
 
 /* Reads the node that the current event starts, and stops on its last event. */
-static json_t *read_node(struct reader *reader, int depth);
+static json_t *read_node(struct yaml_reader *reader, int depth);
 
-static json_t *read_sequence(struct reader *reader, int depth)
+static json_t *read_sequence(struct yaml_reader *reader, int depth)
 {
     json_auto_t *list = json_array();
 
@@ -132,7 +132,7 @@ static json_t *read_sequence(struct reader *reader, int depth)
     return NULL;
 }
 
-static json_t *read_mapping(struct reader *reader, int depth)
+static json_t *read_mapping(struct yaml_reader *reader, int depth)
 {
     json_auto_t *object = json_object();
 
@@ -152,7 +152,7 @@ static json_t *read_mapping(struct reader *reader, int depth)
     return NULL;
 }
 
-static json_t *read_node(struct reader *reader, int depth)
+static json_t *read_node(struct yaml_reader *reader, int depth)
 {
     const yaml_event_t *event = &reader->event;
     const bool scalar = event->type == YAML_SCALAR_EVENT;
@@ -168,7 +168,7 @@ static json_t *read_node(struct reader *reader, int depth)
         mapping ? event->data.mapping_start.tag : event->data.sequence_start.tag;
     if (!scalar && tag)
         return refuse(reader, "tags are not allowed: ", (const char *)tag);
-    if (!scalar && depth >= DOC_DEPTH_MAX)
+    if (!scalar && depth >= JSON_DOC_DEPTH_MAX)
         return refuse(reader, "nested deeper than the limit of 64 levels", "");
 
     AUTO_FREE char *name = anchor ? xstrdup((const char *)anchor) : NULL;
@@ -180,7 +180,7 @@ static json_t *read_node(struct reader *reader, int depth)
     return value;
 }
 
-static json_t *read_stream(struct reader *reader)
+static json_t *read_stream(struct yaml_reader *reader)
 {
     json_auto_t *documents = json_array();
 
@@ -207,7 +207,7 @@ json_t *yaml_doc_parse(const char *text, size_t size, struct error *err)
 
 json_t *yaml_doc_parse_from(const char *text, size_t size, size_t first_line, struct error *err)
 {
-    struct reader reader = {
+    struct yaml_reader reader = {
         .text = text, .first_line = first_line, .anchors = json_object(), .err = err};
 
     if (!yaml_parser_initialize(&reader.parser))

@@ -29,32 +29,33 @@ const char *const run_status_names[] = {
     NULL,
 };
 
-static const struct shape envelope = {FIELDS(
+static const struct json_schema envelope = {FIELDS(
     MUST("apiVersion", ONE_OF(MANIFEST_API_VERSION)), MUST("kind", NAME_FROM(manifest_kind_names)),
-    MUST("metadata", &rules_metadata), MUST("spec", &shape_any))};
+    MUST("metadata", &rules_metadata), MUST("spec", &schema_any))};
 
 int manifest_check(json_t *document, const char *root, struct manifest *manifest, struct error *err)
 {
     AUTO_FREE char *spec_path = xasprintf("%s%sspec", root, *root ? "." : "");
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (shape_check(document, &envelope, root, err) < 0)
+    if (json_schema_check(document, &envelope, root, err) < 0)
         return -1;
     *manifest = (struct manifest){
-        .kind = (enum manifest_kind)text_index(manifest_kind_names, doc_text(document, "kind")),
-        .name = doc_text(document, "metadata.name"),
+        .kind =
+            (enum manifest_kind)text_index(manifest_kind_names, json_doc_text(document, "kind")),
+        .name = json_doc_text(document, "metadata.name"),
         .document = document,
         .spec = json_object_get(document, "spec"),
     };
-    if (shape_check(manifest->spec, rules_spec(manifest->kind), spec_path, err) < 0)
+    if (json_schema_check(manifest->spec, rules_spec(manifest->kind), spec_path, err) < 0)
         return -1;
 
     json_auto_t *identity = json_copy(document);
     json_object_del(identity, "metadata");
-    doc_canonical(identity, &text);
+    json_doc_canonical(identity, &text);
     manifest->digest = digest_of(text.data, text.size);
     buffer_puts(&text, ",\"metadata\":");
-    doc_canonical(json_object_get(document, "metadata"), &text);
+    json_doc_canonical(json_object_get(document, "metadata"), &text);
     if (text.size > MANIFEST_BYTES_MAX)
         return FAIL(err, "the manifest %s is larger than the limit of 1 MiB", manifest->name);
     return 0;
@@ -86,25 +87,25 @@ json_t *manifest_make_take(enum manifest_kind kind, const char *name, const char
 double manifest_claim_ns(const json_t *run_spec)
 {
     static const char *const units[] = {"ns", "us", "ms", "s", NULL};
-    const json_t *latency = doc_at(run_spec, "timing.latencyNs");
-    const json_t *first = json_array_get(doc_at(run_spec, "measurements"), 0);
+    const json_t *latency = json_doc_at(run_spec, "timing.latencyNs");
+    const json_t *first = json_array_get(json_doc_at(run_spec, "measurements"), 0);
 
     if (latency) {
-        const bool mean = text_equal(doc_text(run_spec, "timing.primaryStatistic"), "mean");
+        const bool mean = text_equal(json_doc_text(run_spec, "timing.primaryStatistic"), "mean");
 
-        return doc_number(latency, mean ? "mean" : "median",
-                          doc_number(latency, mean ? "median" : "mean", 0));
+        return json_doc_number(latency, mean ? "mean" : "median",
+                               json_doc_number(latency, mean ? "median" : "mean", 0));
     }
-    const int unit = text_index(units, doc_text(first, "unit"));
-    const char *metric = doc_text(first, "metric");
+    const int unit = text_index(units, json_doc_text(first, "unit"));
+    const char *metric = json_doc_text(first, "metric");
     if (unit < 0 || !(text_equal(metric, "score") || text_equal(metric, "latency")))
         return 0;
-    const double claim_ns = doc_number(first, "value", 0) * pow(1000, unit);
-    return claim_ns > 0 && claim_ns <= DOC_INTEGER_MAX ? claim_ns : 0;
+    const double claim_ns = json_doc_number(first, "value", 0) * pow(1000, unit);
+    return claim_ns > 0 && claim_ns <= JSON_DOC_INTEGER_MAX ? claim_ns : 0;
 }
 
 bool manifest_has_raw_evidence(const json_t *run_spec)
 {
-    return doc_at(run_spec, "timing.rawSamples") || doc_at(run_spec, "evidence.rawSamples") ||
-           doc_at(run_spec, "evidence.logs");
+    return json_doc_at(run_spec, "timing.rawSamples") ||
+           json_doc_at(run_spec, "evidence.rawSamples") || json_doc_at(run_spec, "evidence.logs");
 }

@@ -57,7 +57,7 @@ static int parse_duration(const char *text, json_t **nanoseconds, struct error *
         value = value * 10 + (i < decimals ? fraction[i] - '0' : 0);
     if (decimals > places[unit] && strspn(fraction + places[unit], "0") < decimals - places[unit])
         return FAIL(err, "ambiguous duration: %.60s is not a whole number of nanoseconds", text);
-    if (value > DOC_INTEGER_MAX)
+    if (value > JSON_DOC_INTEGER_MAX)
         return FAIL(err, "the duration %.60s is over the limit of 2^53 nanoseconds", text);
     *nanoseconds = json_integer((json_int_t)value);
     return 0;
@@ -67,7 +67,7 @@ static int refine_duration(json_t *value, json_t **replacement, struct error *er
 {
     if (json_is_string(value))
         return parse_duration(json_string_value(value), replacement, err);
-    return shape_check(value, &shape_natural, "", err);
+    return json_schema_check(value, &schema_natural, "", err);
 }
 
 static int refine_dimension(json_t *value, json_t **replacement, struct error *err)
@@ -75,7 +75,7 @@ static int refine_dimension(json_t *value, json_t **replacement, struct error *e
     (void)replacement;
     if (json_is_string(value))
         return is_token(json_string_value(value)) ? 0 : FAIL(err, "expected a lowercase axis name");
-    return shape_check(value, &shape_natural, "", err);
+    return json_schema_check(value, &schema_natural, "", err);
 }
 
 static int refine_set(json_t *list, json_t **replacement, struct error *err)
@@ -83,9 +83,9 @@ static int refine_set(json_t *list, json_t **replacement, struct error *err)
     AUTO(strings_free) struct strings items = {0};
 
     (void)err;
-    doc_to_strings(list, &items);
+    json_doc_to_strings(list, &items);
     if (items.count > 1)
-        qsort(items.items, items.count, sizeof(char *), doc_compare_utf16);
+        qsort(items.items, items.count, sizeof(char *), json_doc_compare_utf16);
     *replacement = json_array();
     for (size_t i = 0; i < items.count; i++)
         if (i == 0 || !text_equal(items.items[i - 1], items.items[i]))
@@ -96,9 +96,9 @@ static int refine_set(json_t *list, json_t **replacement, struct error *err)
 static int refine_axis(json_t *axis, json_t **replacement, struct error *err)
 {
     (void)replacement;
-    if (text_equal(doc_text(axis, "role"), "constant") && !doc_at(axis, "value"))
+    if (text_equal(json_doc_text(axis, "role"), "constant") && !json_doc_at(axis, "value"))
         return FAIL(err, "a constant axis needs a value");
-    if (text_equal(doc_text(axis, "role"), "derived") && !doc_at(axis, "expression"))
+    if (text_equal(json_doc_text(axis, "role"), "derived") && !json_doc_at(axis, "expression"))
         return FAIL(err, "a derived axis needs an expression");
     return 0;
 }
@@ -106,7 +106,7 @@ static int refine_axis(json_t *axis, json_t **replacement, struct error *err)
 static int refine_argument(json_t *argument, json_t **replacement, struct error *err)
 {
     (void)replacement;
-    if (!doc_at(argument, "tensor") == !doc_at(argument, "scalar"))
+    if (!json_doc_at(argument, "tensor") == !json_doc_at(argument, "scalar"))
         return FAIL(err, "an argument needs either tensor or scalar");
     return 0;
 }
@@ -114,30 +114,30 @@ static int refine_argument(json_t *argument, json_t **replacement, struct error 
 static int refine_latency(json_t *latency, json_t **replacement, struct error *err)
 {
     (void)replacement;
-    if (!doc_at(latency, "median") && !doc_at(latency, "mean"))
+    if (!json_doc_at(latency, "median") && !json_doc_at(latency, "mean"))
         return FAIL(err, "needs a median or a mean");
     return 0;
 }
 
 /* clang-format off */
-static const struct shape token = {
-    SHAPE_TEXT, .accepts = is_token, .expected = "a lowercase word of letters, digits and _"};
-static const struct shape slug = {
-    SHAPE_TEXT, 0, 100, .accepts = is_slug, .expected = "lowercase letters, digits and -"};
-static const struct shape name = {
-    SHAPE_TEXT, 0, 200, .accepts = is_name, .expected = "lowercase letters, digits and . _ -"};
-static const struct shape commit = {
-    SHAPE_TEXT, .accepts = is_commit, .expected = "a commit of 40 lowercase hex digits"};
-static const struct shape url = {SHAPE_TEXT, 0, 2000, .accepts = is_url, .expected = "an https URL"};
-static const struct shape duration = {SHAPE_ANY, .refine = refine_duration};
-static const struct shape axis_values = {SHAPE_MAP, .key = &token, .item = &shape_integer};
-static const struct shape artifact = {FIELDS(
+static const struct json_schema token = {
+    SCHEMA_TEXT, .accepts = is_token, .expected = "a lowercase word of letters, digits and _"};
+static const struct json_schema slug = {
+    SCHEMA_TEXT, 0, 100, .accepts = is_slug, .expected = "lowercase letters, digits and -"};
+static const struct json_schema name = {
+    SCHEMA_TEXT, 0, 200, .accepts = is_name, .expected = "lowercase letters, digits and . _ -"};
+static const struct json_schema commit = {
+    SCHEMA_TEXT, .accepts = is_commit, .expected = "a commit of 40 lowercase hex digits"};
+static const struct json_schema url = {SCHEMA_TEXT, 0, 2000, .accepts = is_url, .expected = "an https URL"};
+static const struct json_schema duration = {SCHEMA_ANY, .refine = refine_duration};
+static const struct json_schema axis_values = {SCHEMA_MAP, .key = &token, .item = &schema_integer};
+static const struct json_schema artifact = {FIELDS(
     MUST("uri", TEXT_UP_TO(2000)),
-    MUST("digest", &shape_digest))};
+    MUST("digest", &schema_digest))};
 
-#define SET_OF(item_shape) SHAPE(SHAPE_LIST, .item = (item_shape), .refine = refine_set)
+#define SET_OF(item_shape) SCHEMA(SCHEMA_LIST, .item = (item_shape), .refine = refine_set)
 
-const struct shape rules_metadata = {FIELDS(
+const struct json_schema rules_metadata = {FIELDS(
     MUST("name", &name),
     MAY("title", TEXT_UP_TO(200)),
     MAY("description", TEXT_UP_TO(2000)),
@@ -145,7 +145,7 @@ const struct shape rules_metadata = {FIELDS(
     MAY("authors", LIST_OF(OBJECT(MAY("name", TEXT_UP_TO(200)), MAY("github", TEXT_UP_TO(100))), 0, 0)),
     MAY("sourceRefs", LIST_OF(OBJECT(MUST("url", &url)), 0, 0)))};
 
-static const struct shape project = {FIELDS(
+static const struct json_schema project = {FIELDS(
     MUST("name", TEXT_UP_TO(200)),
     MAY("kind", ONE_OF("library", "individual", "vendor")),
     MAY("repository", &url),
@@ -155,26 +155,26 @@ static const struct shape project = {FIELDS(
         MUST("id", TEXT_UP_TO(200)))),
     MAY("packages", LIST_OF(OBJECT(MUST("ecosystem", &token), MUST("name", TEXT_UP_TO(200))), 0, 0)))};
 
-static const struct shape axis = {FIELDS(
+static const struct json_schema axis = {FIELDS(
     MUST("role", ONE_OF("variable", "constant", "derived")),
     MUST("type", ONE_OF("integer")),
-    MAY("value", &shape_integer),
-    MAY("minimum", &shape_integer),
-    MAY("maximum", &shape_integer),
-    MAY("expression", SHAPE(SHAPE_TEXT, 0, 200, .accepts = is_expression,
+    MAY("value", &schema_integer),
+    MAY("minimum", &schema_integer),
+    MAY("maximum", &schema_integer),
+    MAY("expression", SCHEMA(SCHEMA_TEXT, 0, 200, .accepts = is_expression,
                             .expected = "arithmetic on lowercase axis names"))),
     .refine = refine_axis};
 
-static const struct shape argument = {FIELDS(
+static const struct json_schema argument = {FIELDS(
     MUST("name", &token),
     MAY("tensor", OBJECT(
-        MUST("shape", LIST_OF(SHAPE(SHAPE_ANY, .refine = refine_dimension), 1, 0)),
+        MUST("shape", LIST_OF(SCHEMA(SCHEMA_ANY, .refine = refine_dimension), 1, 0)),
         MUST("dtype", &token),
         MAY("layout", ONE_OF("row_major", "col_major", "contiguous", "strided")))),
     MAY("scalar", OBJECT(MUST("dtype", &token)))),
     .refine = refine_argument};
 
-static const struct shape operation = {FIELDS(
+static const struct json_schema operation = {FIELDS(
     MUST("family", &slug),
     MUST("axes", MAP_OF(&token, &axis)),
     MUST("inputs", LIST_OF(&argument, 1, 0)),
@@ -185,41 +185,41 @@ static const struct shape operation = {FIELDS(
         MUST("determinism", ONE_OF("deterministic", "nondeterministic", "unspecified")))),
     MAY("reference", OBJECT(MUST("language", &token), MAY("artifact", &artifact))))};
 
-static const struct shape workload_case = {FIELDS(
-    MUST("operationSpecDigest", &shape_digest),
+static const struct json_schema workload_case = {FIELDS(
+    MUST("operationSpecDigest", &schema_digest),
     MUST("axes", &axis_values),
     MUST("tensors", MAP_OF(&token, OBJECT(
-        MUST("shape", LIST_OF(&shape_natural, 1, 0)),
+        MUST("shape", LIST_OF(&schema_natural, 1, 0)),
         MUST("dtype", &token),
-        MAY("strides", LIST_OF(&shape_integer, 0, 0)),
-        MAY("alignmentBytes", &shape_counting),
+        MAY("strides", LIST_OF(&schema_integer, 0, 0)),
+        MAY("alignmentBytes", &schema_counting),
         MAY("data", OBJECT(
             MUST("generator", &token),
-            MAY("seed", &shape_natural),
-            MAY("parameters", MAP_OF(&token, &shape_number)),
+            MAY("seed", &schema_natural),
+            MAY("parameters", MAP_OF(&token, &schema_number)),
             MAY("artifact", &artifact)))))),
-    MAY("scalars", MAP_OF(&token, OBJECT(MUST("dtype", &token), MUST("value", &shape_number)))),
+    MAY("scalars", MAP_OF(&token, OBJECT(MUST("dtype", &token), MUST("value", &schema_number)))),
     MUST("correctness", OBJECT(
         MUST("comparator", &token),
-        MAY("maxAbsoluteError", &shape_not_negative),
-        MAY("maxRelativeError", &shape_not_negative),
+        MAY("maxAbsoluteError", &schema_not_negative),
+        MAY("maxRelativeError", &schema_not_negative),
         MAY("requiredMatchedRatio", NUMBER_IN(0, 1)),
         MAY("nanPolicy", ONE_OF("reject", "exact_match", "ignore")),
         MAY("infinityPolicy", ONE_OF("reject", "exact_match", "ignore")))))};
 
-static const struct shape workload_suite = {FIELDS(
-    MUST("operationSpecDigest", &shape_digest),
+static const struct json_schema workload_suite = {FIELDS(
+    MUST("operationSpecDigest", &schema_digest),
     MUST("cases", LIST_OF(OBJECT(MUST("externalId", TEXT_UP_TO(200)), MUST("axes", &axis_values)), 1, 0)),
     MUST("correctness", OBJECT(MUST("comparator", &token), MAY("description", TEXT_UP_TO(500)))),
     MUST("aggregation", OBJECT(MUST("metric", &token), MUST("statistic", &token))))};
 
-static const struct shape implementation = {FIELDS(
+static const struct json_schema implementation = {FIELDS(
     MUST("projectRevision", OBJECT(
         MAY("repository", &url),
         MAY("commit", &commit),
         MAY("version", TEXT_UP_TO(100)),
-        MAY("treeDigest", &shape_digest))),
-    MUST("operation", OBJECT(MUST("specDigest", &shape_digest))),
+        MAY("treeDigest", &schema_digest))),
+    MUST("operation", OBJECT(MUST("specDigest", &schema_digest))),
     MUST("callable", OBJECT(
         MUST("language", &token),
         MAY("path", TEXT_UP_TO(500)),
@@ -232,9 +232,9 @@ static const struct shape implementation = {FIELDS(
         MUST("dtypes", SET_OF(&token)),
         MAY("layouts", SET_OF(TEXT_UP_TO(50))))),
     MAY("source", OBJECT(
-        MUST("contentDigest", &shape_digest),
+        MUST("contentDigest", &schema_digest),
         MAY("fileName", TEXT_UP_TO(200)),
-        MAY("sizeBytes", &shape_counting))),
+        MAY("sizeBytes", &schema_counting))),
     MAY("buildVariants", LIST_OF(OBJECT(
         MUST("name", &name),
         MUST("install", OBJECT(
@@ -248,9 +248,9 @@ static const struct shape implementation = {FIELDS(
     MUST("licensing", OBJECT(
         MAY("declared", TEXT_UP_TO(200)),
         MAY("concluded", TEXT_UP_TO(200)),
-        MAY("evidence", OBJECT(MUST("path", TEXT_UP_TO(500)), MAY("digest", &shape_digest))))))};
+        MAY("evidence", OBJECT(MUST("path", TEXT_UP_TO(500)), MAY("digest", &schema_digest))))))};
 
-static const struct shape protocol = {FIELDS(
+static const struct json_schema protocol = {FIELDS(
     MUST("harness", OBJECT(
         MUST("name", TEXT_UP_TO(200)),
         MAY("version", TEXT_UP_TO(100)),
@@ -259,30 +259,30 @@ static const struct shape protocol = {FIELDS(
     MUST("measurement", OBJECT(
         MUST("timer", &token),
         MAY("synchronization", &token),
-        MAY("compileIncluded", &shape_flag),
-        MAY("setupIncluded", &shape_flag),
-        MAY("warmupIterations", &shape_natural),
+        MAY("compileIncluded", &schema_flag),
+        MAY("setupIncluded", &schema_flag),
+        MAY("warmupIterations", &schema_natural),
         MAY("warmupDuration", &duration),
-        MAY("measuredIterations", &shape_counting),
-        MAY("samples", &shape_counting),
+        MAY("measuredIterations", &schema_counting),
+        MAY("samples", &schema_counting),
         MAY("inputRegeneration", &token),
         MAY("outlierPolicy", TEXT_UP_TO(500)),
         MUST("primaryStatistic", &token))),
     MAY("correctness", OBJECT(MUST("reference", TEXT_UP_TO(500)), MUST("comparator", &token))),
     MAY("devicePolicy", OBJECT(
-        MAY("clocksLocked", &shape_flag),
-        MAY("powerLimitWatts", &shape_positive),
-        MAY("persistenceMode", &shape_flag))),
+        MAY("clocksLocked", &schema_flag),
+        MAY("powerLimitWatts", &schema_positive),
+        MAY("persistenceMode", &schema_flag))),
     MAY("comparability", OBJECT(MUST("family", &token), MAY("notes", TEXT_UP_TO(1000)))))};
 
-static const struct shape environment = {FIELDS(
+static const struct json_schema environment = {FIELDS(
     MUST("hardware", OBJECT(
         MUST("vendor", &token),
         MUST("product", TEXT_UP_TO(200)),
         MUST("architecture", &token),
         MAY("formFactor", TEXT_UP_TO(100)),
-        MAY("memoryBytes", &shape_counting),
-        MAY("count", &shape_counting),
+        MAY("memoryBytes", &schema_counting),
+        MAY("count", &schema_counting),
         MAY("interconnect", TEXT_UP_TO(200)))),
     MUST("software", OBJECT(
         MAY("operatingSystem", TEXT_UP_TO(200)),
@@ -293,14 +293,14 @@ static const struct shape environment = {FIELDS(
         MAY("framework", OBJECT(MUST("name", &token), MUST("version", TEXT_UP_TO(100)))),
         MAY("libraries", MAP_OF(&token, TEXT_UP_TO(100))))),
     MAY("settings", OBJECT(
-        MAY("clocksLocked", &shape_flag),
-        MAY("powerLimitWatts", &shape_positive),
-        MAY("persistenceMode", &shape_flag),
-        MAY("eccEnabled", &shape_flag),
+        MAY("clocksLocked", &schema_flag),
+        MAY("powerLimitWatts", &schema_positive),
+        MAY("persistenceMode", &schema_flag),
+        MAY("eccEnabled", &schema_flag),
         MAY("environmentVariables", MAP_OF(TEXT_UP_TO(200), TEXT_UP_TO(500))))),
-    MAY("imageDigest", &shape_digest))};
+    MAY("imageDigest", &schema_digest))};
 
-static const struct shape latency = {FIELDS(
+static const struct json_schema latency = {FIELDS(
     MAY("median", &duration),
     MAY("mean", &duration),
     MAY("p05", &duration),
@@ -311,43 +311,43 @@ static const struct shape latency = {FIELDS(
     MAY("confidence95", LIST_OF(&duration, 2, 2))),
     .refine = refine_latency};
 
-static const struct shape run = {FIELDS(
-    MUST("implementationDigest", &shape_digest),
-    MUST("workloadDigest", &shape_digest),
-    MUST("protocolDigest", &shape_digest),
-    MUST("environmentDigest", &shape_digest),
+static const struct json_schema run = {FIELDS(
+    MUST("implementationDigest", &schema_digest),
+    MUST("workloadDigest", &schema_digest),
+    MUST("protocolDigest", &schema_digest),
+    MUST("environmentDigest", &schema_digest),
     MUST("status", NAME_FROM(run_status_names)),
     MAY("correctness", OBJECT(
         MUST("comparator", &token),
-        MAY("maximumAbsoluteError", &shape_not_negative),
-        MAY("maximumRelativeError", &shape_not_negative),
+        MAY("maximumAbsoluteError", &schema_not_negative),
+        MAY("maximumRelativeError", &schema_not_negative),
         MAY("matchedRatio", NUMBER_IN(0, 1)))),
     MAY("timing", OBJECT(
         MUST("primaryStatistic", &token),
-        MAY("samples", &shape_counting),
+        MAY("samples", &schema_counting),
         MUST("latencyNs", &latency),
         MAY("rawSamples", &artifact))),
     MAY("measurements", LIST_OF(OBJECT(
         MUST("metric", &token),
         MUST("unit", &token),
         MUST("statistic", &token),
-        MUST("value", &shape_number),
-        MAY("sampleCount", &shape_counting)), 0, 0)),
+        MUST("value", &schema_number),
+        MAY("sampleCount", &schema_counting)), 0, 0)),
     MAY("sourceNative", OBJECT(
         MUST("source", &slug),
         MAY("benchmark", TEXT_UP_TO(200)),
         MAY("externalId", TEXT_UP_TO(500)),
-        MAY("metrics", MAP_OF(&token, &shape_number)))),
+        MAY("metrics", MAP_OF(&token, &schema_number)))),
     MAY("evidence", OBJECT(
         MAY("logs", &artifact),
         MAY("rawSamples", &artifact),
         MAY("harness", OBJECT(MUST("repository", &url), MUST("commit", &commit))))),
-    MUST("observedAt", &shape_instant))};
+    MUST("observedAt", &schema_instant))};
 /* clang-format on */
 
-const struct shape *rules_spec(enum manifest_kind kind)
+const struct json_schema *rules_spec(enum manifest_kind kind)
 {
-    static const struct shape *const specs[] = {
+    static const struct json_schema *const specs[] = {
         [MANIFEST_PROJECT] = &project,
         [MANIFEST_OPERATION] = &operation,
         [MANIFEST_CASE] = &workload_case,

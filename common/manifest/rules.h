@@ -4,6 +4,6 @@
 #include "common/json/json_schema.h"
 #include "common/manifest/manifest.h"
 
-extern const struct shape rules_metadata;
+extern const struct json_schema rules_metadata;
 
-const struct shape *rules_spec(enum manifest_kind kind);
+const struct json_schema *rules_spec(enum manifest_kind kind);

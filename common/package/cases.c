@@ -20,64 +20,64 @@ static bool is_identifier(const char *text)
 }
 
 /* clang-format off */
-static const struct shape identifier = {
-    SHAPE_TEXT, 1, 100, .accepts = is_identifier, .expected = "a letter, then letters, digits and _"};
+static const struct json_schema identifier = {
+    SCHEMA_TEXT, 1, 100, .accepts = is_identifier, .expected = "a letter, then letters, digits and _"};
 
-static const struct shape operands_shape = {SHAPE_MAP, 1, OPERANDS_MAX, .key = &identifier,
+static const struct json_schema operands_schema = {SCHEMA_MAP, 1, OPERANDS_MAX, .key = &identifier,
     .item = OPEN_OBJECT(
-    MAY("read_only", &shape_flag),
-    MAY("description", &shape_text),
-    MAY("shape", LIST_OF(&shape_line, 0, OPERAND_RANK_MAX)),
+    MAY("read_only", &schema_flag),
+    MAY("description", &schema_text),
+    MAY("shape", LIST_OF(&schema_line, 0, OPERAND_RANK_MAX)),
     MUST("dtype", NAME_FROM(dtype_package_names)))};
 
-static const struct shape definition_shape = {FIELDS(
-    MUST("name", &shape_line),
-    MAY("op_type", &shape_line),
-    MUST("axes", SHAPE(SHAPE_MAP, 0, 64, .key = &identifier, .item = OPEN_OBJECT(
+static const struct json_schema definition_schema = {FIELDS(
+    MUST("name", &schema_line),
+    MAY("op_type", &schema_line),
+    MUST("axes", SCHEMA(SCHEMA_MAP, 0, 64, .key = &identifier, .item = OPEN_OBJECT(
         MUST("type", ONE_OF("const", "var", "expr")),
-        MAY("value", &shape_natural),
-        MAY("expression", &shape_line)))),
-    MUST("inputs", &operands_shape),
-    MUST("outputs", &operands_shape),
-    MAY("custom_inputs_entrypoint", &shape_line),
-    MUST("reference", &shape_any)),
+        MAY("value", &schema_natural),
+        MAY("expression", &schema_line)))),
+    MUST("inputs", &operands_schema),
+    MUST("outputs", &operands_schema),
+    MAY("custom_inputs_entrypoint", &schema_line),
+    MUST("reference", &schema_any)),
     .open = true};
 
 #define TOLERANCE_FIELDS                              \
-    MAY("max_atol", &shape_not_negative),             \
-    MAY("max_rtol", &shape_not_negative),             \
+    MAY("max_atol", &schema_not_negative),             \
+    MAY("max_rtol", &schema_not_negative),             \
     MAY("required_matched_ratio", NUMBER_IN(0, 1)),   \
-    MAY("max_error_cap", &shape_any),                 \
-    MAY("allow_negative_inf", &shape_flag)
+    MAY("max_error_cap", &schema_any),                 \
+    MAY("allow_negative_inf", &schema_flag)
 
-static const struct shape native_line_shape = {FIELDS(
-    MUST("uuid", &shape_line),
-    MUST("axes", MAP_OF(&identifier, &shape_natural)),
+static const struct json_schema native_line_schema = {FIELDS(
+    MUST("uuid", &schema_line),
+    MUST("axes", MAP_OF(&identifier, &schema_natural)),
     MUST("inputs", MAP_OF(&identifier, OBJECT(
         MUST("type", ONE_OF("random", "scalar")),
-        MAY("value", &shape_any)))),
+        MAY("value", &schema_any)))),
     MAY("tolerance", OBJECT(TOLERANCE_FIELDS)))};
 
-static const struct shape python_line_shape = {FIELDS(
-    MUST("uuid", &shape_line),
-    MUST("axes", MAP_OF(&identifier, &shape_natural)),
+static const struct json_schema python_line_schema = {FIELDS(
+    MUST("uuid", &schema_line),
+    MUST("axes", MAP_OF(&identifier, &schema_natural)),
     MUST("inputs", MAP_OF(&identifier, OPEN_OBJECT(
         MUST("type", NAME_FROM(input_source_names)),
-        MAY("value", &shape_any),
-        MAY("path", SHAPE(SHAPE_TEXT, 1, 1000)),
-        MAY("tensor_key", &shape_line)))),
+        MAY("value", &schema_any),
+        MAY("path", SCHEMA(SCHEMA_TEXT, 1, 1000)),
+        MAY("tensor_key", &schema_line)))),
     MAY("tolerance", OPEN_OBJECT(TOLERANCE_FIELDS))),
     .open = true};
 /* clang-format on */
 
 static bool has_type(const json_t *value, const char *type)
 {
-    return text_equal(doc_text(value, "type"), type);
+    return text_equal(json_doc_text(value, "type"), type);
 }
 
 static bool is_python(const json_t *definition)
 {
-    return doc_text(definition, "reference") != NULL;
+    return json_doc_text(definition, "reference") != NULL;
 }
 
 int cases_check_definition(json_t *definition, struct error *err)
@@ -85,16 +85,16 @@ int cases_check_definition(json_t *definition, struct error *err)
     const char *name;
     json_t *value;
 
-    if (shape_check(definition, &definition_shape, "", err) < 0)
+    if (json_schema_check(definition, &definition_schema, "", err) < 0)
         return -1;
-    json_object_foreach (doc_at(definition, "axes"), name, value) {
-        if (has_type(value, "const") && !doc_at(value, "value"))
+    json_object_foreach (json_doc_at(definition, "axes"), name, value) {
+        if (has_type(value, "const") && !json_doc_at(value, "value"))
             return FAIL(err, "axes.%s: a constant axis needs a value", name);
-        if (has_type(value, "expr") && !doc_at(value, "expression"))
+        if (has_type(value, "expr") && !json_doc_at(value, "expression"))
             return FAIL(err, "axes.%s: this axis needs an expression", name);
     }
-    json_object_foreach (doc_at(definition, "outputs"), name, value)
-        if (!doc_at(value, "shape") && !is_python(definition))
+    json_object_foreach (json_doc_at(definition, "outputs"), name, value)
+        if (!json_doc_at(value, "shape") && !is_python(definition))
             return FAIL(err, "outputs.%s.shape: an output is a tensor; write [] for one element",
                         name);
     return 0;
@@ -114,7 +114,7 @@ static int derive_axes(json_t *defined, json_t *axes, struct error *err)
         json_object_foreach (defined, name, axis) {
             if (json_object_get(axes, name))
                 continue;
-            if (expression_evaluate(doc_text(axis, "expression"), axes, &value, err) == 0)
+            if (expression_evaluate(json_doc_text(axis, "expression"), axes, &value, err) == 0)
                 json_object_set_new(axes, name, json_integer(value));
             else
                 error_wrap(err, "the axis %s", name);
@@ -125,7 +125,7 @@ static int derive_axes(json_t *defined, json_t *axes, struct error *err)
 
 static int resolve_axes(json_t *definition, json_t *given, json_t *axes, struct error *err)
 {
-    json_t *defined = doc_at(definition, "axes");
+    json_t *defined = json_doc_at(definition, "axes");
     const char *name;
     json_t *value;
 
@@ -135,7 +135,7 @@ static int resolve_axes(json_t *definition, json_t *given, json_t *axes, struct 
         if (!has_type(value, "expr"))
             json_object_set(axes, name,
                             has_type(value, "var") ? json_object_get(given, name)
-                                                   : doc_at(value, "value"));
+                                                   : json_doc_at(value, "value"));
     }
     if (derive_axes(defined, axes, err) < 0)
         return -1;
@@ -147,7 +147,7 @@ static int resolve_axes(json_t *definition, json_t *given, json_t *axes, struct 
             return FAIL(err, "axes.%s: the definition has no such axis", name);
         if (!json_equal(json_object_get(axes, name), value))
             return FAIL(err, "axes.%s: the definition makes it %" PRId64, name,
-                        doc_integer(axes, name, 0));
+                        json_doc_integer(axes, name, 0));
     }
     return 0;
 }
@@ -155,14 +155,14 @@ static int resolve_axes(json_t *definition, json_t *given, json_t *axes, struct 
 static int resolve_operand(const char *name, const json_t *spec, const json_t *axes,
                            int64_t size_min, struct operand *operand, struct error *err)
 {
-    const json_t *shape = doc_at(spec, "shape");
+    const json_t *shape = json_doc_at(spec, "shape");
     double count = 1;
 
     *operand = (struct operand){
         .name = name,
-        .description = doc_text(spec, "description"),
-        .dtype = (enum dtype)text_index(dtype_package_names, doc_text(spec, "dtype")),
-        .read_only = doc_flag(spec, "read_only"),
+        .description = json_doc_text(spec, "description"),
+        .dtype = (enum dtype)text_index(dtype_package_names, json_doc_text(spec, "dtype")),
+        .read_only = json_doc_flag(spec, "read_only"),
         .rank = (int)json_array_size(shape),
     };
     for (int i = 0; i < operand->rank; i++) {
@@ -185,7 +185,7 @@ static int resolve_scalar(const json_t *value, struct operand *input, struct err
         return FAIL(err, "inputs.%s.value: expected a number, true or false", input->name);
     input->value = json_is_true(value) ? 1 : json_number_value(value);
     if (input->dtype >= DTYPE_INT64 &&
-        (input->value != trunc(input->value) || fabs(input->value) > DOC_INTEGER_MAX))
+        (input->value != trunc(input->value) || fabs(input->value) > JSON_DOC_INTEGER_MAX))
         return FAIL(err, "inputs.%s.value: expected an integer", input->name);
 
     /* The sources pass the number itself, whatever shape the definition gives it. */
@@ -200,25 +200,26 @@ static int resolve_input(const json_t *definition, const json_t *source, struct 
 {
     if (!source && !is_python(definition))
         return FAIL(err, "inputs.%s: this input is missing", input->name);
-    input->source =
-        (enum input_source)text_index(input_source_names, doc_text_or(source, "type", "random"));
+    input->source = (enum input_source)text_index(input_source_names,
+                                                  json_doc_text_or(source, "type", "random"));
     if (!is_python(definition) && (input->source == INPUT_SCALAR) != input->scalar)
         return FAIL(err, "inputs.%s.type: expected %s", input->name,
                     input->scalar ? "scalar, as its shape is null" : "random, as it has a shape");
-    if (input->source == INPUT_CUSTOM && !doc_at(definition, "custom_inputs_entrypoint"))
+    if (input->source == INPUT_CUSTOM && !json_doc_at(definition, "custom_inputs_entrypoint"))
         return FAIL(err,
                     "inputs.%s: it is custom, and the definition has no "
                     "custom_inputs_entrypoint",
                     input->name);
     if (input->source == INPUT_FILE) {
         input->scalar = false;
-        input->file_path = doc_text(source, "path");
-        input->file_key = doc_text(source, "tensor_key");
+        input->file_path = json_doc_text(source, "path");
+        input->file_key = json_doc_text(source, "tensor_key");
         if (!input->file_path || !input->file_key)
             return FAIL(err, "inputs.%s: a safetensors input needs a path and a tensor_key",
                         input->name);
     }
-    return input->source == INPUT_SCALAR ? resolve_scalar(doc_at(source, "value"), input, err) : 0;
+    return input->source == INPUT_SCALAR ? resolve_scalar(json_doc_at(source, "value"), input, err)
+                                         : 0;
 }
 
 static int resolve_operands(json_t *definition, json_t *sources, struct problem_case *resolved,
@@ -229,18 +230,18 @@ static int resolve_operands(json_t *definition, json_t *sources, struct problem_
     json_t *spec;
 
     json_object_foreach (sources, name, spec)
-        if (!json_object_get(doc_at(definition, "inputs"), name))
+        if (!json_object_get(json_doc_at(definition, "inputs"), name))
             return FAIL(err, "inputs.%s: the definition has no such input", name);
-    json_object_foreach (doc_at(definition, "inputs"), name, spec) {
+    json_object_foreach (json_doc_at(definition, "inputs"), name, spec) {
         struct operand *input = LIST_ADD(&resolved->inputs);
 
         if (resolve_operand(name, spec, resolved->axes, size_min, input, err) < 0)
             return -1;
-        input->scalar = !doc_at(spec, "shape");
+        input->scalar = !json_doc_at(spec, "shape");
         if (resolve_input(definition, json_object_get(sources, name), input, err) < 0)
             return -1;
     }
-    json_object_foreach (doc_at(definition, "outputs"), name, spec)
+    json_object_foreach (json_doc_at(definition, "outputs"), name, spec)
         if (resolve_operand(name, spec, resolved->axes, size_min, LIST_ADD(&resolved->outputs),
                             err) < 0)
             return -1;
@@ -250,31 +251,32 @@ static int resolve_operands(json_t *definition, json_t *sources, struct problem_
 int cases_resolve(json_t *definition, json_t *line, const struct tolerance *usual,
                   struct problem_case *resolved, struct error *err)
 {
-    if (shape_check(line, is_python(definition) ? &python_line_shape : &native_line_shape, "",
-                    err) < 0)
+    if (json_schema_check(line, is_python(definition) ? &python_line_schema : &native_line_schema,
+                          "", err) < 0)
         return -1;
 
-    const json_t *cap = doc_at(line, "tolerance.max_error_cap");
+    const json_t *cap = json_doc_at(line, "tolerance.max_error_cap");
     if (cap && !(json_number_value(cap) > 0))
         return FAIL(err, "tolerance.max_error_cap: expected a number above 0, or null");
-    resolved->uuid = xstrdup(doc_text(line, "uuid"));
+    resolved->uuid = xstrdup(json_doc_text(line, "uuid"));
     resolved->line = json_incref(line);
     resolved->axes = json_object();
     resolved->tolerance = (struct tolerance){
-        .absolute = doc_number(line, "tolerance.max_atol", usual->absolute),
-        .relative = doc_number(line, "tolerance.max_rtol", usual->relative),
-        .matched_ratio = doc_number(line, "tolerance.required_matched_ratio", usual->matched_ratio),
-        .error_cap = doc_number(cap, "", INFINITY),
-        .allow_negative_infinity = doc_flag(line, "tolerance.allow_negative_inf"),
+        .absolute = json_doc_number(line, "tolerance.max_atol", usual->absolute),
+        .relative = json_doc_number(line, "tolerance.max_rtol", usual->relative),
+        .matched_ratio =
+            json_doc_number(line, "tolerance.required_matched_ratio", usual->matched_ratio),
+        .error_cap = json_doc_number(cap, "", INFINITY),
+        .allow_negative_infinity = json_doc_flag(line, "tolerance.allow_negative_inf"),
     };
-    if (resolve_axes(definition, doc_at(line, "axes"), resolved->axes, err) < 0 ||
-        resolve_operands(definition, doc_at(line, "inputs"), resolved, err) < 0)
+    if (resolve_axes(definition, json_doc_at(line, "axes"), resolved->axes, err) < 0 ||
+        resolve_operands(definition, json_doc_at(line, "inputs"), resolved, err) < 0)
         return -1;
 
     json_auto_t *identity = json_copy(line);
     json_object_del(identity, "uuid");
     json_object_set(identity, "axes", resolved->axes);
-    resolved->identity = doc_digest(identity);
+    resolved->identity = json_doc_digest(identity);
     return 0;
 }
 
@@ -293,10 +295,10 @@ char *cases_describe(const json_t *definition, const struct problem_case *resolv
     const char *name;
     json_t *axis;
 
-    json_object_foreach (doc_at(definition, "axes"), name, axis)
+    json_object_foreach (json_doc_at(definition, "axes"), name, axis)
         if (has_type(axis, "var") && json_object_get(resolved->axes, name))
             buffer_printf(&text, "%s%s=%" PRId64, text.size ? " " : "", name,
-                          doc_integer(resolved->axes, name, 0));
+                          json_doc_integer(resolved->axes, name, 0));
     if (text.size == 0)
         buffer_puts(&text, resolved->uuid);
     return buffer_release(&text);

@@ -17,11 +17,11 @@ static int decode_native_references(struct problem *problem, const char *folder,
     json_array_foreach (list, index, given) {
         json_auto_t *spec = json_copy(given);
 
-        if (!doc_at(spec, "sources"))
+        if (!json_doc_at(spec, "sources"))
             return FAIL(err, "reference: expected Python source, or an object with languages, "
                              "entry_point and sources");
         json_object_set_new(spec, "binding", json_string(program_kind_names[PROGRAM_NATIVE]));
-        if (program_decode(spec, doc_at(spec, "sources"), "reference", &problem->files, folder,
+        if (program_decode(spec, json_doc_at(spec, "sources"), "reference", &problem->files, folder,
                            LIST_ADD(&problem->references), err) < 0)
             return -1;
     }
@@ -31,17 +31,17 @@ static int decode_native_references(struct problem *problem, const char *folder,
 static int decode_definition(struct problem *problem, const char *folder, struct error *err)
 {
     json_t *definition = reading_document(&problem->files, DEFINITION_FILE, err);
-    const char *python = doc_text(definition, "reference");
+    const char *python = json_doc_text(definition, "reference");
 
     problem->definition = definition;
     if (!definition || cases_check_definition(definition, err) < 0)
         return -1;
-    problem->name = doc_text(definition, "name");
+    problem->name = json_doc_text(definition, "name");
     if (!python)
         return decode_native_references(problem, folder, err);
 
     /* Only FlashInfer-Bench's definitions have these. */
-    problem->format = doc_at(definition, "tags") || doc_at(definition, "constraints")
+    problem->format = json_doc_at(definition, "tags") || json_doc_at(definition, "constraints")
                           ? FORMAT_FLASHINFER
                           : FORMAT_SOL;
     return program_of_python("reference.py", "run", python, strlen(python),
@@ -64,8 +64,8 @@ static int decode_case(struct problem *problem, json_t *line, struct error *err)
 {
     if (problem->cases.count == PROBLEM_CASES_MAX)
         return FAIL(err, "a problem may have at most 4,096 cases");
-    if (problem->format != FORMAT_NATIVE && doc_at(line, "workload")) {
-        const char *name = doc_text_or(line, "definition", problem->name);
+    if (problem->format != FORMAT_NATIVE && json_doc_at(line, "workload")) {
+        const char *name = json_doc_text_or(line, "definition", problem->name);
 
         if (problem->format == FORMAT_SOL && problem->cases.count > 0)
             return FAIL(err, "this is a FlashInfer-Bench trace, and the lines before are not");
@@ -73,7 +73,7 @@ static int decode_case(struct problem *problem, json_t *line, struct error *err)
             return FAIL(err, "definition: this case is for %s, and not for %s", name,
                         problem->name);
         problem->format = FORMAT_FLASHINFER;
-        line = doc_at(line, "workload");
+        line = json_doc_at(line, "workload");
     }
 
     struct problem_case *added = LIST_ADD(&problem->cases);
@@ -95,7 +95,7 @@ static int decode_workload(struct problem *problem, struct error *err)
         const size_t length = end ? (size_t)(end - text.data) - at : text.size - at;
 
         if (strspn(text.data + at, " \t\r") < length) {
-            json_auto_t *line = doc_parse(text.data + at, length, number, err);
+            json_auto_t *line = json_doc_parse(text.data + at, length, number, err);
 
             if (!line)
                 return -1;
@@ -128,7 +128,7 @@ static int write_index(struct problem *problem, json_t *paths, const char *root,
         entry = input_file_take_in(root, path, &problem->files, err);
         if (!entry)
             return -1;
-        json_object_set_new(doc_at(index, "inputs"), path, entry);
+        json_object_set_new(json_doc_at(index, "inputs"), path, entry);
     }
     return reading_add_document(&problem->files, INDEX_FILE, index, err);
 }
@@ -148,7 +148,7 @@ static int decode_input_files(struct problem *problem, const char *root, struct 
     if (!index)
         return FAIL_WRAP(err, INDEX_FILE);
     json_object_foreach (paths, path, entry) {
-        entry = json_object_get(doc_at(index, "inputs"), path);
+        entry = json_object_get(json_doc_at(index, "inputs"), path);
         if (input_file_decode(path, entry, &problem->files, LIST_ADD(&problem->input_files), err) <
             0)
             return -1;

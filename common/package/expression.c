@@ -116,7 +116,7 @@ int expression_evaluate(const char *text, const json_t *axes, int64_t *value, st
         unexpected(&parser);
     if (parser.failed)
         return FAIL_WRAP(err, "\"%s\"", text);
-    if (!(fabs(result) <= DOC_INTEGER_MAX) || result != trunc(result))
+    if (!(fabs(result) <= JSON_DOC_INTEGER_MAX) || result != trunc(result))
         return FAIL(err, "\"%s\" gives %g, which is not a usable integer", text, result);
     *value = (int64_t)result;
     return 0;

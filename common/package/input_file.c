@@ -17,8 +17,8 @@ enum {
     PIECE_BYTES = 1 << 20
 };
 
-static const struct shape entry_shape = {
-    FIELDS(MAY("digest", &shape_digest), MAY("bytes", &shape_natural))};
+static const struct json_schema entry_schema = {
+    FIELDS(MAY("digest", &schema_digest), MAY("bytes", &schema_natural))};
 
 int input_file_digest(const char *path, struct digest *digest, int64_t *bytes, struct error *err)
 {
@@ -159,12 +159,12 @@ int input_file_decode(const char *path, json_t *entry, const struct files *packa
     *file = (struct input_file){.path = xstrdup(path), .place = INPUT_MISSING};
     if (!entry)
         return FAIL(err, "the package's index lacks %s", path);
-    if (shape_check(entry, &entry_shape, "inputs", err) < 0)
+    if (json_schema_check(entry, &entry_schema, "inputs", err) < 0)
         return -1;
-    if (!doc_at(entry, "digest"))
+    if (!json_doc_at(entry, "digest"))
         return 0;
-    file->digest = doc_digest_at(entry, "digest");
-    file->bytes = doc_integer(entry, "bytes", 0);
+    file->digest = json_doc_digest_at(entry, "digest");
+    file->bytes = json_doc_integer(entry, "bytes", 0);
 
     AUTO_FREE char *name = packed_path(&file->digest);
     const struct package_file *packed = files_find(package, name);

@@ -6,7 +6,7 @@
 
 int package_check(const struct problem *problem, const struct solution *solution, struct error *err)
 {
-    const char *wanted = doc_text(solution->document, "definition");
+    const char *wanted = json_doc_text(solution->document, "definition");
     const bool submission = text_equal(wanted, SUBMISSION_DEFINITION);
     const bool native = solution->program.kind == PROGRAM_NATIVE;
 

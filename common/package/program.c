@@ -29,31 +29,31 @@ static const struct language {
 };
 
 /* clang-format off */
-static const struct shape flags_shape = {SHAPE_LIST, 0, 64, .item = &shape_line};
+static const struct json_schema flags_schema = {SCHEMA_LIST, 0, 64, .item = &schema_line};
 
-static const struct shape spec_shape = {FIELDS(
-    MAY("languages", LIST_OF(&shape_line, 1, 16)),
-    MAY("language", &shape_line),
+static const struct json_schema spec_schema = {FIELDS(
+    MAY("languages", LIST_OF(&schema_line, 1, 16)),
+    MAY("language", &schema_line),
     MAY("binding", ONE_OF("reprise", "torch", "tvm-ffi")),
-    MAY("dependencies", LIST_OF(&shape_text, 0, 256)),
-    MUST("entry_point", &shape_line),
-    MAY("destination_passing_style", &shape_flag),
+    MAY("dependencies", LIST_OF(&schema_text, 0, 256)),
+    MUST("entry_point", &schema_line),
+    MAY("destination_passing_style", &schema_flag),
     MAY("compile_options", OBJECT(
-        MAY("cflags", &flags_shape),
-        MAY("cuda_cflags", &flags_shape),
-        MAY("ld_flags", &flags_shape)))),
+        MAY("cflags", &flags_schema),
+        MAY("cuda_cflags", &flags_schema),
+        MAY("ld_flags", &flags_schema)))),
     .open = true};
 
-static const struct shape sources_shape = {SHAPE_LIST, 1, PACKAGE_FILES_MAX, .item = OBJECT(
-    MUST("path", &shape_text),
-    MAY("content", &shape_text))};
+static const struct json_schema sources_schema = {SCHEMA_LIST, 1, PACKAGE_FILES_MAX, .item = OBJECT(
+    MUST("path", &schema_text),
+    MAY("content", &schema_text))};
 /* clang-format on */
 
 static int add_source(const json_t *source, struct files *package, const char *folder,
                       struct files *sources, struct error *err)
 {
-    const char *path = doc_text(source, "path");
-    const char *content = doc_text(source, "content");
+    const char *path = json_doc_text(source, "path");
+    const char *content = json_doc_text(source, "content");
     AUTO_FREE char *beside = folder ? xasprintf("%s/%s", folder, path) : NULL;
 
     /* SOL-ExecBench also takes an empty content to mean the file that lies beside. */
@@ -149,27 +149,27 @@ int program_decode(json_t *spec, json_t *sources, const char *root, struct files
     size_t index;
     json_t *source;
 
-    if (shape_check(spec, &spec_shape, root, err) < 0 ||
-        shape_check(sources, &sources_shape, "sources", err) < 0)
+    if (json_schema_check(spec, &spec_schema, root, err) < 0 ||
+        json_schema_check(sources, &sources_schema, "sources", err) < 0)
         return -1;
     json_array_foreach (sources, index, source)
         if (add_source(source, package, folder, &program->sources, err) < 0)
             return FAIL_WRAP(err, "sources[%zu]", index);
-    doc_to_strings(doc_at(spec, "languages"), &program->languages);
-    if (doc_at(spec, "language"))
-        strings_add(&program->languages, doc_text(spec, "language"));
-    if (decode_kind(doc_text(spec, "binding"), program, err) < 0)
+    json_doc_to_strings(json_doc_at(spec, "languages"), &program->languages);
+    if (json_doc_at(spec, "language"))
+        strings_add(&program->languages, json_doc_text(spec, "language"));
+    if (decode_kind(json_doc_text(spec, "binding"), program, err) < 0)
         return FAIL_WRAP(err, "%s.languages", root);
-    if (decode_entry(doc_text(spec, "entry_point"), program, err) < 0)
+    if (decode_entry(json_doc_text(spec, "entry_point"), program, err) < 0)
         return FAIL_WRAP(err, "%s.entry_point", root);
-    program->returns = json_is_false(doc_at(spec, "destination_passing_style"));
+    program->returns = json_is_false(json_doc_at(spec, "destination_passing_style"));
     if (program->returns && program->kind == PROGRAM_NATIVE)
         return FAIL(err, "%s.destination_passing_style: native code is always given its outputs",
                     root);
-    doc_to_strings(doc_at(spec, "dependencies"), &program->dependencies);
-    doc_to_strings(doc_at(spec, "compile_options.cflags"), &program->cflags);
-    doc_to_strings(doc_at(spec, "compile_options.cuda_cflags"), &program->cuda_cflags);
-    doc_to_strings(doc_at(spec, "compile_options.ld_flags"), &program->ld_flags);
+    json_doc_to_strings(json_doc_at(spec, "dependencies"), &program->dependencies);
+    json_doc_to_strings(json_doc_at(spec, "compile_options.cflags"), &program->cflags);
+    json_doc_to_strings(json_doc_at(spec, "compile_options.cuda_cflags"), &program->cuda_cflags);
+    json_doc_to_strings(json_doc_at(spec, "compile_options.ld_flags"), &program->ld_flags);
     return 0;
 }
 

@@ -12,7 +12,7 @@ int reading_text(const struct files *files, const char *path, struct buffer *tex
     if (!file)
         return FAIL(err, "the package lacks it");
     buffer_append(text, file->data, file->size);
-    return doc_strip_mark(text, err);
+    return json_doc_strip_mark(text, err);
 }
 
 json_t *reading_document(const struct files *files, const char *path, struct error *err)
@@ -21,7 +21,7 @@ json_t *reading_document(const struct files *files, const char *path, struct err
 
     if (reading_text(files, path, &text, err) < 0)
         return NULL;
-    return doc_parse(buffer_text(&text), text.size, 1, err);
+    return json_doc_parse(buffer_text(&text), text.size, 1, err);
 }
 
 int reading_load(struct files *files, const char *name, const char *disk_path, struct error *err)
@@ -36,7 +36,7 @@ int reading_load(struct files *files, const char *name, const char *disk_path, s
 int reading_add_document(struct files *files, const char *name, const json_t *document,
                          struct error *err)
 {
-    AUTO_FREE char *text = doc_canonical_text(document);
+    AUTO_FREE char *text = json_doc_canonical_text(document);
 
     return files_add(files, name, text, strlen(text), err);
 }

@@ -2,12 +2,12 @@
 #include "common/package/reading.h"
 
 /* clang-format off */
-static const struct shape solution_shape = {FIELDS(
-    MUST("name", &shape_line),
-    MUST("definition", &shape_line),
-    MAY("author", &shape_line),
-    MUST("spec", &shape_any),
-    MUST("sources", &shape_any)),
+static const struct json_schema solution_schema = {FIELDS(
+    MUST("name", &schema_line),
+    MUST("definition", &schema_line),
+    MAY("author", &schema_line),
+    MUST("spec", &schema_any),
+    MUST("sources", &schema_any)),
     .open = true};
 /* clang-format on */
 
@@ -16,11 +16,11 @@ static int decode_solution(struct solution *solution, struct files *files, const
 {
     json_t *document = solution->document = reading_document(files, SOLUTION_FILE, err);
 
-    if (!document || shape_check(document, &solution_shape, "", err) < 0)
+    if (!document || json_schema_check(document, &solution_schema, "", err) < 0)
         return -1;
-    solution->name = doc_text(document, "name");
-    return program_decode(doc_at(document, "spec"), json_object_get(document, "sources"), "spec",
-                          files, folder, &solution->program, err);
+    solution->name = json_doc_text(document, "name");
+    return program_decode(json_doc_at(document, "spec"), json_object_get(document, "sources"),
+                          "spec", files, folder, &solution->program, err);
 }
 
 static struct solution *solution_decode(struct files *files, const char *folder, const char *label,

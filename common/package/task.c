@@ -10,20 +10,20 @@
 #define SUBMISSION_SOURCE "@SUBMISSION@"
 
 /* clang-format off */
-static const struct shape arguments_shape = {SHAPE_MAP, 1, 64, .key = &shape_line, .item = &shape_any};
+static const struct json_schema arguments_schema = {SCHEMA_MAP, 1, 64, .key = &schema_line, .item = &schema_any};
 
-static const struct shape task_shape = {FIELDS(
+static const struct json_schema task_schema = {FIELDS(
     MUST("lang", ONE_OF("py")),
     MUST("files", LIST_OF(OPEN_OBJECT(
-        MUST("name", &shape_line),
-        MUST("source", &shape_line)), 1, 64)),
-    MAY("tests", LIST_OF(&arguments_shape, 0, PROBLEM_CASES_MAX)),
-    MUST("benchmarks", LIST_OF(&arguments_shape, 1, PROBLEM_CASES_MAX)),
+        MUST("name", &schema_line),
+        MUST("source", &schema_line)), 1, 64)),
+    MAY("tests", LIST_OF(&arguments_schema, 0, PROBLEM_CASES_MAX)),
+    MUST("benchmarks", LIST_OF(&arguments_schema, 1, PROBLEM_CASES_MAX)),
     MAY("ranking_by", ONE_OF("last", "mean", "geom")),
-    MAY("multi_gpu", &shape_flag)),
+    MAY("multi_gpu", &schema_flag)),
     .open = true};
 
-static const struct shape index_shape = {FIELDS(MUST("name", &shape_line))};
+static const struct json_schema index_schema = {FIELDS(MUST("name", &schema_line))};
 /* clang-format on */
 
 static json_t *parse_yaml(const struct files *files, const char *path, struct error *err)
@@ -60,7 +60,7 @@ static char *problems_folder(const char *folder)
 static int load_source(struct files *files, const char *folder, const json_t *listed,
                        struct error *err)
 {
-    AUTO_FREE char *given = xasprintf("%s/%s", folder, doc_text(listed, "source"));
+    AUTO_FREE char *given = xasprintf("%s/%s", folder, json_doc_text(listed, "source"));
     AUTO_FREE char *real = file_absolute(given);
     AUTO_FREE char *own = file_absolute(folder);
     AUTO_FREE char *problems = problems_folder(folder);
@@ -68,8 +68,8 @@ static int load_source(struct files *files, const char *folder, const json_t *li
     if (file_exists(given) && !lies_under(real, own) &&
         !(lies_under(real, problems) && text_ends_with(real, ".py")))
         return FAIL(err, "%s leaves the task's folder, and is no Python file under %s",
-                    doc_text(listed, "source"), problems);
-    return reading_load(files, doc_text(listed, "name"), given, err);
+                    json_doc_text(listed, "source"), problems);
+    return reading_load(files, json_doc_text(listed, "name"), given, err);
 }
 
 static char *name_in_list(const char *list_path, const char *problems, const char *own)
@@ -83,12 +83,13 @@ static char *name_in_list(const char *list_path, const char *problems, const cha
         return NULL;
 
     json_auto_t *list = parse_yaml(&files, "list", &ignored);
-    json_array_foreach (doc_at(list, "problems"), index, entry) {
-        AUTO_FREE char *given = xasprintf("%s/%s", problems, doc_text_or(entry, "directory", ""));
+    json_array_foreach (json_doc_at(list, "problems"), index, entry) {
+        AUTO_FREE char *given =
+            xasprintf("%s/%s", problems, json_doc_text_or(entry, "directory", ""));
         AUTO_FREE char *real = file_absolute(given);
 
-        if (text_equal(real, own) && doc_text(entry, "name"))
-            return xstrdup(doc_text(entry, "name"));
+        if (text_equal(real, own) && json_doc_text(entry, "name"))
+            return xstrdup(json_doc_text(entry, "name"));
     }
     return NULL;
 }
@@ -116,12 +117,12 @@ static char *leaderboard_name(const char *folder)
 static int load_files(struct problem *problem, const char *folder, struct error *err)
 {
     AUTO_FREE char *name = leaderboard_name(folder);
-    json_auto_t *index = json_pack("{so}", "name", doc_clean_text(name));
+    json_auto_t *index = json_pack("{so}", "name", json_doc_clean_text(name));
     size_t place;
     json_t *listed;
 
-    json_array_foreach (doc_at(problem->task, "files"), place, listed)
-        if (!text_equal(doc_text(listed, "source"), SUBMISSION_SOURCE) &&
+    json_array_foreach (json_doc_at(problem->task, "files"), place, listed)
+        if (!text_equal(json_doc_text(listed, "source"), SUBMISSION_SOURCE) &&
             load_source(&problem->files, folder, listed, err) < 0)
             return FAIL_WRAP(err, "files[%zu]", place);
     return reading_add_document(&problem->files, INDEX_FILE, index, err);
@@ -130,10 +131,10 @@ static int load_files(struct problem *problem, const char *folder, struct error 
 static int add_to_reference(const struct problem *problem, const json_t *listed,
                             struct program *reference, struct error *err)
 {
-    const char *name = doc_text(listed, "name");
+    const char *name = json_doc_text(listed, "name");
     const struct package_file *file = files_find(&problem->files, name);
 
-    if (text_equal(doc_text(listed, "source"), SUBMISSION_SOURCE) !=
+    if (text_equal(json_doc_text(listed, "source"), SUBMISSION_SOURCE) !=
         text_equal(name, SUBMISSION_FILE))
         return FAIL(err, "the submission, and nothing else, must be named " SUBMISSION_FILE);
     if (text_equal(name, SUBMISSION_FILE) || text_equal(name, REFERENCE_FILE))
@@ -155,7 +156,7 @@ static int decode_reference(struct problem *problem, struct error *err)
     if (program_of_python(REFERENCE_FILE, "check_implementation", entry->data, entry->size,
                           reference, err) < 0)
         return -1;
-    json_array_foreach (doc_at(problem->task, "files"), place, listed)
+    json_array_foreach (json_doc_at(problem->task, "files"), place, listed)
         if (add_to_reference(problem, listed, reference, err) < 0)
             return FAIL_WRAP(err, "files[%zu]", place);
     return 0;
@@ -168,7 +169,7 @@ static void add_case(struct problem *problem, json_t *arguments)
         .line = json_incref(arguments),
         .axes = json_object(),
         .tolerance = tolerance_default,
-        .identity = doc_digest(arguments),
+        .identity = json_doc_digest(arguments),
     };
     const char *name;
     json_t *value;
@@ -176,11 +177,11 @@ static void add_case(struct problem *problem, json_t *arguments)
     json_object_foreach (arguments, name, value) {
         const double number = json_is_number(value) ? json_number_value(value) : -1;
 
-        if (text_equal(name, "seed") || number < 0 || number > DOC_INTEGER_MAX ||
+        if (text_equal(name, "seed") || number < 0 || number > JSON_DOC_INTEGER_MAX ||
             number != trunc(number))
             continue;
         json_object_set_new(resolved.axes, name, json_integer((json_int_t)number));
-        json_object_set_new(doc_at(problem->definition, "axes"), name,
+        json_object_set_new(json_doc_at(problem->definition, "axes"), name,
                             json_pack("{ss}", "type", "var"));
     }
     *LIST_ADD(&problem->cases) = resolved;
@@ -192,20 +193,20 @@ static int decode(struct problem *problem, const char *folder, struct error *err
     json_t *arguments;
 
     problem->task = parse_yaml(&problem->files, TASK_FILE, err);
-    if (!problem->task || shape_check(problem->task, &task_shape, "", err) < 0)
+    if (!problem->task || json_schema_check(problem->task, &task_schema, "", err) < 0)
         return -1;
-    if (doc_flag(problem->task, "multi_gpu"))
+    if (json_doc_flag(problem->task, "multi_gpu"))
         return FAIL(err, "multi_gpu: a slot has one GPU, so this task cannot run");
     if ((folder && load_files(problem, folder, err) < 0) || decode_reference(problem, err) < 0)
         return -1;
 
     json_auto_t *index = reading_document(&problem->files, INDEX_FILE, err);
-    if (!index || shape_check(index, &index_shape, "", err) < 0)
+    if (!index || json_schema_check(index, &index_schema, "", err) < 0)
         return FAIL_WRAP(err, INDEX_FILE);
-    problem->definition =
-        json_pack("{sO s{} s{} s{}}", "name", doc_at(index, "name"), "axes", "inputs", "outputs");
-    problem->name = doc_text(problem->definition, "name");
-    json_array_foreach (doc_at(problem->task, "benchmarks"), place, arguments)
+    problem->definition = json_pack("{sO s{} s{} s{}}", "name", json_doc_at(index, "name"), "axes",
+                                    "inputs", "outputs");
+    problem->name = json_doc_text(problem->definition, "name");
+    json_array_foreach (json_doc_at(problem->task, "benchmarks"), place, arguments)
         add_case(problem, arguments);
     return 0;
 }

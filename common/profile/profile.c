@@ -15,24 +15,24 @@ static const char *const input_names[] = {"same", "fresh", NULL};
 static const char *const output_names[] = {"zeroed", "poisoned", NULL};
 
 /* clang-format off */
-const struct shape clocks_shape = {FIELDS(
+const struct json_schema clocks_schema = {FIELDS(
     MUST("sm_mhz", INTEGER_IN(1, 100000)),
     MUST("memory_mhz", INTEGER_IN(1, 100000))),
     .open = true};
 
-static const struct shape profile_shape = {FIELDS(
-    MUST("name", &shape_line),
+static const struct json_schema profile_schema = {FIELDS(
+    MUST("name", &schema_line),
     MUST("device", NAME_FROM(device_kind_names)),
     MUST("timer", NAME_FROM(timer_names)),
-    MAY("trace_api", &shape_flag),
-    MAY("run_ahead", &shape_flag),
+    MAY("trace_api", &schema_flag),
+    MAY("run_ahead", &schema_flag),
     MUST("inputs", NAME_FROM(input_names)),
     MUST("outputs", NAME_FROM(output_names)),
     MAY("flush", OBJECT(
         MAY("l2_multiple", INTEGER_IN(1, 16)),
         MAY("mib", INTEGER_IN(1, 65536)),
-        MAY("random", &shape_flag),
-        MAY("reset_persisting", &shape_flag))),
+        MAY("random", &schema_flag),
+        MAY("reset_persisting", &schema_flag))),
     MAY("shift_bytes", LIST_OF(INTEGER_IN(PROFILE_SHIFT_STEP_BYTES, 65536), 2, 2)),
     MUST("checks", INTEGER_IN(1, 100)),
     MAY("rounds", INTEGER_IN(1, 10)),
@@ -43,26 +43,26 @@ static const struct shape profile_shape = {FIELDS(
     MAY("adaptive", OBJECT(
         MUST("samples_min", INTEGER_IN(2, PROFILE_SAMPLES_MAX)),
         MUST("error", NUMBER_IN(0, 1)),
-        MUST("timed_ms_max", &shape_counting),
-        MAY("wall_ms_min", &shape_natural),
-        MUST("wall_ms_max", &shape_counting))),
+        MUST("timed_ms_max", &schema_counting),
+        MAY("wall_ms_min", &schema_natural),
+        MUST("wall_ms_max", &schema_counting))),
     MAY("calls_per_sample", INTEGER_IN(1, PROFILE_CALLS_PER_SAMPLE_MAX)),
     MAY("sample_inputs_mib", INTEGER_IN(1, 65536)),
     MAY("graph_ms", INTEGER_IN(1, 10000)),
     MUST("statistic", NAME_FROM(statistic_names)),
     MUST("aggregate", NAME_FROM(aggregate_names)),
-    MAY("clocks", MAP_OF(&shape_line, &clocks_shape)),
+    MAY("clocks", MAP_OF(&schema_line, &clocks_schema)),
     MUST("band", NUMBER_IN(0.001, 1)))};
 /* clang-format on */
 
 static size_t size_at(const json_t *document, const char *path)
 {
-    return (size_t)doc_integer(document, path, 0);
+    return (size_t)json_doc_integer(document, path, 0);
 }
 
 static int choice_at(const json_t *document, const char *path, const char *const *names)
 {
-    return text_index(names, doc_text(document, path));
+    return text_index(names, json_doc_text(document, path));
 }
 
 static int check_sampling(const struct profile *profile, struct error *err)
@@ -93,46 +93,47 @@ static int check_sampling(const struct profile *profile, struct error *err)
 
 int profile_decode(json_t *document, struct profile *profile, struct error *err)
 {
-    if (shape_check(document, &profile_shape, "profile", err) < 0)
+    if (json_schema_check(document, &profile_schema, "profile", err) < 0)
         return -1;
     *profile = (struct profile){
         .document = document,
-        .digest = doc_digest(document),
-        .name = doc_text(document, "name"),
+        .digest = json_doc_digest(document),
+        .name = json_doc_text(document, "name"),
         .device = (enum device_kind)choice_at(document, "device", device_kind_names),
         .timer = (enum timer)choice_at(document, "timer", timer_names),
-        .trace_api = doc_flag(document, "trace_api"),
-        .run_ahead = doc_flag(document, "run_ahead"),
+        .trace_api = json_doc_flag(document, "trace_api"),
+        .run_ahead = json_doc_flag(document, "run_ahead"),
         .inputs = (enum input_values)choice_at(document, "inputs", input_names),
         .outputs = (enum output_state)choice_at(document, "outputs", output_names),
         .flush_l2_multiple = size_at(document, "flush.l2_multiple"),
         .flush_bytes = size_at(document, "flush.mib") << 20,
-        .flush_random = doc_flag(document, "flush.random"),
-        .reset_persisting = doc_flag(document, "flush.reset_persisting"),
-        .shift_bytes_min = size_at(json_array_get(doc_at(document, "shift_bytes"), 0), ""),
-        .shift_bytes_max = size_at(json_array_get(doc_at(document, "shift_bytes"), 1), ""),
+        .flush_random = json_doc_flag(document, "flush.random"),
+        .reset_persisting = json_doc_flag(document, "flush.reset_persisting"),
+        .shift_bytes_min = size_at(json_array_get(json_doc_at(document, "shift_bytes"), 0), ""),
+        .shift_bytes_max = size_at(json_array_get(json_doc_at(document, "shift_bytes"), 1), ""),
         .checks = size_at(document, "checks"),
-        .rounds = (size_t)doc_integer(document, "rounds", 1),
+        .rounds = (size_t)json_doc_integer(document, "rounds", 1),
         .warmup = size_at(document, "warmup"),
         .samples = size_at(document, "samples"),
         .warmup_ms = size_at(document, "warmup_ms"),
         .samples_ms = size_at(document, "samples_ms"),
         .adaptive = {.samples_min = size_at(document, "adaptive.samples_min"),
-                     .error = doc_number(document, "adaptive.error", 0),
-                     .timed_ms_max = doc_integer(document, "adaptive.timed_ms_max", 0),
-                     .wall_ms_min = doc_integer(document, "adaptive.wall_ms_min", 0),
-                     .wall_ms_max = doc_integer(document, "adaptive.wall_ms_max", 0)},
-        .calls_per_sample = (size_t)doc_integer(document, "calls_per_sample", 1),
+                     .error = json_doc_number(document, "adaptive.error", 0),
+                     .timed_ms_max = json_doc_integer(document, "adaptive.timed_ms_max", 0),
+                     .wall_ms_min = json_doc_integer(document, "adaptive.wall_ms_min", 0),
+                     .wall_ms_max = json_doc_integer(document, "adaptive.wall_ms_max", 0)},
+        .calls_per_sample = (size_t)json_doc_integer(document, "calls_per_sample", 1),
         .sample_input_bytes = size_at(document, "sample_inputs_mib") << 20,
         .graph_ms = size_at(document, "graph_ms"),
         .statistic = (enum statistic)choice_at(document, "statistic", statistic_names),
         .aggregate = (enum aggregate)choice_at(document, "aggregate", aggregate_names),
-        .band = doc_number(document, "band", 0),
+        .band = json_doc_number(document, "band", 0),
     };
     if ((profile->device == DEVICE_HOST) != (profile->timer == TIMER_HOST_CLOCK))
         return FAIL(err, "profile.timer: %s does not time a %s device", timer_names[profile->timer],
                     device_kind_names[profile->device]);
-    if (profile->device == DEVICE_HOST && (doc_at(document, "flush") || doc_at(document, "clocks")))
+    if (profile->device == DEVICE_HOST &&
+        (json_doc_at(document, "flush") || json_doc_at(document, "clocks")))
         return FAIL(err, "profile: a host device has neither a flush nor clocks");
     if (profile->shift_bytes_min > profile->shift_bytes_max ||
         (profile->shift_bytes_min | profile->shift_bytes_max) % PROFILE_SHIFT_STEP_BYTES)
@@ -144,7 +145,7 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
 json_t *profile_load_shipped(void)
 {
     struct error err;
-    json_t *shipped = doc_parse(embedded_profiles[0].data, embedded_profiles[0].size, 1, &err);
+    json_t *shipped = json_doc_parse(embedded_profiles[0].data, embedded_profiles[0].size, 1, &err);
 
     assert(shipped);
     return shipped;
@@ -158,9 +159,9 @@ int profile_find(const json_t *shipped, const char *name, struct profile *profil
     json_t *document;
 
     json_array_foreach (shipped, index, document) {
-        if (text_equal(doc_text(document, "name"), name))
+        if (text_equal(json_doc_text(document, "name"), name))
             return profile_decode(document, profile, err);
-        buffer_join(&names, ", ", doc_text(document, "name"));
+        buffer_join(&names, ", ", json_doc_text(document, "name"));
     }
     return FAIL(err, "there is no profile %s; there are %s", name, buffer_text(&names));
 }
@@ -177,7 +178,7 @@ const char *profile_own_name(enum device_kind device)
 
 bool profile_clocks(const struct profile *profile, const char *product, struct clocks *clocks)
 {
-    json_t *table = doc_at(profile->document, "clocks");
+    json_t *table = json_doc_at(profile->document, "clocks");
     const char *name;
     json_t *value;
 
@@ -217,7 +218,8 @@ struct label clocks_describe(const struct clocks *clocks)
 
 struct clocks clocks_decode(const json_t *value)
 {
-    return (struct clocks){doc_integer(value, "sm_mhz", 0), doc_integer(value, "memory_mhz", 0)};
+    return (struct clocks){json_doc_integer(value, "sm_mhz", 0),
+                           json_doc_integer(value, "memory_mhz", 0)};
 }
 
 json_t *clocks_encode(const struct clocks *clocks)

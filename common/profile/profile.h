@@ -114,4 +114,4 @@ struct label clocks_describe(const struct clocks *clocks); /* "clocks locked at 
 struct clocks clocks_decode(const json_t *value);
 json_t *clocks_encode(const struct clocks *clocks); /* null when not locked. */
 
-extern const struct shape clocks_shape;
+extern const struct json_schema clocks_schema;

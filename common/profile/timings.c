@@ -20,8 +20,8 @@ static const double student_t[TIMINGS_TRIALS_MAX - 1] = {
 #define SAMPLE_NS_MAX 1e15
 
 /* clang-format off */
-static const struct shape cases_shape = {SHAPE_LIST, 1, .item = OPEN_OBJECT(
-    MAY("index", &shape_natural),
+static const struct json_schema cases_schema = {SCHEMA_LIST, 1, .item = OPEN_OBJECT(
+    MAY("index", &schema_natural),
     MUST("trials", LIST_OF(LIST_OF(NUMBER_IN(SAMPLE_NS_MIN, SAMPLE_NS_MAX), 1, 0),
                            TRIALS_MIN, TIMINGS_TRIALS_MAX)))};
 /* clang-format on */
@@ -31,13 +31,13 @@ int timings_decode(json_t *cases, struct timings *timings, struct error *err)
     size_t index;
     json_t *entry;
 
-    if (shape_check(cases, &cases_shape, "cases", err) < 0)
+    if (json_schema_check(cases, &cases_schema, "cases", err) < 0)
         return -1;
     json_array_foreach (cases, index, entry) {
-        const json_t *trials = doc_at(entry, "trials");
+        const json_t *trials = json_doc_at(entry, "trials");
         struct case_timings *decoded = LIST_ADD(&timings->cases);
 
-        decoded->index = (size_t)doc_integer(entry, "index", (int64_t)index);
+        decoded->index = (size_t)json_doc_integer(entry, "index", (int64_t)index);
         for (size_t t = 0; t < json_array_size(trials); t++) {
             const json_t *values = json_array_get(trials, t);
             struct samples *samples = LIST_ADD(&decoded->trials);
@@ -54,54 +54,56 @@ int timings_decode(json_t *cases, struct timings *timings, struct error *err)
     return 0;
 }
 
-static bool skim_samples(struct skim *skim, struct samples *samples)
+static bool json_fast_samples(struct json_fast *fast, struct samples *samples)
 {
-    const char *closing =
-        skim_character(skim, '[') ? memchr(skim->at, ']', (size_t)(skim->end - skim->at)) : NULL;
+    const char *closing = json_fast_character(fast, '[')
+                              ? memchr(fast->at, ']', (size_t)(fast->end - fast->at))
+                              : NULL;
     bool good = closing != NULL;
 
     if (!good)
         return false;
     size_t most = 1;
-    for (const char *at = skim->at; at < closing; at++)
+    for (const char *at = fast->at; at < closing; at++)
         most += *at == ',';
     samples->items = xrealloc(NULL, most * sizeof(double));
     do {
         double ns = 0;
 
-        good = skim_number(skim, &ns) && ns >= SAMPLE_NS_MIN && ns <= SAMPLE_NS_MAX;
+        good = json_fast_number(fast, &ns) && ns >= SAMPLE_NS_MIN && ns <= SAMPLE_NS_MAX;
         samples->items[samples->count++] = ns;
-    } while (good && skim_character(skim, ','));
-    return good && skim_character(skim, ']');
+    } while (good && json_fast_character(fast, ','));
+    return good && json_fast_character(fast, ']');
 }
 
-static bool skim_case(struct skim *skim, struct case_timings *entry)
+static bool json_fast_case(struct json_fast *fast, struct case_timings *entry)
 {
     double index = 0;
 
-    if (!skim_text(skim, "{\"index\":") || !skim_number(skim, &index) || signbit(index) ||
-        index > DOC_INTEGER_MAX || index != trunc(index) || !skim_text(skim, ",\"trials\":["))
+    if (!json_fast_text(fast, "{\"index\":") || !json_fast_number(fast, &index) || signbit(index) ||
+        index > JSON_DOC_INTEGER_MAX || index != trunc(index) ||
+        !json_fast_text(fast, ",\"trials\":["))
         return false;
     entry->index = (size_t)index;
     do {
         if (entry->trials.count == TIMINGS_TRIALS_MAX ||
-            !skim_samples(skim, LIST_ADD(&entry->trials)))
+            !json_fast_samples(fast, LIST_ADD(&entry->trials)))
             return false;
-    } while (skim_character(skim, ','));
-    return entry->trials.count >= TRIALS_MIN && skim_text(skim, "]}");
+    } while (json_fast_character(fast, ','));
+    return entry->trials.count >= TRIALS_MIN && json_fast_text(fast, "]}");
 }
 
-bool timings_skim(struct skim *skim, struct timings *timings)
+bool timings_skim(struct json_fast *fast, struct timings *timings)
 {
-    if (!skim_character(skim, '['))
+    if (!json_fast_character(fast, '['))
         return false;
     do {
         struct case_timings *entry = LIST_ADD(&timings->cases);
 
-        if (!skim_case(skim, entry) || entry->trials.count != timings_trial_count(timings))
+        if (!json_fast_case(fast, entry) || entry->trials.count != timings_trial_count(timings))
             return false;
-    } while (skim_character(skim, ','));
-    return skim_character(skim, ']');
+    } while (json_fast_character(fast, ','));
+    return json_fast_character(fast, ']');
 }
 
 json_t *timings_encode(const struct timings *timings)

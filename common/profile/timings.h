@@ -39,7 +39,7 @@ MUST_CHECK int timings_decode(json_t *cases, struct timings *timings, struct err
 
 /* The same from text in the canonical form, without a value for each sample. False for any other
  * form, and for all that timings_decode() refuses. The caller frees timings either way. */
-bool timings_skim(struct skim *skim, struct timings *timings);
+bool timings_skim(struct json_fast *fast, struct timings *timings);
 
 json_t *timings_encode(const struct timings *timings);
 void timings_free(struct timings *timings);

@@ -59,11 +59,11 @@ static json_t *describe_axes(json_t *definition)
     const char *name;
     json_t *axis;
 
-    json_object_foreach (doc_at(definition, "axes"), name, axis) {
-        const bool constant = text_equal(doc_text(axis, "type"), "const");
-        const bool derived = text_equal(doc_text(axis, "type"), "expr");
+    json_object_foreach (json_doc_at(definition, "axes"), name, axis) {
+        const bool constant = text_equal(json_doc_text(axis, "type"), "const");
+        const bool derived = text_equal(json_doc_text(axis, "type"), "expr");
         AUTO_FREE char *key = lower(name);
-        AUTO_FREE char *expression = derived ? lower(doc_text(axis, "expression")) : NULL;
+        AUTO_FREE char *expression = derived ? lower(json_doc_text(axis, "expression")) : NULL;
 
         json_object_set_new(axes, key,
                             json_pack("{ss ss sO* ss*}", "role",
@@ -71,7 +71,7 @@ static json_t *describe_axes(json_t *definition)
                                       : derived ? "derived"
                                                 : "variable",
                                       "type", "integer", "value",
-                                      constant ? doc_at(axis, "value") : NULL, "expression",
+                                      constant ? json_doc_at(axis, "value") : NULL, "expression",
                                       expression));
     }
     return axes;
@@ -114,9 +114,9 @@ static json_t *describe_operands(json_t *operands, json_t *axes, json_t *dtypes)
 
     json_object_foreach (operands, name, spec) {
         AUTO_FREE char *key = lower(name);
-        const json_t *shape = doc_at(spec, "shape");
+        const json_t *shape = json_doc_at(spec, "shape");
         const char *dtype =
-            dtype_manifest_names[text_index(dtype_package_names, doc_text(spec, "dtype"))];
+            dtype_manifest_names[text_index(dtype_package_names, json_doc_text(spec, "dtype"))];
 
         json_array_append_new(list, json_pack("{ss s{ss so*}}", "name", key,
                                               shape ? "tensor" : "scalar", "dtype", dtype, "shape",
@@ -131,14 +131,15 @@ static json_t *describe_side(const struct problem *problem, const char *side, js
                              json_t *dtypes)
 {
     if (!problem->task)
-        return describe_operands(doc_at(problem->definition, side), axes, dtypes);
+        return describe_operands(json_doc_at(problem->definition, side), axes, dtypes);
     json_array_append_new(dtypes, json_string("opaque"));
     return json_pack("[{ss s{ss}}]", "name", side, "scalar", "dtype", "opaque");
 }
 
 static json_t *operation_spec(const struct problem *problem, json_t *dtypes)
 {
-    AUTO_FREE char *family = lower(doc_text_or(problem->definition, "op_type", "uncategorized"));
+    AUTO_FREE char *family =
+        lower(json_doc_text_or(problem->definition, "op_type", "uncategorized"));
     json_t *axes = describe_axes(problem->definition);
 
     for (char *c = family; *c; c++)
@@ -184,25 +185,26 @@ struct digest bundle_tree_digest(const struct program *program)
 
 char *bundle_build_command(const struct program *program)
 {
-    json_auto_t *options = json_pack("{so so so}", "cflags", doc_from_strings(&program->cflags),
-                                     "cuda_cflags", doc_from_strings(&program->cuda_cflags),
-                                     "ld_flags", doc_from_strings(&program->ld_flags));
+    json_auto_t *options =
+        json_pack("{so so so}", "cflags", json_doc_from_strings(&program->cflags), "cuda_cflags",
+                  json_doc_from_strings(&program->cuda_cflags), "ld_flags",
+                  json_doc_from_strings(&program->ld_flags));
 
     if (program->kind != PROGRAM_NATIVE)
         json_object_set_new(options, "call",
                             json_pack("{ss sb}", "binding", program_kind_names[program->kind],
                                       "returns", program->returns));
 
-    AUTO_FREE char *text = doc_canonical_text(options);
+    AUTO_FREE char *text = json_doc_canonical_text(options);
     return xasprintf("compile_options %s",
-                     strlen(text) <= COMMAND_BYTES_MAX ? text : doc_digest(options).text);
+                     strlen(text) <= COMMAND_BYTES_MAX ? text : json_doc_digest(options).text);
 }
 
 static json_t *implementation_spec(const struct measurement *measurement,
                                    const struct digest *operation, json_t *dtypes)
 {
     const struct program *program = &measurement->solution->program;
-    const json_t *hardware = doc_at(measurement->slot->environment.spec, "hardware");
+    const json_t *hardware = json_doc_at(measurement->slot->environment.spec, "hardware");
     const bool native = program->kind == PROGRAM_NATIVE;
     AUTO_FREE char *command = bundle_build_command(program);
 
@@ -214,7 +216,7 @@ static json_t *implementation_spec(const struct measurement *measurement,
         "callable", "language", native ? program_toolchain(program) : program->languages.items[0],
             "path", program->entry_file, "symbol", program->symbol,
             "interface", native ? NATIVE_INTERFACE : PYTHON_INTERFACE,
-        "support", "hardwareArchitectures", doc_at(hardware, "architecture"), "dtypes", dtypes,
+        "support", "hardwareArchitectures", json_doc_at(hardware, "architecture"), "dtypes", dtypes,
         "source", "contentDigest", program_entry_digest(program).text,
             "fileName", program->entry_file,
             "sizeBytes", (json_int_t)files_find(&program->sources, program->entry_file)->size,
@@ -301,7 +303,7 @@ json_t *bundle_make(const struct measurement *measurement, struct digest *run_di
 {
     struct making making = {.measurement = measurement, .err = err};
     const char *problem = measurement->problem->name;
-    const char *author = doc_text_or(measurement->solution->document, "author", "unknown");
+    const char *author = json_doc_text_or(measurement->solution->document, "author", "unknown");
     AUTO_FREE char *suite_name = xasprintf("%s-suite", problem);
     json_auto_t *dtypes = json_array();
     struct digest project_digest;
@@ -321,7 +323,7 @@ json_t *bundle_make(const struct measurement *measurement, struct digest *run_di
     json_auto_t *bundle =
         json_pack("{s[o] s[o] s[o] s[{ss so}] s[o]}", "projects", project, "operations", operation,
                   "workloads", suite, "implementations", "projectSlug",
-                  doc_text(project, "metadata.name"), "manifest", implementation, "runs",
+                  json_doc_text(project, "metadata.name"), "manifest", implementation, "runs",
                   make_run(&making, &implementation_digest, &suite_digest, run_digest));
 
     if (making.failed) {

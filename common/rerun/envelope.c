@@ -11,11 +11,11 @@
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"
 
 /* clang-format off */
-static const struct shape envelope_shape = {FIELDS(
+static const struct json_schema envelope_schema = {FIELDS(
     MUST("payloadType", ONE_OF(PAYLOAD_TYPE)),
-    MUST("payload", &shape_text),
-    MAY(MESSAGES_KEY, OPEN_OBJECT(MUST("salt", &shape_text))),
-    MUST("signatures", LIST_OF(OPEN_OBJECT(MUST("sig", &shape_text)), 1, 1))),
+    MUST("payload", &schema_text),
+    MAY(MESSAGES_KEY, OPEN_OBJECT(MUST("salt", &schema_text))),
+    MUST("signatures", LIST_OF(OPEN_OBJECT(MUST("sig", &schema_text)), 1, 1))),
     .open = true};
 /* clang-format on */
 
@@ -77,14 +77,14 @@ static void encode_signed(const void *statement, size_t size, struct buffer *mes
 /* Writes a document without its messages, and returns them, or NULL if it has none. */
 static json_t *part_messages(json_t *document, struct buffer *rest)
 {
-    json_t *messages = doc_at(document, MESSAGES_KEY);
+    json_t *messages = json_doc_at(document, MESSAGES_KEY);
 
-    if (!doc_text(messages, "salt"))
+    if (!json_doc_text(messages, "salt"))
         return NULL;
     json_incref(messages);
     json_object_del(document, MESSAGES_KEY);
     buffer_truncate(rest, 0);
-    doc_canonical(document, rest);
+    json_doc_canonical(document, rest);
     return messages;
 }
 
@@ -96,12 +96,12 @@ static json_t *parse_with_messages(const void *statement, size_t size)
     AUTO(buffer_free) struct buffer again = {0};
     struct error ignored;
     json_auto_t *document = memmem(statement, size, mark, strlen(mark))
-                                ? doc_parse(statement, size, 1, &ignored)
+                                ? json_doc_parse(statement, size, 1, &ignored)
                                 : NULL;
 
-    if (!*doc_text_or(document, MESSAGES_KEY ".salt", ""))
+    if (!*json_doc_text_or(document, MESSAGES_KEY ".salt", ""))
         return NULL;
-    doc_canonical(document, &again);
+    json_doc_canonical(document, &again);
     return again.size == size && !memcmp(again.data, statement, size) ? json_incref(document)
                                                                       : NULL;
 }
@@ -127,23 +127,24 @@ void envelope_seal(const void *statement, size_t size, const struct signing_key 
     json_auto_t *document = json_pack(
         "{ss ss s[{ss ss}] so*}", "payloadType", PAYLOAD_TYPE, "payload", payload, "signatures",
         "keyid", public_key_write(&key->public_key).text, "sig", sig, MESSAGES_KEY, messages);
-    doc_canonical(document, envelope);
+    json_doc_canonical(document, envelope);
 }
 
 int envelope_open(const void *envelope, size_t size, const struct public_key *key,
                   struct buffer *statement, struct error *err)
 {
     AUTO(buffer_free) struct buffer message = {0};
-    json_auto_t *document = doc_parse(envelope, size, 1, err);
+    json_auto_t *document = json_doc_parse(envelope, size, 1, err);
     size_t payload_size = 0;
     size_t signature_size = 0;
 
-    if (!document || shape_check(document, &envelope_shape, "", err) < 0)
+    if (!document || json_schema_check(document, &envelope_schema, "", err) < 0)
         return FAIL_WRAP(err, "not a DSSE envelope");
 
-    AUTO_FREE uint8_t *payload = base64_decode(doc_text(document, "payload"), &payload_size);
-    AUTO_FREE uint8_t *signature = base64_decode(
-        doc_text(json_array_get(doc_at(document, "signatures"), 0), "sig"), &signature_size);
+    AUTO_FREE uint8_t *payload = base64_decode(json_doc_text(document, "payload"), &payload_size);
+    AUTO_FREE uint8_t *signature =
+        base64_decode(json_doc_text(json_array_get(json_doc_at(document, "signatures"), 0), "sig"),
+                      &signature_size);
     if (!payload || !signature)
         return FAIL(err, "the envelope's payload or signature is not base64");
     encode_signed(payload, payload_size, &message);
@@ -151,22 +152,22 @@ int envelope_open(const void *envelope, size_t size, const struct public_key *ke
     if (signature_size != crypto_sign_BYTES ||
         crypto_sign_verify_detached(signature, (uint8_t *)message.data, message.size, key->bytes))
         return FAIL(err, "the signature does not hold for the key %s", public_key_write(key).text);
-    if (!doc_at(document, MESSAGES_KEY)) {
+    if (!json_doc_at(document, MESSAGES_KEY)) {
         buffer_append(statement, payload, payload_size);
         return 0;
     }
 
-    json_auto_t *whole = doc_parse((char *)payload, payload_size, 1, err);
-    if (!whole || json_object_set(whole, MESSAGES_KEY, doc_at(document, MESSAGES_KEY)) < 0)
+    json_auto_t *whole = json_doc_parse((char *)payload, payload_size, 1, err);
+    if (!whole || json_object_set(whole, MESSAGES_KEY, json_doc_at(document, MESSAGES_KEY)) < 0)
         return FAIL(err, "the envelope has messages, and its payload is not a JSON object");
-    doc_canonical(whole, statement);
+    json_doc_canonical(whole, statement);
     return 0;
 }
 
 json_t *envelope_take_messages(struct buffer *envelope)
 {
     struct error ignored;
-    json_auto_t *document = doc_parse(envelope->data, envelope->size, 1, &ignored);
+    json_auto_t *document = json_doc_parse(envelope->data, envelope->size, 1, &ignored);
 
     return part_messages(document, envelope);
 }

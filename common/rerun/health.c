@@ -3,34 +3,34 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const struct shape range_shape = {SHAPE_LIST, 2, 2, .item = INTEGER_IN(0, 1000000)};
+static const struct json_schema range_schema = {SCHEMA_LIST, 2, 2, .item = INTEGER_IN(0, 1000000)};
 
 const char *const sentinel_names[] = {"launch", "bandwidth", "compute", NULL};
 
 /* clang-format off */
-const struct shape sentinels_shape = {FIELDS(
-    MUST("launch", &shape_counting),
-    MUST("bandwidth", &shape_counting),
-    MUST("compute", &shape_counting)),
+const struct json_schema sentinels_schema = {FIELDS(
+    MUST("launch", &schema_counting),
+    MUST("bandwidth", &schema_counting),
+    MUST("compute", &schema_counting)),
     .open = true};
 
-const struct shape health_shape = {FIELDS(
-    MAY("hardware_fault", &shape_text),
-    MAY("calibration", &shape_text),
-    MAY("unread", &shape_text),
-    MAY("foreign_processes", &shape_natural),
-    MAY("foreign_memory_bytes", &shape_natural),
-    MAY("thermal_throttling", &shape_flag),
+const struct json_schema health_schema = {FIELDS(
+    MAY("hardware_fault", &schema_text),
+    MAY("calibration", &schema_text),
+    MAY("unread", &schema_text),
+    MAY("foreign_processes", &schema_natural),
+    MAY("foreign_memory_bytes", &schema_natural),
+    MAY("thermal_throttling", &schema_flag),
     MAY("throttle_reasons", INTEGER_IN(0, UINT32_MAX)),
-    MAY("sm_mhz", &range_shape),
-    MAY("memory_mhz", &range_shape),
-    MAY("temperature_c", &range_shape),
-    MAY("power_w", &range_shape),
-    MAY("xids", LIST_OF(&shape_counting, 0, HEALTH_XIDS_MAX)),
+    MAY("sm_mhz", &range_schema),
+    MAY("memory_mhz", &range_schema),
+    MAY("temperature_c", &range_schema),
+    MAY("power_w", &range_schema),
+    MAY("xids", LIST_OF(&schema_counting, 0, HEALTH_XIDS_MAX)),
     MAY("sentinel_ns", OPEN_OBJECT(
-        MAY("before", &sentinels_shape),
-        MAY("after", &sentinels_shape),
-        MAY("usual", &sentinels_shape)))),
+        MAY("before", &sentinels_schema),
+        MAY("after", &sentinels_schema),
+        MAY("usual", &sentinels_schema)))),
     .open = true};
 /* clang-format on */
 
@@ -52,10 +52,10 @@ static void range_merge(struct range *range, const struct range *more)
 
 static struct range range_decode(const json_t *value, const char *key)
 {
-    const json_t *pair = doc_at(value, key);
+    const json_t *pair = json_doc_at(value, key);
 
-    return (struct range){doc_integer(json_array_get(pair, 0), "", 0),
-                          doc_integer(json_array_get(pair, 1), "", 0)};
+    return (struct range){json_doc_integer(json_array_get(pair, 0), "", 0),
+                          json_doc_integer(json_array_get(pair, 1), "", 0)};
 }
 
 static json_t *range_encode(const struct range *range)
@@ -68,7 +68,7 @@ struct sentinels sentinels_decode(const json_t *value)
     struct sentinels sentinels;
 
     for (size_t i = 0; i < SENTINEL_COUNT; i++)
-        sentinels.ns[i] = doc_integer(value, sentinel_names[i], 0);
+        sentinels.ns[i] = json_doc_integer(value, sentinel_names[i], 0);
     return sentinels;
 }
 
@@ -94,31 +94,31 @@ void health_add_xid(struct health *health, int64_t xid)
 struct health health_decode(const json_t *value)
 {
     struct health health = {
-        .foreign_processes = doc_integer(value, "foreign_processes", 0),
-        .foreign_memory_bytes = doc_integer(value, "foreign_memory_bytes", 0),
-        .thermal_throttling = doc_flag(value, "thermal_throttling"),
-        .throttle_reasons = (uint32_t)doc_integer(value, "throttle_reasons", 0),
+        .foreign_processes = json_doc_integer(value, "foreign_processes", 0),
+        .foreign_memory_bytes = json_doc_integer(value, "foreign_memory_bytes", 0),
+        .thermal_throttling = json_doc_flag(value, "thermal_throttling"),
+        .throttle_reasons = (uint32_t)json_doc_integer(value, "throttle_reasons", 0),
         .sm_mhz = range_decode(value, "sm_mhz"),
         .memory_mhz = range_decode(value, "memory_mhz"),
         .temperature_c = range_decode(value, "temperature_c"),
         .power_w = range_decode(value, "power_w"),
-        .before = sentinels_decode(doc_at(value, "sentinel_ns.before")),
-        .after = sentinels_decode(doc_at(value, "sentinel_ns.after")),
-        .usual = sentinels_decode(doc_at(value, "sentinel_ns.usual")),
+        .before = sentinels_decode(json_doc_at(value, "sentinel_ns.before")),
+        .after = sentinels_decode(json_doc_at(value, "sentinel_ns.after")),
+        .usual = sentinels_decode(json_doc_at(value, "sentinel_ns.usual")),
     };
-    const json_t *xids = doc_at(value, "xids");
+    const json_t *xids = json_doc_at(value, "xids");
 
-    TEXT_COPY(health.hardware_fault, doc_text_or(value, "hardware_fault", ""));
-    TEXT_COPY(health.calibration, doc_text_or(value, "calibration", ""));
-    TEXT_COPY(health.unread, doc_text_or(value, "unread", ""));
+    TEXT_COPY(health.hardware_fault, json_doc_text_or(value, "hardware_fault", ""));
+    TEXT_COPY(health.calibration, json_doc_text_or(value, "calibration", ""));
+    TEXT_COPY(health.unread, json_doc_text_or(value, "unread", ""));
     for (size_t i = 0; i < json_array_size(xids); i++)
-        health_add_xid(&health, doc_integer(json_array_get(xids, i), "", 0));
+        health_add_xid(&health, json_doc_integer(json_array_get(xids, i), "", 0));
     return health;
 }
 
 static json_t *text_encode(const char *text)
 {
-    return *text ? doc_clean_text(text) : NULL;
+    return *text ? json_doc_clean_text(text) : NULL;
 }
 
 static json_t *xids_encode(const struct health *health)

@@ -51,8 +51,8 @@ struct health {
     struct sentinels usual; /* The device's history. */
 };
 
-extern const struct shape health_shape;
-extern const struct shape sentinels_shape;
+extern const struct json_schema health_schema;
+extern const struct json_schema sentinels_schema;
 extern const char *const sentinel_names[];
 
 struct sentinels sentinels_decode(const json_t *value);
@@ -61,7 +61,7 @@ json_t *sentinels_encode(const struct sentinels *sentinels); /* NULL when they d
 void health_add_xid(struct health *health, int64_t xid);
 void range_add(struct range *range, int64_t reading);
 
-/* The value must have passed health_shape. */
+/* The value must have passed health_schema. */
 struct health health_decode(const json_t *value);
 json_t *health_encode(const struct health *health);
 void health_merge(struct health *health, const struct health *more);

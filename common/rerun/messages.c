@@ -6,22 +6,22 @@
 static const char *const names[] = {"detail", "hardware_fault", "calibration", "unread"};
 
 /* clang-format off */
-static const struct shape messages_shape = {FIELDS(
-    MUST("salt", SHAPE(SHAPE_TEXT, 32, 32)),
+static const struct json_schema messages_schema = {FIELDS(
+    MUST("salt", SCHEMA(SCHEMA_TEXT, 32, 32)),
     MAY("detail", TEXT_UP_TO(RERUN_DETAIL_BYTES_MAX)),
-    MAY("hardware_fault", &shape_text),
-    MAY("calibration", &shape_text),
-    MAY("unread", &shape_text))};
+    MAY("hardware_fault", &schema_text),
+    MAY("calibration", &schema_text),
+    MAY("unread", &schema_text))};
 /* clang-format on */
 
 static json_t *holder_of(const json_t *predicate, const char *name)
 {
-    return text_equal(name, "detail") ? (json_t *)predicate : doc_at(predicate, "health");
+    return text_equal(name, "detail") ? (json_t *)predicate : json_doc_at(predicate, "health");
 }
 
 static const char *signed_digest(const json_t *predicate, const char *name)
 {
-    return doc_text(holder_of(predicate, name), name);
+    return json_doc_text(holder_of(predicate, name), name);
 }
 
 bool messages_expected(const json_t *predicate)
@@ -43,7 +43,7 @@ json_t *messages_conceal(json_t *predicate)
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *holder = holder_of(predicate, names[i]);
-        const char *text = doc_text(holder, names[i]);
+        const char *text = json_doc_text(holder, names[i]);
 
         if (!text)
             continue;
@@ -59,12 +59,12 @@ int messages_check(const json_t *predicate, json_t *messages, struct error *err)
 
     if (!messages)
         return 0;
-    if (shape_check(messages, &messages_shape, MESSAGES_KEY, err) < 0)
+    if (json_schema_check(messages, &messages_schema, MESSAGES_KEY, err) < 0)
         return -1;
-    TEXT_COPY(salt.text, doc_text(messages, "salt"));
+    TEXT_COPY(salt.text, json_doc_text(messages, "salt"));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *digest = signed_digest(predicate, names[i]);
-        const char *text = doc_text(messages, names[i]);
+        const char *text = json_doc_text(messages, names[i]);
 
         /* An empty fault would be none with the messages, and one without them. */
         if ((digest || text) &&
@@ -77,6 +77,7 @@ int messages_check(const json_t *predicate, json_t *messages, struct error *err)
 
 const char *messages_text(const json_t *predicate, const json_t *messages, const char *name)
 {
-    return signed_digest(predicate, name) ? doc_text_or(messages, name, "(message not included)")
-                                          : NULL;
+    return signed_digest(predicate, name)
+               ? json_doc_text_or(messages, name, "(message not included)")
+               : NULL;
 }

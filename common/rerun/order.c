@@ -6,21 +6,21 @@
 const char *const binding_names[] = {"digest", "vouched", NULL};
 
 /* clang-format off */
-static const struct shape order_shape = {FIELDS(
-    MUST("attempt", &shape_counting),
-    MAY("job", &shape_natural),
-    MUST("nonce", SHAPE(SHAPE_TEXT, 32, 32)),
-    MUST("salt", SHAPE(SHAPE_TEXT, 32, 32)),
+static const struct json_schema order_schema = {FIELDS(
+    MUST("attempt", &schema_counting),
+    MAY("job", &schema_natural),
+    MUST("nonce", SCHEMA(SCHEMA_TEXT, 32, 32)),
+    MUST("salt", SCHEMA(SCHEMA_TEXT, 32, 32)),
     MUST("slot", INTEGER_IN(0, SLOTS_MAX - 1)),
-    MUST("deadline_ms", &shape_counting),
-    MUST("problem", &shape_digest),
-    MUST("solution", &shape_digest),
-    MUST("profile", &shape_any),
-    MAY("need", &need_shape),
+    MUST("deadline_ms", &schema_counting),
+    MUST("problem", &schema_digest),
+    MUST("solution", &schema_digest),
+    MUST("profile", &schema_any),
+    MAY("need", &need_schema),
     MUST("records", LIST_OF(OPEN_OBJECT(
-        MUST("record", &shape_digest),
+        MUST("record", &schema_digest),
         MUST("binding", NAME_FROM(binding_names)),
-        MUST("cases", LIST_OF(&shape_natural, 1, 0))), 1, 0))),
+        MUST("cases", LIST_OF(&schema_natural, 1, 0))), 1, 0))),
     .open = true};
 /* clang-format on */
 
@@ -30,28 +30,28 @@ int order_decode(json_t *document, struct order *order, struct error *err)
     size_t index;
     json_t *entry;
 
-    if (shape_check(document, &order_shape, "", err) < 0 ||
+    if (json_schema_check(document, &order_schema, "", err) < 0 ||
         profile_decode(json_object_get(document, "profile"), &profile, err) < 0)
         return -1;
     json_incref(profile.document);
     *order = (struct order){
-        .attempt = doc_integer(document, "attempt", 0),
-        .job = doc_integer(document, "job", 0),
-        .slot = (int)doc_integer(document, "slot", 0),
-        .deadline_ms = doc_integer(document, "deadline_ms", 0),
-        .problem = doc_digest_at(document, "problem"),
-        .solution = doc_digest_at(document, "solution"),
+        .attempt = json_doc_integer(document, "attempt", 0),
+        .job = json_doc_integer(document, "job", 0),
+        .slot = (int)json_doc_integer(document, "slot", 0),
+        .deadline_ms = json_doc_integer(document, "deadline_ms", 0),
+        .problem = json_doc_digest_at(document, "problem"),
+        .solution = json_doc_digest_at(document, "solution"),
         .profile = profile,
-        .need = json_incref(doc_at(document, "need")),
+        .need = json_incref(json_doc_at(document, "need")),
     };
-    TEXT_COPY(order->nonce.text, doc_text(document, "nonce"));
-    TEXT_COPY(order->salt.text, doc_text(document, "salt"));
-    json_array_foreach (doc_at(document, "records"), index, entry) {
+    TEXT_COPY(order->nonce.text, json_doc_text(document, "nonce"));
+    TEXT_COPY(order->salt.text, json_doc_text(document, "salt"));
+    json_array_foreach (json_doc_at(document, "records"), index, entry) {
         struct order_record *record = LIST_ADD(&order->records);
 
-        record->record = doc_digest_at(entry, "record");
-        record->binding = (enum binding)text_index(binding_names, doc_text(entry, "binding"));
-        case_list_decode(doc_at(entry, "cases"), &record->cases);
+        record->record = json_doc_digest_at(entry, "record");
+        record->binding = (enum binding)text_index(binding_names, json_doc_text(entry, "binding"));
+        case_list_decode(json_doc_at(entry, "cases"), &record->cases);
     }
     return 0;
 }
@@ -107,7 +107,7 @@ struct digest order_salted(const struct nonce *salt, const char *id)
 void case_list_decode(const json_t *list, struct case_list *cases)
 {
     for (size_t i = 0; i < json_array_size(list); i++)
-        *LIST_ADD(cases) = (size_t)doc_integer(json_array_get(list, i), "", 0);
+        *LIST_ADD(cases) = (size_t)json_doc_integer(json_array_get(list, i), "", 0);
 }
 
 json_t *case_list_encode(const struct case_list *cases)

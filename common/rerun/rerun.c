@@ -11,26 +11,26 @@ static bool is_hash(const char *text)
 }
 
 /* clang-format off */
-static const struct shape statement_shape = {FIELDS(
+static const struct json_schema statement_schema = {FIELDS(
     MUST("_type", ONE_OF(STATEMENT_TYPE)),
     MUST("subject", LIST_OF(OPEN_OBJECT(MUST("digest", OPEN_OBJECT(
-        MUST("sha256", SHAPE(SHAPE_TEXT, .accepts = is_hash, .expected = "64 hex digits"))))), 1, 1)),
+        MUST("sha256", SCHEMA(SCHEMA_TEXT, .accepts = is_hash, .expected = "64 hex digits"))))), 1, 1)),
     MUST("predicateType", ONE_OF(PREDICATE_TYPE)),
     MUST("predicate", OPEN_OBJECT(
-        MUST("attempt", &shape_counting),
-        MUST("nonce", SHAPE(SHAPE_TEXT, 32, 32)),
-        MUST("problem", &shape_digest),
-        MUST("solution", &shape_digest),
-        MUST("profile", &shape_digest),
+        MUST("attempt", &schema_counting),
+        MUST("nonce", SCHEMA(SCHEMA_TEXT, 32, 32)),
+        MUST("problem", &schema_digest),
+        MUST("solution", &schema_digest),
+        MUST("profile", &schema_digest),
         MUST("binding", NAME_FROM(binding_names)),
-        MAY("fleet", &shape_digest),
-        MUST("host", &shape_digest),
-        MUST("device", &shape_digest),
-        MUST("slot", &shape_any),
-        MUST("health", &health_shape),
-        MUST("finished_at", &shape_instant),
+        MAY("fleet", &schema_digest),
+        MUST("host", &schema_digest),
+        MUST("device", &schema_digest),
+        MUST("slot", &schema_any),
+        MUST("health", &health_schema),
+        MUST("finished_at", &schema_instant),
         MUST("status", NAME_FROM(run_status_names)),
-        MAY("detail", &shape_text)))),
+        MAY("detail", &schema_text)))),
     .open = true};
 /* clang-format on */
 
@@ -63,10 +63,10 @@ json_t *rerun_encode(const struct rerun *rerun)
             "health", health_encode(&rerun->health),
             "finished_at", rerun->finished_at.text,
             "status", run_status_names[outcome->status],
-            "detail", *detail ? doc_clean_text(detail) : NULL,
+            "detail", *detail ? json_doc_clean_text(detail) : NULL,
             "cases", outcome->status == RUN_PASSED ? timings_encode(&outcome->timings) : NULL);
     /* clang-format on */
-    json_t *messages = messages_conceal(doc_at(statement, "predicate"));
+    json_t *messages = messages_conceal(json_doc_at(statement, "predicate"));
     if (messages)
         json_object_set_new(statement, MESSAGES_KEY, messages);
     return statement;
@@ -74,7 +74,7 @@ json_t *rerun_encode(const struct rerun *rerun)
 
 int rerun_read_messages(struct rerun *rerun, json_t *messages, struct error *err)
 {
-    const json_t *predicate = doc_at(rerun->statement, "predicate");
+    const json_t *predicate = json_doc_at(rerun->statement, "predicate");
     const char *detail = messages_text(predicate, messages, "detail");
     const char *fault = messages_text(predicate, messages, "hardware_fault");
     const char *calibration = messages_text(predicate, messages, "calibration");
@@ -90,9 +90,9 @@ int rerun_read_messages(struct rerun *rerun, json_t *messages, struct error *err
     return 0;
 }
 
-static bool take_cases(struct skim *skim, void *timings)
+static bool take_cases(struct json_fast *fast, void *timings)
 {
-    return timings_skim(skim, timings);
+    return timings_skim(fast, timings);
 }
 
 /* Nearly all of a statement is samples. Where it can, this reads them straight into timings. */
@@ -101,12 +101,13 @@ static json_t *parse_statement(const char *text, size_t size, struct timings *ti
 {
     static const char *const path[] = {"predicate", "cases", NULL};
     json_t *document =
-        size > 0 ? skim_document(&(struct skim){text, text + size, path, take_cases, timings})
-                 : NULL;
+        size > 0
+            ? json_fast_document(&(struct json_fast){text, text + size, path, take_cases, timings})
+            : NULL;
 
-    if (!text_equal(doc_text(document, "predicate.status"), run_status_names[RUN_PASSED]))
+    if (!text_equal(json_doc_text(document, "predicate.status"), run_status_names[RUN_PASSED]))
         timings_free(timings);
-    return document ? document : doc_parse(text, size, 1, err);
+    return document ? document : json_doc_parse(text, size, 1, err);
 }
 
 int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct error *err)
@@ -115,36 +116,37 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
 
     json_t *document = parse_statement(statement, size, &rerun->outcome.timings, err);
     rerun->statement = document;
-    if (!document || shape_check(document, &statement_shape, "", err) < 0)
+    if (!document || json_schema_check(document, &statement_schema, "", err) < 0)
         return -1;
 
-    json_t *predicate = doc_at(document, "predicate");
-    TEXT_FORMAT(rerun->record.text, DIGEST_PREFIX "%s",
-                doc_text(json_array_get(doc_at(document, "subject"), 0), "digest.sha256"));
-    rerun->attempt = doc_integer(predicate, "attempt", 0);
-    TEXT_COPY(rerun->nonce.text, doc_text(predicate, "nonce"));
-    rerun->problem = doc_digest_at(predicate, "problem");
-    rerun->solution = doc_digest_at(predicate, "solution");
-    rerun->profile = doc_digest_at(predicate, "profile");
-    rerun->binding = (enum binding)text_index(binding_names, doc_text(predicate, "binding"));
-    rerun->fleet = doc_digest_at(predicate, "fleet");
-    rerun->host = doc_digest_at(predicate, "host");
-    rerun->device = doc_digest_at(predicate, "device");
-    rerun->health = health_decode(doc_at(predicate, "health"));
-    TEXT_COPY(rerun->finished_at.text, doc_text(predicate, "finished_at"));
+    json_t *predicate = json_doc_at(document, "predicate");
+    TEXT_FORMAT(
+        rerun->record.text, DIGEST_PREFIX "%s",
+        json_doc_text(json_array_get(json_doc_at(document, "subject"), 0), "digest.sha256"));
+    rerun->attempt = json_doc_integer(predicate, "attempt", 0);
+    TEXT_COPY(rerun->nonce.text, json_doc_text(predicate, "nonce"));
+    rerun->problem = json_doc_digest_at(predicate, "problem");
+    rerun->solution = json_doc_digest_at(predicate, "solution");
+    rerun->profile = json_doc_digest_at(predicate, "profile");
+    rerun->binding = (enum binding)text_index(binding_names, json_doc_text(predicate, "binding"));
+    rerun->fleet = json_doc_digest_at(predicate, "fleet");
+    rerun->host = json_doc_digest_at(predicate, "host");
+    rerun->device = json_doc_digest_at(predicate, "device");
+    rerun->health = health_decode(json_doc_at(predicate, "health"));
+    TEXT_COPY(rerun->finished_at.text, json_doc_text(predicate, "finished_at"));
     rerun->outcome.status =
-        (enum run_status)text_index(run_status_names, doc_text(predicate, "status"));
+        (enum run_status)text_index(run_status_names, json_doc_text(predicate, "status"));
     if (rerun->outcome.status == RUN_INCOMPLETE_EVIDENCE || rerun->outcome.status == RUN_REVOKED)
         return FAIL(err, "predicate.status: %s is not how a trial ends",
                     run_status_names[rerun->outcome.status]);
-    if (rerun_read_messages(rerun, doc_at(document, MESSAGES_KEY), err) < 0 ||
+    if (rerun_read_messages(rerun, json_doc_at(document, MESSAGES_KEY), err) < 0 ||
         slot_decode(json_object_get(predicate, "slot"), &rerun->slot, err) < 0)
         return -1;
     if (rerun->outcome.status != RUN_PASSED || rerun->outcome.timings.cases.count > 0)
         return 0;
-    if (!doc_at(predicate, "cases"))
+    if (!json_doc_at(predicate, "cases"))
         return FAIL(err, "predicate.cases: a rerun that passed needs its samples");
-    return timings_decode(doc_at(predicate, "cases"), &rerun->outcome.timings, err);
+    return timings_decode(json_doc_at(predicate, "cases"), &rerun->outcome.timings, err);
 }
 
 void outcome_free(struct outcome *outcome)

@@ -5,77 +5,78 @@
 #include "common/rerun/software.h"
 
 /* clang-format off */
-static const struct shape slot_shape = {FIELDS(
+static const struct json_schema slot_schema = {FIELDS(
     MUST("index", INTEGER_IN(0, SLOTS_MAX - 1)),
     MUST("kind", NAME_FROM(device_kind_names)),
-    MAY("id", &shape_line),
-    MAY("mig", &shape_flag),
-    MAY("clocks", &clocks_shape),
-    MUST("toolchains", LIST_OF(&shape_line, 0, 64)),
+    MAY("id", &schema_line),
+    MAY("mig", &schema_flag),
+    MAY("clocks", &clocks_schema),
+    MUST("toolchains", LIST_OF(&schema_line, 0, 64)),
     MAY("pythons", LIST_OF(OPEN_OBJECT(
-        MUST("name", &shape_line),
-        MUST("software", OPEN_OBJECT(MAY("libraries", MAP_OF(&shape_line, &shape_line))))),
+        MUST("name", &schema_line),
+        MUST("software", OPEN_OBJECT(MAY("libraries", MAP_OF(&schema_line, &schema_line))))),
         0, SLOT_PYTHONS_MAX)),
-    MAY("inputs", LIST_OF(&shape_line, 0, SLOT_INPUTS_MAX)),
+    MAY("inputs", LIST_OF(&schema_line, 0, SLOT_INPUTS_MAX)),
     MAY("sandbox", OPEN_OBJECT(
-        MUST("kind", &shape_line),
-        MAY("limits", MAP_OF(&shape_line, &shape_counting)),
-        MUST("gaps", LIST_OF(&shape_line, 0, 64)))),
-    MUST("environment", &shape_any)),
+        MUST("kind", &schema_line),
+        MAY("limits", MAP_OF(&schema_line, &schema_counting)),
+        MUST("gaps", LIST_OF(&schema_line, 0, 64)))),
+    MUST("environment", &schema_any)),
     .open = true};
 
-const struct shape need_shape = {FIELDS(
+const struct json_schema need_schema = {FIELDS(
     MUST("kind", NAME_FROM(device_kind_names)),
-    MUST("product", &shape_text),
-    MUST("devices", LIST_OF(&shape_text, 1, 0)),
-    MAY("clocks", &clocks_shape),
-    MUST("toolchains", LIST_OF(&shape_line, 0, 0)),
-    MUST("libraries", MAP_OF(&shape_text, &shape_text)),
-    MAY("prefers", MAP_OF(&shape_text, &shape_text)),
-    MAY("inputs", LIST_OF(&shape_line, 0, SLOT_INPUTS_MAX))),
+    MUST("product", &schema_text),
+    MUST("devices", LIST_OF(&schema_text, 1, 0)),
+    MAY("clocks", &clocks_schema),
+    MUST("toolchains", LIST_OF(&schema_line, 0, 0)),
+    MUST("libraries", MAP_OF(&schema_text, &schema_text)),
+    MAY("prefers", MAP_OF(&schema_text, &schema_text)),
+    MAY("inputs", LIST_OF(&schema_line, 0, SLOT_INPUTS_MAX))),
     .open = true};
 /* clang-format on */
 
 static enum device_kind kind_of(const json_t *document)
 {
-    return (enum device_kind)text_index(device_kind_names, doc_text(document, "kind"));
+    return (enum device_kind)text_index(device_kind_names, json_doc_text(document, "kind"));
 }
 
 int slot_decode(json_t *document, struct slot_info *slot, struct error *err)
 {
-    if (shape_check(document, &slot_shape, "slot", err) < 0)
+    if (json_schema_check(document, &slot_schema, "slot", err) < 0)
         return -1;
     *slot = (struct slot_info){
         .document = document,
-        .index = (int)doc_integer(document, "index", 0),
+        .index = (int)json_doc_integer(document, "index", 0),
         .kind = kind_of(document),
-        .id = doc_text(document, "id"),
-        .mig = doc_flag(document, "mig"),
-        .clocks = clocks_decode(doc_at(document, "clocks")),
+        .id = json_doc_text(document, "id"),
+        .mig = json_doc_flag(document, "mig"),
+        .clocks = clocks_decode(json_doc_at(document, "clocks")),
     };
     if (manifest_check(json_object_get(document, "environment"), "slot.environment",
                        &slot->environment, err) < 0)
         return -1;
     if (slot->environment.kind != MANIFEST_ENVIRONMENT)
         return FAIL(err, "slot.environment.kind: expected ExecutionEnvironment");
-    slot->name = doc_text(slot->environment.spec, "hardware.product");
+    slot->name = json_doc_text(slot->environment.spec, "hardware.product");
     return 0;
 }
 
 static void keep_python(json_t *document, const json_t *pythons, const char *name)
 {
     static const char *const keys[] = {"framework", "libraries", "cudaToolkit"};
-    json_t *software = doc_at(document, "environment.spec.software");
+    json_t *software = json_doc_at(document, "environment.spec.software");
     size_t index;
     json_t *python;
 
     json_array_foreach (pythons, index, python) {
-        if (!text_equal(doc_text(python, "name"), name))
+        if (!text_equal(json_doc_text(python, "name"), name))
             continue;
         json_object_set_new(document, "pythons", json_pack("[O]", python));
         for (size_t i = 0; i < COUNT_OF(keys); i++)
-            json_object_set_new(software, keys[i],
-                                json_deep_copy(doc_at(doc_at(python, "software"), keys[i])));
+            json_object_set_new(
+                software, keys[i],
+                json_deep_copy(json_doc_at(json_doc_at(python, "software"), keys[i])));
     }
 }
 
@@ -86,14 +87,15 @@ int slot_narrow(const struct slot_info *slot, const char *python_name, json_t *m
     AUTO(strings_free) struct strings sorted = {0};
 
     narrowed->document = document;
-    json_object_set_new(document, "environment", json_deep_copy(doc_at(document, "environment")));
+    json_object_set_new(document, "environment",
+                        json_deep_copy(json_doc_at(document, "environment")));
     json_object_del(document, "pythons");
     json_object_del(document, "inputs");
-    keep_python(document, doc_at(slot->document, "pythons"), python_name);
-    doc_to_strings(marks, &sorted);
+    keep_python(document, json_doc_at(slot->document, "pythons"), python_name);
+    json_doc_to_strings(marks, &sorted);
     strings_sort(&sorted);
     if (sorted.count > 0)
-        json_object_set_new(document, "inputs", doc_from_strings(&sorted));
+        json_object_set_new(document, "inputs", json_doc_from_strings(&sorted));
     return slot_decode(document, narrowed, err);
 }
 
@@ -112,16 +114,16 @@ static void add_library(json_t *libraries, const char *name, const char *version
 
 json_t *slot_libraries(const json_t *environment_spec)
 {
-    const json_t *software = doc_at(environment_spec, "software");
+    const json_t *software = json_doc_at(environment_spec, "software");
     json_t *libraries = json_object();
     const char *name;
     json_t *version;
 
-    json_object_foreach (doc_at(software, "libraries"), name, version)
+    json_object_foreach (json_doc_at(software, "libraries"), name, version)
         add_library(libraries, name, json_string_value(version));
-    add_library(libraries, doc_text(software, "framework.name"),
-                doc_text(software, "framework.version"));
-    add_library(libraries, "cuda", doc_text(software, "cudaToolkit"));
+    add_library(libraries, json_doc_text(software, "framework.name"),
+                json_doc_text(software, "framework.version"));
+    add_library(libraries, "cuda", json_doc_text(software, "cudaToolkit"));
     return libraries;
 }
 
@@ -135,20 +137,20 @@ json_t *need_encode_take(enum device_kind kind, const char *product, const struc
 
 int need_decode(json_t *document, struct need *need, struct error *err)
 {
-    if (shape_check(document, &need_shape, "need", err) < 0)
+    if (json_schema_check(document, &need_schema, "need", err) < 0)
         return -1;
     *need = (struct need){
         .document = document,
         .kind = kind_of(document),
-        .product = doc_text(document, "product"),
-        .clocks = clocks_decode(doc_at(document, "clocks")),
+        .product = json_doc_text(document, "product"),
+        .clocks = clocks_decode(json_doc_at(document, "clocks")),
     };
     return 0;
 }
 
 bool need_accepts_device(const struct need *need, const char *device_name)
 {
-    return doc_has_text(doc_at(need->document, "devices"), device_name);
+    return json_doc_has_text(json_doc_at(need->document, "devices"), device_name);
 }
 
 #define LACKS(lack, ...) ((lack) ? buffer_printf(lack, __VA_ARGS__) : (void)0, false)
@@ -156,7 +158,7 @@ bool need_accepts_device(const struct need *need, const char *device_name)
 /* The holder is an environment's spec or one of a slot's pythons: both have `software`. */
 static bool has_libraries(const struct need *need, const json_t *holder, struct buffer *lack)
 {
-    json_t *wanted = doc_at(need->document, "libraries");
+    json_t *wanted = json_doc_at(need->document, "libraries");
     json_auto_t *found = json_object_size(wanted) ? slot_libraries(holder) : NULL;
     const char *name;
     json_t *version;
@@ -183,11 +185,11 @@ static int distance_of(const struct need *need, const struct slot_info *slot, co
     const char *name;
     json_t *wanted;
 
-    json_object_foreach (doc_at(need->document, "prefers"), name, wanted) {
+    json_object_foreach (json_doc_at(need->document, "prefers"), name, wanted) {
         const json_t *owner = text_equal(name, "nvcc") ? slot->environment.spec : holder;
 
         distance += (text_equal(name, "pytorch") ? 8 : 1) *
-                    version_distance(software_version(doc_at(owner, "software"), name),
+                    version_distance(software_version(json_doc_at(owner, "software"), name),
                                      json_string_value(wanted));
     }
     return distance;
@@ -199,7 +201,7 @@ json_t *need_choose_python(const struct need *need, const struct slot_info *slot
     size_t index;
     json_t *python;
 
-    json_array_foreach (doc_at(slot->document, "pythons"), index, python)
+    json_array_foreach (json_doc_at(slot->document, "pythons"), index, python)
         if ((!best || distance_of(need, slot, python) < distance_of(need, slot, best)) &&
             has_libraries(need, python, NULL))
             best = python;
@@ -208,7 +210,8 @@ json_t *need_choose_python(const struct need *need, const struct slot_info *slot
 
 int need_distance(const struct need *need, const struct slot_info *slot)
 {
-    const bool python = doc_has_text(doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON);
+    const bool python =
+        json_doc_has_text(json_doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON);
 
     return distance_of(need, slot,
                        python ? need_choose_python(need, slot) : slot->environment.spec);
@@ -216,7 +219,7 @@ int need_distance(const struct need *need, const struct slot_info *slot)
 
 static bool has_python(const struct need *need, const struct slot_info *slot, struct buffer *lack)
 {
-    const json_t *pythons = doc_at(slot->document, "pythons");
+    const json_t *pythons = json_doc_at(slot->document, "pythons");
     size_t index;
     json_t *python;
 
@@ -227,7 +230,7 @@ static bool has_python(const struct need *need, const struct slot_info *slot, st
     json_array_foreach (lack ? pythons : NULL, index, python) {
         buffer_puts(lack, index ? "; " : "");
         has_libraries(need, python, lack);
-        buffer_printf(lack, " in the Python environment %s", doc_text(python, "name"));
+        buffer_printf(lack, " in the Python environment %s", json_doc_text(python, "name"));
     }
     return false;
 }
@@ -247,7 +250,7 @@ static int compare_marks(const json_t *list, size_t index, const json_t *mark)
 
 bool slot_has_input(const struct slot_info *slot, const json_t *mark)
 {
-    const json_t *marks = doc_at(slot->document, "inputs");
+    const json_t *marks = json_doc_at(slot->document, "inputs");
     size_t low = 0;
 
     for (size_t high = json_array_size(marks); low < high;) {
@@ -263,7 +266,7 @@ bool slot_has_input(const struct slot_info *slot, const json_t *mark)
 
 static bool has_inputs(const struct need *need, const struct slot_info *slot, struct buffer *lack)
 {
-    const json_t *wanted = doc_at(need->document, "inputs");
+    const json_t *wanted = json_doc_at(need->document, "inputs");
     size_t missing = 0;
     size_t index;
     json_t *mark;
@@ -289,10 +292,11 @@ bool need_fits(const struct need *need, const struct slot_info *slot, struct buf
     if (!clocks_match(&slot->clocks, &need->clocks))
         return LACKS(lack, "needs %s, and has %s", clocks_describe(&need->clocks).text,
                      clocks_describe(&slot->clocks).text);
-    json_array_foreach (doc_at(need->document, "toolchains"), index, toolchain)
-        if (!doc_has_text(doc_at(slot->document, "toolchains"), json_string_value(toolchain)))
+    json_array_foreach (json_doc_at(need->document, "toolchains"), index, toolchain)
+        if (!json_doc_has_text(json_doc_at(slot->document, "toolchains"),
+                               json_string_value(toolchain)))
             return LACKS(lack, "needs the %s toolchain", json_string_value(toolchain));
-    return (doc_has_text(doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON)
+    return (json_doc_has_text(json_doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON)
                 ? has_python(need, slot, lack)
                 : has_libraries(need, slot->environment.spec, lack)) &&
            has_inputs(need, slot, lack);
@@ -300,7 +304,7 @@ bool need_fits(const struct need *need, const struct slot_info *slot, struct buf
 
 char *need_describe(const struct need *need)
 {
-    const int64_t inputs = (int64_t)json_array_size(doc_at(need->document, "inputs"));
+    const int64_t inputs = (int64_t)json_array_size(json_doc_at(need->document, "inputs"));
     struct buffer text = {0};
     const char *name;
     size_t index;
@@ -310,9 +314,9 @@ char *need_describe(const struct need *need)
         buffer_printf(&text, "the CPU %s", need->product);
     else
         buffer_printf(&text, "%s, %s", need->product, clocks_describe(&need->clocks).text);
-    json_array_foreach (doc_at(need->document, "toolchains"), index, value)
+    json_array_foreach (json_doc_at(need->document, "toolchains"), index, value)
         buffer_printf(&text, ", %s toolchain", json_string_value(value));
-    json_object_foreach (doc_at(need->document, "libraries"), name, value) {
+    json_object_foreach (json_doc_at(need->document, "libraries"), name, value) {
         buffer_printf(&text, ", %s", name);
         if (!text_equal(json_string_value(value), NEED_ANY_VERSION))
             buffer_printf(&text, " %s", json_string_value(value));
@@ -320,7 +324,7 @@ char *need_describe(const struct need *need)
     if (inputs > 0)
         buffer_printf(&text, ", %s input file%s", text_count(inputs).text, text_plural(inputs));
     index = 0;
-    json_object_foreach (doc_at(need->document, "prefers"), name, value)
+    json_object_foreach (json_doc_at(need->document, "prefers"), name, value)
         buffer_printf(&text, "%s%s %s", index++ ? ", " : " (preferably ", name,
                       json_string_value(value));
     buffer_puts(&text, index ? ")" : "");

@@ -36,7 +36,7 @@ enum {
 #define TOOLCHAIN_PYTHON "python"
 #define NEED_ANY_VERSION "*" /* Of a library that must only be there. */
 
-extern const struct shape need_shape;
+extern const struct json_schema need_schema;
 
 MUST_CHECK int slot_decode(json_t *document, struct slot_info *slot, struct error *err);
 

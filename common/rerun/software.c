@@ -7,15 +7,15 @@
 
 const char *software_version(const json_t *software, const char *name)
 {
-    const char *compiler = doc_text_or(software, "compiler", "");
+    const char *compiler = json_doc_text_or(software, "compiler", "");
 
-    if (text_equal(doc_text(software, "framework.name"), name))
-        return doc_text(software, "framework.version");
-    if (text_equal(name, "cuda") && doc_at(software, "cudaToolkit"))
-        return doc_text(software, "cudaToolkit");
+    if (text_equal(json_doc_text(software, "framework.name"), name))
+        return json_doc_text(software, "framework.version");
+    if (text_equal(name, "cuda") && json_doc_at(software, "cudaToolkit"))
+        return json_doc_text(software, "cudaToolkit");
     if (text_equal(name, "nvcc") && text_starts_with(compiler, NVCC_PREFIX))
         return compiler + strlen(NVCC_PREFIX);
-    return json_string_value(json_object_get(doc_at(software, "libraries"), name));
+    return json_string_value(json_object_get(json_doc_at(software, "libraries"), name));
 }
 
 static bool starts_with_parts(const char *version, const char *wanted, size_t length)

@@ -12,7 +12,7 @@ enum {
     TEXT_COLUMNS_MIN = 12 /* Less than this, shortened or broken, is not worth reading. */
 };
 
-struct layout {
+struct table_layout {
     size_t widths[TABLE_COLUMNS_MAX]; /* 0 for a column that is left out. */
     size_t least[TABLE_COLUMNS_MAX];
     size_t total;
@@ -81,9 +81,9 @@ static size_t least_width(const struct table *table, size_t cell, size_t whole)
     return least;
 }
 
-static struct layout measure(const struct table *table)
+static struct table_layout measure(const struct table *table)
 {
-    struct layout layout = {.total = GAP_COLUMNS * (table->columns - 1)};
+    struct table_layout layout = {.total = GAP_COLUMNS * (table->columns - 1)};
 
     for (size_t cell = 0; cell < table->cells.count; cell++) {
         const size_t column = cell % table->columns;
@@ -99,7 +99,7 @@ static struct layout measure(const struct table *table)
 
 /* Takes from the widest of the columns with this mark, until the table fits or none can give. */
 static void narrow(const struct table *table, char mark, size_t floor, size_t room,
-                   struct layout *layout)
+                   struct table_layout *layout)
 {
     for (; layout->total > room; layout->total--) {
         size_t *widest = NULL;
@@ -115,10 +115,10 @@ static void narrow(const struct table *table, char mark, size_t floor, size_t ro
     }
 }
 
-static struct layout fit(const struct table *table, size_t room)
+static struct table_layout fit(const struct table *table, size_t room)
 {
-    const struct layout whole = measure(table);
-    struct layout layout = whole;
+    const struct table_layout whole = measure(table);
+    struct table_layout layout = whole;
 
     narrow(table, '~', SHORT_COLUMNS, room, &layout);
     narrow(table, '\0', 0, room, &layout);
@@ -150,7 +150,7 @@ static void fit_cell(const struct table *table, size_t cell, size_t width, struc
     strings_add_take(lines, buffer_release(&shortened));
 }
 
-static void render_row(const struct table *table, size_t first, const struct layout *layout,
+static void render_row(const struct table *table, size_t first, const struct table_layout *layout,
                        const struct terminal *terminal, struct buffer *out)
 {
     struct strings lines[TABLE_COLUMNS_MAX] = {{0}};
@@ -215,7 +215,7 @@ void table_render(struct table *table, const struct terminal *terminal, struct b
 {
     const size_t room = terminal->columns ? terminal->columns : SIZE_MAX;
     const size_t rows = table->cells.count / table->columns;
-    const struct layout layout = fit(table, room);
+    const struct table_layout layout = fit(table, room);
 
     if (layout.total > room)
         render_as_lists(table, terminal, out);

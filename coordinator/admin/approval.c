@@ -23,25 +23,25 @@ static bool is_signing_key(const char *text)
 }
 
 /* clang-format off */
-static const struct shape identity_shape = {FIELDS(
-    MUST("name", SHAPE(SHAPE_TEXT, .accepts = approval_is_name,
+static const struct json_schema identity_schema = {FIELDS(
+    MUST("name", SCHEMA(SCHEMA_TEXT, .accepts = approval_is_name,
                        .expected = "up to 64 letters, digits and . _ -")),
-    MUST("link_key", SHAPE(SHAPE_TEXT, .accepts = link_key_is_valid,
+    MUST("link_key", SCHEMA(SCHEMA_TEXT, .accepts = link_key_is_valid,
                            .expected = "40 characters of Z85")),
-    MUST("signing_key", SHAPE(SHAPE_TEXT, .accepts = is_signing_key,
+    MUST("signing_key", SCHEMA(SCHEMA_TEXT, .accepts = is_signing_key,
                               .expected = "64 lowercase hex digits")),
-    MUST("hardware", LIST_OF(&shape_line, 1, 64))),
+    MUST("hardware", LIST_OF(&schema_line, 1, 64))),
     .open = true};
 /* clang-format on */
 
 int approval_store(struct store *store, json_t *identity, const char *actor, struct error *err)
 {
-    if (shape_check(identity, &identity_shape, "", err) < 0)
+    if (json_schema_check(identity, &identity_schema, "", err) < 0)
         return FAIL_WRAP(err, "not a worker's identity");
 
-    const struct param name = P_TEXT(doc_text(identity, "name"));
-    const struct param link_key = P_TEXT(doc_text(identity, "link_key"));
-    const struct param signing_key = P_TEXT(doc_text(identity, "signing_key"));
+    const struct param name = P_TEXT(json_doc_text(identity, "name"));
+    const struct param link_key = P_TEXT(json_doc_text(identity, "link_key"));
+    const struct param signing_key = P_TEXT(json_doc_text(identity, "signing_key"));
     AUTO_BATCH(look);
     AUTO_BATCH(write);
 
@@ -55,7 +55,7 @@ int approval_store(struct store *store, json_t *identity, const char *actor, str
                     rows_text(others, 0, "name"),
                     rows_flag(others, 0, "same_name") ? "this name" : "one of these keys");
     batch_add(write, SQL_WORKER_APPROVE, name, link_key, signing_key,
-              P_JSON(doc_at(identity, "hardware")), P_TEXT(actor));
+              P_JSON(json_doc_at(identity, "hardware")), P_TEXT(actor));
     batch_add(write, SQL_ACT_RECORD, P_TEXT("approve"), name, P_TEXT(NULL), P_TEXT(actor));
     batch_add(write, SQL_NOTIFY);
     batch_add(write, SQL_COMMIT);

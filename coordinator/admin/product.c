@@ -15,14 +15,14 @@ int product_list(struct store *store, bool devices, struct strings *names, struc
     json_t *row;
 
     json_array_foreach (table, index, row) {
-        const json_t *listed = doc_at(row, "devices");
+        const json_t *listed = json_doc_at(row, "devices");
 
-        strings_add(names, doc_text(row, "product"));
+        strings_add(names, json_doc_text(row, "product"));
         for (size_t i = 0; devices && i < json_array_size(listed); i++)
             strings_add(names, json_string_value(json_array_get(listed, i)));
     }
     json_array_foreach (recorded, index, row)
-        strings_add(names, doc_text(row, "name"));
+        strings_add(names, json_doc_text(row, "name"));
     return recorded ? 0 : -1;
 }
 

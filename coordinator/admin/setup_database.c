@@ -78,12 +78,12 @@ static int check_administrator(struct store *store, struct error *err)
 
     if (!rows)
         return -1;
-    if (doc_integer(row, "version", 0) < POSTGRES_VERSION_MIN)
+    if (json_doc_integer(row, "version", 0) < POSTGRES_VERSION_MIN)
         return FAIL(err, "the server is PostgreSQL %d, and Reprise needs %d or later",
-                    (int)doc_integer(row, "version", 0), POSTGRES_VERSION_MIN);
-    if (!doc_flag(row, "able"))
+                    (int)json_doc_integer(row, "version", 0), POSTGRES_VERSION_MIN);
+    if (!json_doc_flag(row, "able"))
         return FAIL(err, "the database user %s may not create databases and roles",
-                    doc_text(row, "name"));
+                    json_doc_text(row, "name"));
     return store_do(store, err, SQL_SETUP_LOCK);
 }
 
@@ -110,7 +110,8 @@ int setup_execute_take(struct setup *setup, json_t *rows, struct error *err)
     json_auto_t *owned = rows;
 
     for (size_t i = 0; i < json_array_size(owned); i++)
-        if (server_execute(setup->server, doc_text(json_array_get(owned, i), "statement"), err) < 0)
+        if (server_execute(setup->server, json_doc_text(json_array_get(owned, i), "statement"),
+                           err) < 0)
             return -1;
     return owned ? 0 : -1;
 }

@@ -32,7 +32,7 @@ static enum presence find_user(struct setup *setup, const struct login *login, s
         return USER_UNKNOWN;
     if (json_array_size(rows) == 0)
         return USER_ABSENT;
-    return doc_flag(json_array_get(rows, 0), "member") ? USER_IN_ROLE : USER_OUTSIDE_ROLE;
+    return json_doc_flag(json_array_get(rows, 0), "member") ? USER_IN_ROLE : USER_OUTSIDE_ROLE;
 }
 
 static bool says(const char *address, const char *key, const char *wanted)

@@ -12,17 +12,17 @@ static bool lies_in(const char *path, const char *folder)
     return text_equal(parent, wanted);
 }
 
-void word_note_export(struct audit *audit, const char *keys_path)
+void assumptions_of_export(struct audit *audit, const char *keys_path)
 {
     if (!keys_path || lies_in(keys_path, audit->folder))
-        audit_add_word(audit, NULL, "keys",
-                       "the keys are the export's own, and whoever holds them can sign anything");
-    audit_add_word(audit, NULL, "complete", "no rerun was left out");
-    audit_add_word(audit, NULL, "hosts",
-                   "workers with different ids for their hosts and devices are different machines");
-    if (!doc_flag(audit->facts, "with_source"))
-        audit_add_word(audit, NULL, "packages",
-                       "the packages that ran are the records'; they are not in the export");
+        audit_assume(audit, NULL, "keys",
+                     "the keys are the export's own, and whoever holds them can sign anything");
+    audit_assume(audit, NULL, "complete", "no rerun was left out");
+    audit_assume(audit, NULL, "hosts",
+                 "workers with different ids for their hosts and devices are different machines");
+    if (!json_doc_flag(audit->facts, "with_source"))
+        audit_assume(audit, NULL, "packages",
+                     "the packages that ran are the records'; they are not in the export");
 }
 
 static void note_act(struct audit *audit, const struct finding *finding, const char *kind,
@@ -31,13 +31,13 @@ static void note_act(struct audit *audit, const struct finding *finding, const c
     AUTO(buffer_free) struct buffer text = {0};
 
     buffer_printf(&text, "this %s rerun is %s", verdict_names[finding->judgement.verdict], what);
-    if (doc_text(act, "by"))
-        buffer_printf(&text, " by %s", doc_text(act, "by"));
-    if (doc_text(act, "at"))
-        buffer_printf(&text, " on %.10s", doc_text(act, "at"));
-    if (doc_text(act, "reason"))
-        buffer_printf(&text, ": %s", doc_text(act, "reason"));
-    audit_add_word(audit, finding, kind, "%s", text.data);
+    if (json_doc_text(act, "by"))
+        buffer_printf(&text, " by %s", json_doc_text(act, "by"));
+    if (json_doc_text(act, "at"))
+        buffer_printf(&text, " on %.10s", json_doc_text(act, "at"));
+    if (json_doc_text(act, "reason"))
+        buffer_printf(&text, ": %s", json_doc_text(act, "reason"));
+    audit_assume(audit, finding, kind, "%s", text.data);
 }
 
 static void note_libraries(struct audit *audit, const struct finding *finding)
@@ -47,9 +47,9 @@ static void note_libraries(struct audit *audit, const struct finding *finding)
     json_t *library;
 
     json_array_foreach (differences, index, library)
-        audit_add_word(audit, finding, "libraries", "%s %s may stand for the record's %s",
-                       doc_text(library, "field"), doc_text_or(library, "rerun", "(none)"),
-                       doc_text(library, "record"));
+        audit_assume(audit, finding, "libraries", "%s %s may stand for the record's %s",
+                     json_doc_text(library, "field"), json_doc_text_or(library, "rerun", "(none)"),
+                     json_doc_text(library, "record"));
 }
 
 /* The export may be older than this program's table of profiles. */
@@ -62,13 +62,13 @@ static void note_profile(struct audit *audit, const struct finding *finding)
     const enum profile_standing standing =
         protocols_standing(&audit->protocols, &key, &finding->rerun.profile);
     if (standing == PROFILE_REPLACED)
-        audit_add_word(audit, finding, "earlier_profile",
-                       "it ran before its profile %s was replaced", finding->profile->name);
+        audit_assume(audit, finding, "earlier_profile", "it ran before its profile %s was replaced",
+                     finding->profile->name);
     if (standing == PROFILE_WRONG)
-        audit_add_word(audit, finding, LAPSE_WRONG_PROFILE,
-                       "its profile %s has since proved wrong for the record, so a new export "
-                       "would not count it",
-                       finding->profile->name);
+        audit_assume(audit, finding, LAPSE_WRONG_PROFILE,
+                     "its profile %s has since proved wrong for the record, so a new export "
+                     "would not count it",
+                     finding->profile->name);
 }
 
 static bool note_counted(struct audit *audit, const struct finding *finding)
@@ -77,46 +77,47 @@ static bool note_counted(struct audit *audit, const struct finding *finding)
     /* Code that is bound by digest may still have needed a vouch, for its problem. */
     const bool vouched =
         finding->rerun.binding == BINDING_VOUCHED ||
-        (doc_flag(audit->facts, "with_source") ? finding->loosened : source_vouch(finding) != NULL);
+        (json_doc_flag(audit->facts, "with_source") ? finding->loosened
+                                                    : source_vouch(finding) != NULL);
     const bool added =
         !text_equal(finding->rerun.slot.name, original_device_name(original->product));
 
     if (vouched)
         note_act(audit, finding, "vouch", "of a package vouched for", source_vouch(finding));
     if (!original->implementation)
-        audit_add_word(audit, finding, "implementation",
-                       "the record's implementation, which is not in the export, does not "
-                       "contradict the vouch");
+        audit_assume(audit, finding, "implementation",
+                     "the record's implementation, which is not in the export, does not "
+                     "contradict the vouch");
     if (added)
-        audit_add_word(audit, finding, "device_name", "the device %s is the product %s",
-                       finding->rerun.slot.name, original->product);
+        audit_assume(audit, finding, "device_name", "the device %s is the product %s",
+                     finding->rerun.slot.name, original->product);
     if (original->profile_by_name)
-        audit_add_word(audit, finding, "profile", "the operation's name, which chose %s",
-                       original->match.profile->name);
+        audit_assume(audit, finding, "profile", "the operation's name, which chose %s",
+                     original->match.profile->name);
     note_profile(audit, finding);
     note_libraries(audit, finding);
     return vouched || added || original->profile_by_name;
 }
 
-bool word_note_rerun(struct audit *audit, const struct finding *finding)
+bool assumptions_of_rerun(struct audit *audit, const struct finding *finding)
 {
     const json_t *entry = finding->entry;
 
     if (finding->wrong_profile && !finding->valid)
         return false;
     if (!finding->valid)
-        note_act(audit, finding, "set_aside", doc_text(entry, "set_aside.why"),
-                 doc_at(entry, "set_aside"));
+        note_act(audit, finding, "set_aside", json_doc_text(entry, "set_aside.why"),
+                 json_doc_at(entry, "set_aside"));
     if (finding->verdict != finding->judgement.verdict && finding->verdict != VERDICT_INCOMPARABLE)
-        audit_add_word(audit, finding, "earlier_rule",
-                       "it was stored as %s under the first rule of health; today it would be %s",
-                       verdict_names[finding->verdict], verdict_names[finding->judgement.verdict]);
+        audit_assume(audit, finding, "earlier_rule",
+                     "it was stored as %s under the first rule of health; today it would be %s",
+                     verdict_names[finding->verdict], verdict_names[finding->judgement.verdict]);
     else if (finding->verdict != finding->judgement.verdict)
         note_act(audit, finding, "overruled", "incomparable", entry);
     else if (finding->verdict == VERDICT_INCOMPARABLE)
         /* Dropping an added device name would make one of a refutation. */
-        audit_add_word(audit, finding, "incomparable", "it never counted: %s",
-                       finding->judgement.reason);
+        audit_assume(audit, finding, "incomparable", "it never counted: %s",
+                     finding->judgement.reason);
     return finding->valid && verdict_weight(finding->verdict) != WEIGHT_NOTHING &&
            note_counted(audit, finding);
 }

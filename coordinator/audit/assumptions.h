@@ -4,8 +4,8 @@
 #include "coordinator/audit/audit.h"
 
 /* What holds of any export. keys_path is the auditor's file, or NULL. */
-void word_note_export(struct audit *audit, const char *keys_path);
+void assumptions_of_export(struct audit *audit, const char *keys_path);
 
 /* Returns whether the rerun would not count but for a vouch, an added device name or a name that
  * chose its profile. */
-bool word_note_rerun(struct audit *audit, const struct finding *finding);
+bool assumptions_of_rerun(struct audit *audit, const struct finding *finding);

@@ -39,16 +39,16 @@ void audit_add_problem(struct audit *audit, const char *file, const char *format
     va_end(arguments);
 }
 
-void audit_add_word(struct audit *audit, const struct finding *finding, const char *kind,
-                    const char *format, ...)
+void audit_assume(struct audit *audit, const struct finding *finding, const char *kind,
+                  const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
-    json_array_append_new(audit->word,
+    json_array_append_new(audit->assumptions,
                           json_pack("{ss ss* sO* so}", "kind", kind, "record",
                                     finding ? finding->original->digest : NULL, "rerun",
-                                    finding ? doc_at(finding->entry, "id") : NULL, "text",
+                                    finding ? json_doc_at(finding->entry, "id") : NULL, "text",
                                     formatted(format, arguments)));
     va_end(arguments);
 }
@@ -81,7 +81,7 @@ static int read_originals(struct audit *audit, struct error *err)
         return -1;
     for (size_t at = 0, line = 1; at < text.size; line++) {
         const size_t length = strcspn(text.data + at, "\n");
-        json_auto_t *document = doc_parse(text.data + at, length, line, err);
+        json_auto_t *document = json_doc_parse(text.data + at, length, line, err);
         struct manifest manifest;
 
         if (!document)
@@ -103,7 +103,7 @@ static json_t *latency(double ns)
 static const char *why_not_counted(const struct finding *finding)
 {
     if (!finding->valid)
-        return doc_text(finding->entry, "set_aside.why");
+        return json_doc_text(finding->entry, "set_aside.why");
     return verdict_weight(finding->verdict) == WEIGHT_NOTHING ? verdict_names[finding->verdict]
                                                               : NULL;
 }
@@ -117,15 +117,15 @@ static json_t *verdict_row(const struct finding *finding)
     /* clang-format off */
     return json_pack("{ss sO so so ss so sb so so so so so so sI so ss ss ss ss ss}",
         "record", finding->original->digest,
-        "rerun", doc_at(finding->entry, "id"),
-        "campaign", plain_text(doc_text(finding->entry, "campaign")),
+        "rerun", json_doc_at(finding->entry, "id"),
+        "campaign", plain_text(json_doc_text(finding->entry, "campaign")),
         "worker", plain_text(finding->key->worker),
         "verdict", verdict_names[finding->verdict],
-        "reason", plain_text(overruled ? doc_text(finding->entry, "reason")
+        "reason", plain_text(overruled ? json_doc_text(finding->entry, "reason")
                                        : finding->judgement.reason),
         "counted", !why_not_counted(finding),
         "why_not", plain_text(why_not_counted(finding)),
-        "operator_reason", plain_text(doc_text(finding->entry, "set_aside.reason")),
+        "operator_reason", plain_text(json_doc_text(finding->entry, "set_aside.reason")),
         "claimed_ns", latency(finding->original->claimed_ns),
         "measured_ns", latency(estimate->measured_ns),
         "low_ns", latency(estimate->low_ns),
@@ -154,17 +154,17 @@ static void tallies_free(struct tallies *tallies)
     free(tallies->without_word.reruns.items);
 }
 
-static void tally(struct tallies *tallies, const struct finding *finding, bool needs_word)
+static void tally(struct tallies *tallies, const struct finding *finding, bool assumed)
 {
     const struct rerun *rerun = &finding->rerun;
     /* A rerun that names no fleet shares one with no other. */
-    const struct witness witness = {finding->key->witness, rerun->host, rerun->device,
-                                    *rerun->fleet.text ? rerun->fleet
-                                                       : doc_digest_at(finding->entry, "envelope")};
+    const struct witness witness = {
+        finding->key->witness, rerun->host, rerun->device,
+        *rerun->fleet.text ? rerun->fleet : json_doc_digest_at(finding->entry, "envelope")};
     /* Anyone can see that a profile was wrong, so that lapse takes nobody's word. */
     const enum verdict as_signed =
         finding->wrong_profile ? VERDICT_INCOMPARABLE : finding->judgement.verdict;
-    const bool beyond_doubt = finding->valid && finding->verdict == as_signed && !needs_word;
+    const bool beyond_doubt = finding->valid && finding->verdict == as_signed && !assumed;
 
     *LIST_ADD(&tallies->stated.reruns) =
         (struct evidence){finding->verdict, finding->valid, .witness = witness};
@@ -182,8 +182,8 @@ static json_t *level_row(const struct original *original, const struct tallies *
     /* clang-format off */
     return json_pack("{ss so so so so ss? ss sb sb si sI si si si ss ss}",
         "record", original->digest,
-        "name", plain_text(doc_text(original->run, "metadata.name")),
-        "title", plain_text(doc_text(original->run, "metadata.title")),
+        "name", plain_text(json_doc_text(original->run, "metadata.name")),
+        "title", plain_text(json_doc_text(original->run, "metadata.title")),
         "hardware", plain_text(original->product),
         "claimed_ns", latency(original->claimed_ns),
         "profile", original->match.profile ? original->match.profile->name : NULL,
@@ -207,7 +207,7 @@ static void audit_rerun(struct audit *audit, struct finding *finding, struct tal
     if (finding_make(audit, finding, &err) < 0 || submission_add(audit, finding, &err) < 0) {
         audit_add_problem(audit, finding->path.text, "%s", err.text);
     } else {
-        tally(tallies, finding, word_note_rerun(audit, finding));
+        tally(tallies, finding, assumptions_of_rerun(audit, finding));
         json_array_append_new(audit->verdicts, verdict_row(finding));
     }
     rerun_free(&finding->rerun);
@@ -215,8 +215,8 @@ static void audit_rerun(struct audit *audit, struct finding *finding, struct tal
 
 static void audit_record(struct audit *audit, const json_t *record)
 {
-    const char *digest = doc_text(record, "record");
-    const json_t *reruns = doc_at(record, "reruns");
+    const char *digest = json_doc_text(record, "record");
+    const json_t *reruns = json_doc_at(record, "reruns");
     AUTO(tallies_free) struct tallies tallies = {0};
     struct original original;
     struct error err;
@@ -236,7 +236,7 @@ static void audit_record(struct audit *audit, const json_t *record)
     for (size_t i = 0; i < json_array_size(reruns); i++)
         audit_rerun(
             audit,
-            &(struct finding){&original, doc_at(record, "vouches"), json_array_get(reruns, i)},
+            &(struct finding){&original, json_doc_at(record, "vouches"), json_array_get(reruns, i)},
             &tallies);
     if (original.match.profile)
         json_object_set(audit->profiles, original.match.profile->digest.text,
@@ -251,7 +251,7 @@ static const char *read_facts(struct audit *audit, json_t **keys, struct error *
     json_object_set_new(audit->paths, FOLDER_KEYS, json_true());
     if (!(audit->facts = arena_take_json(&audit->arena, folder_read_facts(audit->folder, err))))
         return FOLDER_FACTS;
-    audit->edition = doc_integer(audit->facts, "edition", 1);
+    audit->edition = json_doc_integer(audit->facts, "edition", 1);
     *keys = arena_take_json(&audit->arena, folder_read_json(audit->folder, FOLDER_KEYS, err));
     if (!*keys || keyring_add_listed(&audit->keyring, *keys, err) < 0)
         return FOLDER_KEYS;
@@ -262,7 +262,7 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
 {
     json_t **objects[] = {&audit->manifests, &audit->seen, &audit->paths, &audit->parts,
                           &audit->profiles};
-    json_t **lists[] = {&audit->problems, &audit->levels, &audit->verdicts, &audit->word};
+    json_t **lists[] = {&audit->problems, &audit->levels, &audit->verdicts, &audit->assumptions};
     json_t *keys = NULL;
 
     audit->folder = folder;
@@ -278,13 +278,13 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
         return 0;
     }
     if (keys_path &&
-        !(keys = arena_take_json(&audit->arena, doc_read(keys_path, KEYS_BYTES_MAX, err))))
+        !(keys = arena_take_json(&audit->arena, json_doc_read(keys_path, KEYS_BYTES_MAX, err))))
         return -1;
     if (keyring_trust(&audit->keyring, keys, err) < 0)
         return FAIL_WRAP(err, "%s", keys_path ? keys_path : FOLDER_KEYS);
-    word_note_export(audit, keys_path);
+    assumptions_of_export(audit, keys_path);
 
-    const json_t *records = doc_at(audit->facts, "records");
+    const json_t *records = json_doc_at(audit->facts, "records");
     for (size_t i = 0; i < json_array_size(records); i++)
         audit_record(audit, json_array_get(records, i));
     return 0;

@@ -43,7 +43,7 @@ struct audit {
     json_t *levels;      /* A row for each record, */
     json_t *verdicts;    /* and for each rerun. */
     json_t *profiles;    /* By digest. */
-    json_t *word;        /* {kind, record?, rerun?, text}: what rests on the operator's word. */
+    json_t *assumptions; /* {kind, record?, rerun?, text}: what rests on the operator's word. */
     struct strings runs; /* The bundle's entries, as YAML. */
 };
 
@@ -56,8 +56,8 @@ void audit_close(struct audit *audit);
 void audit_add_problem(struct audit *audit, const char *file, const char *format, ...) PRINTF(3, 4);
 
 /* The finding may be NULL, for what holds of the whole export. */
-void audit_add_word(struct audit *audit, const struct finding *finding, const char *kind,
-                    const char *format, ...) PRINTF(4, 5);
+void audit_assume(struct audit *audit, const struct finding *finding, const char *kind,
+                  const char *format, ...) PRINTF(4, 5);
 
 /* Reads a file of the export, and notes that it belongs there. */
 MUST_CHECK int audit_read(struct audit *audit, const char *path, size_t bytes_max,

@@ -48,7 +48,7 @@ static void write_cell(const json_t *value, struct buffer *out)
 
     if (!text) {
         if (value)
-            doc_canonical(value, out);
+            json_doc_canonical(value, out);
         return;
     }
     buffer_puts(out, strpbrk(text, "=+-@") == text + strspn(text, " ") ? "\"'" : "\"");
@@ -66,7 +66,7 @@ static void write_csv(const json_t *rows, const char *const *columns, struct buf
         buffer_printf(out, "%s%s", *column, column[1] ? "," : "\r\n");
     json_array_foreach (rows, index, row) {
         for (const char *const *column = columns; *column; column++) {
-            write_cell(doc_at(row, *column), out);
+            write_cell(json_doc_at(row, *column), out);
             buffer_puts(out, column[1] ? "," : "\r\n");
         }
     }
@@ -80,7 +80,7 @@ static int emit_table(struct audit *audit, emit_file *emit, const char *name, co
 
     write_csv(rows, columns, &csv);
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        doc_canonical(json_array_get(rows, i), &lines);
+        json_doc_canonical(json_array_get(rows, i), &lines);
         buffer_puts(&lines, "\n");
     }
     if (emit(audit, arena_printf(&audit->arena, "%s.csv", name), &csv, err) < 0)
@@ -97,12 +97,13 @@ static int emit_sql(struct audit *audit, emit_file *emit, struct error *err)
     json_t *row;
 
     json_array_foreach (audit->levels, index, row)
-        if (doc_integer(row, "reruns", 0) > 0)
+        if (json_doc_integer(row, "reruns", 0) > 0)
             buffer_printf(&values, "%s\n    ('%s', %s, %" PRId64 ") /* %s%s */",
-                          values.size ? "," : "", doc_text(row, "record"),
-                          doc_flag(row, "reproduced_by_kernelindex") ? "true" : "false",
-                          doc_integer(row, "independent_replication_count", 0),
-                          doc_text(row, "level"), doc_flag(row, "disputed") ? ", disputed" : "");
+                          values.size ? "," : "", json_doc_text(row, "record"),
+                          json_doc_flag(row, "reproduced_by_kernelindex") ? "true" : "false",
+                          json_doc_integer(row, "independent_replication_count", 0),
+                          json_doc_text(row, "level"),
+                          json_doc_flag(row, "disputed") ? ", disputed" : "");
     buffer_puts(&sql, "-- Sets or lowers the evidence columns of the runs that Reprise has rerun.\n"
                       "-- Check it first with `reprise verify`. A second run changes nothing.\n");
     if (values.size > 0)
@@ -121,7 +122,7 @@ static int emit_sql(struct audit *audit, emit_file *emit, struct error *err)
 
 static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
 {
-    const size_t bytes_max = (size_t)doc_integer(audit->facts, "bundle_kib", 0) << 10;
+    const size_t bytes_max = (size_t)json_doc_integer(audit->facts, "bundle_kib", 0) << 10;
     const struct strings *runs = &audit->runs;
 
     for (size_t next = 0, number = 1; number == 1 || next < runs->count; number++) {
@@ -145,7 +146,7 @@ static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
 {
     AUTO(buffer_free) struct buffer profiles = {0};
 
-    doc_pretty(audit->profiles, &profiles);
+    json_doc_pretty(audit->profiles, &profiles);
     if (emit_bundles(audit, emit, err) < 0 || emit(audit, "profiles.json", &profiles, err) < 0 ||
         emit_table(audit, emit, "levels", audit->levels, level_columns, err) < 0 ||
         emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0)

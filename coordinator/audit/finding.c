@@ -8,7 +8,7 @@
 /* What is wrong here is the operator's entry, and not the envelope. */
 #define FAIL_ENTRY(finding, err, ...)                                             \
     (TEXT_COPY((finding)->path.text, FOLDER_FACTS), (void)FAIL(err, __VA_ARGS__), \
-     FAIL_WRAP(err, "rerun %" PRId64, doc_integer((finding)->entry, "id", 0)))
+     FAIL_WRAP(err, "rerun %" PRId64, json_doc_integer((finding)->entry, "id", 0)))
 
 static int open_envelope(struct audit *audit, struct finding *finding, struct error *err)
 {
@@ -20,7 +20,7 @@ static int open_envelope(struct audit *audit, struct finding *finding, struct er
         envelope_open(envelope.data, envelope.size, &finding->key->key, &statement, err) < 0)
         return -1;
     if (!text_equal(digest_of(envelope.data, envelope.size).text,
-                    doc_text(finding->entry, "envelope")))
+                    json_doc_text(finding->entry, "envelope")))
         return FAIL(err, "its bytes do not have the digest that it is named for");
     if (rerun_decode(statement.data, statement.size, &finding->rerun, err) < 0)
         return -1;
@@ -38,7 +38,7 @@ static int check_samples(const struct finding *finding, struct error *err)
 {
     const struct timings *timings = &finding->rerun.outcome.timings;
     const struct profile *profile = finding->profile;
-    const json_t *suite = doc_at(finding->original->workload, "cases");
+    const json_t *suite = json_doc_at(finding->original->workload, "cases");
     const size_t cases = suite ? json_array_size(suite) : 1;
 
     if (finding->rerun.outcome.status != RUN_PASSED)
@@ -59,8 +59,8 @@ static int check_samples(const struct finding *finding, struct error *err)
 
             times += timings->cases.items[i].index == timed->index;
             alike += timings->cases.items[i].index == timed->index &&
-                     (!suite ||
-                      json_equal(doc_at(json_array_get(suite, i), "axes"), doc_at(own, "axes")));
+                     (!suite || json_equal(json_doc_at(json_array_get(suite, i), "axes"),
+                                           json_doc_at(own, "axes")));
         }
         if (alike < times)
             return FAIL(err, "its case %zu stands for cases that differ", timed->index);
@@ -73,7 +73,7 @@ static int check_samples(const struct finding *finding, struct error *err)
 
 static int read_messages(struct finding *finding, struct error *err)
 {
-    json_t *messages = doc_at(finding->entry, MESSAGES_KEY);
+    json_t *messages = json_doc_at(finding->entry, MESSAGES_KEY);
     struct error why;
 
     if (messages && rerun_read_messages(&finding->rerun, messages, &why) < 0)
@@ -100,7 +100,7 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
                           finding->profile->name);
     /* An incomparable one may have run another profile than its job's. */
     if (!finding->wrong_profile && finding->verdict != VERDICT_INCOMPARABLE &&
-        text_equal(doc_text(finding->entry, "set_aside.why"), LAPSE_WRONG_PROFILE))
+        text_equal(json_doc_text(finding->entry, "set_aside.why"), LAPSE_WRONG_PROFILE))
         return FAIL_ENTRY(finding, err,
                           "it is set aside for its profile, which is not a wrong one");
     return 0;
@@ -109,7 +109,7 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
 static struct judgement judge_under(const struct audit *audit, const struct finding *finding,
                                     bool first_health_rule)
 {
-    const json_t *added = doc_at(audit->facts, "added_device_names");
+    const json_t *added = json_doc_at(audit->facts, "added_device_names");
 
     return original_judge(finding->original, finding->profile, &finding->rerun,
                           json_object_get(added, finding->original->product), first_health_rule);
@@ -119,7 +119,8 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
 {
     const struct judgement *judgement = &finding->judgement;
 
-    finding->judgement = judge_under(audit, finding, doc_integer(audit->facts, "version", 0) == 1);
+    finding->judgement =
+        judge_under(audit, finding, json_doc_integer(audit->facts, "version", 0) == 1);
     /* The coordinator also knows the lease and the campaign's libraries, which are not signed. */
     if (finding->verdict == VERDICT_INCOMPARABLE)
         return 0;
@@ -129,7 +130,7 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
         return 0;
     if (finding->valid && finding->verdict != judgement->verdict)
         return FAIL(err, "rerun %" PRId64 " is listed as %s, but what was signed gives %s%s%s",
-                    doc_integer(finding->entry, "id", 0), verdict_names[finding->verdict],
+                    json_doc_integer(finding->entry, "id", 0), verdict_names[finding->verdict],
                     verdict_names[judgement->verdict], *judgement->reason ? ": " : "",
                     judgement->reason);
     finding->verdict = judgement->verdict;
@@ -139,21 +140,21 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
 int finding_make(struct audit *audit, struct finding *finding, struct error *err)
 {
     const json_t *entry = finding->entry;
-    const char *key = doc_text(entry, "signing_key");
+    const char *key = json_doc_text(entry, "signing_key");
 
-    finding->path = folder_envelope_path(doc_text(entry, "envelope"));
+    finding->path = folder_envelope_path(json_doc_text(entry, "envelope"));
     finding->key = keyring_find(&audit->keyring, key);
-    finding->verdict = (enum verdict)text_index(verdict_names, doc_text(entry, "verdict"));
-    finding->valid = !doc_at(entry, "set_aside");
+    finding->verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict"));
+    finding->valid = !json_doc_at(entry, "set_aside");
     if (!finding->key)
         return FAIL_ENTRY(finding, err, "its key %s is not in " FOLDER_KEYS, key);
     if (!finding->key->trusted)
         return FAIL(err, "its key %s is not among those that you named", key);
     if (finding->key->revoked && finding->valid)
         return FAIL(err, "its key %s is revoked, and the export still counts it", key);
-    if (!finding->key->revoked && text_equal(doc_text(entry, "set_aside.why"), "revoked"))
+    if (!finding->key->revoked && text_equal(json_doc_text(entry, "set_aside.why"), "revoked"))
         return FAIL_ENTRY(finding, err, "it is set aside as revoked, and its key is not");
-    if (audit_seen_before(audit, "rerun %" PRId64, doc_integer(entry, "id", 0)))
+    if (audit_seen_before(audit, "rerun %" PRId64, json_doc_integer(entry, "id", 0)))
         return FAIL_ENTRY(finding, err, "it is listed twice");
     if (open_envelope(audit, finding, err) < 0 || read_messages(finding, err) < 0 ||
         find_profile(audit, finding, err) < 0 || check_samples(finding, err) < 0 ||

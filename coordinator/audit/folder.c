@@ -15,37 +15,37 @@
 #include "coordinator/sources/protocols.h"
 
 /* clang-format off */
-static const struct shape rerun_shape = {FIELDS(
-    MUST("id", &shape_counting),
-    MUST("campaign", &shape_text),
-    MUST("envelope", &shape_digest),
-    MUST("signing_key", &keyring_key_shape),
+static const struct json_schema rerun_schema = {FIELDS(
+    MUST("id", &schema_counting),
+    MUST("campaign", &schema_text),
+    MUST("envelope", &schema_digest),
+    MUST("signing_key", &keyring_key_schema),
     MUST("verdict", NAME_FROM(verdict_names)),
-    MAY("reason", &shape_text),
-    MAY(MESSAGES_KEY, &shape_any),
+    MAY("reason", &schema_text),
+    MAY(MESSAGES_KEY, &schema_any),
     MAY("set_aside", OBJECT(
         MUST("why", ONE_OF("voided", "revoked", "contradicted", LAPSE_WRONG_PROFILE)),
-        MAY("reason", &shape_text),
-        MAY("by", &shape_text),
-        MAY("at", &shape_instant))))};
+        MAY("reason", &schema_text),
+        MAY("by", &schema_text),
+        MAY("at", &schema_instant))))};
 
-static const struct shape facts_shape = {FIELDS(
+static const struct json_schema facts_schema = {FIELDS(
     MUST("format", ONE_OF(FOLDER_FORMAT)),
-    MUST("version", &shape_counting),
-    MUST("rules_version", &shape_counting),
+    MUST("version", &schema_counting),
+    MUST("rules_version", &schema_counting),
     MAY("edition", INTEGER_IN(1, PROTOCOLS_EDITION)),
-    MAY("campaign", &shape_text),
+    MAY("campaign", &schema_text),
     MUST("bundle_kib", INTEGER_IN(1, FOLDER_BUNDLE_KIB_MAX)),
-    MUST("with_source", &shape_flag),
-    MUST("added_device_names", MAP_OF(&shape_text, LIST_OF(&shape_text, 0, 0))),
+    MUST("with_source", &schema_flag),
+    MUST("added_device_names", MAP_OF(&schema_text, LIST_OF(&schema_text, 0, 0))),
     MUST("records", LIST_OF(OBJECT(
-        MUST("record", &shape_digest),
+        MUST("record", &schema_digest),
         MUST("vouches", LIST_OF(OBJECT(
-            MUST("solution", &shape_digest),
-            MUST("reason", &shape_text),
-            MUST("by", &shape_text),
-            MUST("at", &shape_instant)), 0, 0)),
-        MUST("reruns", LIST_OF(&rerun_shape, 0, 0))), 1, 0)))};
+            MUST("solution", &schema_digest),
+            MUST("reason", &schema_text),
+            MUST("by", &schema_text),
+            MUST("at", &schema_instant)), 0, 0)),
+        MUST("reruns", LIST_OF(&rerun_schema, 0, 0))), 1, 0)))};
 /* clang-format on */
 
 struct folder_path folder_envelope_path(const char *digest)
@@ -92,7 +92,7 @@ int folder_write_json(const char *folder, const char *path, const json_t *docume
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    doc_pretty(document, &text);
+    json_doc_pretty(document, &text);
     return folder_write(folder, path, &text, err);
 }
 
@@ -102,14 +102,14 @@ json_t *folder_read_json(const char *folder, const char *path, struct error *err
 
     if (folder_read(folder, path, FOLDER_FILE_BYTES_MAX, &text, err) < 0)
         return NULL;
-    return doc_parse(text.data, text.size, 1, err);
+    return json_doc_parse(text.data, text.size, 1, err);
 }
 
 static int check_facts(json_t *facts, struct error *err)
 {
-    const int64_t version = doc_integer(facts, "version", FOLDER_VERSION);
-    const int64_t rules = doc_integer(facts, "rules_version", LEVEL_RULES_VERSION);
-    const int64_t edition = doc_integer(facts, "edition", 1);
+    const int64_t version = json_doc_integer(facts, "version", FOLDER_VERSION);
+    const int64_t rules = json_doc_integer(facts, "rules_version", LEVEL_RULES_VERSION);
+    const int64_t edition = json_doc_integer(facts, "edition", 1);
 
     if (version > FOLDER_VERSION || rules > LEVEL_RULES_VERSION || edition > PROTOCOLS_EDITION)
         return FAIL(err,
@@ -118,7 +118,7 @@ static int check_facts(json_t *facts, struct error *err)
                     "release of Reprise that wrote it",
                     version, rules, edition, FOLDER_VERSION, LEVEL_RULES_VERSION,
                     PROTOCOLS_EDITION);
-    return shape_check(facts, &facts_shape, "", err);
+    return json_schema_check(facts, &facts_schema, "", err);
 }
 
 json_t *folder_read_facts(const char *folder, struct error *err)

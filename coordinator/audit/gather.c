@@ -44,7 +44,7 @@ static int gather_records(struct gathering *gathering, struct error *err)
 {
     const struct gather_request *request = gathering->request;
     const json_t *rows = ASK(gathering, err, SQL_EXPORT_RECORDS, P_TEXT(request->campaign),
-                             P_JSON(keep(gathering, doc_from_strings(&request->records))));
+                             P_JSON(keep(gathering, json_doc_from_strings(&request->records))));
     size_t index;
     json_t *row;
 
@@ -54,10 +54,11 @@ static int gather_records(struct gathering *gathering, struct error *err)
         return FAIL(err, "there is no campaign %.200s; `reprise status` lists them",
                     request->campaign ? request->campaign : "");
     json_array_foreach (rows, index, row) {
-        json_t *digest = doc_at(row, "run_digest");
+        json_t *digest = json_doc_at(row, "run_digest");
 
         json_array_append(gathering->digests, digest);
-        json_object_set(request->stored_levels, json_string_value(digest), doc_at(row, "level"));
+        json_object_set(request->stored_levels, json_string_value(digest),
+                        json_doc_at(row, "level"));
         json_object_set_new(gathering->records, json_string_value(digest),
                             json_pack("{sO s[] s[]}", "record", digest, "vouches", "reruns"));
     }
@@ -71,10 +72,10 @@ static int gather_names(struct gathering *gathering, struct error *err)
     json_t *row;
 
     json_array_foreach (rows, index, row) {
-        if (doc_flag(row, "is_device"))
-            strings_add(&gathering->privacy.device_ids, doc_text(row, "name"));
+        if (json_doc_flag(row, "is_device"))
+            strings_add(&gathering->privacy.device_ids, json_doc_text(row, "name"));
         else
-            privacy_add_name(&gathering->privacy, doc_text(row, "name"));
+            privacy_add_name(&gathering->privacy, json_doc_text(row, "name"));
     }
     return rows ? 0 : -1;
 }
@@ -93,7 +94,7 @@ static int gather_originals(struct gathering *gathering, struct error *err)
                       rows_text(rows, row, "kind"), "metadata", rows_json(rows, row, "metadata"),
                       "spec", rows_json(rows, row, "spec"));
 
-        doc_canonical(manifest, &lines);
+        json_doc_canonical(manifest, &lines);
         buffer_puts(&lines, "\n");
     }
     return folder_write(gathering->folder, FOLDER_ORIGINALS, &lines, err);
@@ -102,16 +103,17 @@ static int gather_originals(struct gathering *gathering, struct error *err)
 /* Adds who did it, when and why, as far as the act tells. */
 static json_t *describe_act_take(const struct privacy *privacy, const json_t *act, json_t *entry)
 {
-    json_object_update_new(entry, json_pack("{so* so* sO*}", "reason",
-                                            privacy_text(privacy, doc_text(act, "reason")), "by",
-                                            privacy_actor(privacy, doc_text(act, "actor")), "at",
-                                            doc_at(act, "at")));
+    json_object_update_new(entry,
+                           json_pack("{so* so* sO*}", "reason",
+                                     privacy_text(privacy, json_doc_text(act, "reason")), "by",
+                                     privacy_actor(privacy, json_doc_text(act, "actor")), "at",
+                                     json_doc_at(act, "at")));
     return entry;
 }
 
 static json_t *list_of(struct gathering *gathering, const char *record, const char *name)
 {
-    return doc_at(json_object_get(gathering->records, record), name);
+    return json_doc_at(json_object_get(gathering->records, record), name);
 }
 
 static int gather_vouches(struct gathering *gathering, struct error *err)
@@ -122,9 +124,9 @@ static int gather_vouches(struct gathering *gathering, struct error *err)
 
     json_array_foreach (rows, index, row)
         json_array_append_new(
-            list_of(gathering, doc_text(row, "run_digest"), "vouches"),
+            list_of(gathering, json_doc_text(row, "run_digest"), "vouches"),
             describe_act_take(&gathering->privacy, row,
-                              json_pack("{sO}", "solution", doc_at(row, "solution_digest"))));
+                              json_pack("{sO}", "solution", json_doc_at(row, "solution_digest"))));
     return rows ? 0 : -1;
 }
 
@@ -147,7 +149,7 @@ static int gather_envelope(struct gathering *gathering, const struct buffer *env
     AUTO(rerun_free) struct rerun rerun = {0};
     struct public_key key = {0};
 
-    hex_decode(key.bytes, sizeof(key.bytes), doc_text(entry, "signing_key"));
+    hex_decode(key.bytes, sizeof(key.bytes), json_doc_text(entry, "signing_key"));
     if (envelope_open(envelope->data, envelope->size, &key, &statement, err) < 0 ||
         rerun_decode(statement.data, statement.size, &rerun, err) < 0)
         return -1;
@@ -156,8 +158,8 @@ static int gather_envelope(struct gathering *gathering, const struct buffer *env
     if (gather_part(gathering, &rerun.problem, err) < 0 ||
         gather_part(gathering, &rerun.solution, err) < 0)
         return -1;
-    return folder_write(gathering->folder, folder_envelope_path(doc_text(entry, "envelope")).text,
-                        envelope, err);
+    return folder_write(gathering->folder,
+                        folder_envelope_path(json_doc_text(entry, "envelope")).text, envelope, err);
 }
 
 static void gather_key(struct gathering *gathering, const struct rows *rows, size_t row)
@@ -212,7 +214,8 @@ static int gather_reruns(struct gathering *gathering, struct error *err)
 
     json_array_foreach (pages, index, page) {
         AUTO_BATCH(batch);
-        const struct rows *rows = batch_add(batch, SQL_EXPORT_RERUNS, P_JSON(doc_at(page, "ids")));
+        const struct rows *rows =
+            batch_add(batch, SQL_EXPORT_RERUNS, P_JSON(json_doc_at(page, "ids")));
 
         if (store_run(gathering->catalog->store, batch, err) < 0)
             return -1;
@@ -234,13 +237,13 @@ static int write_facts(struct gathering *gathering, struct error *err)
     if (!rows)
         return -1;
     json_array_foreach (rows, index, row) {
-        const char *product = doc_text(row, "product");
+        const char *product = json_doc_text(row, "product");
 
-        if (text_equal(original_device_name(product), doc_text(row, "device_name")))
+        if (text_equal(original_device_name(product), json_doc_text(row, "device_name")))
             continue;
         if (!json_object_get(added, product))
             json_object_set_new(added, product, json_array());
-        json_array_append(json_object_get(added, product), doc_at(row, "device_name"));
+        json_array_append(json_object_get(added, product), json_doc_at(row, "device_name"));
     }
 
     /* clang-format off */

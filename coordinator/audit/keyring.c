@@ -10,20 +10,20 @@ static bool is_key(const char *text)
 }
 
 /* clang-format off */
-const struct shape keyring_key_shape = {SHAPE_TEXT, .accepts = is_key, .expected = "64 hex digits"};
+const struct json_schema keyring_key_schema = {SCHEMA_TEXT, .accepts = is_key, .expected = "64 hex digits"};
 
-static const struct shape listed_shape = {FIELDS(
+static const struct json_schema listed_schema = {FIELDS(
     MUST("keys", LIST_OF(OBJECT(
-        MUST("signing_key", &keyring_key_shape),
-        MUST("worker", &shape_line),
-        MUST("revoked", &shape_flag)), 0, 0)))};
+        MUST("signing_key", &keyring_key_schema),
+        MUST("worker", &schema_line),
+        MUST("revoked", &schema_flag)), 0, 0)))};
 
-static const struct shape trusted_shape = {SHAPE_LIST, .item = OPEN_OBJECT(
-    MUST("signing_key", &keyring_key_shape),
-    MAY("worker", &shape_line),
-    MAY("name", &shape_line),
-    MAY("host", &shape_line),
-    MAY("revoked", &shape_flag))};
+static const struct json_schema trusted_schema = {SCHEMA_LIST, .item = OPEN_OBJECT(
+    MUST("signing_key", &keyring_key_schema),
+    MAY("worker", &schema_line),
+    MAY("name", &schema_line),
+    MAY("host", &schema_line),
+    MAY("revoked", &schema_flag))};
 /* clang-format on */
 
 struct known_key *keyring_find(const struct keyring *ring, const char *hex)
@@ -46,13 +46,13 @@ static void unite(struct keyring *ring, const json_t *entries, const char *field
     json_t *entry;
 
     json_array_foreach (entries, index, entry) {
-        const struct known_key *key = keyring_find(ring, doc_text(entry, "signing_key"));
-        const char *value = doc_text(entry, field);
+        const struct known_key *key = keyring_find(ring, json_doc_text(entry, "signing_key"));
+        const char *value = json_doc_text(entry, field);
 
         if (!key || !value)
             continue;
         if (!json_object_get(first_keys, value))
-            json_object_set(first_keys, value, doc_at(entry, "signing_key"));
+            json_object_set(first_keys, value, json_doc_at(entry, "signing_key"));
 
         const int64_t from = key->witness;
         const int64_t to =
@@ -68,39 +68,40 @@ int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err
     size_t index;
     json_t *entry;
 
-    if (shape_check(document, &listed_shape, "", err) < 0)
+    if (json_schema_check(document, &listed_schema, "", err) < 0)
         return -1;
-    json_array_foreach (doc_at(document, "keys"), index, entry) {
-        const char *hex = doc_text(entry, "signing_key");
-        struct known_key key = {.worker = doc_text(entry, "worker"),
+    json_array_foreach (json_doc_at(document, "keys"), index, entry) {
+        const char *hex = json_doc_text(entry, "signing_key");
+        struct known_key key = {.worker = json_doc_text(entry, "worker"),
                                 .witness = (int64_t)index + 1,
-                                .revoked = doc_flag(entry, "revoked")};
+                                .revoked = json_doc_flag(entry, "revoked")};
 
         if (keyring_find(ring, hex))
             return FAIL(err, "it lists the key %s twice", hex);
         hex_decode(key.key.bytes, sizeof(key.key.bytes), hex);
         *LIST_ADD(&ring->keys) = key;
     }
-    unite(ring, doc_at(document, "keys"), "worker");
+    unite(ring, json_doc_at(document, "keys"), "worker");
     return 0;
 }
 
 int keyring_trust(struct keyring *ring, json_t *document, struct error *err)
 {
-    json_auto_t *entries = doc_at(document, "keys")  ? json_incref(doc_at(document, "keys"))
+    json_auto_t *entries = json_doc_at(document, "keys")
+                               ? json_incref(json_doc_at(document, "keys"))
                            : json_is_array(document) ? json_incref(document)
                                                      : json_pack("[O]", document);
     size_t index;
     json_t *entry;
 
-    if (shape_check(entries, &trusted_shape, "keys", err) < 0)
+    if (json_schema_check(entries, &trusted_schema, "keys", err) < 0)
         return -1;
     json_array_foreach (entries, index, entry) {
-        struct known_key *key = keyring_find(ring, doc_text(entry, "signing_key"));
+        struct known_key *key = keyring_find(ring, json_doc_text(entry, "signing_key"));
 
         if (key) {
             key->trusted = true;
-            key->revoked = key->revoked || doc_flag(entry, "revoked");
+            key->revoked = key->revoked || json_doc_flag(entry, "revoked");
         }
     }
     unite(ring, entries, "worker");

@@ -17,7 +17,7 @@ struct keyring {
     LIST(struct known_key) keys;
 };
 
-extern const struct shape keyring_key_shape;
+extern const struct json_schema keyring_key_schema;
 
 /* Takes in the export's own list. */
 MUST_CHECK int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err);

@@ -23,19 +23,19 @@ static const json_t *manifest_of(const json_t *manifests, const char *digest,
 {
     const json_t *document = json_object_get(manifests, digest ? digest : "");
 
-    return text_equal(doc_text(document, "kind"), manifest_kind_names[kind]) ? document : NULL;
+    return text_equal(json_doc_text(document, "kind"), manifest_kind_names[kind]) ? document : NULL;
 }
 
 static const json_t *spec_of(const json_t *manifests, const json_t *run, const char *path,
                              enum manifest_kind kind)
 {
-    return doc_at(manifest_of(manifests, doc_text(run, path), kind), "spec");
+    return json_doc_at(manifest_of(manifests, json_doc_text(run, path), kind), "spec");
 }
 
 static void find_profile(struct original *original, const struct protocols *protocols,
                          int64_t edition, const char *operation_name)
 {
-    const json_t *run = doc_at(original->run, "spec");
+    const json_t *run = json_doc_at(original->run, "spec");
     struct protocol_key key =
         protocol_key_of(run, original->protocol, original->environment, operation_name);
     struct protocol_match match;
@@ -44,7 +44,7 @@ static void find_profile(struct original *original, const struct protocols *prot
     struct error ignored;
 
     key.edition = edition;
-    if (!text_equal(doc_text(run, "status"), run_status_names[RUN_PASSED]) ||
+    if (!text_equal(json_doc_text(run, "status"), run_status_names[RUN_PASSED]) ||
         original->claimed_ns <= 0 || !binding_device_kind(original->environment, &kind) ||
         protocols_match(protocols, &key, &match, &ignored) < 0 || kind != match.profile->device ||
         !profile_clocks(match.profile, original->product, &clocks))
@@ -52,7 +52,7 @@ static void find_profile(struct original *original, const struct protocols *prot
     original->key = key;
     original->match = match;
     original->operation_name = key.operation;
-    key.operation = doc_text(run, "sourceNative.benchmark");
+    key.operation = json_doc_text(run, "sourceNative.benchmark");
     original->profile_by_name = protocols_match(protocols, &key, &match, &ignored) < 0 ||
                                 match.profile != original->match.profile;
 }
@@ -74,16 +74,16 @@ int original_find(const json_t *manifests, const struct protocols *protocols, in
             spec_of(manifests, run, "spec.implementationDigest", MANIFEST_IMPLEMENTATION),
         .protocol = spec_of(manifests, run, "spec.protocolDigest", MANIFEST_PROTOCOL),
         .environment = spec_of(manifests, run, "spec.environmentDigest", MANIFEST_ENVIRONMENT),
-        .claimed_ns = manifest_claim_ns(doc_at(run, "spec")),
+        .claimed_ns = manifest_claim_ns(json_doc_at(run, "spec")),
     };
 
     const json_t *operation = manifest_of(
-        manifests, doc_text(original->workload, "operationSpecDigest"), MANIFEST_OPERATION);
-    original->operation = doc_at(operation, "spec");
-    original->product = doc_text(original->environment, "hardware.product");
-    original->reproducible = manifest_has_raw_evidence(doc_at(run, "spec")) &&
-                             (doc_at(original->implementation, "source") ||
-                              doc_at(original->implementation, "projectRevision.repository"));
+        manifests, json_doc_text(original->workload, "operationSpecDigest"), MANIFEST_OPERATION);
+    original->operation = json_doc_at(operation, "spec");
+    original->product = json_doc_text(original->environment, "hardware.product");
+    original->reproducible = manifest_has_raw_evidence(json_doc_at(run, "spec")) &&
+                             (json_doc_at(original->implementation, "source") ||
+                              json_doc_at(original->implementation, "projectRevision.repository"));
 
     const char *missing = !original->protocol      ? "protocol"
                           : !original->environment ? "environment"
@@ -93,7 +93,7 @@ int original_find(const json_t *manifests, const struct protocols *protocols, in
     if (missing && has_reruns)
         return FAIL(err, "the %s of the record %s is missing or was changed", missing, digest);
     if (!missing)
-        find_profile(original, protocols, edition, doc_text(operation, "metadata.name"));
+        find_profile(original, protocols, edition, json_doc_text(operation, "metadata.name"));
     return 0;
 }
 
@@ -112,8 +112,8 @@ struct judgement original_judge(const struct original *original, const struct pr
     json_auto_t *document = need_encode_take(profile->device, original->product, &clocks, devices,
                                              json_array(), json_object());
     const struct need need = {document, profile->device, original->product, clocks};
-    const struct request request = {profile, &need, rerun->host, rerun->device,
-                                    .first_health_rule = first_health_rule};
+    const struct verdict_request request = {profile, &need, rerun->host, rerun->device,
+                                            .first_health_rule = first_health_rule};
     return verdict_judge(rerun, &request, original->claimed_ns);
 }
 

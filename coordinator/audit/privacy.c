@@ -36,10 +36,10 @@ static size_t uuid_length(const char *text)
 
 static size_t longest_word(const struct strings *words, const char *text, size_t longest)
 {
-    EACH (word, *words) {
-        const size_t length = strlen(*word);
+    EACH (assumptions, *words) {
+        const size_t length = strlen(*assumptions);
 
-        if (length > longest && strncasecmp(text, *word, length) == 0 &&
+        if (length > longest && strncasecmp(text, *assumptions, length) == 0 &&
             !isalnum((unsigned char)text[length]))
             longest = length;
     }
@@ -69,7 +69,7 @@ json_t *privacy_text(const struct privacy *privacy, const char *text)
     if (!text)
         return NULL;
     hide(privacy, text, &shown);
-    return doc_clean_text(buffer_text(&shown));
+    return json_doc_clean_text(buffer_text(&shown));
 }
 
 json_t *privacy_actor(const struct privacy *privacy, const char *actor)
@@ -78,7 +78,7 @@ json_t *privacy_actor(const struct privacy *privacy, const char *actor)
         return NULL;
 
     AUTO_FREE char *shown = xmemdup(actor, strcspn(actor, privacy->hides ? "@" : ""));
-    return doc_clean_text(shown);
+    return json_doc_clean_text(shown);
 }
 
 bool privacy_forbids(const struct privacy *privacy, const struct buffer *statement,

@@ -10,7 +10,7 @@ const json_t *source_vouch(const struct finding *finding)
     for (size_t i = json_array_size(finding->vouches); i > 0; i--) {
         const json_t *vouch = json_array_get(finding->vouches, i - 1);
 
-        if (text_equal(doc_text(vouch, "solution"), finding->rerun.solution.text))
+        if (text_equal(json_doc_text(vouch, "solution"), finding->rerun.solution.text))
             return vouch;
     }
     return NULL;
@@ -92,17 +92,17 @@ static void note_strictness(struct audit *audit, struct finding *finding,
         return;
 
     const bool other_version =
-        text_equal(doc_text(original->protocol, "harness.name"), BUNDLE_HARNESS) &&
+        text_equal(json_doc_text(original->protocol, "harness.name"), BUNDLE_HARNESS) &&
         problem->format != FORMAT_NATIVE;
     finding->loosened =
         other_version || !fit_tolerance_is_within(&tolerance, original->workload, &usual);
     if (other_version)
-        audit_add_word(audit, finding, "tolerance",
-                       "its problem stands for the version that the record was measured on");
+        audit_assume(audit, finding, "tolerance",
+                     "its problem stands for the version that the record was measured on");
     else if (finding->loosened)
-        audit_add_word(audit, finding, "tolerance", "its tolerance is looser than the default");
+        audit_assume(audit, finding, "tolerance", "its tolerance is looser than the default");
     else if (problem->task)
-        audit_add_word(audit, finding, "tolerance", "the task's own check is the record's");
+        audit_assume(audit, finding, "tolerance", "the task's own check is the record's");
 }
 
 static int check_problem(struct audit *audit, struct finding *finding,
@@ -112,7 +112,7 @@ static int check_problem(struct audit *audit, struct finding *finding,
     const struct timings *timings = &finding->rerun.outcome.timings;
     struct case_list cases = {0};
     const int fits = fit_problem(problem, original->operation, original->workload,
-                                 doc_text(original->run, "metadata.name"), &cases, err);
+                                 json_doc_text(original->run, "metadata.name"), &cases, err);
     AUTO_FREE size_t *places = cases.items;
 
     if (fits < 0 || check_conventions(original, problem, err) < 0)
@@ -128,28 +128,29 @@ static int check_problem(struct audit *audit, struct finding *finding,
 /* Reprise's own records pin every source file, and the compile options. */
 static bool pins_all(const json_t *implementation)
 {
-    return bundle_is_own_interface(doc_text(implementation, "callable.interface"));
+    return bundle_is_own_interface(json_doc_text(implementation, "callable.interface"));
 }
 
 /* What the record states otherwise about its code, or NULL. */
 static const char *find_contradiction(const json_t *implementation, const struct program *program)
 {
-    const char *known = doc_text(implementation, "source.contentDigest");
-    const json_t *variant = json_array_get(doc_at(implementation, "buildVariants"), 0);
+    const char *known = json_doc_text(implementation, "source.contentDigest");
+    const json_t *variant = json_array_get(json_doc_at(implementation, "buildVariants"), 0);
     AUTO_FREE char *command = bundle_build_command(program);
 
     if (known && !text_equal(known, program_entry_digest(program).text))
         return "entry file";
-    if (!text_equal(doc_text_or(implementation, "callable.symbol", program->symbol),
+    if (!text_equal(json_doc_text_or(implementation, "callable.symbol", program->symbol),
                     program->symbol))
         return "symbol";
     if (!pins_all(implementation))
         return NULL;
     if (program->sources.entries.count > 1 &&
-        !text_equal(doc_text(implementation, "projectRevision.treeDigest"),
+        !text_equal(json_doc_text(implementation, "projectRevision.treeDigest"),
                     bundle_tree_digest(program).text))
         return "other files";
-    return text_equal(doc_text(variant, "install.command"), command) ? NULL : "compile options";
+    return text_equal(json_doc_text(variant, "install.command"), command) ? NULL
+                                                                          : "compile options";
 }
 
 static int check_solution(struct audit *audit, const struct finding *finding,
@@ -163,8 +164,8 @@ static int check_solution(struct audit *audit, const struct finding *finding,
                     other);
     if (finding->rerun.binding == BINDING_DIGEST && program->sources.entries.count > 1 &&
         !pins_all(implementation))
-        audit_add_word(audit, finding, "other_files",
-                       "only the entry file was held against the record's digest");
+        audit_assume(audit, finding, "other_files",
+                     "only the entry file was held against the record's digest");
     return 0;
 }
 
@@ -172,12 +173,13 @@ int source_check(struct audit *audit, struct finding *finding, struct error *err
 {
     const json_t *implementation = finding->original->implementation;
     const bool counts = finding->valid && verdict_weight(finding->verdict) != WEIGHT_NOTHING;
-    const bool has_digest = doc_at(implementation, "source.contentDigest");
-    const bool contradicted = text_equal(doc_text(finding->entry, "set_aside.why"), "contradicted");
+    const bool has_digest = json_doc_at(implementation, "source.contentDigest");
+    const bool contradicted =
+        text_equal(json_doc_text(finding->entry, "set_aside.why"), "contradicted");
 
-    if (contradicted &&
-        (finding->rerun.binding != BINDING_VOUCHED ||
-         !(has_digest || doc_at(implementation, "callable.symbol") || pins_all(implementation))))
+    if (contradicted && (finding->rerun.binding != BINDING_VOUCHED ||
+                         !(has_digest || json_doc_at(implementation, "callable.symbol") ||
+                           pins_all(implementation))))
         return FAIL(err, "it is set aside as contradicted, which takes a vouch and a record that "
                          "states its code");
     if (counts && finding->rerun.binding == BINDING_DIGEST && !has_digest)
@@ -185,7 +187,7 @@ int source_check(struct audit *audit, struct finding *finding, struct error *err
                          "record");
     if (counts && finding->rerun.binding == BINDING_VOUCHED && !source_vouch(finding))
         return FAIL(err, "it is bound by a vouch, and the export shows none for its solution");
-    if (!doc_flag(audit->facts, "with_source"))
+    if (!json_doc_flag(audit->facts, "with_source"))
         return 0;
 
     const struct problem *problem = find_part(audit, finding, true, err);

@@ -37,7 +37,7 @@ static enum run_status status_of(const struct finding *finding)
 
 static json_t *whole_ns(double ns)
 {
-    return json_real(fmin(round(ns), DOC_INTEGER_MAX));
+    return json_real(fmin(round(ns), JSON_DOC_INTEGER_MAX));
 }
 
 static void add_statistics(json_t *spec, const struct finding *finding, json_t *artifact)
@@ -56,7 +56,7 @@ static void add_statistics(json_t *spec, const struct finding *finding, json_t *
         "latencyNs", "mean", whole_ns(estimate->measured_ns),
         "rawSamples", artifact));
     /* The schema has a place only for a 95% interval. */
-    json_object_set_new(doc_at(spec, "sourceNative"), "metrics", json_pack("{so so so sI}",
+    json_object_set_new(json_doc_at(spec, "sourceNative"), "metrics", json_pack("{so so so sI}",
         "claimed_ns", whole_ns(finding->original->claimed_ns),
         "interval90_low_ns", whole_ns(estimate->low_ns),
         "interval90_high_ns", whole_ns(estimate->high_ns),
@@ -69,20 +69,20 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
     const struct original *original = finding->original;
     const struct digest short_digest = digest_short(original->digest);
     AUTO_FREE char *name = xasprintf("rerun-%" PRId64 "-of-%s",
-                                     doc_integer(finding->entry, "id", 0), short_digest.text);
+                                     json_doc_integer(finding->entry, "id", 0), short_digest.text);
     AUTO_FREE char *title = xasprintf("Rerun of %s", short_digest.text);
     json_auto_t *artifact = json_pack("{ss sO}", "uri", finding->path.text, "digest",
-                                      doc_at(finding->entry, "envelope"));
+                                      json_doc_at(finding->entry, "envelope"));
 
     /* clang-format off */
     json_t *spec = json_pack("{sO sO ss ss ss s{ss sO* ss} s{sO} ss}",
-        "implementationDigest", doc_at(original->run, "spec.implementationDigest"),
-        "workloadDigest", doc_at(original->run, "spec.workloadDigest"),
+        "implementationDigest", json_doc_at(original->run, "spec.implementationDigest"),
+        "workloadDigest", json_doc_at(original->run, "spec.workloadDigest"),
         "protocolDigest", protocol->text,
         "environmentDigest", finding->rerun.slot.environment.digest.text,
         "status", run_status_names[status_of(finding)],
         "sourceNative", "source", SUBMISSION_SOURCE,
-            "benchmark", doc_at(original->run, "spec.sourceNative.benchmark"),
+            "benchmark", json_doc_at(original->run, "spec.sourceNative.benchmark"),
             "externalId", original->digest,
         "evidence", finding->rerun.outcome.status == RUN_PASSED ? "rawSamples" : "logs", artifact,
         "observedAt", finding->rerun.finished_at.text);
@@ -91,7 +91,7 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
         add_statistics(spec, finding, artifact);
 
     json_t *run = manifest_make_take(MANIFEST_RUN, name, title, spec);
-    json_object_set_new(doc_at(run, "metadata"), "labels",
+    json_object_set_new(json_doc_at(run, "metadata"), "labels",
                         json_pack("{ss ss}", "rerun_of", original->digest, "verdict",
                                   verdict_names[finding->verdict]));
     return run;

@@ -57,7 +57,7 @@ static void write_member(const json_t *value, int depth, bool after_dash, struct
     if (json_is_string(value))
         write_quoted(json_string_value(value), out);
     else
-        doc_canonical(value, out);
+        json_doc_canonical(value, out);
     buffer_puts(out, "\n");
 }
 

@@ -9,12 +9,12 @@
 bool binding_device_kind(const json_t *environment, enum device_kind *kind)
 {
     static const char *const processors[] = {"x86_64", "aarch64", NULL};
-    const json_t *hardware = doc_at(environment, "hardware");
+    const json_t *hardware = json_doc_at(environment, "hardware");
 
-    *kind =
-        text_index(processors, doc_text(hardware, "architecture")) >= 0 ? DEVICE_HOST : DEVICE_CUDA;
-    return (*kind == DEVICE_HOST || text_equal(doc_text(hardware, "vendor"), "nvidia")) &&
-           doc_integer(hardware, "count", 1) == 1;
+    *kind = text_index(processors, json_doc_text(hardware, "architecture")) >= 0 ? DEVICE_HOST
+                                                                                 : DEVICE_CUDA;
+    return (*kind == DEVICE_HOST || text_equal(json_doc_text(hardware, "vendor"), "nvidia")) &&
+           json_doc_integer(hardware, "count", 1) == 1;
 }
 
 /* Reprise's own records pin every source file, and the compile options. */
@@ -119,12 +119,12 @@ static int compare_code(const struct record *record, const struct candidate *pac
     if (known && !text_equal(known, package->entry_digest))
         return FAIL(err,
                     "%s contradicts the record: its source has the digest %s, and this file %s",
-                    doc_text(package->traits, "entry_file"), known, package->entry_digest);
+                    json_doc_text(package->traits, "entry_file"), known, package->entry_digest);
     if (code->symbol && !text_equal(code->symbol, package->symbol))
         return FAIL(err, "the solution %s contradicts the record: it calls %s, and the record %s",
                     package->name, package->symbol, code->symbol);
     *binding =
-        known && (own || !package->tree_digest || doc_has_text(package->commits, code->commit))
+        known && (own || !package->tree_digest || json_doc_has_text(package->commits, code->commit))
             ? BINDING_DIGEST
             : BINDING_VOUCHED;
     return own ? check_own_record(package, code, err) : 0;
@@ -157,7 +157,7 @@ static int check_commit(const struct checking *checking, struct error *err)
     return FAIL(err,
                 "%s has the record's digest, but the solution's other files are not known to come "
                 "from the record's commit (%.40s); add it from a checkout of that commit, or vouch",
-                doc_text(checking->package->traits, "entry_file"),
+                json_doc_text(checking->package->traits, "entry_file"),
                 commit ? commit : "it names none");
 }
 
@@ -167,7 +167,7 @@ static int check_strictness(const struct checking *checking, struct error *err)
     static const char remedy[] = "if it is the source's own, say so with --for RECORD --vouch TEXT";
     const struct problem *problem = checking->bound->problem;
     const struct tolerance usual = convention_tolerance(problem, checking->match.format);
-    const bool own = text_equal(doc_text(checking->protocol, "harness.name"), BUNDLE_HARNESS);
+    const bool own = text_equal(json_doc_text(checking->protocol, "harness.name"), BUNDLE_HARNESS);
 
     checking->bound->tolerance = fit_tolerance(problem, &checking->bound->cases);
     if (checking->package->vouched || fit_is_own_problem(problem, checking->workload) ||
@@ -207,7 +207,8 @@ static int check_device(const struct checking *checking, struct error *err)
 
     if (binding_device_kind(checking->environment, &kind) && !candidate_runs_on(package, kind))
         return FAIL(err, "the solution %s runs on a %s device, and the record was measured on %s",
-                    package->name, doc_text(package->traits, "device"), checking->record->hardware);
+                    package->name, json_doc_text(package->traits, "device"),
+                    checking->record->hardware);
     return 0;
 }
 
@@ -250,20 +251,21 @@ int binding_check(struct catalog *catalog, const struct record *record,
     return 0;
 }
 
-int binding_check_offer(struct catalog *catalog, const struct record *record, const json_t *offered,
-                        struct bound *bound, struct error *err)
+int binding_check_upload(struct catalog *catalog, const struct record *record,
+                         const json_t *uploaded, struct bound *bound, struct error *err)
 {
-    const struct problem *problem = catalog_problem(catalog, doc_text(offered, "problem"), err);
+    const struct problem *problem =
+        catalog_problem(catalog, json_doc_text(uploaded, "problem"), err);
     const struct solution *solution =
-        problem ? catalog_solution(catalog, doc_text(offered, "solution"), err) : NULL;
+        problem ? catalog_solution(catalog, json_doc_text(uploaded, "solution"), err) : NULL;
 
     if (!solution)
         return -1;
 
     AUTO(arena_clear) struct arena arena = {0};
     struct candidate package = candidate_of(problem, solution, &arena);
-    package.commits = doc_at(offered, "commits");
-    package.edited = doc_flag(offered, "edited");
-    package.vouched = doc_flag(offered, "vouched");
+    package.commits = json_doc_at(uploaded, "commits");
+    package.edited = json_doc_flag(uploaded, "edited");
+    package.vouched = json_doc_flag(uploaded, "vouched");
     return binding_check(catalog, record, &package, bound, err);
 }

@@ -46,6 +46,6 @@ MUST_CHECK int binding_check(struct catalog *catalog, const struct record *recor
                              const struct candidate *package, struct bound *bound,
                              struct error *err);
 
-/* The same for what offer_candidate() returns, which may say that it is `vouched`. */
-MUST_CHECK int binding_check_offer(struct catalog *catalog, const struct record *record,
-                                   const json_t *offered, struct bound *bound, struct error *err);
+/* The same for what package_upload_candidate() returns, which may say that it is `vouched`. */
+MUST_CHECK int binding_check_upload(struct catalog *catalog, const struct record *record,
+                                    const json_t *uploaded, struct bound *bound, struct error *err);

@@ -16,8 +16,8 @@ json_t *candidate_traits(const struct problem *problem, const struct solution *s
         "entry_file", program->entry_file,
         "device", device_kind_names[program->device],
         "any_device", program->any_device,
-        "toolchains", doc_from_strings(&toolchains),
-        "libraries", doc_from_strings(&libraries));
+        "toolchains", json_doc_from_strings(&toolchains),
+        "libraries", json_doc_from_strings(&libraries));
     /* clang-format on */
 }
 
@@ -41,6 +41,6 @@ struct candidate candidate_of(const struct problem *problem, const struct soluti
 
 bool candidate_runs_on(const struct candidate *candidate, enum device_kind kind)
 {
-    return doc_flag(candidate->traits, "any_device") ||
-           text_equal(doc_text(candidate->traits, "device"), device_kind_names[kind]);
+    return json_doc_flag(candidate->traits, "any_device") ||
+           text_equal(json_doc_text(candidate->traits, "device"), device_kind_names[kind]);
 }

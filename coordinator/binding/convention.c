@@ -69,7 +69,7 @@ int convention_check_ranking(const struct problem *task, const struct profile *p
 {
     static const char *const rankings[] = {
         [AGGREGATE_GEOMEAN] = "geom", [AGGREGATE_MEAN] = "mean", [AGGREGATE_LAST] = "last"};
-    const char *own = doc_text_or(task->task, "ranking_by", rankings[AGGREGATE_LAST]);
+    const char *own = json_doc_text_or(task->task, "ranking_by", rankings[AGGREGATE_LAST]);
 
     if (!text_equal(own, rankings[profile->aggregate]))
         return FAIL(err, "the task's ranking_by is %s, and the record was ranked by %s (%s)", own,

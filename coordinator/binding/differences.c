@@ -27,7 +27,7 @@ static const char *library_of(const struct search *search, const char *path, con
     if (text_equal(path, LIBRARIES_PATH))
         return key;
     if (text_equal(path, "software.framework") && text_equal(key, "version"))
-        return doc_text(search->stated_software, "framework.name");
+        return json_doc_text(search->stated_software, "framework.name");
     return text_equal(path, "software") && text_equal(key, "cudaToolkit") ? "cuda" : NULL;
 }
 
@@ -46,7 +46,8 @@ static void compare(struct search *search, const char *path, const json_t *state
         if (json_is_object(value))
             compare(search, field, value, other);
         else if (!json_equal(value, other) && !says_nothing(field, value) &&
-                 !(text_equal(path, LIBRARIES_PATH) && doc_has_text(search->not_libraries, key)))
+                 !(text_equal(path, LIBRARIES_PATH) &&
+                   json_doc_has_text(search->not_libraries, key)))
             json_array_append_new(search->found, json_pack("{ss sO sO?}", "field", field, "record",
                                                            value, "rerun", other));
     }
@@ -54,8 +55,8 @@ static void compare(struct search *search, const char *path, const json_t *state
 
 json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *not_libraries)
 {
-    struct search search = {not_libraries, doc_at(stated, "software"), doc_at(ran, "software"),
-                            json_array()};
+    struct search search = {not_libraries, json_doc_at(stated, "software"),
+                            json_doc_at(ran, "software"), json_array()};
 
     compare(&search, "", stated, ran);
     return search.found;
@@ -67,8 +68,8 @@ json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
     const char *name;
     json_t *dated;
 
-    json_object_foreach (doc_at(plan->need.document, "prefers"), name, dated) {
-        const char *version = software_version(doc_at(ran, "software"), name);
+    json_object_foreach (json_doc_at(plan->need.document, "prefers"), name, dated) {
+        const char *version = software_version(json_doc_at(ran, "software"), name);
 
         if (!version_is(version, json_string_value(dated)))
             json_array_append_new(found, json_pack("{ss sO ss? sb}", "field", name, "record", dated,
@@ -80,13 +81,13 @@ json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
 json_t *differences_environment(const json_t *slot_spec, const json_t *python)
 {
     json_t *spec = json_deep_copy(slot_spec);
-    json_t *software = doc_at(spec, "software");
+    json_t *software = json_doc_at(spec, "software");
 
-    if (doc_at(python, "software")) {
+    if (json_doc_at(python, "software")) {
         json_object_del(software, "framework");
         json_object_del(software, "libraries");
         json_object_del(software, "cudaToolkit");
-        json_object_update(software, doc_at(python, "software"));
+        json_object_update(software, json_doc_at(python, "software"));
     }
     return spec;
 }

@@ -54,10 +54,10 @@ static int fit_signature(const json_t *arguments, const struct operand *operands
                     text_plural((int64_t)json_array_size(arguments)), count);
     for (size_t i = 0; i < count; i++) {
         const json_t *argument = json_array_get(arguments, i);
-        const char *name = doc_text(argument, "name");
+        const char *name = json_doc_text(argument, "name");
         const char *dtype =
-            doc_text_or(argument, "tensor.dtype", doc_text(argument, "scalar.dtype"));
-        const char *layout = doc_text_or(argument, "tensor.layout", "contiguous");
+            json_doc_text_or(argument, "tensor.dtype", json_doc_text(argument, "scalar.dtype"));
+        const char *layout = json_doc_text_or(argument, "tensor.layout", "contiguous");
 
         if (!is_operand_name(name, operands[i].name))
             return FAIL(err, "the operation's %s %zu is %s, and the problem's is %s", role, i + 1,
@@ -66,7 +66,7 @@ static int fit_signature(const json_t *arguments, const struct operand *operands
             return FAIL(err, "the operation's %s is %s, and the problem's is %s", name, dtype,
                         dtype_manifest_names[operands[i].dtype]);
         /* KernelIndex takes a tensor of rank 0 for a scalar. */
-        if (doc_at(argument, "tensor") ? operands[i].scalar : operands[i].rank > 0)
+        if (json_doc_at(argument, "tensor") ? operands[i].scalar : operands[i].rank > 0)
             return FAIL(err, "%s is a scalar on one side, and a tensor on the other", name);
         if (!text_equal(layout, "contiguous") && !text_equal(layout, "row_major"))
             return FAIL(err, "the operation's %s is %s, and a problem's tensors are row-major",
@@ -80,10 +80,10 @@ static int fit_axes(const json_t *operation, const struct problem_case *any, str
     const char *name;
     json_t *axis;
 
-    json_object_foreach (doc_at(operation, "axes"), name, axis) {
+    json_object_foreach (json_doc_at(operation, "axes"), name, axis) {
         const json_t *value = get_any_case(any->axes, name);
 
-        if (!value && text_equal(doc_text(axis, "role"), "variable"))
+        if (!value && text_equal(json_doc_text(axis, "role"), "variable"))
             return FAIL(err, "the operation has the axis %s, and the problem does not", name);
     }
     return 0;
@@ -92,7 +92,7 @@ static int fit_axes(const json_t *operation, const struct problem_case *any, str
 /* The axes of one of the record's cases: those it states, constant ones, and derived ones. */
 static json_t *record_axes(const json_t *operation, const json_t *stated)
 {
-    json_t *defined = doc_at(operation, "axes");
+    json_t *defined = json_doc_at(operation, "axes");
     json_t *axes = json_deep_copy(stated);
     struct error ignored;
     const char *name;
@@ -104,10 +104,11 @@ static json_t *record_axes(const json_t *operation, const json_t *stated)
         json_object_foreach (defined, name, axis) {
             if (json_object_get(axes, name))
                 continue;
-            if (text_equal(doc_text(axis, "role"), "constant"))
-                json_object_set(axes, name, doc_at(axis, "value"));
-            else if (doc_text(axis, "expression") &&
-                     expression_evaluate(doc_text(axis, "expression"), axes, &value, &ignored) == 0)
+            if (text_equal(json_doc_text(axis, "role"), "constant"))
+                json_object_set(axes, name, json_doc_at(axis, "value"));
+            else if (json_doc_text(axis, "expression") &&
+                     expression_evaluate(json_doc_text(axis, "expression"), axes, &value,
+                                         &ignored) == 0)
                 json_object_set_new(axes, name, json_integer(value));
         }
     }
@@ -137,7 +138,7 @@ static bool has_shape(const struct operand *operand, const json_t *shape, const 
         const char *axis = json_string_value(size);
         const int64_t own = operand->rank ? operand->shape[i] : 1;
 
-        if (doc_integer(axis ? json_object_get(axes, axis) : size, "", -1) != own &&
+        if (json_doc_integer(axis ? json_object_get(axes, axis) : size, "", -1) != own &&
             !(axis && fit_has_number(candidate->axes, axis, (double)own)))
             return false;
     }
@@ -150,7 +151,7 @@ static bool is_contiguous(const struct operand *operand, const json_t *strides)
 
     for (int i = operand->rank - 1; strides && i >= 0; stride *= operand->shape[i--])
         if (operand->shape[i] > 1 &&
-            doc_integer(json_array_get(strides, (size_t)i), "", 0) != stride)
+            json_doc_integer(json_array_get(strides, (size_t)i), "", 0) != stride)
             return false;
     return true;
 }
@@ -159,43 +160,44 @@ static bool is_contiguous(const struct operand *operand, const json_t *strides)
  * KernelIndex calls random whatever does not come from a file. */
 static bool has_data(const struct operand *operand, const json_t *data)
 {
-    const char *generator = doc_text_or(data, "generator", "random");
-    const json_t *parameters = doc_at(data, "parameters");
-    const size_t standard = (doc_number(parameters, "mean", 1) == 0 ? 1U : 0U) +
-                            (doc_number(parameters, "stddev", 0) == 1 ? 1U : 0U);
+    const char *generator = json_doc_text_or(data, "generator", "random");
+    const json_t *parameters = json_doc_at(data, "parameters");
+    const size_t standard = (json_doc_number(parameters, "mean", 1) == 0 ? 1U : 0U) +
+                            (json_doc_number(parameters, "stddev", 0) == 1 ? 1U : 0U);
 
     if (operand->source == INPUT_FILE)
-        return !data || (text_equal(generator, "safetensors") && !doc_at(data, "artifact"));
+        return !data || (text_equal(generator, "safetensors") && !json_doc_at(data, "artifact"));
     if (text_equal(generator, "normal") && operand->source == INPUT_RANDOM &&
         operand->dtype < DTYPE_INT64)
-        return json_object_size(parameters) == standard && !doc_at(data, "artifact");
+        return json_object_size(parameters) == standard && !json_doc_at(data, "artifact");
     return text_equal(generator, "random") && !json_object_size(parameters) &&
-           !doc_at(data, "artifact");
+           !json_doc_at(data, "artifact");
 }
 
 static int fit_operand(const struct operand *operand, const json_t *argument,
                        const json_t *workload, const json_t *axes,
                        const struct problem_case *candidate, struct error *err)
 {
-    const json_t *tensor = get_any_case(doc_at(workload, "tensors"), operand->name);
-    const json_t *scalar = get_any_case(doc_at(workload, "scalars"), operand->name);
+    const json_t *tensor = get_any_case(json_doc_at(workload, "tensors"), operand->name);
+    const json_t *scalar = get_any_case(json_doc_at(workload, "scalars"), operand->name);
 
     if (scalar && operand->source != INPUT_SCALAR)
         return FAIL(err, "the record states the value of %s, and the problem does not",
                     operand->name);
-    if (scalar && doc_number(scalar, "value", 0) != operand->value)
+    if (scalar && json_doc_number(scalar, "value", 0) != operand->value)
         return FAIL(err, "the record's %s is %g, and the problem's is %g", operand->name,
-                    doc_number(scalar, "value", 0), operand->value);
-    if (!doc_at(argument, "tensor"))
+                    json_doc_number(scalar, "value", 0), operand->value);
+    if (!json_doc_at(argument, "tensor"))
         return 0;
-    if (!has_shape(operand, doc_at(argument, "tensor.shape"), axes, candidate) ||
-        (tensor && (!has_shape(operand, doc_at(tensor, "shape"), axes, candidate) ||
-                    !text_equal(doc_text(tensor, "dtype"), dtype_manifest_names[operand->dtype]) ||
-                    !is_contiguous(operand, doc_at(tensor, "strides")))))
+    if (!has_shape(operand, json_doc_at(argument, "tensor.shape"), axes, candidate) ||
+        (tensor &&
+         (!has_shape(operand, json_doc_at(tensor, "shape"), axes, candidate) ||
+          !text_equal(json_doc_text(tensor, "dtype"), dtype_manifest_names[operand->dtype]) ||
+          !is_contiguous(operand, json_doc_at(tensor, "strides")))))
         return FAIL(err, "%s differs in shape, strides or type", operand->name);
-    if (!has_data(operand, doc_at(tensor, "data")))
+    if (!has_data(operand, json_doc_at(tensor, "data")))
         return FAIL(err, "the record's %s is %s data of its own, and the problem's is %s",
-                    operand->name, doc_text(tensor, "data.generator"),
+                    operand->name, json_doc_text(tensor, "data.generator"),
                     operand->source == INPUT_FILE ? "from a file" : "random");
     return 0;
 }
@@ -203,12 +205,12 @@ static int fit_operand(const struct operand *operand, const json_t *argument,
 bool fit_tolerance_is_within(const struct tolerance *own, const json_t *workload,
                              const struct tolerance *unless_stated)
 {
-    const json_t *stated = doc_at(workload, "correctness");
+    const json_t *stated = json_doc_at(workload, "correctness");
 
-    return own->absolute <= doc_number(stated, "maxAbsoluteError", unless_stated->absolute) &&
-           own->relative <= doc_number(stated, "maxRelativeError", unless_stated->relative) &&
+    return own->absolute <= json_doc_number(stated, "maxAbsoluteError", unless_stated->absolute) &&
+           own->relative <= json_doc_number(stated, "maxRelativeError", unless_stated->relative) &&
            own->matched_ratio >=
-               doc_number(stated, "requiredMatchedRatio", unless_stated->matched_ratio);
+               json_doc_number(stated, "requiredMatchedRatio", unless_stated->matched_ratio);
 }
 
 static int fit_case(const struct problem_case *candidate, const json_t *operation,
@@ -217,13 +219,14 @@ static int fit_case(const struct problem_case *candidate, const json_t *operatio
     const struct tolerance *own = &candidate->tolerance;
 
     for (size_t i = 0; i < candidate->inputs.count; i++)
-        if (fit_operand(&candidate->inputs.items[i], json_array_get(doc_at(operation, "inputs"), i),
-                        workload, axes, candidate, err) < 0)
+        if (fit_operand(&candidate->inputs.items[i],
+                        json_array_get(json_doc_at(operation, "inputs"), i), workload, axes,
+                        candidate, err) < 0)
             return -1;
     for (size_t i = 0; i < candidate->outputs.count; i++)
         if (fit_operand(&candidate->outputs.items[i],
-                        json_array_get(doc_at(operation, "outputs"), i), workload, axes, candidate,
-                        err) < 0)
+                        json_array_get(json_doc_at(operation, "outputs"), i), workload, axes,
+                        candidate, err) < 0)
             return -1;
     if (own->matched_ratio <= 0)
         return FAIL(err, "the problem's required_matched_ratio of 0 lets any output pass");
@@ -252,14 +255,15 @@ struct wanted {
 
 static bool is_named(const struct problem_case *candidate, const struct wanted *wanted)
 {
-    return wanted->uuid_start ? text_starts_with(candidate->uuid, wanted->uuid_start)
-                              : text_equal(candidate->uuid, doc_text(wanted->entry, "externalId"));
+    return wanted->uuid_start
+               ? text_starts_with(candidate->uuid, wanted->uuid_start)
+               : text_equal(candidate->uuid, json_doc_text(wanted->entry, "externalId"));
 }
 
 static int find_case(const struct problem *problem, const struct wanted *wanted, struct error *err)
 {
-    json_auto_t *axes = record_axes(wanted->operation, doc_at(wanted->entry, "axes"));
-    AUTO_FREE char *described = doc_canonical_text(axes);
+    json_auto_t *axes = record_axes(wanted->operation, json_doc_at(wanted->entry, "axes"));
+    AUTO_FREE char *described = json_doc_canonical_text(axes);
     /* Another case with these axes may read other input files. */
     const bool only_named = wanted->uuid_start && problem->format != FORMAT_NATIVE;
     bool ambiguous = false;
@@ -293,13 +297,13 @@ int fit_problem(const struct problem *problem, const json_t *operation, const js
                 const char *run_name, struct case_list *cases, struct error *err)
 {
     const struct problem_case *any = &problem->cases.items[0];
-    const json_t *suite = doc_at(workload, "cases");
+    const json_t *suite = json_doc_at(workload, "cases");
 
     if (problem->task)
         return fit_task(problem, workload, cases, err);
-    if (fit_signature(doc_at(operation, "inputs"), any->inputs.items, any->inputs.count, "input",
-                      err) < 0 ||
-        fit_signature(doc_at(operation, "outputs"), any->outputs.items, any->outputs.count,
+    if (fit_signature(json_doc_at(operation, "inputs"), any->inputs.items, any->inputs.count,
+                      "input", err) < 0 ||
+        fit_signature(json_doc_at(operation, "outputs"), any->outputs.items, any->outputs.count,
                       "output", err) < 0 ||
         fit_axes(operation, any, err) < 0)
         return FAIL_WRAP(err, "the problem %s does not fit the record's operation", problem->name);
@@ -336,6 +340,6 @@ struct tolerance fit_tolerance(const struct problem *problem, const struct case_
 
 bool fit_is_own_problem(const struct problem *problem, const json_t *workload)
 {
-    return text_ends_with(doc_text_or(workload, "correctness.description", ""),
+    return text_ends_with(json_doc_text_or(workload, "correctness.description", ""),
                           problem->digest.text);
 }

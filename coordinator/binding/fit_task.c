@@ -23,11 +23,11 @@ static bool is_case(json_t *arguments, const json_t *entry)
     const char *name;
     json_t *value;
 
-    json_object_foreach (doc_at(entry, "axes"), name, value)
+    json_object_foreach (json_doc_at(entry, "axes"), name, value)
         if (!fit_has_number(arguments, name, json_number_value(value)))
             return false;
     json_object_foreach (arguments, name, value)
-        if (!id_agrees(doc_text_or(entry, "externalId", ""), name, value))
+        if (!id_agrees(json_doc_text_or(entry, "externalId", ""), name, value))
             return false;
     return true;
 }
@@ -35,7 +35,7 @@ static bool is_case(json_t *arguments, const json_t *entry)
 int fit_task(const struct problem *task, const json_t *workload, struct case_list *cases,
              struct error *err)
 {
-    const json_t *suite = doc_at(workload, "cases");
+    const json_t *suite = json_doc_at(workload, "cases");
 
     if (json_array_size(suite) != task->cases.count)
         return FAIL_AS(err, ERROR_NOT_FOUND,
@@ -46,13 +46,13 @@ int fit_task(const struct problem *task, const json_t *workload, struct case_lis
         const json_t *entry = json_array_get(suite, i);
 
         if (!is_case(task->cases.items[i].line, entry)) {
-            AUTO_FREE char *own = doc_canonical_text(task->cases.items[i].line);
-            AUTO_FREE char *stated = doc_canonical_text(doc_at(entry, "axes"));
+            AUTO_FREE char *own = json_doc_canonical_text(task->cases.items[i].line);
+            AUTO_FREE char *stated = json_doc_canonical_text(json_doc_at(entry, "axes"));
 
             return FAIL_AS(
                 err, ERROR_NOT_FOUND,
                 "benchmark %zu of the task %s is %.300s, and the record's is %.300s (%s)", i + 1,
-                task->name, own, stated, doc_text(entry, "externalId"));
+                task->name, own, stated, json_doc_text(entry, "externalId"));
         }
         *LIST_ADD(cases) = problem_first_twin(task, i);
     }

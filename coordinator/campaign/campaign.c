@@ -5,7 +5,7 @@
 
 /* The parameters of SQL_CAMPAIGN_WORK_ADD. */
 struct work {
-    struct draft draft;
+    struct job_packer packer;
     struct array records;
     struct array levels;
     struct array jobs;
@@ -18,7 +18,7 @@ struct work {
 
 static void work_free(struct work *work)
 {
-    draft_free(&work->draft);
+    job_packer_free(&work->packer);
     array_free(&work->records);
     array_free(&work->levels);
     array_free(&work->jobs);
@@ -57,7 +57,7 @@ static void add_plan(struct work *work, const struct plan *plan, enum level targ
     }
     array_add_text(&work->records, plan->order.record.text);
     array_add_text(&work->levels, level_names[record->level]);
-    array_add_integer(&work->jobs, (int64_t)draft_add(&work->draft, plan) + 1);
+    array_add_integer(&work->jobs, (int64_t)job_packer_add(&work->packer, plan) + 1);
     array_add_text(&work->bindings, binding_names[plan->order.binding]);
     array_add_integer(&work->cases, (int64_t)place_of_cases(work, &plan->order.cases));
 }
@@ -69,10 +69,10 @@ static void write_work(struct batch *batch, struct work *work)
 
     if (json_array_size(work->idle) > 0)
         batch_add(batch, SQL_CAMPAIGN_RECORDS_ADD, P_JSON(work->idle));
-    EACH (example, work->draft.lanes)
+    EACH (example, work->packer.lanes)
         batch_add(batch, SQL_CAMPAIGN_LANE_ADD, P_TEXT((*example)->profile->digest.text),
                   P_JSON((*example)->profile->document), P_JSON((*example)->need.document));
-    EACH (job, work->draft.jobs) {
+    EACH (job, work->packer.jobs) {
         array_add_integer(&lanes, (int64_t)job->lane + 1);
         array_add_integer(&packages, job->first->package);
     }

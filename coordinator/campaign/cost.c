@@ -27,17 +27,18 @@ static char *key_of(const struct cost_subject *subject, int width)
 
 static void add_row(json_t *sums, const json_t *row)
 {
-    int64_t undecided = doc_integer(row, "reruns", 0);
+    int64_t undecided = json_doc_integer(row, "reruns", 0);
 
     for (size_t i = 0; i + 1 < COUNT_OF(turns); i++) {
-        doc_tally(sums, turns[i].sum, doc_integer(row, turns[i].sum, 0));
-        undecided -= doc_integer(row, turns[i].sum, 0);
+        json_doc_tally(sums, turns[i].sum, json_doc_integer(row, turns[i].sum, 0));
+        undecided -= json_doc_integer(row, turns[i].sum, 0);
     }
-    doc_tally(sums, "undecided", undecided);
-    doc_tally(sums, "reruns", doc_integer(row, "reruns", 0));
-    doc_tally(sums, "cases", doc_integer(row, "cases", 0));
-    json_object_set_new(sums, "seconds",
-                        json_real(doc_number(sums, "seconds", 0) + doc_number(row, "seconds", 0)));
+    json_doc_tally(sums, "undecided", undecided);
+    json_doc_tally(sums, "reruns", json_doc_integer(row, "reruns", 0));
+    json_doc_tally(sums, "cases", json_doc_integer(row, "cases", 0));
+    json_object_set_new(
+        sums, "seconds",
+        json_real(json_doc_number(sums, "seconds", 0) + json_doc_number(row, "seconds", 0)));
 }
 
 json_t *cost_read_history(struct store *store, const json_t *records, struct error *err)
@@ -49,10 +50,11 @@ json_t *cost_read_history(struct store *store, const json_t *records, struct err
     json_t *row;
 
     json_array_foreach (rows, index, row) {
-        const struct cost_subject subject = {doc_integer(row, "package", 0),
-                                             doc_text(row, "profile"), doc_text(row, "product")};
+        const struct cost_subject subject = {json_doc_integer(row, "package", 0),
+                                             json_doc_text(row, "profile"),
+                                             json_doc_text(row, "product")};
 
-        for (int width = 0; width < KEY_COUNT && doc_integer(row, "cases", 0) > 0; width++) {
+        for (int width = 0; width < KEY_COUNT && json_doc_integer(row, "cases", 0) > 0; width++) {
             AUTO_FREE char *key = key_of(&subject, width);
 
             if (!json_object_get(history, key))
@@ -80,13 +82,14 @@ static double reruns_to_come(const json_t *sums, enum level target, struct histo
     if (level_next_step(history, CAMPAIGN, target, &unlike) != STEP_RERUN)
         return 0;
     for (size_t i = 0; i < COUNT_OF(turns); i++) {
-        const double count = doc_number(sums, turns[i].sum, 0);
+        const double count = json_doc_number(sums, turns[i].sum, 0);
         const size_t place = history->reruns.count;
 
         if (count == 0)
             continue;
         history->reruns.items[history->reruns.count++] = imagine(turns[i].verdict, CAMPAIGN, place);
-        expected += count / doc_number(sums, "reruns", 1) * reruns_to_come(sums, target, history);
+        expected +=
+            count / json_doc_number(sums, "reruns", 1) * reruns_to_come(sums, target, history);
         history->reruns.count = place;
     }
     return expected;
@@ -96,13 +99,13 @@ static double expected_attempts(json_t *sums, const struct cost_subject *subject
 {
     const char *key = subject->confirmed ? "confirmed" : level_names[subject->target];
 
-    if (!doc_at(sums, key)) {
+    if (!json_doc_at(sums, key)) {
         struct evidence reruns[1 + CAMPAIGN_RERUNS_MAX] = {imagine(VERDICT_MATCH, 0, 0)};
         struct history history = {.reruns = {reruns, subject->confirmed}};
 
         json_object_set_new(sums, key, json_real(reruns_to_come(sums, subject->target, &history)));
     }
-    return doc_number(sums, key, 1);
+    return json_doc_number(sums, key, 1);
 }
 
 struct cost cost_of(json_t *history, const struct cost_subject *subject)
@@ -113,7 +116,8 @@ struct cost cost_of(json_t *history, const struct cost_subject *subject)
 
         if (sums)
             return (struct cost){width ? BASIS_LIKE : BASIS_PACKAGE,
-                                 doc_number(sums, "seconds", 0) / doc_number(sums, "cases", 1),
+                                 json_doc_number(sums, "seconds", 0) /
+                                     json_doc_number(sums, "cases", 1),
                                  expected_attempts(sums, subject)};
     }
     return (struct cost){BASIS_NONE};

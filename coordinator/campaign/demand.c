@@ -24,19 +24,19 @@ struct kind {
 static json_t *lack_of(const json_t *slots, const struct need *need, const char *const *parts)
 {
     json_auto_t *document = need_encode_take(need->kind, need->product, &(struct clocks){0},
-                                             json_incref(doc_at(need->document, "devices")),
+                                             json_incref(json_doc_at(need->document, "devices")),
                                              json_array(), json_object());
     struct error err;
     struct need part;
 
     for (; *parts; parts++)
-        json_object_set(document, *parts, doc_at(need->document, *parts));
+        json_object_set(document, *parts, json_doc_at(need->document, *parts));
 
     const int decoded = need_decode(document, &part, &err);
     assert(decoded == 0);
 
     AUTO_FREE char *reason = waiting_reason(slots, &part, NULL);
-    return reason ? doc_clean_text(reason) : json_null();
+    return reason ? json_doc_clean_text(reason) : json_null();
 }
 
 /* Counts the records in the group under this key. Returns the group if it is new, and else NULL. */
@@ -49,8 +49,8 @@ static json_t *count_in(json_t *groups, const char *key, const struct kind *kind
         group = json_pack("{ss}", "product", kind->plan->need.product);
         json_object_set_new(groups, key, group);
     }
-    doc_tally(group, "records", kind->records);
-    doc_tally(group, "runnable", kind->plan->runnable ? kind->records : 0);
+    json_doc_tally(group, "records", kind->records);
+    json_doc_tally(group, "runnable", kind->plan->runnable ? kind->records : 0);
     return known ? NULL : group;
 }
 
@@ -58,7 +58,7 @@ static void count_need(struct demand *demand, const struct kind *kind)
 {
     const struct plan *plan = kind->plan;
     AUTO_FREE char *described = need_describe(&plan->need);
-    AUTO_FREE char *key = xasprintf("%s %s", described, doc_digest(plan->need.document).text);
+    AUTO_FREE char *key = xasprintf("%s %s", described, json_doc_digest(plan->need.document).text);
     json_t *group = count_in(demand->needs, key, kind);
 
     if (group) {
@@ -71,10 +71,10 @@ static void count_need(struct demand *demand, const struct kind *kind)
 static void count_environment(struct demand *demand, const struct kind *kind)
 {
     const struct plan *plan = kind->plan;
-    json_t *toolchains = doc_at(plan->need.document, "toolchains");
-    json_t *libraries = doc_at(plan->need.document, "libraries");
+    json_t *toolchains = json_doc_at(plan->need.document, "toolchains");
+    json_t *libraries = json_doc_at(plan->need.document, "libraries");
     json_auto_t *common = json_pack("[s O O]", plan->need.product, toolchains, libraries);
-    AUTO_FREE char *key = doc_canonical_text(common);
+    AUTO_FREE char *key = json_doc_canonical_text(common);
     json_t *group = json_array_size(toolchains) + json_object_size(libraries) > 0
                         ? count_in(demand->environments, key, kind)
                         : NULL;
@@ -111,11 +111,11 @@ static void find_files(const struct demand *demand, const struct need *need, jso
     json_t *file;
 
     json_array_foreach (demand->slots, index, row) {
-        if (slot_decode(doc_at(row, "info"), &slot, &ignored) < 0 ||
+        if (slot_decode(json_doc_at(row, "info"), &slot, &ignored) < 0 ||
             !need_accepts_device(need, slot.name))
             continue;
         json_array_foreach (files, place, file) {
-            const struct digest digest = doc_digest_at(file, "digest");
+            const struct digest digest = json_doc_digest_at(file, "digest");
             json_auto_t *mark = json_string(slot_input_mark(&digest).text);
 
             if (slot_has_input(&slot, mark))
@@ -127,9 +127,9 @@ static void find_files(const struct demand *demand, const struct need *need, jso
 static void count_inputs(struct demand *demand, const struct kind *kind)
 {
     const struct plan *plan = kind->plan;
-    const json_t *marks = doc_at(plan->need.document, "inputs");
+    const json_t *marks = json_doc_at(plan->need.document, "inputs");
     AUTO_FREE char *key = marks ? xasprintf("%s %s %s", plan->need.product, plan->problem->name,
-                                            doc_digest(marks).text)
+                                            json_doc_digest(marks).text)
                                 : NULL;
     json_t *group = key ? count_in(demand->inputs, key, kind) : NULL;
 
@@ -139,12 +139,12 @@ static void count_inputs(struct demand *demand, const struct kind *kind)
     json_t *files = json_array();
     EACH (file, plan->problem->input_files) {
         if (file->place != INPUT_OUTSIDE ||
-            !doc_has_text(marks, slot_input_mark(&file->digest).text))
+            !json_doc_has_text(marks, slot_input_mark(&file->digest).text))
             continue;
         json_array_append_new(files, json_pack("{ss ss sI sb}", "path", file->path, "digest",
                                                file->digest.text, "bytes", (json_int_t)file->bytes,
                                                "in_fleet", false));
-        doc_tally(group, "bytes", file->bytes);
+        json_doc_tally(group, "bytes", file->bytes);
     }
     find_files(demand, &plan->need, files);
     json_object_update_new(
@@ -163,8 +163,8 @@ static json_t *list_take(json_t *groups)
     json_object_foreach (groups, key, group) {
         size_t place = json_array_size(list);
 
-        while (place > 0 && doc_integer(json_array_get(list, place - 1), "records", 0) <
-                                doc_integer(group, "records", 0))
+        while (place > 0 && json_doc_integer(json_array_get(list, place - 1), "records", 0) <
+                                json_doc_integer(group, "records", 0))
             place--;
         json_array_insert(list, place, group);
     }
@@ -183,7 +183,7 @@ json_t *demand_describe(const struct plans *plans, const json_t *slots)
     json_t *row;
 
     json_array_foreach (unlocked, index, row)
-        json_object_del(doc_at(row, "info"), "clocks");
+        json_object_del(json_doc_at(row, "info"), "clocks");
     EACH (plan, *plans) {
         if (!plan->has_need)
             continue;

@@ -12,7 +12,7 @@ enum {
 };
 
 /* Work that fits the same slots. */
-struct load {
+struct lane_load {
     bool *fits; /* For each slot online. */
     size_t slots;
     double seconds;
@@ -20,7 +20,7 @@ struct load {
 
 struct tally {
     size_t slot_count;
-    LIST(struct load) loads;
+    LIST(struct lane_load) loads;
     double jobs[BASIS_COUNT];
     double jobs_without_slot;
     double follow_up_seconds;
@@ -34,16 +34,17 @@ static void tally_free(struct tally *tally)
     free(tally->loads.items);
 }
 
-static void find_slots(const json_t *lane, const json_t *slots, bool needs_two, struct load *load)
+static void find_slots(const json_t *lane, const json_t *slots, bool needs_two,
+                       struct lane_load *load)
 {
-    const struct witness unlike = witness_decode(doc_at(lane, "unlike"));
+    const struct witness unlike = witness_decode(json_doc_at(lane, "unlike"));
     const char *host = NULL;
     struct error ignored;
     struct need need;
     size_t index;
     json_t *slot;
 
-    if (need_decode(doc_at(lane, "need"), &need, &ignored) < 0)
+    if (need_decode(json_doc_at(lane, "need"), &need, &ignored) < 0)
         return;
     json_array_foreach (slots, index, slot) {
         json_auto_t *alone = json_pack("[O]", slot);
@@ -53,8 +54,8 @@ static void find_slots(const json_t *lane, const json_t *slots, bool needs_two, 
             continue;
         load->fits[index] = true;
         load->slots++;
-        needs_two = needs_two && (!host || text_equal(host, doc_text(slot, "host_hash")));
-        host = doc_text(slot, "host_hash");
+        needs_two = needs_two && (!host || text_equal(host, json_doc_text(slot, "host_hash")));
+        host = json_doc_text(slot, "host_hash");
     }
     if (needs_two)
         load->slots = 0;
@@ -63,22 +64,23 @@ static void find_slots(const json_t *lane, const json_t *slots, bool needs_two, 
 static void add_lane(struct tally *tally, const json_t *lane, enum level target,
                      const json_t *slots, json_t *history)
 {
-    struct load *load = LIST_ADD(&tally->loads);
-    struct cost_subject subject = {0, doc_text(lane, "profile"), doc_text(lane, "need.product"),
-                                   target, doc_at(lane, "unlike.worker") != NULL};
+    struct lane_load *load = LIST_ADD(&tally->loads);
+    struct cost_subject subject = {0, json_doc_text(lane, "profile"),
+                                   json_doc_text(lane, "need.product"), target,
+                                   json_doc_at(lane, "unlike.worker") != NULL};
     size_t index;
     json_t *job;
 
     load->fits = xcalloc(tally->slot_count, sizeof(bool));
     find_slots(lane, slots, target == LEVEL_REPLICATED && !subject.confirmed, load);
-    json_array_foreach (doc_at(lane, "jobs"), index, job) {
-        subject.package = doc_integer(job, "package", 0);
+    json_array_foreach (json_doc_at(lane, "jobs"), index, job) {
+        subject.package = json_doc_integer(job, "package", 0);
 
         const struct cost cost = cost_of(history, &subject);
-        const double jobs = doc_number(job, "jobs", 1);
-        const double once = cost.case_seconds * doc_number(job, "cases", 0);
+        const double jobs = json_doc_number(job, "jobs", 1);
+        const double once = cost.case_seconds * json_doc_number(job, "cases", 0);
         const double follow_ups = once * fmax(cost.attempts - 1, 0);
-        const double left = fmax(once - doc_number(job, "running_seconds", 0), 0) + follow_ups;
+        const double left = fmax(once - json_doc_number(job, "running_seconds", 0), 0) + follow_ups;
 
         tally->jobs[cost.basis] += jobs;
         tally->jobs_without_slot += load->slots ? 0 : jobs;
@@ -128,7 +130,7 @@ static json_t *encode(const struct tally *tally)
     double seconds = 0;
 
     for (size_t i = 0; i < BASIS_COUNT; i++) {
-        doc_tally(basis, basis_names[i], llround(tally->jobs[i]));
+        json_doc_tally(basis, basis_names[i], llround(tally->jobs[i]));
         jobs += llround(tally->jobs[i]);
     }
     EACH (load, tally->loads)
@@ -158,11 +160,11 @@ static json_t *forecast_of_lanes(struct store *store, const json_t *lanes, enum 
     json_t *lane;
 
     json_array_foreach (lanes, index, lane) {
-        const json_t *jobs = doc_at(lane, "jobs");
+        const json_t *jobs = json_doc_at(lane, "jobs");
 
         for (size_t i = 0; i < json_array_size(jobs); i++)
             if (json_array_size(records) < COST_RECORDS_MAX)
-                json_array_append(records, doc_at(json_array_get(jobs, i), "record"));
+                json_array_append(records, json_doc_at(json_array_get(jobs, i), "record"));
     }
     json_auto_t *history =
         json_array_size(lanes) ? cost_read_history(store, records, err) : json_object();
@@ -176,24 +178,25 @@ static json_t *forecast_of_lanes(struct store *store, const json_t *lanes, enum 
 json_t *forecast_of_campaign(struct store *store, const json_t *campaign, bool leading,
                              const json_t *slots, struct error *err)
 {
-    const bool over =
-        doc_integer(campaign, "jobs_queued", 0) + doc_integer(campaign, "jobs_leased", 0) == 0;
-    const int target = text_index(level_names, doc_text(campaign, "target"));
+    const bool over = json_doc_integer(campaign, "jobs_queued", 0) +
+                          json_doc_integer(campaign, "jobs_leased", 0) ==
+                      0;
+    const int target = text_index(level_names, json_doc_text(campaign, "target"));
     json_auto_t *lanes =
         over ? json_array()
-             : store_ask(store, err, SQL_FORECAST_JOBS, P_TEXT(doc_text(campaign, "name")),
-                         P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(doc_at(campaign, "lanes")));
+             : store_ask(store, err, SQL_FORECAST_JOBS, P_TEXT(json_doc_text(campaign, "name")),
+                         P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(json_doc_at(campaign, "lanes")));
     json_t *forecast =
         lanes ? forecast_of_lanes(store, lanes, (enum level)target, slots, err) : NULL;
 
     if (!forecast)
         return NULL;
 
-    const bool over_budget = !over && doc_number(campaign, "spent_seconds", 0) +
-                                              doc_number(forecast, "device_seconds", 0) >
-                                          doc_number(campaign, "budget_seconds", INFINITY);
+    const bool over_budget = !over && json_doc_number(campaign, "spent_seconds", 0) +
+                                              json_doc_number(forecast, "device_seconds", 0) >
+                                          json_doc_number(campaign, "budget_seconds", INFINITY);
     json_object_set_new(forecast, "over_budget", json_boolean(over_budget));
-    if (over_budget || !leading || !text_equal(doc_text(campaign, "state"), "running"))
+    if (over_budget || !leading || !text_equal(json_doc_text(campaign, "state"), "running"))
         json_object_set_new(forecast, "finish_seconds", json_null());
     return forecast;
 }
@@ -201,17 +204,17 @@ json_t *forecast_of_campaign(struct store *store, const json_t *campaign, bool l
 json_t *forecast_of_plans(struct store *store, const struct plans *plans, const json_t *slots,
                           struct error *err)
 {
-    AUTO(draft_free) struct draft draft = {0};
+    AUTO(job_packer_free) struct job_packer packer = {0};
     json_auto_t *lanes = json_array();
 
     EACH (plan, *plans)
         if (plan->runnable && plan->record->level < LEVEL_VERIFIED)
-            draft_add(&draft, plan);
-    EACH (example, draft.lanes)
+            job_packer_add(&packer, plan);
+    EACH (example, packer.lanes)
         json_array_append_new(lanes,
                               json_pack("{sO ss s[]}", "need", (*example)->need.document, "profile",
                                         (*example)->profile->digest.text, "jobs"));
-    EACH (job, draft.jobs)
+    EACH (job, packer.jobs)
         json_array_append_new(json_object_get(json_array_get(lanes, job->lane), "jobs"),
                               json_pack("{sI sI ss}", "package", (json_int_t)job->first->package,
                                         "cases", (json_int_t)job->cases.count, "record",

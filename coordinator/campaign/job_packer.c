@@ -1,29 +1,29 @@
 #include "coordinator/campaign/job_packer.h"
 
-void draft_free(struct draft *draft)
+void job_packer_free(struct job_packer *packer)
 {
-    EACH (job, draft->jobs)
+    EACH (job, packer->jobs)
         free(job->cases.items);
-    free(draft->lanes.items);
-    free(draft->jobs.items);
-    memo_free(&draft->lane_numbers);
-    memo_free(&draft->filling);
+    free(packer->lanes.items);
+    free(packer->jobs.items);
+    memo_free(&packer->lane_numbers);
+    memo_free(&packer->filling);
 }
 
 /* Numbers in the memos count from 1. */
-static size_t lane_for(struct draft *draft, const struct plan *plan)
+static size_t lane_for(struct job_packer *packer, const struct plan *plan)
 {
     const void *const key[] = {plan->profile, plan->need.document};
-    size_t *number = memo_at(&draft->lane_numbers, key, sizeof(key), sizeof(*number));
+    size_t *number = memo_at(&packer->lane_numbers, key, sizeof(key), sizeof(*number));
 
     if (*number == 0) {
-        *LIST_ADD(&draft->lanes) = plan;
-        *number = draft->lanes.count;
+        *LIST_ADD(&packer->lanes) = plan;
+        *number = packer->lanes.count;
     }
     return *number - 1;
 }
 
-static bool has_room(const struct draft_job *job, const struct plan *plan)
+static bool has_room(const struct packed_job *job, const struct plan *plan)
 {
     const struct case_list *cases = &plan->order.cases;
     const size_t samples = plan->profile->rounds * plan->profile->samples;
@@ -35,18 +35,18 @@ static bool has_room(const struct draft_job *job, const struct plan *plan)
            (job->record_cases + cases->count) * samples <= JOB_SAMPLES_MAX;
 }
 
-size_t draft_add(struct draft *draft, const struct plan *plan)
+size_t job_packer_add(struct job_packer *packer, const struct plan *plan)
 {
-    const size_t lane = lane_for(draft, plan);
+    const size_t lane = lane_for(packer, plan);
     const int64_t key[] = {(int64_t)lane, plan->package};
-    size_t *number = memo_at(&draft->filling, key, sizeof(key), sizeof(*number));
+    size_t *number = memo_at(&packer->filling, key, sizeof(key), sizeof(*number));
 
-    if (*number == 0 || !has_room(&draft->jobs.items[*number - 1], plan)) {
-        *LIST_ADD(&draft->jobs) = (struct draft_job){lane, plan};
-        *number = draft->jobs.count;
+    if (*number == 0 || !has_room(&packer->jobs.items[*number - 1], plan)) {
+        *LIST_ADD(&packer->jobs) = (struct packed_job){lane, plan};
+        *number = packer->jobs.count;
     }
 
-    struct draft_job *job = &draft->jobs.items[*number - 1];
+    struct packed_job *job = &packer->jobs.items[*number - 1];
     case_list_merge(&job->cases, &plan->order.cases);
     job->records++;
     job->record_cases += plan->order.cases.count;

@@ -3,7 +3,7 @@
 
 #include "coordinator/campaign/plan.h"
 
-struct draft_job {
+struct packed_job {
     size_t lane;
     const struct plan *first; /* All its records have this one's package. */
     size_t records;
@@ -12,13 +12,13 @@ struct draft_job {
 };
 
 /* Empty when zeroed. It borrows the plans, which come from one catalog. */
-struct draft {
+struct job_packer {
     LIST(const struct plan *) lanes; /* For each, a plan with its profile and need. */
-    LIST(struct draft_job) jobs;
+    LIST(struct packed_job) jobs;
     struct memo lane_numbers;
     struct memo filling;
 };
 
 /* Takes a runnable plan, and returns the index of its job. */
-size_t draft_add(struct draft *draft, const struct plan *plan);
-void draft_free(struct draft *draft);
+size_t job_packer_add(struct job_packer *packer, const struct plan *plan);
+void job_packer_free(struct job_packer *packer);

@@ -35,7 +35,7 @@ static void check_record(struct planning *planning)
         BLOCK(planning, BLOCK_UNSUPPORTED_HARDWARE, "its environment is known only by its digest");
     else if (!binding_device_kind(planning->plan->environment, &kind))
         BLOCK(planning, BLOCK_UNSUPPORTED_HARDWARE, "it was measured on %.0f × %s",
-              doc_number(planning->plan->environment, "hardware.count", 1), record->hardware);
+              json_doc_number(planning->plan->environment, "hardware.count", 1), record->hardware);
     if (!record->operation_digest)
         BLOCK(planning, BLOCK_NO_WORKLOAD, "its workload or operation is known only by its digest");
 }
@@ -128,7 +128,7 @@ static json_t *need_inputs(const struct bound *bound)
 
     struct strings *marks = all.count <= SLOT_INPUTS_MAX ? &all : &own;
     strings_sort(marks);
-    return doc_from_strings(marks);
+    return json_doc_from_strings(marks);
 }
 
 /* Before there is a package, these two sources' records are known to need PyTorch. */
@@ -136,8 +136,9 @@ static void list_software(const struct planning *planning, struct strings *toolc
                           struct strings *libraries)
 {
     if (planning->plan->candidate) {
-        doc_to_strings(doc_at(planning->plan->candidate->traits, "toolchains"), toolchains);
-        doc_to_strings(doc_at(planning->plan->candidate->traits, "libraries"), libraries);
+        json_doc_to_strings(json_doc_at(planning->plan->candidate->traits, "toolchains"),
+                            toolchains);
+        json_doc_to_strings(json_doc_at(planning->plan->candidate->traits, "libraries"), libraries);
     } else if (convention_is(planning->match.format, FORMAT_FLASHINFER) ||
                convention_is(planning->match.format, FORMAT_KERNELBOT)) {
         strings_add(toolchains, TOOLCHAIN_PYTHON);
@@ -183,7 +184,7 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
     /* A product that the table lacks is taken as a device's exact name. */
     json_auto_t *need = need_encode_take(plan->profile->device, product, &planning->clocks,
                                          listed ? json_incref(listed) : json_pack("[s]", product),
-                                         doc_from_strings(&toolchains), libraries);
+                                         json_doc_from_strings(&toolchains), libraries);
     json_t *inputs = plan->package ? need_inputs(&planning->bound) : NULL;
     if (inputs)
         json_object_set_new(need, "inputs", inputs);
@@ -192,7 +193,7 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
     if (json_object_size(preferred) > 0)
         json_object_set(need, "prefers", preferred);
 
-    AUTO_FREE char *text = doc_canonical_text(need);
+    AUTO_FREE char *text = json_doc_canonical_text(need);
     json_t **shared = memo_at_text(&planning->catalog->needs, text, sizeof(json_t *));
     if (!*shared)
         *shared = arena_take_json(&planning->catalog->arena, json_incref(need));

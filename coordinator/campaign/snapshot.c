@@ -35,9 +35,9 @@ static void add_wait(json_t *waits, const char *need, const char *reason, int64_
     json_t *wait;
 
     json_array_foreach (waits, index, wait)
-        if (text_equal(doc_text(wait, "need"), need) &&
-            text_equal(doc_text(wait, "reason"), reason)) {
-            doc_tally(wait, "jobs", jobs);
+        if (text_equal(json_doc_text(wait, "need"), need) &&
+            text_equal(json_doc_text(wait, "reason"), reason)) {
+            json_doc_tally(wait, "jobs", jobs);
             return;
         }
     json_array_append_new(
@@ -46,7 +46,7 @@ static void add_wait(json_t *waits, const char *need, const char *reason, int64_
 
 static void mark_ruled_out(json_t *campaign, const struct rows *lanes)
 {
-    bool ruled_out = rows_count(lanes) > 0 && doc_integer(campaign, "jobs_leased", 0) == 0;
+    bool ruled_out = rows_count(lanes) > 0 && json_doc_integer(campaign, "jobs_leased", 0) == 0;
 
     for (size_t row = 0; ruled_out && row < rows_count(lanes); row++)
         ruled_out = !rows_flag(lanes, row, "approved");
@@ -57,11 +57,11 @@ int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *
 {
     AUTO_BATCH(batch);
 
-    if (doc_integer(campaign, "jobs_queued", 0) == 0)
+    if (json_doc_integer(campaign, "jobs_queued", 0) == 0)
         return json_object_set_new(campaign, "ruled_out", json_false());
 
     const struct rows *lanes =
-        batch_add(batch, SQL_CAMPAIGN_WAITS, P_TEXT(doc_text(campaign, "name")));
+        batch_add(batch, SQL_CAMPAIGN_WAITS, P_TEXT(json_doc_text(campaign, "name")));
     if (store_run(store, batch, err) < 0)
         return -1;
     mark_ruled_out(campaign, lanes);
@@ -70,9 +70,9 @@ int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *
 
 const char *snapshot_state(const json_t *campaign)
 {
-    const char *state = doc_text(campaign, "state");
+    const char *state = json_doc_text(campaign, "state");
 
-    return text_equal(state, "running") && doc_flag(campaign, "ruled_out") ? "stalled" : state;
+    return text_equal(state, "running") && json_doc_flag(campaign, "ruled_out") ? "stalled" : state;
 }
 
 /* `queued` maps each lane to the number of its jobs. */
@@ -94,24 +94,25 @@ static json_t *find_waits(const struct rows *lanes, const json_t *queued, const 
         AUTO_FREE char *reason = lane_reason(lanes, row, &need, slots);
         *all_wait = *all_wait && reason;
         if (reason)
-            add_wait(waits, described, reason, doc_integer(queued, rows_text(lanes, row, "id"), 0));
+            add_wait(waits, described, reason,
+                     json_doc_integer(queued, rows_text(lanes, row, "id"), 0));
     }
     return waits;
 }
 
 void snapshot_describe_wait(const json_t *wait, struct buffer *text)
 {
-    const int64_t jobs = doc_integer(wait, "jobs", 0);
+    const int64_t jobs = json_doc_integer(wait, "jobs", 0);
 
     buffer_printf(text, "%s job%s waiting: %s (for %s)", text_count(jobs).text, text_plural(jobs),
-                  doc_text(wait, "reason"), doc_text(wait, "need"));
+                  json_doc_text(wait, "reason"), json_doc_text(wait, "need"));
 }
 
 /* A phase is reported when it has been reached, so this names what follows it. */
 void snapshot_describe_phase(const json_t *attempt, struct buffer *text)
 {
-    const char *phase = doc_text(attempt, "phase");
-    const int64_t trial = doc_integer(attempt, "trial", 0);
+    const char *phase = json_doc_text(attempt, "phase");
+    const int64_t trial = json_doc_integer(attempt, "trial", 0);
 
     if (trial == 0)
         buffer_puts(text, !phase ? "fetching" : text_equal(phase, "fetched") ? "compiling" : phase);
@@ -119,23 +120,24 @@ void snapshot_describe_phase(const json_t *attempt, struct buffer *text)
         buffer_printf(text, "trial %" PRId64 "%s", trial,
                       text_equal(phase, "trial") ? " ended" : "");
     if (text_equal(phase, "case"))
-        buffer_printf(text, ", case %" PRId64 ": %s", doc_integer(attempt, "case_index", 0),
+        buffer_printf(text, ", case %" PRId64 ": %s", json_doc_integer(attempt, "case_index", 0),
                       cli_latency(attempt, "latency_ns").text);
 }
 
 void snapshot_describe_attempt(const json_t *attempt, struct buffer *text)
 {
-    buffer_printf(text, "job %" PRId64 " on %s/%" PRId64 ": ", doc_integer(attempt, "job_id", 0),
-                  doc_text(attempt, "worker"), doc_integer(attempt, "slot", 0));
+    buffer_printf(text, "job %" PRId64 " on %s/%" PRId64 ": ",
+                  json_doc_integer(attempt, "job_id", 0), json_doc_text(attempt, "worker"),
+                  json_doc_integer(attempt, "slot", 0));
     snapshot_describe_phase(attempt, text);
 }
 
 /* `rivals` names the other campaigns that hold slots, or is NULL. */
 static json_t *find_obstacle(const json_t *campaign, bool all_wait, const char *rivals)
 {
-    const char *name = doc_text(campaign, "name");
-    const char *state = doc_text(campaign, "state");
-    const json_t *waits = doc_at(campaign, "waiting");
+    const char *name = json_doc_text(campaign, "name");
+    const char *state = json_doc_text(campaign, "state");
+    const json_t *waits = json_doc_at(campaign, "waiting");
     AUTO(buffer_free) struct buffer text = {0};
 
     if (text_equal(state, "paused"))
@@ -144,9 +146,9 @@ static json_t *find_obstacle(const json_t *campaign, bool all_wait, const char *
         return json_sprintf("waiting for a larger budget: `reprise adjust %s --budget TIME`", name);
     if (!text_equal(state, "running"))
         return json_null();
-    if (!doc_flag(campaign, "coordinator_leading"))
+    if (!json_doc_flag(campaign, "coordinator_leading"))
         return json_string("waiting for a coordinator; start reprise-coordinator");
-    if (json_array_size(doc_at(campaign, "attempts")) > 0)
+    if (json_array_size(json_doc_at(campaign, "attempts")) > 0)
         return json_null();
     if (json_array_size(waits) == 0 || !all_wait)
         return rivals ? json_sprintf("waiting for slots or records that %s holds", rivals)
@@ -183,7 +185,7 @@ json_t *snapshot_read(struct store *store, const char *name, struct error *err)
                             forecast_of_campaign(store, campaign, leading, slots, err)) < 0)
         return NULL;
     json_object_set_new(campaign, "waiting",
-                        find_waits(lanes, doc_at(campaign, "lanes"), slots, &all_wait));
+                        find_waits(lanes, json_doc_at(campaign, "lanes"), slots, &all_wait));
     json_object_del(campaign, "lanes");
     mark_ruled_out(campaign, lanes);
     json_object_set_new(campaign, "attempts", rows_to_json(attempts));

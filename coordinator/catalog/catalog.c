@@ -21,7 +21,8 @@ int catalog_open(struct catalog *catalog, const char *database_url, struct error
 
     json_auto_t *rows = catalog->store ? store_ask(catalog->store, err, SQL_PRODUCTS_LIST) : NULL;
     json_array_foreach (rows, index, row)
-        json_object_set(catalog->products, doc_text(row, "product"), doc_at(row, "devices"));
+        json_object_set(catalog->products, json_doc_text(row, "product"),
+                        json_doc_at(row, "devices"));
     return rows ? 0 : -1;
 }
 
@@ -129,7 +130,7 @@ int catalog_spec(struct catalog *catalog, const char *digest, enum manifest_kind
             return -1;
         json_object_set(catalog->specs, key, rows);
     }
-    *spec = doc_at(json_array_get(json_object_get(catalog->specs, key), 0), "spec");
+    *spec = json_doc_at(json_array_get(json_object_get(catalog->specs, key), 0), "spec");
     return 0;
 }
 
@@ -144,7 +145,7 @@ int catalog_match(struct catalog *catalog, const struct record *record,
         catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT, &environment, err) <
             0)
         return -1;
-    key.runner = doc_text(environment, "hardware.formFactor");
+    key.runner = json_doc_text(environment, "hardware.formFactor");
     if (key.protocol)
         (void)!protocols_match(&catalog->protocols, &key, match, err);
     else

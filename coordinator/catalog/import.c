@@ -18,7 +18,7 @@ struct import {
 static void append_take(struct buffer *list, json_t *row)
 {
     buffer_puts(list, list->size ? "," : "[");
-    doc_canonical(row, list);
+    json_doc_canonical(row, list);
     json_decref(row);
 }
 
@@ -48,15 +48,15 @@ static json_t *record_row(const struct manifest *run, const struct listing *list
     /* clang-format off */
     return json_pack("{ss ss* sO so* sO sb sO sO sO sO ss ss* ss* sb sb}",
         "run_digest", run->digest.text,
-        "source", doc_text_or(spec, "sourceNative.source", listing->source),
-        "status", doc_at(spec, "status"),
+        "source", json_doc_text_or(spec, "sourceNative.source", listing->source),
+        "status", json_doc_at(spec, "status"),
         "claimed_ns", claimed_ns > 0 ? json_real(claimed_ns) : NULL,
-        "observed_at", doc_at(spec, "observedAt"),
+        "observed_at", json_doc_at(spec, "observedAt"),
         "has_raw_evidence", manifest_has_raw_evidence(spec),
-        "implementation", doc_at(spec, "implementationDigest"),
-        "workload", doc_at(spec, "workloadDigest"),
-        "protocol", doc_at(spec, "protocolDigest"),
-        "environment", doc_at(spec, "environmentDigest"),
+        "implementation", json_doc_at(spec, "implementationDigest"),
+        "workload", json_doc_at(spec, "workloadDigest"),
+        "protocol", json_doc_at(spec, "protocolDigest"),
+        "environment", json_doc_at(spec, "environmentDigest"),
         "name", run->name,
         "id", listing->id,
         "supersedes_id", listing->supersedes_id,
@@ -73,7 +73,7 @@ static int take(void *context, const struct manifest *manifest, const struct lis
     append_take(&import->manifests,
                 json_pack("{ss ss sO sO}", "digest", manifest->digest.text, "kind",
                           manifest_kind_names[manifest->kind], "spec", manifest->spec, "metadata",
-                          doc_at(manifest->document, "metadata")));
+                          json_doc_at(manifest->document, "metadata")));
     if (manifest->kind == MANIFEST_RUN) {
         append_take(&import->records, record_row(manifest, listing));
         import->counts->records++;

@@ -1,6 +1,6 @@
 #include "coordinator/catalog/record_summary.h"
 
-json_t *particulars_of(const struct record *record)
+json_t *record_summary(const struct record *record)
 {
     /* clang-format off */
     return json_pack("{ss ss ss? ss? ss? ss? ss so? ss sb}",

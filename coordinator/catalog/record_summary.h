@@ -5,4 +5,4 @@
 
 /* A new object with its run_digest, name, title, source, operation, hardware, observed_on,
  * claimed_ns, evidence_level and disputed. What is not known is null. */
-json_t *particulars_of(const struct record *record);
+json_t *record_summary(const struct record *record);

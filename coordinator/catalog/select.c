@@ -113,7 +113,7 @@ static int read_traits(struct catalog *catalog, const char *stored, struct candi
         return -1;
 
     json_auto_t *traits = candidate_traits(problem, solution);
-    AUTO_FREE char *text = doc_canonical_text(traits);
+    AUTO_FREE char *text = json_doc_canonical_text(traits);
     candidate->traits = read_json(catalog, text);
     return 0;
 }
@@ -320,7 +320,7 @@ static void gather(const struct selecting *selecting, const struct selection *se
 
 static struct param list_param(struct catalog *catalog, const struct strings *list)
 {
-    return P_JSON(arena_take_json(&catalog->arena, doc_from_strings(list)));
+    return P_JSON(arena_take_json(&catalog->arena, json_doc_from_strings(list)));
 }
 
 static struct param digests_param(struct array *array, const struct strings *digests)

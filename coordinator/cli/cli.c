@@ -230,11 +230,12 @@ char *cli_actor(void)
 bool cli_print_json(const struct arguments *arguments, const json_t *report)
 {
     if (argument_flag(arguments, "json"))
-        doc_print(report);
+        json_doc_print(report);
     return argument_flag(arguments, "json");
 }
 
 struct label cli_latency(const json_t *row, const char *path)
 {
-    return doc_at(row, path) ? text_latency(doc_number(row, path, 0)) : (struct label){"-"};
+    return json_doc_at(row, path) ? text_latency(json_doc_number(row, path, 0))
+                                  : (struct label){"-"};
 }

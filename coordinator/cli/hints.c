@@ -35,7 +35,7 @@ static struct strings names_take(json_t *rows)
     struct strings names = {0};
 
     for (size_t i = 0; i < json_array_size(rows); i++)
-        strings_add(&names, doc_text(json_array_get(rows, i), "name"));
+        strings_add(&names, json_doc_text(json_array_get(rows, i), "name"));
     json_decref(rows);
     return names;
 }
@@ -183,7 +183,7 @@ int hint_selection(struct catalog *catalog, const struct selection *selection, s
 
     if (!size)
         return -1;
-    if (!selected && doc_integer(json_array_get(size, 0), "records", 0) == 0) {
+    if (!selected && json_doc_integer(json_array_get(size, 0), "records", 0) == 0) {
         error_set(err, ERROR_FAILED,
                   "the catalog is empty; fill it with `reprise import FILE` or `reprise fetch "
                   "export`");

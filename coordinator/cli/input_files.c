@@ -4,10 +4,10 @@
 
 #include "common/base/file.h"
 
-const struct option sources_skip_option[] = {
+const struct option input_files_skip_option[] = {
     {"skip-invalid", NULL, "take what is valid, and list what was left out"}, {0}};
 
-int sources_list(const struct arguments *arguments, struct strings *paths, struct error *err)
+int input_files_list(const struct arguments *arguments, struct strings *paths, struct error *err)
 {
     EACH (operand, arguments->operands) {
         const size_t before = paths->count;
@@ -32,9 +32,9 @@ static int64_t size_of(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
 }
 
-struct sources_progress sources_measure(const struct strings *paths)
+struct input_progress input_files_measure(const struct strings *paths)
 {
-    struct sources_progress progress = {0};
+    struct input_progress progress = {0};
 
     if (paths->count > 1 && !strings_has(paths, "-"))
         EACH (path, *paths)
@@ -44,29 +44,29 @@ struct sources_progress sources_measure(const struct strings *paths)
 
 static void show_progress(void *context, int64_t done, int64_t total)
 {
-    struct sources_progress *all = ((struct source_watch *)context)->progress;
+    struct input_progress *all = ((struct input_watch *)context)->progress;
 
     meter_show(&all->meter, all->done_bytes + done, all->total_bytes ? all->total_bytes : total);
 }
 
 static void leave(void *context, const struct error *why)
 {
-    struct source_watch *watch = context;
+    struct input_watch *watch = context;
     struct error line = *why;
 
     json_array_append_new(watch->left_out,
-                          json_pack("{so so}", "name", doc_clean_text(file_title(watch->name)),
-                                    "error", doc_clean_text(why->text)));
+                          json_pack("{so so}", "name", json_doc_clean_text(file_title(watch->name)),
+                                    "error", json_doc_clean_text(why->text)));
     meter_clear(&watch->progress->meter);
     error_wrap(&line, "left out");
     command_report(&line);
 }
 
-struct intake_source sources_watch(const struct arguments *arguments,
-                                   const struct intake_source *source, json_t *left_out,
-                                   struct sources_progress *progress, struct source_watch *watch)
+struct intake_source input_files_watch(const struct arguments *arguments,
+                                       const struct intake_source *source, json_t *left_out,
+                                       struct input_progress *progress, struct input_watch *watch)
 {
-    *watch = (struct source_watch){
+    *watch = (struct input_watch){
         .observer = {argument_flag(arguments, "skip-invalid") ? leave : NULL, show_progress, watch},
         .name = source->name,
         .progress = progress,
@@ -81,7 +81,7 @@ struct intake_source sources_watch(const struct arguments *arguments,
     return (struct intake_source){source->name, source->document, &watch->observer};
 }
 
-bool sources_end(struct source_watch *watch, int result, const struct error *err)
+bool input_files_end(struct input_watch *watch, int result, const struct error *err)
 {
     meter_clear(&watch->progress->meter);
     if (watch->progress->total_bytes > 0)
@@ -92,7 +92,7 @@ bool sources_end(struct source_watch *watch, int result, const struct error *err
     return true;
 }
 
-int sources_sum_up(const json_t *left_out, int64_t manifests)
+int input_files_sum_up(const json_t *left_out, int64_t manifests)
 {
     const int64_t count = (int64_t)json_array_size(left_out);
     struct error line;

@@ -12,7 +12,7 @@ enum {
 struct watcher {
     const struct watch_request *request;
     struct follower follower;
-    struct board board;
+    struct watch_view view;
     int64_t last_rerun;
     json_t *active;    /* The rows of SQL_WATCH_CAMPAIGNS at the last count. */
     json_t *campaigns; /* Their snapshots. */
@@ -21,10 +21,10 @@ struct watcher {
 
 static bool goes_on(const json_t *campaign)
 {
-    const char *state = doc_text(campaign, "state");
+    const char *state = json_doc_text(campaign, "state");
 
     return (text_equal(state, "running") || text_equal(state, "paused")) &&
-           !doc_flag(campaign, "ruled_out");
+           !json_doc_flag(campaign, "ruled_out");
 }
 
 /* Counting reads all of a campaign's rows, so it has a pace of its own. It is done at once when a
@@ -39,7 +39,7 @@ static int count_when_due(struct watcher *watcher, struct store *store, json_t *
     if (start_ms < watcher->count_due_ms && json_equal(active, watcher->active))
         return 0;
     for (size_t i = 0; i < (name ? 1 : json_array_size(active)); i++) {
-        const char *next = name ? name : doc_text(json_array_get(active, i), "name");
+        const char *next = name ? name : json_doc_text(json_array_get(active, i), "name");
 
         if (json_array_append_new(campaigns, snapshot_read(store, next, err)) < 0)
             return -1;
@@ -61,12 +61,12 @@ static void show_reruns(struct watcher *watcher, const struct rows *rows)
     json_t *rerun;
 
     if (json_array_size(reruns) == RERUNS_PER_LOOK_MAX)
-        board_say(&watcher->board,
-                  "Reruns come faster than they can be listed; these are the last.");
+        watch_view_say(&watcher->view,
+                       "Reruns come faster than they can be listed; these are the last.");
     json_array_foreach (reruns, index, rerun) {
-        if (!name || text_equal(name, doc_text(rerun, "campaign")))
-            board_say_rerun(&watcher->board, rerun);
-        watcher->last_rerun = doc_integer(rerun, "id", 0);
+        if (!name || text_equal(name, json_doc_text(rerun, "campaign")))
+            watch_view_say_rerun(&watcher->view, rerun);
+        watcher->last_rerun = json_doc_integer(rerun, "id", 0);
     }
 }
 
@@ -89,7 +89,7 @@ static int look(void *context, struct store *store, struct error *err)
         return 0;
 
     json_auto_t *slots = rows_to_json(slot_rows);
-    board_show(&watcher->board, watcher->campaigns, slots);
+    watch_view_show(&watcher->view, watcher->campaigns, slots);
     return 1;
 }
 
@@ -107,11 +107,11 @@ int watch(const struct arguments *arguments, struct store **store,
 
     if (!start)
         return -1;
-    watcher.last_rerun = doc_integer(json_array_get(start, 0), "id", 0);
-    watcher.board.live = &watcher.follower.live;
+    watcher.last_rerun = json_doc_integer(json_array_get(start, 0), "id", 0);
+    watcher.view.live = &watcher.follower.live;
 
     const int result = follow(arguments, store, &watcher.follower, err);
-    board_free(&watcher.board);
+    watch_view_free(&watcher.view);
     json_decref(watcher.active);
     json_decref(watcher.campaigns);
     return result;

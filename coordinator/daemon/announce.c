@@ -23,7 +23,7 @@ static struct log_subject subject_of(const struct turn *turn, const struct decis
 static void announce(struct peers *peers, const struct decision *decision,
                      struct log_subject subject)
 {
-    const struct worker *worker = decision->worker;
+    const struct fleet_worker *worker = decision->worker;
     const int64_t attempt = decision->attempt;
 
     switch (decision->kind) {

@@ -103,7 +103,7 @@ static bool receive(struct inbox *inbox, struct link *link, struct arrival *arri
 static struct result *unseal(const struct arrival *arrival, const struct fleet *fleet)
 {
     const struct message *message = &arrival->message;
-    const struct worker *worker = fleet_find(fleet, arrival->sender.key.text);
+    const struct fleet_worker *worker = fleet_find(fleet, arrival->sender.key.text);
     struct error ignored;
 
     if (!worker || !lease_find(worker, message->attempt) || !is_whole(message))

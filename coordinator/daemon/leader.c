@@ -58,7 +58,7 @@ struct leader {
 
     int64_t epoch;
     struct fleet fleet;
-    struct notes notes;
+    struct placement_state placing;
     struct reception *reception;
     struct turn turn;
     struct turn last_turn; /* Its lanes say which heads to ask for. */
@@ -77,7 +77,7 @@ struct leader {
 static bool admits(void *context, const char *key)
 {
     struct leader *leader = context;
-    const struct worker *worker = fleet_find(&leader->fleet, key);
+    const struct fleet_worker *worker = fleet_find(&leader->fleet, key);
 
     if (worker && worker->admitted)
         return true;
@@ -109,7 +109,7 @@ static void forget(struct leader *leader)
     turn_free(&leader->turn);
     turn_free(&leader->last_turn);
     fleet_clear(&leader->fleet);
-    notes_clear(&leader->notes);
+    placement_clear(&leader->placing);
     leader->store = NULL;
     leader->batch = NULL;
     leader->reception = NULL;
@@ -210,8 +210,8 @@ static void on_claimed(struct leader *leader)
 
 static void on_loaded(struct leader *leader)
 {
-    facts_read_workers(leader->workers, &leader->fleet);
-    facts_read_leases(leader->leases, clock_ms(), &leader->fleet);
+    turn_read_workers(leader->workers, &leader->fleet);
+    turn_read_leases(leader->leases, clock_ms(), &leader->fleet);
     fleet_excuse_absence(&leader->fleet, clock_ms());
     leader->fleet.last_attempt = rows_integer(leader->answer, 0, "id");
     leader->reception = reception_new(leader->link, &leader->fleet);
@@ -295,7 +295,7 @@ static void consider_turn(struct leader *leader)
 {
     struct turn *turn = &leader->turn;
 
-    turn->notes = &leader->notes;
+    turn->placing = &leader->placing;
     listen_and_expire(leader);
     EACH (submission, turn->submissions)
         if (*leader->unstorable.text &&
@@ -308,7 +308,7 @@ static void consider_turn(struct leader *leader)
     const bool reload =
         store_notified(leader->store) || periodic || leader->last_turn.reviews.count > 0;
     if (turn->now_ms < leader->due_ms && !reload && turn->submissions.count == 0 &&
-        !reception_has_errands(leader->reception) && !leader->fleet.presence_changed &&
+        !reception_has_deferred(leader->reception) && !leader->fleet.presence_changed &&
         !fleet_has_endings(&leader->fleet))
         return;
 
@@ -317,8 +317,8 @@ static void consider_turn(struct leader *leader)
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
-    turn->needs_past = leader->fleet.leaving > 0;
-    leader->turn_rows = facts_ask_turn(batch, turn, heads, scope);
+    turn->needs_past_duration = leader->fleet.leaving > 0;
+    leader->turn_rows = turn_read_ask(batch, turn, heads, scope);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);
 }
@@ -336,15 +336,15 @@ static void mark_new_lanes(struct turn *turn, const struct turn *before)
 
 static int on_read(struct leader *leader, struct error *err)
 {
-    if (facts_read_turn(&leader->turn_rows, &leader->turn, &leader->fleet, err) < 0)
+    if (turn_read(&leader->turn_rows, &leader->turn, &leader->fleet, err) < 0)
         return -1;
     mark_new_lanes(&leader->turn, &leader->last_turn);
     leader->turn.seed = nonce_make();
     turn_decide(&leader->turn, &leader->fleet);
 
     struct batch *batch = begin_batch(leader, STAGE_WRITING);
-    reception_add_errands(leader->reception, batch);
-    ledger_write(batch, &leader->turn, leader->epoch);
+    reception_add_deferred(leader->reception, batch);
+    turn_write(batch, &leader->turn, leader->epoch);
     batch_add(batch, SQL_COMMIT);
     return 0;
 }
@@ -352,12 +352,12 @@ static int on_read(struct leader *leader, struct error *err)
 static bool a_slot_fits_a_queued_job(struct leader *leader)
 {
     EACH (worker, leader->fleet.workers) {
-        const struct worker_note *note = notes_worker(&leader->notes, *worker);
+        const struct worker_placement *state = placement_worker(&leader->placing, *worker);
 
         EACH (lane, leader->turn.lanes)
             EACH (slot, (*worker)->slots)
                 if ((*lane)->open &&
-                    notes_suits(notes_lane(&leader->notes, *lane), note, *worker, slot))
+                    placement_suits(placement_lane(&leader->placing, *lane), state, *worker, slot))
                     return true;
     }
     return false;

@@ -42,7 +42,7 @@ static void write_workers(struct metrics *metrics, const struct fleet *fleet)
                                   (*worker)->takes_jobs ? "approved" : "draining"));
 }
 
-enum slot_state {
+enum slot_activity {
     SLOT_IDLE,
     SLOT_BUSY,
     SLOT_QUARANTINED,
@@ -52,7 +52,7 @@ enum slot_state {
 };
 
 /* As in the view `slots`. */
-static enum slot_state state_of(const struct worker *worker, const struct slot *slot)
+static enum slot_activity state_of(const struct fleet_worker *worker, const struct slot *slot)
 {
     if (fleet_slot_is_leased(worker, slot))
         return SLOT_BUSY;
@@ -72,7 +72,7 @@ static void write_slots(struct metrics *metrics, const struct fleet *fleet)
                   "1 for each slot that its worker holds out of service; others are absent.");
     EACH (worker, fleet->workers) {
         EACH (slot, (*worker)->slots) {
-            const enum slot_state state = state_of(*worker, slot);
+            const enum slot_activity state = state_of(*worker, slot);
 
             counts[state]++;
             if (state == SLOT_QUARANTINED)

@@ -17,12 +17,12 @@ void peers_free(struct peers *peers)
     }
 }
 
-struct log_subject peers_subject(const struct worker *worker)
+struct log_subject peers_subject(const struct fleet_worker *worker)
 {
     return (struct log_subject){.worker = worker->name};
 }
 
-struct peer *peers_get(struct peers *peers, const struct worker *worker)
+struct peer *peers_get(struct peers *peers, const struct fleet_worker *worker)
 {
     struct peer *peer = NULL;
 
@@ -48,7 +48,7 @@ static void forget_route(struct peers *peers, struct peer *peer)
 }
 
 /* A routing id is the sender's choice. Whoever used it before must not be sent to there. */
-void peers_learn_route(struct peers *peers, const struct worker *worker,
+void peers_learn_route(struct peers *peers, const struct fleet_worker *worker,
                        const struct sender *sender)
 {
     struct peer *peer = peers_get(peers, worker);
@@ -65,24 +65,24 @@ void peers_learn_route(struct peers *peers, const struct worker *worker,
         HASH_ADD_KEYPTR(by_route, peers->routed, route->bytes, route->size, peer);
 }
 
-void peers_tell(struct peers *peers, const struct worker *worker, struct message message)
+void peers_tell(struct peers *peers, const struct fleet_worker *worker, struct message message)
 {
     link_send(peers->link, &peers_get(peers, worker)->sender.route, &message);
 }
 
-bool peers_may_log(struct peers *peers, const struct worker *worker)
+bool peers_may_log(struct peers *peers, const struct fleet_worker *worker)
 {
     return throttle_allows(&peers_get(peers, worker)->throttle, worker->name);
 }
 
-void peers_reject(struct peers *peers, const struct worker *worker, const char *reason)
+void peers_reject(struct peers *peers, const struct fleet_worker *worker, const char *reason)
 {
     if (peers_may_log(peers, worker))
         log_warning_on(peers_subject(worker), "rejected worker %s: %s", worker->name, reason);
     peers_tell(peers, worker, (struct message){MESSAGE_REJECT, .reason = reason});
 }
 
-void peers_dismiss(struct peers *peers, struct worker *worker)
+void peers_dismiss(struct peers *peers, struct fleet_worker *worker)
 {
     struct peer *peer = peers_get(peers, worker);
 

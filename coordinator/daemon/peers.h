@@ -30,16 +30,16 @@ struct peers {
 void peers_free(struct peers *peers);
 
 /* Makes it if need be. It lasts until peers_free(). */
-struct peer *peers_get(struct peers *peers, const struct worker *worker);
+struct peer *peers_get(struct peers *peers, const struct fleet_worker *worker);
 
-void peers_learn_route(struct peers *peers, const struct worker *worker,
+void peers_learn_route(struct peers *peers, const struct fleet_worker *worker,
                        const struct sender *sender);
-void peers_tell(struct peers *peers, const struct worker *worker, struct message message);
-void peers_reject(struct peers *peers, const struct worker *worker, const char *reason);
+void peers_tell(struct peers *peers, const struct fleet_worker *worker, struct message message);
+void peers_reject(struct peers *peers, const struct fleet_worker *worker, const char *reason);
 
 /* Tells the worker its `dismissal`, clears that, and closes its connections. */
-void peers_dismiss(struct peers *peers, struct worker *worker);
+void peers_dismiss(struct peers *peers, struct fleet_worker *worker);
 
 /* For the lines that a worker can cause at will. */
-bool peers_may_log(struct peers *peers, const struct worker *worker);
-struct log_subject peers_subject(const struct worker *worker);
+bool peers_may_log(struct peers *peers, const struct fleet_worker *worker);
+struct log_subject peers_subject(const struct fleet_worker *worker);

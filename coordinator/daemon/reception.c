@@ -17,8 +17,8 @@ enum {
     HEARTBEAT_CANCELS_MAX = 128,
 };
 
-struct errand {
-    struct worker *worker;
+struct deferred_message {
+    struct fleet_worker *worker;
     struct message message;
     const struct rows *rows;
 };
@@ -27,7 +27,7 @@ struct reception {
     struct fleet *fleet;
     struct inbox inbox;
     struct peers peers;
-    LIST(struct errand) errands;
+    LIST(struct deferred_message) deferred;
     size_t turn_bytes;
 };
 
@@ -40,11 +40,11 @@ struct reception *reception_new(struct link *link, struct fleet *fleet)
     return reception;
 }
 
-static void clear_errands(struct reception *reception)
+static void clear_deferred(struct reception *reception)
 {
-    EACH (errand, reception->errands)
-        message_free(&errand->message);
-    reception->errands.count = 0;
+    EACH (entry, reception->deferred)
+        message_free(&entry->message);
+    reception->deferred.count = 0;
     reception->turn_bytes = 0;
     reception->peers.turn++;
 }
@@ -55,36 +55,38 @@ void reception_destroy(struct reception *reception)
         return;
 
     peers_free(&reception->peers);
-    clear_errands(reception);
+    clear_deferred(reception);
     inbox_free(&reception->inbox);
-    free(reception->errands.items);
+    free(reception->deferred.items);
     free(reception);
 }
 
 /* Takes the message. */
-static void add_errand(struct reception *reception, struct worker *worker, struct message *message)
+static void defer(struct reception *reception, struct fleet_worker *worker, struct message *message)
 {
     reception->turn_bytes += message->type == MESSAGE_FETCH ? CHUNK_BYTES : message->data_size;
-    *LIST_ADD(&reception->errands) = (struct errand){worker, *message};
+    *LIST_ADD(&reception->deferred) = (struct deferred_message){worker, *message};
     *message = (struct message){.type = MESSAGE_UNKNOWN};
 }
 
 /* A turn stores only a worker's last hello, which may be large. */
-static void add_hello(struct reception *reception, struct worker *worker, struct message *hello)
+static void add_hello(struct reception *reception, struct fleet_worker *worker,
+                      struct message *hello)
 {
-    EACH (errand, reception->errands) {
-        if (errand->worker == worker && errand->message.type == MESSAGE_HELLO) {
-            const struct message earlier = errand->message;
+    EACH (entry, reception->deferred) {
+        if (entry->worker == worker && entry->message.type == MESSAGE_HELLO) {
+            const struct message earlier = entry->message;
 
-            errand->message = *hello;
+            entry->message = *hello;
             *hello = earlier;
             return;
         }
     }
-    add_errand(reception, worker, hello);
+    defer(reception, worker, hello);
 }
 
-static void learn_pauses(struct fleet *fleet, struct worker *worker, const struct message *message)
+static void learn_pauses(struct fleet *fleet, struct fleet_worker *worker,
+                         const struct message *message)
 {
     const size_t count = json_array_size(message->paused);
 
@@ -103,7 +105,7 @@ static void learn_pauses(struct fleet *fleet, struct worker *worker, const struc
 
 /* A worker that has restarted has lost what it does not list. One that has only been away never
  * got it, or has handed it back unheard, and the job is not to blame for that. */
-static void end_unlisted(struct worker *worker, const struct message *hello, bool restarted)
+static void end_unlisted(struct fleet_worker *worker, const struct message *hello, bool restarted)
 {
     EACH (lease, worker->leases) {
         if (message_lists(hello->attempts, lease->attempt))
@@ -115,7 +117,8 @@ static void end_unlisted(struct worker *worker, const struct message *hello, boo
     }
 }
 
-static void on_hello(struct reception *reception, struct worker *worker, struct message *hello)
+static void on_hello(struct reception *reception, struct fleet_worker *worker,
+                     struct message *hello)
 {
     const bool was_present = text_equal(worker->session, hello->session);
     const bool restarted = !text_equal(worker->last_session, hello->session);
@@ -151,7 +154,7 @@ static void on_hello(struct reception *reception, struct worker *worker, struct 
         add_hello(reception, worker, hello);
 }
 
-static void on_heartbeat(struct reception *reception, struct worker *worker,
+static void on_heartbeat(struct reception *reception, struct fleet_worker *worker,
                          const struct message *heartbeat, int64_t now_ms)
 {
     int cancels = 0;
@@ -161,9 +164,9 @@ static void on_heartbeat(struct reception *reception, struct worker *worker,
     EACH (lease, worker->leases) {
         if (message_lists(heartbeat->attempts, lease->attempt))
             lease_renew(lease, now_ms + reception->fleet->lease_ms);
-        else if (lease->offer && lease->ending == ENDING_NONE)
+        else if (lease->upload && lease->ending == ENDING_NONE)
             peers_tell(&reception->peers, worker,
-                       (struct message){MESSAGE_JOB, .order = lease->offer});
+                       (struct message){MESSAGE_JOB, .order = lease->upload});
     }
     json_array_foreach (heartbeat->attempts, index, listed)
         if (json_integer_value(listed) > 0 && !lease_find(worker, json_integer_value(listed)) &&
@@ -176,8 +179,8 @@ static void on_heartbeat(struct reception *reception, struct worker *worker,
                (struct message){MESSAGE_ALIVE, .resumes = worker->resumes});
 }
 
-static void on_result(struct reception *reception, struct worker *worker, struct arrival *arrival,
-                      struct turn *turn)
+static void on_result(struct reception *reception, struct fleet_worker *worker,
+                      struct arrival *arrival, struct turn *turn)
 {
     struct message *chunk = &arrival->message;
     struct peer *peer = peers_get(&reception->peers, worker);
@@ -212,7 +215,7 @@ static void on_result(struct reception *reception, struct worker *worker, struct
     *LIST_ADD(&turn->submissions) = submission;
 }
 
-static bool may_fetch(const struct worker *worker, const char *digest)
+static bool may_fetch(const struct fleet_worker *worker, const char *digest)
 {
     EACH (lease, worker->leases)
         if (text_equal(lease->problem.text, digest) || text_equal(lease->solution.text, digest))
@@ -220,8 +223,8 @@ static bool may_fetch(const struct worker *worker, const char *digest)
     return false;
 }
 
-static void on_message(struct reception *reception, struct worker *worker, struct message *message,
-                       struct turn *turn)
+static void on_message(struct reception *reception, struct fleet_worker *worker,
+                       struct message *message, struct turn *turn)
 {
     struct lease *lease = lease_find(worker, message->attempt);
 
@@ -239,14 +242,14 @@ static void on_message(struct reception *reception, struct worker *worker, struc
     case MESSAGE_FETCH:
         if (may_fetch(worker, message->digest) &&
             peers_get(&reception->peers, worker)->fetches++ < SHARE_FETCHES_MAX)
-            add_errand(reception, worker, message);
+            defer(reception, worker, message);
         break;
     case MESSAGE_PROGRESS:
     case MESSAGE_LOG:
         if (lease && text_index(phase_names, message->phase) >= PHASE_STARTED)
             *LIST_ADD(&turn->started) = lease->attempt;
         if (lease && (size_t)message->offset + message->data_size <= LOG_BYTES_MAX)
-            add_errand(reception, worker, message);
+            defer(reception, worker, message);
         break;
     case MESSAGE_RELEASE:
         if (lease)
@@ -254,9 +257,9 @@ static void on_message(struct reception *reception, struct worker *worker, struc
         break;
     case MESSAGE_BYE:
         /* What it was offered and never took up need not wait for its lease to run out. */
-        EACH (offered, worker->leases)
-            if (offered->offer)
-                lease_mark(offered, ENDING_RELEASED, "the worker stopped");
+        EACH (uploaded, worker->leases)
+            if (uploaded->upload)
+                lease_mark(uploaded, ENDING_RELEASED, "the worker stopped");
         if (peers_may_log(&reception->peers, worker))
             log_info_on(peers_subject(worker), "worker %s left", worker->name);
         fleet_leave(reception->fleet, worker);
@@ -269,7 +272,7 @@ static void on_message(struct reception *reception, struct worker *worker, struc
 static void on_arrival(struct reception *reception, struct arrival *arrival, struct turn *turn)
 {
     /* A connection outlasts its key by a moment, so every message is checked. */
-    struct worker *worker = fleet_find(reception->fleet, arrival->sender.key.text);
+    struct fleet_worker *worker = fleet_find(reception->fleet, arrival->sender.key.text);
 
     if (!worker || !worker->admitted) {
         link_cut(reception->peers.link, &arrival->sender.key);
@@ -309,7 +312,7 @@ static void take_results(struct reception *reception, struct turn *turn, size_t 
     while (turn->submissions.count < most &&
            (turn->submissions.count == 0 || reception->turn_bytes < TURN_BYTES_MAX) &&
            inbox_take_result(&reception->inbox, &arrival)) {
-        struct worker *worker = fleet_find(reception->fleet, arrival.sender.key.text);
+        struct fleet_worker *worker = fleet_find(reception->fleet, arrival.sender.key.text);
 
         if (worker && worker->admitted)
             on_result(reception, worker, &arrival, turn);
@@ -336,37 +339,37 @@ bool reception_has_work(const struct reception *reception, bool gathering)
     return gathering ? inbox_has_sealed(&reception->inbox) : !inbox_is_empty(&reception->inbox);
 }
 
-bool reception_has_errands(const struct reception *reception)
+bool reception_has_deferred(const struct reception *reception)
 {
-    return reception->errands.count > 0;
+    return reception->deferred.count > 0;
 }
 
 bool reception_has_progress(const struct reception *reception)
 {
-    EACH (errand, reception->errands)
-        if (errand->message.type == MESSAGE_PROGRESS)
+    EACH (entry, reception->deferred)
+        if (entry->message.type == MESSAGE_PROGRESS)
             return true;
     return false;
 }
 
-void reception_add_errands(struct reception *reception, struct batch *batch)
+void reception_add_deferred(struct reception *reception, struct batch *batch)
 {
-    EACH (errand, reception->errands) {
-        const struct message *message = &errand->message;
+    EACH (entry, reception->deferred) {
+        const struct message *message = &entry->message;
 
         if (message->type == MESSAGE_HELLO)
-            batch_add(batch, SQL_WORKER_JOINED, P_INTEGER(errand->worker->id),
-                      P_TEXT(errand->worker->host.text), P_TEXT(message->software),
+            batch_add(batch, SQL_WORKER_JOINED, P_INTEGER(entry->worker->id),
+                      P_TEXT(entry->worker->host.text), P_TEXT(message->software),
                       P_JSON(message->slots), P_TEXT(message->session));
         else if (message->type == MESSAGE_FETCH)
-            errand->rows = batch_add(batch, SQL_TURN_BLOB_CHUNK, P_TEXT(message->digest),
-                                     P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));
+            entry->rows = batch_add(batch, SQL_TURN_BLOB_CHUNK, P_TEXT(message->digest),
+                                    P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));
         else if (message->type == MESSAGE_LOG)
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
                       P_INTEGER(message->offset), P_BYTES(message->data, message->data_size));
     }
-    EACH (errand, reception->errands) {
-        const struct message *message = &errand->message;
+    EACH (entry, reception->deferred) {
+        const struct message *message = &entry->message;
 
         if (message->type == MESSAGE_PROGRESS)
             batch_add_row(batch, SQL_PROGRESS_ADD, P_INTEGER(message->attempt),
@@ -376,15 +379,15 @@ void reception_add_errands(struct reception *reception, struct batch *batch)
     }
 }
 
-static void send_blob(struct reception *reception, const struct errand *errand)
+static void send_blob(struct reception *reception, const struct deferred_message *entry)
 {
     AUTO(buffer_free) struct buffer chunk = {0};
 
-    rows_bytes(errand->rows, 0, "chunk", &chunk);
-    peers_tell(&reception->peers, errand->worker,
-               (struct message){MESSAGE_BLOB, .digest = errand->message.digest,
-                                .offset = errand->message.offset,
-                                .total = rows_integer(errand->rows, 0, "total"), .data = chunk.data,
+    rows_bytes(entry->rows, 0, "chunk", &chunk);
+    peers_tell(&reception->peers, entry->worker,
+               (struct message){MESSAGE_BLOB, .digest = entry->message.digest,
+                                .offset = entry->message.offset,
+                                .total = rows_integer(entry->rows, 0, "total"), .data = chunk.data,
                                 .data_size = chunk.size});
 }
 
@@ -394,11 +397,11 @@ void reception_answer(struct reception *reception, const struct turn *turn)
     EACH (worker, reception->fleet->workers)
         if ((*worker)->dismissal)
             peers_dismiss(&reception->peers, *worker);
-    EACH (errand, reception->errands) {
-        if (errand->rows && rows_count(errand->rows) > 0)
-            send_blob(reception, errand);
+    EACH (entry, reception->deferred) {
+        if (entry->rows && rows_count(entry->rows) > 0)
+            send_blob(reception, entry);
         /* Only now has a new slot a row for its reason. */
-        reception->fleet->presence_changed |= json_array_size(errand->message.paused) > 0;
+        reception->fleet->presence_changed |= json_array_size(entry->message.paused) > 0;
     }
-    clear_errands(reception);
+    clear_deferred(reception);
 }

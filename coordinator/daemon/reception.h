@@ -24,11 +24,11 @@ bool reception_gather(struct reception *reception);
 bool reception_has_work(const struct reception *reception, bool gathering);
 
 /* Whether a message needs the database. */
-bool reception_has_errands(const struct reception *reception);
+bool reception_has_deferred(const struct reception *reception);
 bool reception_has_progress(const struct reception *reception); /* Of an attempt. */
 
 /* Adds those messages' queries. The batch must last until reception_answer(). */
-void reception_add_errands(struct reception *reception, struct batch *batch);
+void reception_add_deferred(struct reception *reception, struct batch *batch);
 
 /* After the commit. */
 void reception_answer(struct reception *reception, const struct turn *turn);

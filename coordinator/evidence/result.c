@@ -42,8 +42,8 @@ static int check_rerun(const struct rerun *rerun, const struct order *order, str
         return FAIL(err, "its package or binding is not the order's");
     if (*order->salt.text && !text_equal(rerun->fleet.text, order_salted(&order->salt, "").text))
         return FAIL(err, "its fleet is not the digest of the order's salt");
-    if (!doc_at(rerun->statement, MESSAGES_KEY) &&
-        messages_expected(doc_at(rerun->statement, "predicate")))
+    if (!json_doc_at(rerun->statement, MESSAGES_KEY) &&
+        messages_expected(json_doc_at(rerun->statement, "predicate")))
         return FAIL(
             err,
             "it lacks its messages: free text goes beside the payload, which signs its digests");

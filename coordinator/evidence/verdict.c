@@ -33,7 +33,7 @@ enum verdict verdict_of_interval(const struct estimate *estimate, double claimed
 
 /* Each of these finds one row of the verdict's table, and gives the reason. */
 
-static void find_difference(const struct rerun *rerun, const struct request *request,
+static void find_difference(const struct rerun *rerun, const struct verdict_request *request,
                             struct buffer *reason)
 {
     if (!digest_equal(&rerun->profile, &request->profile->digest))
@@ -45,14 +45,14 @@ static void find_difference(const struct rerun *rerun, const struct request *req
         need_fits(request->need, &rerun->slot, reason);
 }
 
-static void find_hardware_fault(const struct rerun *rerun, const struct request *request,
+static void find_hardware_fault(const struct rerun *rerun, const struct verdict_request *request,
                                 struct buffer *reason)
 {
     (void)request;
     buffer_puts(reason, rerun->health.hardware_fault);
 }
 
-static void find_failure(const struct rerun *rerun, const struct request *request,
+static void find_failure(const struct rerun *rerun, const struct verdict_request *request,
                          struct buffer *reason)
 {
     const struct outcome *outcome = &rerun->outcome;
@@ -63,7 +63,7 @@ static void find_failure(const struct rerun *rerun, const struct request *reques
                       outcome->detail ? ": " : "", outcome->detail ? outcome->detail : "");
 }
 
-static void find_wrong_output(const struct rerun *rerun, const struct request *request,
+static void find_wrong_output(const struct rerun *rerun, const struct verdict_request *request,
                               struct buffer *reason)
 {
     const enum run_status status = rerun->outcome.status;
@@ -73,7 +73,7 @@ static void find_wrong_output(const struct rerun *rerun, const struct request *r
         find_failure(rerun, request, reason);
 }
 
-static void find_disturbance(const struct rerun *rerun, const struct request *request,
+static void find_disturbance(const struct rerun *rerun, const struct verdict_request *request,
                              struct buffer *reason)
 {
     if (request->first_health_rule)
@@ -82,12 +82,12 @@ static void find_disturbance(const struct rerun *rerun, const struct request *re
         health_find_disturbance(&rerun->health, &request->need->clocks, reason);
 }
 
-struct judgement verdict_judge(const struct rerun *rerun, const struct request *request,
+struct judgement verdict_judge(const struct rerun *rerun, const struct verdict_request *request,
                                double claimed_ns)
 {
     /* The first row that applies wins. */
     static const struct {
-        void (*find)(const struct rerun *, const struct request *, struct buffer *);
+        void (*find)(const struct rerun *, const struct verdict_request *, struct buffer *);
         enum verdict verdict;
     } rows[] = {
         {find_difference, VERDICT_INCOMPARABLE}, {find_hardware_fault, VERDICT_UNCLEAN},

@@ -25,7 +25,7 @@ extern const char *const verdict_names[];
 extern const char *const weight_names[];
 
 /* What an attempt asked for. */
-struct request {
+struct verdict_request {
     const struct profile *profile;
     const struct need *need;
     struct digest host;
@@ -45,5 +45,5 @@ enum weight verdict_weight(enum verdict verdict);
 /* The arithmetic alone: the interval against the band around the claim. */
 enum verdict verdict_of_interval(const struct estimate *estimate, double claimed_ns, double band);
 
-struct judgement verdict_judge(const struct rerun *rerun, const struct request *request,
+struct judgement verdict_judge(const struct rerun *rerun, const struct verdict_request *request,
                                double claimed_ns);

@@ -144,7 +144,7 @@ static json_t *get_json(struct api *api, const char *collection, const char *nam
     if (http_get(api->http, url, api->key, REPLY_BYTES_MAX, &body, err) < 0)
         return NULL;
 
-    json_t *reply = doc_parse(body.data, body.size, 1, err);
+    json_t *reply = json_doc_parse(body.data, body.size, 1, err);
     if (!reply)
         error_wrap(err, "%s", url);
     return reply;
@@ -166,7 +166,7 @@ json_t *api_fetch_run(struct api *api, const char *run, struct error *err)
     }
 
     json_auto_t *dossier = get_json(api, "runs", name, "", err);
-    if (dossier && !text_equal(doc_text(dossier, is_id ? "run.id" : "run.digest"), name)) {
+    if (dossier && !text_equal(json_doc_text(dossier, is_id ? "run.id" : "run.digest"), name)) {
         error_set(err, ERROR_FAILED, "asked for the run %s, and got another", name);
         return NULL;
     }
@@ -178,7 +178,7 @@ int api_fetch_source(struct api *api, const char *run_digest, const char *source
 {
     /* An implementation is only served by its slug, which the run's dossier has. */
     json_auto_t *run = api_fetch_run(api, run_digest, err);
-    const char *slug = doc_text_or(run, "implementation.slug", "");
+    const char *slug = json_doc_text_or(run, "implementation.slug", "");
 
     if (!run)
         return -1;
@@ -186,7 +186,7 @@ int api_fetch_source(struct api *api, const char *run_digest, const char *source
         return FAIL_AS(err, ERROR_NOT_FOUND, "the run's dossier names no implementation");
 
     json_auto_t *dossier = get_json(api, "implementations", slug, "?include=source", err);
-    const char *text = doc_text(dossier, "sourceCode.content");
+    const char *text = json_doc_text(dossier, "sourceCode.content");
     if (!dossier)
         return -1;
     if (!text)

@@ -24,7 +24,7 @@ struct http {
 };
 
 /* A successful body goes to `body`, or to `fd`, or nowhere. */
-struct request {
+struct http_request {
     CURL *curl;
     const char *url;
     const char *bearer;
@@ -68,7 +68,7 @@ static long status_of(CURL *curl)
     return status;
 }
 
-static int keep(struct request *request, const char *data, size_t size, struct error *err)
+static int keep(struct http_request *request, const char *data, size_t size, struct error *err)
 {
     curl_off_t length = 0;
 
@@ -91,7 +91,7 @@ static int keep(struct request *request, const char *data, size_t size, struct e
 
 static size_t on_data(char *data, size_t unit, size_t count, void *context)
 {
-    struct request *request = context;
+    struct http_request *request = context;
     const size_t size = unit * count;
 
     if (status_of(request->curl) < 300)
@@ -100,7 +100,7 @@ static size_t on_data(char *data, size_t unit, size_t count, void *context)
     return request->problem.size > PROBLEM_BYTES_MAX ? 0 : size;
 }
 
-static CURLcode perform(struct request *request)
+static CURLcode perform(struct http_request *request)
 {
     CURL *curl = request->curl;
 
@@ -141,7 +141,7 @@ static bool is_passing_fault(CURLcode code)
 }
 
 /* Returns 0 when it is done, and 1 or -1, with err filled, when another try may or may not help. */
-static int try_once(struct request *request, struct error *err)
+static int try_once(struct http_request *request, struct error *err)
 {
     CURLcode code = perform(request);
     struct error ignored;
@@ -156,8 +156,9 @@ static int try_once(struct request *request, struct error *err)
 
     const long status = status_of(request->curl);
     if (status >= 400) {
-        json_auto_t *problem = doc_parse(request->problem.data, request->problem.size, 1, &ignored);
-        const char *detail = doc_text_or(problem, "detail", doc_text(problem, "title"));
+        json_auto_t *problem =
+            json_doc_parse(request->problem.data, request->problem.size, 1, &ignored);
+        const char *detail = json_doc_text_or(problem, "detail", json_doc_text(problem, "title"));
 
         error_set(err, status == 404 ? ERROR_NOT_FOUND : ERROR_FAILED, "HTTP %ld%s%.300s", status,
                   detail ? ": " : "", detail ? detail : "");
@@ -172,7 +173,7 @@ static int try_once(struct request *request, struct error *err)
     return is_passing_fault(code) ? 1 : -1;
 }
 
-static int try_patiently(struct http *http, struct request *request, struct error *err)
+static int try_patiently(struct http *http, struct http_request *request, struct error *err)
 {
     for (int failures = 0;;) {
         const int result = try_once(request, err);
@@ -199,7 +200,7 @@ static int try_patiently(struct http *http, struct request *request, struct erro
     }
 }
 
-static int run(struct http *http, struct request request, struct error *err)
+static int run(struct http *http, struct http_request request, struct error *err)
 {
     request.curl = http->curl;
 
@@ -212,11 +213,11 @@ int http_get(struct http *http, const char *url, const char *bearer, size_t byte
              struct buffer *body, struct error *err)
 {
     return run(http,
-               (struct request){.url = url,
-                                .bearer = bearer,
-                                .follows = true,
-                                .bytes_max = (int64_t)bytes_max,
-                                .body = body},
+               (struct http_request){.url = url,
+                                     .bearer = bearer,
+                                     .follows = true,
+                                     .bytes_max = (int64_t)bytes_max,
+                                     .body = body},
                err);
 }
 
@@ -224,7 +225,7 @@ char *http_locate(struct http *http, const char *url, const char *bearer, struct
 {
     const char *location = NULL;
 
-    if (run(http, (struct request){.url = url, .bearer = bearer}, err) < 0)
+    if (run(http, (struct http_request){.url = url, .bearer = bearer}, err) < 0)
         return NULL;
     curl_easy_getinfo(http->curl, CURLINFO_REDIRECT_URL, &location);
     return xstrdup(location ? location : url);
@@ -240,13 +241,13 @@ int http_download(struct http *http, const char *url, const char *bearer, const 
         return FAIL_ERRNO(err, "cannot open %s", path);
 
     const int result = run(http,
-                           (struct request){.url = url,
-                                            .bearer = bearer,
-                                            .follows = true,
-                                            .bytes_max = bytes_max,
-                                            .fd = fd,
-                                            .progress = progress,
-                                            .context = context},
+                           (struct http_request){.url = url,
+                                                 .bearer = bearer,
+                                                 .follows = true,
+                                                 .bytes_max = bytes_max,
+                                                 .fd = fd,
+                                                 .progress = progress,
+                                                 .context = context},
                            err);
     close(fd);
     return result;

@@ -48,17 +48,18 @@ static void follow_tables(struct json_lines *lines, const char *table)
         lines->strayed = true;
 }
 
-static int check_export_end(struct reading *reading, const struct json_lines *lines, size_t line)
+static int check_export_end(struct intake_reader *reader, const struct json_lines *lines,
+                            size_t line)
 {
     if (lines->strayed || lines->tables < 2 || lines->tables == COUNT_OF(export_tables))
         return 0;
-    error_set(reading->err, ERROR_FAILED,
+    error_set(reader->err, ERROR_FAILED,
               "line %zu: the export is cut off in its table %s; get it again", line,
               export_tables[lines->tables - 1]);
-    return reading_leave(reading);
+    return intake_reader_leave(reader);
 }
 
-static int take_line(struct reading *reading, struct json_lines *lines, const char *text,
+static int take_line(struct intake_reader *reader, struct json_lines *lines, const char *text,
                      size_t size, size_t number)
 {
     const char *start = spaces_skip(text);
@@ -67,15 +68,15 @@ static int take_line(struct reading *reading, struct json_lines *lines, const ch
         return 0;
 
     json_auto_t *value =
-        doc_parse_pasted(text, size - (text[size - 1] == '\n'), number, reading->err);
+        json_doc_parse_pasted(text, size - (text[size - 1] == '\n'), number, reader->err);
     if (!value)
-        return reading_leave(reading);
-    follow_tables(lines, doc_text(value, "table"));
-    return reading_take(reading, value, "line", number);
+        return intake_reader_leave(reader);
+    follow_tables(lines, json_doc_text(value, "table"));
+    return intake_reader_take(reader, value, "line", number);
 }
 
 /* Takes the lines in text, and then the stream's. */
-static int take_lines(struct reading *reading, struct stream *stream, struct buffer *text)
+static int take_lines(struct intake_reader *reader, struct stream *stream, struct buffer *text)
 {
     struct json_lines lines = {0};
     size_t number = 1;
@@ -85,34 +86,34 @@ static int take_lines(struct reading *reading, struct stream *stream, struct buf
         const char *newline = memchr(line, '\n', (size_t)(end - line));
         const char *next = newline ? newline + 1 : end;
 
-        if (take_line(reading, &lines, line, (size_t)(next - line), number) < 0)
+        if (take_line(reader, &lines, line, (size_t)(next - line), number) < 0)
             return -1;
         line = next;
     }
     do {
         buffer_truncate(text, 0);
-        more = stream_read_line(stream, DOCUMENT_BYTES_MAX, text, reading->err);
-    } while (more > 0 && take_line(reading, &lines, text->data, text->size, stream->line) == 0);
-    return more == 0 ? check_export_end(reading, &lines, stream->line) : -1;
+        more = stream_read_line(stream, DOCUMENT_BYTES_MAX, text, reader->err);
+    } while (more > 0 && take_line(reader, &lines, text->data, text->size, stream->line) == 0);
+    return more == 0 ? check_export_end(reader, &lines, stream->line) : -1;
 }
 
 /* One value, or several in a row as jq prints them. */
-static int take_json(struct reading *reading, const char *text)
+static int take_json(struct intake_reader *reader, const char *text)
 {
     const char *start = skip_space(text);
     size_t line = text_line_number(text, start);
 
     for (size_t number = 1; *start; number++) {
-        const char *end = doc_value_end(start);
+        const char *end = json_doc_value_end(start);
         const char *next = skip_separators(end);
-        json_auto_t *value = doc_parse_pasted(start, (size_t)(end - start), line, reading->err);
+        json_auto_t *value = json_doc_parse_pasted(start, (size_t)(end - start), line, reader->err);
 
         /* Nothing tells where the next value starts after one that is broken. */
-        if (!value && number > 1 && reading->observer->leave)
-            error_wrap(reading->err, "all from line %zu on", line);
+        if (!value && number > 1 && reader->observer->leave)
+            error_wrap(reader->err, "all from line %zu on", line);
         if (!value)
-            return reading_leave(reading);
-        if (reading_take(reading, value, "document", number > 1 || *next ? number : 0) < 0)
+            return intake_reader_leave(reader);
+        if (intake_reader_take(reader, value, "document", number > 1 || *next ? number : 0) < 0)
             return -1;
         line += text_line_number(start, next) - 1;
         start = next;
@@ -126,40 +127,40 @@ static bool starts_json(const char *text)
 }
 
 /* A browser also wraps the API's JSON in HTML when it saves it. */
-static int take_html(struct reading *reading, const char *html)
+static int take_html(struct intake_reader *reader, const char *html)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (html_to_text(html, &text, reading->err) < 0)
+    if (html_to_text(html, &text, reader->err) < 0)
         return -1;
 
     const bool page = page_recognize(text.data);
     if (!page && !starts_json(text.data))
-        return FAIL(reading->err, "it is HTML or XML, but no run page; save the page of one run");
-    if ((page ? page_take(reading, text.data) : take_json(reading, text.data)) < 0)
-        return FAIL_WRAP(reading->err, "in the page's text");
+        return FAIL(reader->err, "it is HTML or XML, but no run page; save the page of one run");
+    if ((page ? page_take(reader, text.data) : take_json(reader, text.data)) < 0)
+        return FAIL_WRAP(reader->err, "in the page's text");
     return 0;
 }
 
-static int take_whole(struct reading *reading, const struct buffer *text)
+static int take_whole(struct intake_reader *reader, const struct buffer *text)
 {
-    if (encoding_check(text->data, text->size, 1, reading->err) < 0)
+    if (encoding_check(text->data, text->size, 1, reader->err) < 0)
         return -1;
     if (*skip_space(text->data) == '<')
-        return take_html(reading, text->data);
+        return take_html(reader, text->data);
     if (page_recognize(text->data))
-        return page_take(reading, text->data);
+        return page_take(reader, text->data);
     if (text_starts_with(skip_space(text->data), "//") ||
         text_starts_with(skip_space(text->data), "/*"))
-        return FAIL(reading->err, "line %zu: JSON has no comments; remove this one",
+        return FAIL(reader->err, "line %zu: JSON has no comments; remove this one",
                     text_line_number(text->data, skip_space(text->data)));
     if (starts_json(text->data))
-        return take_json(reading, text->data);
-    if (yaml_file_take(reading, text->data) == 0)
+        return take_json(reader, text->data);
+    if (yaml_file_take(reader, text->data) == 0)
         return 0;
     /* On its own, a parser's complaint about some README would send its reader the wrong way. */
     if (!strstr(text->data, "apiVersion"))
-        return FAIL_WRAP(reading->err, "it is no run page, and no manifest; read as YAML");
+        return FAIL_WRAP(reader->err, "it is no run page, and no manifest; read as YAML");
     return -1;
 }
 
@@ -179,7 +180,7 @@ static int read_filled_line(struct stream *stream, struct buffer *text, size_t *
 static bool is_whole_object(const char *line)
 {
     const char *start = spaces_skip(line);
-    const char *end = *start == '{' ? doc_value_end(start) : NULL;
+    const char *end = *start == '{' ? json_doc_value_end(start) : NULL;
 
     return end && end[-1] == '}' && !memchr(start, '\n', (size_t)(end - start)) &&
            strchr("\n", *spaces_skip(end));
@@ -198,22 +199,22 @@ static bool is_json_lines(const char *text, size_t first, size_t second)
            is_whole_object(text + second);
 }
 
-static int take_stream(struct reading *reading, struct stream *stream)
+static int take_stream(struct intake_reader *reader, struct stream *stream)
 {
     AUTO(buffer_free) struct buffer text = {0};
     size_t first;
     size_t second;
-    int more = read_filled_line(stream, &text, &first, reading->err);
+    int more = read_filled_line(stream, &text, &first, reader->err);
 
     if (more <= 0)
-        return more < 0 ? -1 : FAIL(reading->err, "it is empty");
-    if (read_filled_line(stream, &text, &second, reading->err) < 0)
+        return more < 0 ? -1 : FAIL(reader->err, "it is empty");
+    if (read_filled_line(stream, &text, &second, reader->err) < 0)
         return -1;
     if (is_json_lines(text.data, first, second))
-        return take_lines(reading, stream, &text);
+        return take_lines(reader, stream, &text);
     while (more > 0)
-        more = stream_read_line(stream, DOCUMENT_BYTES_MAX, &text, reading->err);
-    return more < 0 ? -1 : take_whole(reading, &text);
+        more = stream_read_line(stream, DOCUMENT_BYTES_MAX, &text, reader->err);
+    return more < 0 ? -1 : take_whole(reader, &text);
 }
 
 int intake_read(const struct intake_source *source, struct intake *intake, struct error *err)
@@ -221,22 +222,21 @@ int intake_read(const struct intake_source *source, struct intake *intake, struc
     static const struct intake_observer nobody = {0};
     const struct intake_observer *observer = source->observer ? source->observer : &nobody;
     json_auto_t *sources = json_object();
-    struct reading reading = {intake, observer, file_title(source->name), err, sources};
+    struct intake_reader reader = {intake, observer, file_title(source->name), err, sources};
     AUTO(stream_free) struct stream stream = {.observer = observer};
 
     if (!source->document && !(stream.unpack = unpack_open(source->name, err)))
-        return FAIL_WRAP(err, "%s", reading.name);
+        return FAIL_WRAP(err, "%s", reader.name);
 
-    int result = source->document ? reading_take(&reading, source->document, "", 0)
-                                  : take_stream(&reading, &stream);
-    if (result == 0 && reading.manifests + reading.left_out == 0)
+    int result = source->document ? intake_reader_take(&reader, source->document, "", 0)
+                                  : take_stream(&reader, &stream);
+    if (result == 0 && reader.manifests + reader.left_out == 0)
         result = FAIL(err, "it holds no manifest");
-    if (result < 0 && !reading.stopped &&
-        !(stream.unpack && unpack_state(stream.unpack).unreadable))
+    if (result < 0 && !reader.stopped && !(stream.unpack && unpack_state(stream.unpack).unreadable))
         err->code = ERROR_DATA;
     unpack_close(stream.unpack);
-    intake->manifests = reading.manifests;
-    return result < 0 ? FAIL_WRAP(err, "%s", reading.name) : 0;
+    intake->manifests = reader.manifests;
+    return result < 0 ? FAIL_WRAP(err, "%s", reader.name) : 0;
 }
 
 int intake_file(const char *path, struct intake *intake, struct error *err)

@@ -3,7 +3,7 @@
 
 #include "coordinator/import/intake.h"
 
-struct reading {
+struct intake_reader {
     struct intake *intake;
     const struct intake_observer *observer;
     const char *name;
@@ -22,16 +22,16 @@ struct triple {
 };
 
 /* Takes a document or a list of them. The place is a noun and a number; 0 is none. */
-MUST_CHECK int reading_take(struct reading *reading, json_t *document, const char *noun,
-                            size_t number);
+MUST_CHECK int intake_reader_take(struct intake_reader *reader, json_t *document, const char *noun,
+                                  size_t number);
 
 /* For the error that was just set: returns 0 if its part may be left out, and else -1. */
-MUST_CHECK int reading_leave(struct reading *reading);
+MUST_CHECK int intake_reader_leave(struct intake_reader *reader);
 
 /* How many parts of a document would be left out. It changes and hands over nothing. */
-size_t reading_count_invalid(const json_t *document);
+size_t intake_reader_count_invalid(const json_t *document);
 
-MUST_CHECK int reading_check_triple(struct reading *reading, json_t *document, const char *root,
-                                    struct triple *triple);
-MUST_CHECK int reading_give_triple(struct reading *reading, const struct triple *triple,
-                                   const struct listing *listing);
+MUST_CHECK int intake_reader_check_triple(struct intake_reader *reader, json_t *document,
+                                          const char *root, struct triple *triple);
+MUST_CHECK int intake_reader_give_triple(struct intake_reader *reader, const struct triple *triple,
+                                         const struct listing *listing);

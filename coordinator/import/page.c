@@ -92,17 +92,17 @@ static bool has_notice(const char *text, const char *words)
 }
 
 /* The object, if every digest holds. The triple borrows from it. */
-static json_t *read_object(struct reading *reading, const char *plain, const char *start,
+static json_t *read_object(struct intake_reader *reader, const char *plain, const char *start,
                            struct triple *triple)
 {
     AUTO(buffer_free) struct buffer mended = {0};
 
-    spaces_mend_json(start, (size_t)(doc_value_end(start) - start), &mended);
+    spaces_mend_json(start, (size_t)(json_doc_value_end(start) - start), &mended);
 
-    json_auto_t *object = doc_parse(mended.data, mended.size,
-                                    text_line_number(plain, object_start(plain)), reading->err);
-    if (!object || reading_check_triple(reading, object, "", triple) < 0 ||
-        check_printed_digest(plain, &triple->run.digest, reading->err) < 0)
+    json_auto_t *object = json_doc_parse(mended.data, mended.size,
+                                         text_line_number(plain, object_start(plain)), reader->err);
+    if (!object || intake_reader_check_triple(reader, object, "", triple) < 0 ||
+        check_printed_digest(plain, &triple->run.digest, reader->err) < 0)
         return NULL;
     return json_incref(object);
 }
@@ -118,23 +118,23 @@ static const char *original_start(const char *text, const char *plain, const cha
 }
 
 /* The digests tell whether the non-breaking spaces in values are meant, or come from pasting. */
-static json_t *read_either_way(struct reading *reading, const char *text, const char *plain,
+static json_t *read_either_way(struct intake_reader *reader, const char *text, const char *plain,
                                struct triple *triple)
 {
     const char *start = object_start(plain);
     const char *original = original_start(text, plain, start);
     const char *odd = spaces_find_odd(original);
-    json_t *object = read_object(reading, plain, original, triple);
+    json_t *object = read_object(reader, plain, original, triple);
 
-    if (object || !odd || odd >= doc_value_end(original))
+    if (object || !odd || odd >= json_doc_value_end(original))
         return object;
-    object = read_object(reading, plain, start, triple);
+    object = read_object(reader, plain, start, triple);
     if (!object)
-        error_wrap(reading->err, "with its non-breaking spaces as with plain ones");
+        error_wrap(reader->err, "with its non-breaking spaces as with plain ones");
     return object;
 }
 
-int page_take(struct reading *reading, const char *text)
+int page_take(struct intake_reader *reader, const char *text)
 {
     AUTO(buffer_free) struct buffer mended = {0};
     struct triple triple;
@@ -144,22 +144,22 @@ int page_take(struct reading *reading, const char *text)
     const char *plain = mended.data;
     const char *start = object_start(plain);
     if (!start)
-        return FAIL(reading->err,
+        return FAIL(reader->err,
                     "line %zu: this run page ends without its manifest; it is cut off, or \"Show "
                     "manifest\" was not open when it was saved",
                     text_line_number(plain, plain + mended.size));
 
-    const char *second = object_start(doc_value_end(start));
+    const char *second = object_start(json_doc_value_end(start));
     if (second)
-        return FAIL(reading->err, "line %zu: a second run page; save each in a file of its own",
+        return FAIL(reader->err, "line %zu: a second run page; save each in a file of its own",
                     text_line_number(plain, second));
     if (has_notice(plain, "Example data."))
-        return FAIL(reading->err, "KernelIndex marks this run as made up");
+        return FAIL(reader->err, "KernelIndex marks this run as made up");
     /* A withdrawal is stored under the run's id, of which a page shows only the start. */
     if (has_notice(plain, "Retracted 2") || has_notice(plain, "Superseded by a corrected run"))
-        return FAIL(reading->err, "the page says that this run is retracted or superseded; to "
-                                  "store that, import the API's JSON for it");
+        return FAIL(reader->err, "the page says that this run is retracted or superseded; to "
+                                 "store that, import the API's JSON for it");
 
-    json_auto_t *object = read_either_way(reading, text, plain, &triple);
-    return object ? reading_give_triple(reading, &triple, NULL) : -1;
+    json_auto_t *object = read_either_way(reader, text, plain, &triple);
+    return object ? intake_reader_give_triple(reader, &triple, NULL) : -1;
 }

@@ -4,4 +4,4 @@
 #include "coordinator/import/intake_reader.h"
 
 bool page_recognize(const char *text);
-MUST_CHECK int page_take(struct reading *reading, const char *text);
+MUST_CHECK int page_take(struct intake_reader *reader, const char *text);

@@ -17,7 +17,7 @@ static size_t count_invalid(const json_t *documents)
     size_t count = 0;
 
     for (size_t i = 0; i < json_array_size(documents); i++)
-        count += reading_count_invalid(json_array_get(documents, i));
+        count += intake_reader_count_invalid(json_array_get(documents, i));
     return documents ? count : SIZE_MAX;
 }
 
@@ -40,7 +40,8 @@ static int mend_spaces(const char *text, struct buffer *mended, struct error *er
 
 /* YAML has no mark for its end, and 4840 is as good a number as 48401. A text that stops in the
  * middle of a line is therefore whole only if its last value could not have gone on. */
-static bool may_be_cut(const struct reading *reading, const char *text, const json_t *documents)
+static bool may_be_cut(const struct intake_reader *reader, const char *text,
+                       const json_t *documents)
 {
     const char *newline = strrchr(text, '\n');
     const char *last_line = newline ? newline + 1 : text;
@@ -54,44 +55,44 @@ static bool may_be_cut(const struct reading *reading, const char *text, const js
     json_auto_t *longer = parse_quietly(longer_text);
     const size_t invalid = count_invalid(documents);
     /* What is invalid anyway is better refused by name. */
-    return (invalid == 0 || reading->observer->leave) && !json_equal(longer, documents) &&
+    return (invalid == 0 || reader->observer->leave) && !json_equal(longer, documents) &&
            count_invalid(longer) <= invalid;
 }
 
-static void hint_at_cut(const struct reading *reading, const char *text)
+static void hint_at_cut(const struct intake_reader *reader, const char *text)
 {
-    if (!reading->stopped && !text_ends_with(text, "\n"))
-        error_set(reading->err, ERROR_FAILED, "%s; its last line has no end, so it may be cut off",
-                  reading->err->text);
+    if (!reader->stopped && !text_ends_with(text, "\n"))
+        error_set(reader->err, ERROR_FAILED, "%s; its last line has no end, so it may be cut off",
+                  reader->err->text);
 }
 
 /* Takes a text that ends where the file or one of its documents does. */
-static int take_part(struct reading *reading, const char *text, size_t first_line, bool numbered,
-                     size_t *number)
+static int take_part(struct intake_reader *reader, const char *text, size_t first_line,
+                     bool numbered, size_t *number)
 {
-    json_auto_t *documents = yaml_doc_parse_from(text, strlen(text), first_line, reading->err);
+    json_auto_t *documents = yaml_doc_parse_from(text, strlen(text), first_line, reader->err);
     const size_t count = json_array_size(documents);
 
     if (!documents) {
         *number += 1;
-        hint_at_cut(reading, text);
-        return reading_leave(reading);
+        hint_at_cut(reader, text);
+        return intake_reader_leave(reader);
     }
-    const bool cut = count > 0 && may_be_cut(reading, text, documents);
+    const bool cut = count > 0 && may_be_cut(reader, text, documents);
     for (size_t i = 0; i + cut < count; i++)
-        if (reading_take(reading, json_array_get(documents, i), "document",
-                         numbered || count > 1 ? ++*number : 0) < 0) {
+        if (intake_reader_take(reader, json_array_get(documents, i), "document",
+                               numbered || count > 1 ? ++*number : 0) < 0) {
             if (i + 1 == count)
-                hint_at_cut(reading, text);
+                hint_at_cut(reader, text);
             return -1;
         }
     if (!cut)
         return 0;
-    error_set(reading->err, ERROR_FAILED,
+    error_set(reader->err, ERROR_FAILED,
               "line %zu: it may be cut off, since it stops in the middle of this line; if it is "
               "whole, add a line end",
               first_line - 1 + text_line_number(text, text + strlen(text)));
-    return reading_leave(reading);
+    return intake_reader_leave(reader);
 }
 
 static bool starts_document(const char *line)
@@ -100,7 +101,7 @@ static bool starts_document(const char *line)
 }
 
 /* A parser cannot go on after an error, so each document gets its own. */
-static int take_apart(struct reading *reading, const char *text)
+static int take_apart(struct intake_reader *reader, const char *text)
 {
     size_t number = 0;
 
@@ -111,7 +112,7 @@ static int take_apart(struct reading *reading, const char *text)
             end = text_next_line(end);
 
         AUTO_FREE char *part = xmemdup(text, (size_t)(end - text));
-        if (take_part(reading, part, line, true, &number) < 0)
+        if (take_part(reader, part, line, true, &number) < 0)
             return -1;
         line += text_line_number(text, end) - 1;
         text = end;
@@ -119,18 +120,18 @@ static int take_apart(struct reading *reading, const char *text)
     return 0;
 }
 
-int yaml_file_take(struct reading *reading, const char *text)
+int yaml_file_take(struct intake_reader *reader, const char *text)
 {
     AUTO(buffer_free) struct buffer mended = {0};
     size_t number = 0;
 
-    if (mend_spaces(text, &mended, reading->err) < 0)
+    if (mend_spaces(text, &mended, reader->err) < 0)
         return -1;
-    if (reading->observer->leave) {
+    if (reader->observer->leave) {
         json_auto_t *documents = parse_quietly(mended.data);
 
         if (!documents)
-            return take_apart(reading, mended.data);
+            return take_apart(reader, mended.data);
     }
-    return take_part(reading, mended.data, 1, false, &number);
+    return take_part(reader, mended.data, 1, false, &number);
 }

@@ -3,4 +3,4 @@
 
 #include "coordinator/import/intake_reader.h"
 
-MUST_CHECK int yaml_file_take(struct reading *reading, const char *text);
+MUST_CHECK int yaml_file_take(struct intake_reader *reader, const char *text);

@@ -129,8 +129,8 @@ static int check_ready(const struct local *local, struct store *store, int worke
     }
 
     json_auto_t *rows = store_ask(store, err, SQL_LOCAL_READY, P_JSON(names),
-                                  P_TEXT(doc_text(json_array_get(since, 0), "now")));
-    return rows ? doc_flag(json_array_get(rows, 0), "ready") : -1;
+                                  P_TEXT(json_doc_text(json_array_get(since, 0), "now")));
+    return rows ? json_doc_flag(json_array_get(rows, 0), "ready") : -1;
 }
 
 static int start_all(const struct local *local, int workers, const char *actor, struct error *err)
@@ -214,7 +214,7 @@ json_t *local_status(const struct local *local)
         json_array_append_new(workers,
                               json_pack("{ss so}", "name", workers_name(i).text, "pid", pid));
     }
-    return json_pack("{so so so so so}", "dir", doc_clean_text(local->folder), "postgres_pid",
+    return json_pack("{so so so so so}", "dir", json_doc_clean_text(local->folder), "postgres_pid",
                      pid_of(local, POSTGRES_SERVICE), "coordinator_pid",
                      pid_of(local, COORDINATOR_SERVICE), "worker_pids", pids, "workers", workers);
 }
@@ -231,5 +231,5 @@ json_t *local_variables(const struct local *local, struct error *err)
     }
     return json_pack("{ss ss ss so}", "REPRISE_DATABASE_URL", local->database_url,
                      "REPRISE_COORDINATOR", local->endpoint, "REPRISE_COORDINATOR_KEY",
-                     keys.public_key.text, "REPRISE_LOCAL_DIR", doc_clean_text(local->folder));
+                     keys.public_key.text, "REPRISE_LOCAL_DIR", json_doc_clean_text(local->folder));
 }

@@ -25,8 +25,8 @@ int workers_count(const struct local *local)
 {
     AUTO_FREE char *path = xasprintf("%s/workers.json", local->folder);
     struct error ignored;
-    json_auto_t *stored = doc_read(path, 4096, &ignored);
-    const int64_t count = doc_integer(stored, "count", 1);
+    json_auto_t *stored = json_doc_read(path, 4096, &ignored);
+    const int64_t count = json_doc_integer(stored, "count", 1);
 
     return count >= 0 && count <= SLOTS_MAX ? (int)count : 1;
 }
@@ -64,7 +64,7 @@ static json_t *init_worker(const struct local *local, int index, const struct li
     const struct process_spec spec = {(const char *const *)argv.items, .error_fd = STDERR_FILENO};
     if (process_run(&spec, INIT_TIMEOUT_MS, &output, err) < 0)
         return NULL;
-    return doc_parse(output.data, output.size, 1, err);
+    return json_doc_parse(output.data, output.size, 1, err);
 }
 
 /* The coordinator's side loads no CUDA, so it asks the worker's own probe. */
@@ -78,10 +78,10 @@ static int count_gpus(struct error *err)
     if (process_run(&spec, INIT_TIMEOUT_MS, &output, err) < 0)
         return -1;
 
-    json_auto_t *found = doc_parse(output.data, output.size, 1, err);
-    if (doc_flag(found, "not_ready"))
-        return FAIL(err, "the GPUs are not ready: %s", doc_text_or(found, "absent", ""));
-    return found ? (int)json_array_size(doc_at(found, "devices")) : -1;
+    json_auto_t *found = json_doc_parse(output.data, output.size, 1, err);
+    if (json_doc_flag(found, "not_ready"))
+        return FAIL(err, "the GPUs are not ready: %s", json_doc_text_or(found, "absent", ""));
+    return found ? (int)json_array_size(json_doc_at(found, "devices")) : -1;
 }
 
 static int start_worker(const struct local *local, int index, int count, int gpus,

@@ -14,7 +14,7 @@ enum {
     RERUNS_PER_QUERY = 32
 };
 
-struct reading {
+struct content_reader {
     struct catalog *catalog;
     json_t *content;
     struct plan *plans; /* One for each of the content's records. The catalog owns them. */
@@ -44,7 +44,7 @@ static json_t *list_remedies(void)
     return remedies;
 }
 
-static int read_campaign(struct reading *reading, const char *name, struct error *err)
+static int read_campaign(struct content_reader *reading, const char *name, struct error *err)
 {
     AUTO_BATCH(batch);
     const struct rows *campaigns = batch_add(batch, SQL_REPORT_CAMPAIGN, P_TEXT(name));
@@ -71,23 +71,24 @@ static json_t *list_causes(const struct plan *plan)
 
     for (enum block block = 0; block < BLOCK_COUNT; block++)
         if (plan->causes[block])
-            json_object_set_new(causes, block_names[block], doc_clean_text(plan->causes[block]));
+            json_object_set_new(causes, block_names[block],
+                                json_doc_clean_text(plan->causes[block]));
     return causes;
 }
 
 static void describe_record(json_t *row, const struct plan *plan)
 {
-    json_object_update_new(row, particulars_of(plan->record));
+    json_object_update_new(row, record_summary(plan->record));
     json_object_set_new(row, "reruns", json_array());
-    if (text_equal(doc_text(row, "outcome"), "blocked"))
+    if (text_equal(json_doc_text(row, "outcome"), "blocked"))
         json_object_set_new(row, "causes", list_causes(plan));
     drop_nulls(row);
 }
 
-static int read_records(struct reading *reading, struct error *err)
+static int read_records(struct content_reader *reading, struct error *err)
 {
     struct catalog *catalog = reading->catalog;
-    const json_t *rows = doc_at(reading->content, "records");
+    const json_t *rows = json_doc_at(reading->content, "records");
     AUTO(meter_clear) struct meter meter = {.title = "Reading records"};
     AUTO(selection_free) struct selection selection = {0};
     struct records records = {0};
@@ -95,7 +96,7 @@ static int read_records(struct reading *reading, struct error *err)
     json_t *row;
 
     json_array_foreach (rows, index, row)
-        strings_add(&selection.digests, doc_text(row, "run_digest"));
+        strings_add(&selection.digests, json_doc_text(row, "run_digest"));
     /* An empty selection would be one of everything. */
     if (selection.digests.count > 0 && catalog_select(catalog, &selection, &records, err) < 0)
         return -1;
@@ -106,7 +107,7 @@ static int read_records(struct reading *reading, struct error *err)
         const struct record *record = &records.items[index];
 
         row = json_array_get(rows, index);
-        assert(text_equal(record->digest, doc_text(row, "run_digest")));
+        assert(text_equal(record->digest, json_doc_text(row, "run_digest")));
         if (plan_record(catalog, record, false, &reading->plans[index], err) < 0)
             return FAIL_WRAP(err, "record %s", digest_short(record->digest).text);
         describe_record(row, &reading->plans[index]);
@@ -116,10 +117,10 @@ static int read_records(struct reading *reading, struct error *err)
     return 0;
 }
 
-static int name_cases(struct reading *reading, json_t *rerun, struct error *err)
+static int name_cases(struct content_reader *reading, json_t *rerun, struct error *err)
 {
-    json_t *problems = doc_at(reading->content, "problems");
-    const char *digest = doc_text(rerun, "problem_digest");
+    json_t *problems = json_doc_at(reading->content, "problems");
+    const char *digest = json_doc_text(rerun, "problem_digest");
     const struct digest key = digest_short(digest);
 
     json_object_set_new(rerun, "problem", json_string(key.text));
@@ -134,12 +135,12 @@ static int name_cases(struct reading *reading, json_t *rerun, struct error *err)
     EACH (entry, problem->cases) {
         AUTO_FREE char *name = cases_describe(problem->definition, entry);
 
-        json_array_append_new(names, doc_clean_text(name));
+        json_array_append_new(names, json_doc_clean_text(name));
     }
     return json_object_set_new(problems, key.text, names);
 }
 
-static int add_spread(struct reading *reading, json_t *rerun, const struct profile *profile,
+static int add_spread(struct content_reader *reading, json_t *rerun, const struct profile *profile,
                       const struct rows *envelopes, size_t row, struct error *err)
 {
     AUTO(buffer_free) struct buffer envelope = {0};
@@ -158,38 +159,39 @@ static int add_spread(struct reading *reading, json_t *rerun, const struct profi
                                spread_of_timings(&decoded.outcome.timings, profile));
 }
 
-static int add_rerun(struct reading *reading, json_t *rerun, const struct rows *envelopes,
+static int add_rerun(struct content_reader *reading, json_t *rerun, const struct rows *envelopes,
                      size_t row, struct error *err)
 {
     static const char *const spent[] = {"run_digest", "environment", "problem_digest"};
-    const size_t place =
-        (size_t)json_integer_value(json_object_get(reading->places, doc_text(rerun, "run_digest")));
+    const size_t place = (size_t)json_integer_value(
+        json_object_get(reading->places, json_doc_text(rerun, "run_digest")));
     const struct plan *plan = &reading->plans[place];
-    json_auto_t *document = json_incref(doc_at(rerun, "profile"));
+    json_auto_t *document = json_incref(json_doc_at(rerun, "profile"));
     struct profile profile;
     struct error trouble;
 
     if (profile_decode(document, &profile, err) < 0)
-        return FAIL_WRAP(err, "the profile of rerun %.0f", doc_number(rerun, "id", 0));
+        return FAIL_WRAP(err, "the profile of rerun %.0f", json_doc_number(rerun, "id", 0));
     json_object_set_new(rerun, "profile", json_string(profile.name));
-    json_object_set_new(doc_at(reading->content, "profiles"), profile.name,
+    json_object_set_new(json_doc_at(reading->content, "profiles"), profile.name,
                         json_pack("{sf ss ss}", "band", profile.band, "statistic",
                                   statistic_names[profile.statistic], "aggregate",
                                   aggregate_names[profile.aggregate]));
     json_object_set_new(rerun, "differences",
-                        differences_from_plan(plan, doc_at(rerun, "environment")));
+                        differences_from_plan(plan, json_doc_at(rerun, "environment")));
     /* The page tells of a damaged envelope, which need not cost the rest of the report. */
-    if (doc_at(rerun, "measured_ns") &&
+    if (json_doc_at(rerun, "measured_ns") &&
         add_spread(reading, rerun, &profile, envelopes, row, &trouble) < 0)
-        json_object_set_new(rerun, "unreadable", doc_clean_text(trouble.text));
+        json_object_set_new(rerun, "unreadable", json_doc_clean_text(trouble.text));
     for (size_t i = 0; i < COUNT_OF(spent); i++)
         json_object_del(rerun, spent[i]);
     drop_nulls(rerun);
     return json_array_append(
-        doc_at(json_array_get(doc_at(reading->content, "records"), place), "reruns"), rerun);
+        json_doc_at(json_array_get(json_doc_at(reading->content, "records"), place), "reruns"),
+        rerun);
 }
 
-static int read_some_reruns(struct reading *reading, const json_t *ids, struct error *err)
+static int read_some_reruns(struct content_reader *reading, const json_t *ids, struct error *err)
 {
     AUTO_BATCH(batch);
     const struct rows *rows = batch_add(batch, SQL_REPORT_RERUNS, P_JSON(ids));
@@ -208,7 +210,7 @@ static int read_some_reruns(struct reading *reading, const json_t *ids, struct e
     return 0;
 }
 
-static int read_reruns(struct reading *reading, const char *campaign, struct error *err)
+static int read_reruns(struct content_reader *reading, const char *campaign, struct error *err)
 {
     json_auto_t *rows =
         store_ask(reading->catalog->store, err, SQL_REPORT_RERUN_IDS, P_TEXT(campaign));
@@ -218,7 +220,7 @@ static int read_reruns(struct reading *reading, const char *campaign, struct err
     json_t *row;
 
     json_array_foreach (rows, index, row) {
-        json_array_append(ids, doc_at(row, "id"));
+        json_array_append(ids, json_doc_at(row, "id"));
         if (json_array_size(ids) < RERUNS_PER_QUERY && index + 1 < json_array_size(rows))
             continue;
         if (read_some_reruns(reading, ids, err) < 0)
@@ -233,7 +235,7 @@ json_t *content_read(struct catalog *catalog, const char *campaign, struct error
 {
     json_auto_t *content = json_object();
     json_auto_t *places = json_object();
-    struct reading reading = {.catalog = catalog, .content = content, .places = places};
+    struct content_reader reading = {.catalog = catalog, .content = content, .places = places};
 
     if (store_do(catalog->store, err, SQL_BEGIN_SNAPSHOT) < 0 ||
         read_campaign(&reading, campaign, err) < 0 || read_records(&reading, err) < 0 ||

@@ -10,13 +10,13 @@ enum {
     COUNTS_MS = 60 * 60 * 1000,
 };
 
-void lengths_add(struct lengths *lengths, size_t cases, int64_t ran_ms, int64_t now_ms)
+void durations_add(struct durations *durations, size_t cases, int64_t ran_ms, int64_t now_ms)
 {
-    lengths->items[lengths->added++ % LENGTHS_KEPT] =
-        (struct length){ran_ms, cases > 0 ? cases : 1, now_ms + COUNTS_MS + 2 * ran_ms};
+    durations->items[durations->added++ % DURATIONS_KEPT] =
+        (struct duration){ran_ms, cases > 0 ? cases : 1, now_ms + COUNTS_MS + 2 * ran_ms};
 }
 
-int64_t length_allowed_ms(size_t cases)
+int64_t duration_allowed_ms(size_t cases)
 {
     return BUILD_TIMEOUT_MS + (int64_t)(TRIALS_MAX + cases) * CASE_TIMEOUT_MS;
 }
@@ -27,12 +27,12 @@ static int64_t with_margin(int64_t ms)
 }
 
 /* A much smaller job says little: most of its time may have been its build. -1 without any. */
-static int64_t longest_alike_ms(const struct lengths *lengths, size_t cases, int64_t now_ms)
+static int64_t longest_alike_ms(const struct durations *durations, size_t cases, int64_t now_ms)
 {
     int64_t longest_ms = -1;
 
-    for (size_t i = 0; i < LENGTHS_KEPT && i < lengths->added; i++) {
-        const struct length *length = &lengths->items[i];
+    for (size_t i = 0; i < DURATIONS_KEPT && i < durations->added; i++) {
+        const struct duration *length = &durations->items[i];
         int64_t ms = length->ran_ms;
 
         if (now_ms >= length->counts_until_ms || cases > 2 * length->cases)
@@ -45,15 +45,16 @@ static int64_t longest_alike_ms(const struct lengths *lengths, size_t cases, int
     return longest_ms;
 }
 
-int64_t length_estimate_ms(const struct lengths *lengths, size_t cases, const struct past *past,
-                           int64_t now_ms)
+int64_t duration_estimate_ms(const struct durations *durations, size_t cases,
+                             const struct past_duration *past_duration, int64_t now_ms)
 {
-    const int64_t known_ms =
-        past->rerun_ms > 0 ? past->rerun_ms : longest_alike_ms(lengths, cases, now_ms);
+    const int64_t known_ms = past_duration->rerun_ms > 0
+                                 ? past_duration->rerun_ms
+                                 : longest_alike_ms(durations, cases, now_ms);
     int64_t ms =
         known_ms >= 0 ? with_margin(known_ms) : GUESS_JOB_MS + (int64_t)cases * GUESS_CASE_MS;
 
-    if (with_margin(past->cut_ms) > ms)
-        ms = with_margin(past->cut_ms);
-    return ms < length_allowed_ms(cases) ? ms : length_allowed_ms(cases);
+    if (with_margin(past_duration->cut_ms) > ms)
+        ms = with_margin(past_duration->cut_ms);
+    return ms < duration_allowed_ms(cases) ? ms : duration_allowed_ms(cases);
 }

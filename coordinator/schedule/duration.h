@@ -5,21 +5,21 @@
 #include "coordinator/schedule/job.h"
 
 enum {
-    LENGTHS_KEPT = 16
+    DURATIONS_KEPT = 16
 };
 
 /* A lane's latest attempts. Empty when zeroed. */
-struct lengths {
+struct durations {
     size_t added;
-    struct length {
+    struct duration {
         int64_t ran_ms;
         size_t cases;
         int64_t counts_until_ms;
-    } items[LENGTHS_KEPT];
+    } items[DURATIONS_KEPT];
 };
 
-void lengths_add(struct lengths *lengths, size_t cases, int64_t ran_ms, int64_t now_ms);
+void durations_add(struct durations *durations, size_t cases, int64_t ran_ms, int64_t now_ms);
 
-int64_t length_allowed_ms(size_t cases); /* From an attempt's start to its deadline. */
-int64_t length_estimate_ms(const struct lengths *lengths, size_t cases, const struct past *past,
-                           int64_t now_ms);
+int64_t duration_allowed_ms(size_t cases); /* From an attempt's start to its deadline. */
+int64_t duration_estimate_ms(const struct durations *durations, size_t cases,
+                             const struct past_duration *past_duration, int64_t now_ms);

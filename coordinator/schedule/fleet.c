@@ -9,7 +9,7 @@ void fleet_clear(struct fleet *fleet)
 {
     HASH_CLEAR(hh, fleet->by_key);
     EACH (entry, fleet->workers) {
-        struct worker *worker = *entry;
+        struct fleet_worker *worker = *entry;
 
         fleet_leave(fleet, worker);
         while (worker->leases.count > 0)
@@ -27,17 +27,18 @@ void fleet_clear(struct fleet *fleet)
     *fleet = (struct fleet){0};
 }
 
-struct worker *fleet_find(const struct fleet *fleet, const char *link_key)
+struct fleet_worker *fleet_find(const struct fleet *fleet, const char *link_key)
 {
-    struct worker *worker = NULL;
+    struct fleet_worker *worker = NULL;
 
     HASH_FIND_STR(fleet->by_key, link_key, worker);
     return worker;
 }
 
-struct worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name, const char *link_key)
+struct fleet_worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name,
+                                 const char *link_key)
 {
-    struct worker *worker = fleet_find(fleet, link_key);
+    struct fleet_worker *worker = fleet_find(fleet, link_key);
 
     if (worker)
         return worker;
@@ -70,7 +71,7 @@ static void share_parts(struct fleet *fleet, json_t *slot)
         if (!json_is_object(part) && !json_is_array(part))
             continue;
 
-        AUTO_FREE char *text = doc_canonical_text(part);
+        AUTO_FREE char *text = json_doc_canonical_text(part);
         const struct digest key = digest_of(text, strlen(text));
         json_t *known = json_object_get(fleet->slot_parts, key.text);
         if (json_equal(known, part))
@@ -108,8 +109,8 @@ static int decode_slots(const struct fleet *fleet, json_t *list, struct slot *sl
     return 0;
 }
 
-int fleet_join(struct fleet *fleet, struct worker *worker, const char *session, const char *host,
-               json_t *slots, struct error *err)
+int fleet_join(struct fleet *fleet, struct fleet_worker *worker, const char *session,
+               const char *host, json_t *slots, struct error *err)
 {
     struct slot decoded[SLOTS_MAX] = {0};
 
@@ -129,7 +130,7 @@ int fleet_join(struct fleet *fleet, struct worker *worker, const char *session, 
     return 0;
 }
 
-void fleet_leave(struct fleet *fleet, struct worker *worker)
+void fleet_leave(struct fleet *fleet, struct fleet_worker *worker)
 {
     EACH (slot, worker->slots)
         free(slot->reason);
@@ -144,7 +145,7 @@ void fleet_leave(struct fleet *fleet, struct worker *worker)
     fleet->presence_changed = true;
 }
 
-void fleet_dismiss(struct fleet *fleet, struct worker *worker, const char *why)
+void fleet_dismiss(struct fleet *fleet, struct fleet_worker *worker, const char *why)
 {
     worker->dismissal = why;
     fleet_leave(fleet, worker);
@@ -155,7 +156,7 @@ void fleet_dismiss(struct fleet *fleet, struct worker *worker, const char *why)
 void fleet_expire(struct fleet *fleet, int64_t now_ms)
 {
     EACH (entry, fleet->workers) {
-        struct worker *worker = *entry;
+        struct fleet_worker *worker = *entry;
 
         if (worker->session && (!worker->admitted || now_ms - worker->heard_ms > fleet->lease_ms))
             fleet_leave(fleet, worker);
@@ -188,7 +189,8 @@ void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms)
     }
 }
 
-void fleet_note_end(struct fleet *fleet, struct worker *worker, int64_t leaves_ms, bool stopping)
+void fleet_note_end(struct fleet *fleet, struct fleet_worker *worker, int64_t leaves_ms,
+                    bool stopping)
 {
     fleet->presence_changed |= stopping != worker->stopping;
     worker->stopping = stopping;
@@ -210,7 +212,8 @@ void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const
     slot->reason = clean;
 }
 
-bool fleet_slot_suits(const struct worker *worker, const struct slot *slot, const struct lane *lane)
+bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
+                      const struct lane *lane)
 {
     const struct witness witness = {worker->id, worker->host, slot->device};
 
@@ -220,7 +223,7 @@ bool fleet_slot_suits(const struct worker *worker, const struct slot *slot, cons
            need_fits(&lane->need, &slot->info, NULL);
 }
 
-bool fleet_slot_is_leased(const struct worker *worker, const struct slot *slot)
+bool fleet_slot_is_leased(const struct fleet_worker *worker, const struct slot *slot)
 {
     EACH (lease, worker->leases)
         if (lease->slot == slot->info.index)
@@ -237,7 +240,7 @@ bool fleet_has_endings(const struct fleet *fleet)
     return false;
 }
 
-struct lease *lease_find(const struct worker *worker, int64_t attempt)
+struct lease *lease_find(const struct fleet_worker *worker, int64_t attempt)
 {
     EACH (lease, worker->leases)
         if (lease->attempt == attempt)
@@ -248,8 +251,8 @@ struct lease *lease_find(const struct worker *worker, int64_t attempt)
 void lease_renew(struct lease *lease, int64_t until_ms)
 {
     lease->expires_ms = until_ms;
-    json_decref(lease->offer);
-    lease->offer = NULL;
+    json_decref(lease->upload);
+    lease->upload = NULL;
 }
 
 void lease_mark(struct lease *lease, enum ending ending, const char *detail)
@@ -260,9 +263,9 @@ void lease_mark(struct lease *lease, enum ending ending, const char *detail)
     lease->detail = xstrdup(detail);
 }
 
-void lease_remove(struct worker *worker, struct lease *lease)
+void lease_remove(struct fleet_worker *worker, struct lease *lease)
 {
-    json_decref(lease->offer);
+    json_decref(lease->upload);
     free(lease->detail);
     *lease = worker->leases.items[--worker->leases.count];
 }

@@ -41,7 +41,7 @@ struct lease {
     struct digest solution;
     int64_t expires_ms;
     int64_t deadline_ms;
-    json_t *offer;      /* The order, kept until a heartbeat lists the attempt. */
+    json_t *upload;     /* The order, kept until a heartbeat lists the attempt. */
     enum ending ending; /* Marked by an event, and carried out by the next step. */
     char *detail;
 };
@@ -53,7 +53,7 @@ struct slot {
     char *reason; /* Why, if its worker has said. */
 };
 
-struct worker {
+struct fleet_worker {
     int64_t id;
     char *name;
     char *link_key;
@@ -81,8 +81,8 @@ struct fleet {
     int64_t lease_ms;
     int64_t last_attempt;
     bool presence_changed;
-    LIST(struct worker *) workers;
-    struct worker *by_key;
+    LIST(struct fleet_worker *) workers;
+    struct fleet_worker *by_key;
     size_t leaving;     /* The workers that have a leaves_ms. */
     json_t *slot_parts; /* By digest. */
 };
@@ -91,17 +91,18 @@ void fleet_clear(struct fleet *fleet);
 
 /* Finds the worker, or adds one that is not admitted yet. One whose key has changed is dismissed,
  * and known by the new key from then on. */
-struct worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name, const char *link_key);
-struct worker *fleet_find(const struct fleet *fleet, const char *link_key);
+struct fleet_worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name,
+                                 const char *link_key);
+struct fleet_worker *fleet_find(const struct fleet *fleet, const char *link_key);
 
 /* Makes the worker present with these slots, whose members it may replace with equal ones. On
  * failure the worker is as it was. */
-MUST_CHECK int fleet_join(struct fleet *fleet, struct worker *worker, const char *session,
+MUST_CHECK int fleet_join(struct fleet *fleet, struct fleet_worker *worker, const char *session,
                           const char *host, json_t *slots, struct error *err);
-void fleet_leave(struct fleet *fleet, struct worker *worker);
+void fleet_leave(struct fleet *fleet, struct fleet_worker *worker);
 
 /* Makes it leave, and gives its jobs back. `why` must last. */
-void fleet_dismiss(struct fleet *fleet, struct worker *worker, const char *why);
+void fleet_dismiss(struct fleet *fleet, struct fleet_worker *worker, const char *why);
 
 /* Marks what has run out by now: leases, deadlines, and the presence of silent workers. */
 void fleet_expire(struct fleet *fleet, int64_t now_ms);
@@ -110,18 +111,19 @@ void fleet_expire(struct fleet *fleet, int64_t now_ms);
 void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms);
 
 /* What a present worker says of its end. `leaves_ms` is 0 for none. */
-void fleet_note_end(struct fleet *fleet, struct worker *worker, int64_t leaves_ms, bool stopping);
+void fleet_note_end(struct fleet *fleet, struct fleet_worker *worker, int64_t leaves_ms,
+                    bool stopping);
 
 /* `reason` may be NULL. */
 void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const char *reason);
 
 /* Whether the slot could take a job of this lane, busy or not. */
-bool fleet_slot_suits(const struct worker *worker, const struct slot *slot,
+bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
                       const struct lane *lane);
-bool fleet_slot_is_leased(const struct worker *worker, const struct slot *slot);
+bool fleet_slot_is_leased(const struct fleet_worker *worker, const struct slot *slot);
 bool fleet_has_endings(const struct fleet *fleet);
 
-struct lease *lease_find(const struct worker *worker, int64_t attempt);
+struct lease *lease_find(const struct fleet_worker *worker, int64_t attempt);
 void lease_renew(struct lease *lease, int64_t until_ms);
 void lease_mark(struct lease *lease, enum ending ending, const char *detail); /* The first wins. */
-void lease_remove(struct worker *worker, struct lease *lease);
+void lease_remove(struct fleet_worker *worker, struct lease *lease);

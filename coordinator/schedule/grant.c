@@ -24,47 +24,49 @@ static void order_open_records(const struct job *job, struct order *order)
     }
 }
 
-int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job, const struct seat *seat)
+int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
+                  const struct vacancy *vacancy)
 {
     AUTO(order_free) struct order order = job_order(job);
-    struct attempt_note *note = notes_lease(turn->notes, seat->worker, job, ++fleet->last_attempt);
+    struct attempt_placement *state =
+        placement_lease(turn->placing, vacancy->worker, job, ++fleet->last_attempt);
 
     order_open_records(job, &order);
-    note->cases = job_count_cases(job);
-    note->past = job->past;
-    note->allowed_ms = length_allowed_ms(note->cases);
-    note->first = seat->deadline_ms == 0;
+    state->cases = job_count_cases(job);
+    state->past_duration = job->past_duration;
+    state->allowed_ms = duration_allowed_ms(state->cases);
+    state->first = vacancy->deadline_ms == 0;
     turn_move_job(turn, job, EVENT_LEASED);
-    order.attempt = note->attempt;
+    order.attempt = state->attempt;
     order.nonce = draw_nonce(&turn->seed, order.attempt);
     order.salt = fleet->salt;
-    order.slot = seat->slot->info.index;
+    order.slot = vacancy->slot->info.index;
     /* An attempt that waits has all its own time, however long the one before it takes. */
-    order.deadline_ms = note->allowed_ms;
-    if (seat->deadline_ms > turn->now_ms)
-        order.deadline_ms += seat->deadline_ms - turn->now_ms;
+    order.deadline_ms = state->allowed_ms;
+    if (vacancy->deadline_ms > turn->now_ms)
+        order.deadline_ms += vacancy->deadline_ms - turn->now_ms;
 
     json_t *encoded = arena_take_json(&turn->arena, order_encode(&order));
-    *LIST_ADD(&seat->worker->leases) = (struct lease){
+    *LIST_ADD(&vacancy->worker->leases) = (struct lease){
         .attempt = order.attempt,
         .job = job->id,
         .faults = job->faults,
         .slot = order.slot,
-        .device = seat->slot->device,
+        .device = vacancy->slot->device,
         .problem = job->problem,
         .solution = job->solution,
         .expires_ms = turn->now_ms + fleet->lease_ms,
         .deadline_ms = turn->now_ms + order.deadline_ms,
-        .offer = json_incref(encoded),
+        .upload = json_incref(encoded),
     };
-    turn_add(turn,
-             (struct decision){
-                 DECISION_LEASE, seat->worker, order.attempt, job,
-                 .lease = {encoded, {seat->worker->id, seat->worker->host, seat->slot->device}}});
+    turn_add(turn, (struct decision){DECISION_LEASE, vacancy->worker, order.attempt, job,
+                                     .lease = {encoded,
+                                               {vacancy->worker->id, vacancy->worker->host,
+                                                vacancy->slot->device}}});
     return turn->now_ms + order.deadline_ms;
 }
 
-void grant_next(struct turn *turn, struct worker *worker, int slot)
+void grant_next(struct turn *turn, struct fleet_worker *worker, int slot)
 {
     struct lease *first = NULL;
 
@@ -72,11 +74,12 @@ void grant_next(struct turn *turn, struct worker *worker, int slot)
         if (lease->slot == slot && (!first || lease->attempt < first->attempt))
             first = lease;
 
-    struct attempt_note *note = first ? notes_attempt(turn->notes, first->attempt) : NULL;
-    if (!note || note->first)
+    struct attempt_placement *state =
+        first ? placement_attempt(turn->placing, first->attempt) : NULL;
+    if (!state || state->first)
         return;
-    note->first = true;
+    state->first = true;
     /* Or each deadline would hand the sum of all before it on to the next. */
-    if (first->deadline_ms > turn->now_ms + note->allowed_ms)
-        first->deadline_ms = turn->now_ms + note->allowed_ms;
+    if (first->deadline_ms > turn->now_ms + state->allowed_ms)
+        first->deadline_ms = turn->now_ms + state->allowed_ms;
 }

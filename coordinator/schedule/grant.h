@@ -2,8 +2,9 @@
 
 #include "coordinator/schedule/vacancy.h"
 
-/* Leases the job to the seat, and returns the attempt's deadline. */
-int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job, const struct seat *seat);
+/* Leases the job to the vacancy, and returns the attempt's deadline. */
+int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
+                  const struct vacancy *vacancy);
 
 /* After an attempt of the slot has ended: the time of the one held ahead starts to run. */
-void grant_next(struct turn *turn, struct worker *worker, int slot);
+void grant_next(struct turn *turn, struct fleet_worker *worker, int slot);

@@ -65,6 +65,6 @@ json_t *witness_encode(const struct witness *witness)
 
 struct witness witness_decode(const json_t *value)
 {
-    return (struct witness){doc_integer(value, "worker", 0), doc_digest_at(value, "host"),
-                            doc_digest_at(value, "device")};
+    return (struct witness){json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
+                            json_doc_digest_at(value, "device")};
 }

@@ -69,7 +69,7 @@ struct culprits {
 
 /* How long a job has taken before; 0 where that is not known. It is read only while a worker that
  * leaves at a known time is present. */
-struct past {
+struct past_duration {
     int64_t rerun_ms; /* The attempts that last reran its records, if each has had one. */
     int64_t cut_ms;   /* The longest of its own attempts that was handed back or lost. */
 };
@@ -86,7 +86,7 @@ struct job {
     bool at_head; /* It is among the next of its lane, and none of its records is running. */
     struct digest avoid_device;
     LIST(struct job_record) records;
-    struct past past;
+    struct past_duration past_duration;
 };
 
 /* False when the event does not apply in that state. */

@@ -8,12 +8,12 @@ enum {
 };
 
 /* A lane with its jobs that are ready, oldest first. */
-struct line {
+struct ready_lane {
     struct lane *lane;
-    struct lane_note *note;
+    struct lane_placement *state;
     LIST(struct job *) jobs;
     size_t next;
-    size_t unread; /* How many seats to keep for jobs that the next turn will read. */
+    size_t unread; /* How many vacancies to keep for jobs that the next turn will read. */
     size_t granted;
     bool through; /* With the round under way. */
 };
@@ -21,28 +21,29 @@ struct line {
 struct placement {
     struct turn *turn;
     struct fleet *fleet;
-    struct seating seating;
-    LIST(struct line) lines;
+    struct vacancies vacancies;
+    LIST(struct ready_lane) lines;
 };
 
-static size_t count_room(const struct seats *seats, const struct wish *wish, bool idle, size_t room)
+static size_t count_room(const struct vacancy_list *list, const struct placement_request *request,
+                         bool idle, size_t room)
 {
-    for (size_t i = 0; i < seats->count && room < DEMAND_MAX; i++)
-        if (seat_serves(&seats->items[i], wish))
-            room += idle && seat_takes_ahead(&seats->items[i]) ? 2 : 1;
+    for (size_t i = 0; i < list->count && room < DEMAND_MAX; i++)
+        if (vacancy_serves(&list->items[i], request))
+            room += idle && vacancy_takes_ahead(&list->items[i]) ? 2 : 1;
     return room;
 }
 
 size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const struct lane *lane)
 {
-    AUTO(seating_free) struct seating seating = {0};
-    const struct wish wish = {notes_lane(turn->notes, lane)};
+    AUTO(vacancies_free) struct vacancies vacancies = {0};
+    const struct placement_request request = {placement_lane(turn->placing, lane)};
 
-    seating_survey(&seating, turn, fleet);
+    vacancies_survey(&vacancies, turn, fleet);
 
-    size_t room = count_room(&seating.idle, &wish, true, 0);
-    room = count_room(&seating.ahead, &wish, false, room);
-    room = count_room(&seating.full, &wish, false, room);
+    size_t room = count_room(&vacancies.idle, &request, true, 0);
+    room = count_room(&vacancies.ahead, &request, false, room);
+    room = count_room(&vacancies.full, &request, false, room);
     return room > 0 ? room + lane->passed_over : 0;
 }
 
@@ -71,8 +72,9 @@ static void form_lines(struct placement *placement)
     struct turn *turn = placement->turn;
 
     EACH (lane, turn->lanes) {
-        struct line line = {*lane, notes_lane(turn->notes, *lane),
-                            .unread = (*lane)->has_unread_jobs ? DEMAND_MAX : (*lane)->follow_ups};
+        struct ready_lane line = {*lane, placement_lane(turn->placing, *lane),
+                                  .unread =
+                                      (*lane)->has_unread_jobs ? DEMAND_MAX : (*lane)->follow_ups};
 
         EACH (job, turn->jobs)
             if ((*job)->lane == *lane && is_ready(*job))
@@ -81,52 +83,53 @@ static void form_lines(struct placement *placement)
     }
 }
 
-/* So that a job whose package nobody has leaves these seats to the jobs that come after it. */
-static void mark_wanted(const struct turn *turn, const struct seats *seats)
+/* So that a job whose package nobody has leaves these vacancies to the jobs that come after it. */
+static void mark_wanted(const struct turn *turn, const struct vacancy_list *list)
 {
-    EACH (seat, *seats) {
-        if (seat > seats->items && seat[-1].worker == seat->worker) {
-            seat->wanted = seat[-1].wanted;
+    EACH (vacancy, *list) {
+        if (vacancy > list->items && vacancy[-1].worker == vacancy->worker) {
+            vacancy->wanted = vacancy[-1].wanted;
             continue;
         }
-        for (size_t i = 0; i < turn->jobs.count && !seat->wanted; i++)
-            seat->wanted = turn->jobs.items[i]->state == JOB_QUEUED &&
-                           notes_has_package(seat->note, turn->jobs.items[i]->package);
+        for (size_t i = 0; i < turn->jobs.count && !vacancy->wanted; i++)
+            vacancy->wanted = turn->jobs.items[i]->state == JOB_QUEUED &&
+                              placement_has_package(vacancy->state, turn->jobs.items[i]->package);
     }
 }
 
-static bool goes_before(const struct line *a, const struct line *b)
+static bool goes_before(const struct ready_lane *a, const struct ready_lane *b)
 {
     if (a->lane->priority != b->lane->priority)
         return a->lane->priority > b->lane->priority;
-    return share_clock_ms(a->note->share) < share_clock_ms(b->note->share);
+    return share_clock_ms(a->state->share) < share_clock_ms(b->state->share);
 }
 
 /* Least for a line that can have the software that it prefers, then for one that prefers none. */
-static int software_rank(const struct seats *seats, const struct line *line)
+static int software_rank(const struct vacancy_list *list, const struct ready_lane *line)
 {
-    if (!line->note->prefers)
+    if (!line->state->prefers)
         return 1;
 
-    const struct seat *seat = seats_choose(seats, &(struct wish){line->note});
-    return seat ? 2 * notes_distance(line->note, seat->note, seat->slot) : INT_MAX;
+    const struct vacancy *vacancy = vacancy_choose(list, &(struct placement_request){line->state});
+    return vacancy ? 2 * placement_distance(line->state, vacancy->state, vacancy->slot) : INT_MAX;
 }
 
-/* Priorities and shares choose the campaign, and the software of the seats one of its lines. */
-static struct line *next_line(const struct placement *placement, const struct seats *seats)
+/* Priorities and shares choose the campaign, and the software of the vacancies one of its lines. */
+static struct ready_lane *next_line(const struct placement *placement,
+                                    const struct vacancy_list *list)
 {
-    struct line *first = NULL;
-    struct line *best = NULL;
+    struct ready_lane *first = NULL;
+    struct ready_lane *best = NULL;
     int best_rank = INT_MAX;
 
     EACH (line, placement->lines)
         if (!line->through && (!first || goes_before(line, first)))
             first = line;
     EACH (line, placement->lines) {
-        if (line->through || line->note->share != first->note->share)
+        if (line->through || line->state->share != first->state->share)
             continue;
 
-        const int rank = software_rank(seats, line);
+        const int rank = software_rank(list, line);
         if (!best || rank < best_rank) {
             best = line;
             best_rank = rank;
@@ -135,75 +138,75 @@ static struct line *next_line(const struct placement *placement, const struct se
     return best;
 }
 
-static struct seat *find_seat(struct placement *placement, const struct line *line,
-                              struct wish wish, bool ahead)
+static struct vacancy *find_vacancy(struct placement *placement, const struct ready_lane *line,
+                                    struct placement_request request, bool ahead)
 {
-    struct seating *seating = &placement->seating;
+    struct vacancies *vacancies = &placement->vacancies;
 
     if (!ahead)
-        return seats_choose(&seating->idle, &wish);
-    wish.even_reserved = true;
-    if (seats_choose(&seating->idle, &wish) ||
-        !shares_have_budget(&placement->turn->notes->shares, line->lane))
+        return vacancy_choose(&vacancies->idle, &request);
+    request.even_reserved = true;
+    if (vacancy_choose(&vacancies->idle, &request) ||
+        !shares_have_budget(&placement->turn->placing->shares, line->lane))
         return NULL;
-    wish.even_reserved = false;
+    request.even_reserved = false;
 
-    struct seat *seat = seats_choose(&seating->ahead, &wish);
-    return seat ? seat : seats_choose(&seating->full, &wish);
+    struct vacancy *vacancy = vacancy_choose(&vacancies->ahead, &request);
+    return vacancy ? vacancy : vacancy_choose(&vacancies->full, &request);
 }
 
-static void seat_job(struct placement *placement, struct job *job, struct seat *seat,
-                     int64_t length_ms)
+static void lease_job(struct placement *placement, struct job *job, struct vacancy *vacancy,
+                      int64_t duration_ms)
 {
-    struct seat behind = *seat;
+    struct vacancy behind = *vacancy;
 
-    if (seat->waiting)
-        retry_take_back(placement->turn, seat->worker, seat->waiting->attempt,
+    if (vacancy->waiting)
+        retry_take_back(placement->turn, vacancy->worker, vacancy->waiting->attempt,
                         "a job of higher priority takes its place");
-    behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, seat);
-    seat->taken = true;
-    if (seat->deadline_ms == 0 && seat_takes_ahead(seat)) {
-        behind.free_in_ms = notes_lane(placement->turn->notes, job->lane)->share->typical_ms;
-        behind.left_ms -= length_ms;
-        *LIST_ADD(&placement->seating.ahead) = behind;
+    behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, vacancy);
+    vacancy->taken = true;
+    if (vacancy->deadline_ms == 0 && vacancy_takes_ahead(vacancy)) {
+        behind.free_in_ms = placement_lane(placement->turn->placing, job->lane)->share->typical_ms;
+        behind.left_ms -= duration_ms;
+        *LIST_ADD(&placement->vacancies.ahead) = behind;
     }
 }
 
 /* Others must not take the slots that the lane's new jobs are due. */
-static void reserve(const struct seats *seats, struct line *line)
+static void reserve(const struct vacancy_list *list, struct ready_lane *line)
 {
-    const struct wish wish = {line->note};
+    const struct placement_request request = {line->state};
 
-    for (size_t i = 0; i < seats->count && line->unread > 0; i++) {
-        if (seat_serves(&seats->items[i], &wish)) {
-            seats->items[i].reserved = true;
+    for (size_t i = 0; i < list->count && line->unread > 0; i++) {
+        if (vacancy_serves(&list->items[i], &request)) {
+            list->items[i].reserved = true;
             line->unread--;
         }
     }
 }
 
 /* 0 unless it matters. */
-static int64_t estimate_ms(const struct placement *placement, const struct line *line,
+static int64_t estimate_ms(const struct placement *placement, const struct ready_lane *line,
                            const struct job *job)
 {
     if (placement->fleet->leaving == 0)
         return 0;
-    return length_estimate_ms(&line->note->lengths, job_count_cases(job), &job->past,
-                              placement->turn->now_ms);
+    return duration_estimate_ms(&line->state->durations, job_count_cases(job), &job->past_duration,
+                                placement->turn->now_ms);
 }
 
-/* Whether a job that found no seat leaves an idle one, which a shorter job could have. */
-static bool leaves_idle_seat(const struct placement *placement, const struct line *line)
+/* Whether a job that found no vacancy leaves an idle one, which a shorter job could have. */
+static bool leaves_idle_vacancy(const struct placement *placement, const struct ready_lane *line)
 {
     return placement->fleet->leaving > 0 &&
-           seats_choose(&placement->seating.idle, &(struct wish){line->note});
+           vacancy_choose(&placement->vacancies.idle, &(struct placement_request){line->state});
 }
 
 /* Deals with the line's next job. */
-static void serve(struct placement *placement, struct line *line, bool ahead)
+static void serve(struct placement *placement, struct ready_lane *line, bool ahead)
 {
     if (line->next == line->jobs.count) {
-        reserve(ahead ? &placement->seating.ahead : &placement->seating.idle, line);
+        reserve(ahead ? &placement->vacancies.ahead : &placement->vacancies.idle, line);
         line->through = true;
         return;
     }
@@ -212,19 +215,20 @@ static void serve(struct placement *placement, struct line *line, bool ahead)
     if (!is_ready(job))
         return;
 
-    const int64_t length_ms = estimate_ms(placement, line, job);
-    const struct wish wish = {line->note,
-                              seating_shun(placement->turn->notes, placement->fleet, line->note,
-                                           &job->culprits, length_ms),
-                              job->package, *job->avoid_device.text ? &job->avoid_device : NULL,
-                              .length_ms = length_ms};
-    struct seat *seat = find_seat(placement, line, wish, ahead);
-    if (seat) {
-        seat_job(placement, job, seat, length_ms);
+    const int64_t duration_ms = estimate_ms(placement, line, job);
+    const struct placement_request request = {
+        line->state,
+        vacancies_shun(placement->turn->placing, placement->fleet, line->state, &job->culprits,
+                       duration_ms),
+        job->package, *job->avoid_device.text ? &job->avoid_device : NULL,
+        .duration_ms = duration_ms};
+    struct vacancy *vacancy = find_vacancy(placement, line, request, ahead);
+    if (vacancy) {
+        lease_job(placement, job, vacancy, duration_ms);
         line->granted++;
-    } else if (wish.shunned.workers[0]) {
+    } else if (request.shunned.workers[0]) {
         line->lane->passed_over += ahead;
-    } else if (leaves_idle_seat(placement, line)) {
+    } else if (leaves_idle_vacancy(placement, line)) {
         /* Each counts twice, so that every turn looks twice as far. */
         if (ahead && line->lane->passed_over < DEMAND_MAX)
             line->lane->passed_over += 2;
@@ -235,51 +239,53 @@ static void serve(struct placement *placement, struct line *line, bool ahead)
 
 static void deal(struct placement *placement, bool ahead)
 {
-    const struct seats *seats = ahead ? &placement->seating.ahead : &placement->seating.idle;
+    const struct vacancy_list *list =
+        ahead ? &placement->vacancies.ahead : &placement->vacancies.idle;
 
-    mark_wanted(placement->turn, seats);
+    mark_wanted(placement->turn, list);
     EACH (line, placement->lines) {
         line->next = 0;
         line->through = false;
     }
-    for (struct line *line; (line = next_line(placement, seats));)
+    for (struct ready_lane *line; (line = next_line(placement, list));)
         serve(placement, line, ahead);
 }
 
-static void take_back(struct turn *turn, struct seat *seat, const char *why)
+static void take_back(struct turn *turn, struct vacancy *vacancy, const char *why)
 {
-    retry_take_back(turn, seat->worker, seat->waiting->attempt, why);
-    seat->taken = true;
+    retry_take_back(turn, vacancy->worker, vacancy->waiting->attempt, why);
+    vacancy->taken = true;
 }
 
 static void take_back_stopped(struct placement *placement)
 {
-    EACH (seat, placement->seating.full)
+    EACH (vacancy, placement->vacancies.full)
         EACH (campaign, placement->turn->stopped)
-            if (!seat->taken && seat->waiting->lane->lane.campaign == *campaign)
-                take_back(placement->turn, seat, "its campaign has stopped");
+            if (!vacancy->taken && vacancy->waiting->lane->lane.campaign == *campaign)
+                take_back(placement->turn, vacancy, "its campaign has stopped");
 }
 
 /* The job before it has taken longer than was thought. */
 static void take_back_late(struct placement *placement)
 {
-    EACH (seat, placement->seating.full)
-        if (!seat->taken && seat->leaves &&
-            !seat_has_time(seat, notes_length_ms(placement->turn->notes, seat->waiting)))
-            take_back(placement->turn, seat, "its worker would leave before it is done");
+    EACH (vacancy, placement->vacancies.full)
+        if (!vacancy->taken && vacancy->leaves &&
+            !vacancy_has_time(vacancy,
+                              placement_duration_ms(placement->turn->placing, vacancy->waiting)))
+            take_back(placement->turn, vacancy, "its worker would leave before it is done");
 }
 
-/* Keeps only the seats that have nothing to do: each was idle when this turn asked for jobs, and
- * no lane that it suits may have more than were asked for. */
+/* Keeps only the vacancies that have nothing to do: each was idle when this turn asked for jobs,
+ * and no lane that it suits may have more than were asked for. */
 static void find_spare(struct placement *placement)
 {
     EACH (line, placement->lines) {
         line->unread = line->granted >= DEMAND_MAX ? SIZE_MAX : 0;
-        reserve(&placement->seating.idle, line);
+        reserve(&placement->vacancies.idle, line);
     }
-    EACH (seat, placement->seating.idle)
-        if (seat->silent || !(seat->note->idle >> seat->slot->info.index & 1))
-            seat->reserved = true;
+    EACH (vacancy, placement->vacancies.idle)
+        if (vacancy->silent || !(vacancy->state->idle >> vacancy->slot->info.index & 1))
+            vacancy->reserved = true;
 }
 
 static void take_back_for_idle(struct placement *placement)
@@ -287,37 +293,41 @@ static void take_back_for_idle(struct placement *placement)
     struct turn *turn = placement->turn;
 
     find_spare(placement);
-    EACH (seat, placement->seating.full) {
-        if (seat->taken || seat->waiting->lane->unseated)
+    EACH (vacancy, placement->vacancies.full) {
+        if (vacancy->taken || vacancy->waiting->lane->no_vacancy)
             continue;
 
-        struct lane_note *lane = seat->waiting->lane;
-        const int64_t length_ms =
-            placement->fleet->leaving > 0 ? notes_length_ms(turn->notes, seat->waiting) : 0;
-        const struct wish wish = {
-            lane,
-            seating_shun(turn->notes, placement->fleet, lane, &seat->waiting->culprits, length_ms),
-            .length_ms = length_ms};
-        struct seat *spare = seats_choose(&placement->seating.idle, &wish);
+        struct lane_placement *lane = vacancy->waiting->lane;
+        const int64_t duration_ms = placement->fleet->leaving > 0
+                                        ? placement_duration_ms(turn->placing, vacancy->waiting)
+                                        : 0;
+        const struct placement_request request = {lane,
+                                                  vacancies_shun(turn->placing, placement->fleet,
+                                                                 lane, &vacancy->waiting->culprits,
+                                                                 duration_ms),
+                                                  .duration_ms = duration_ms};
+        struct vacancy *spare = vacancy_choose(&placement->vacancies.idle, &request);
 
         if (spare) {
             spare->reserved = true;
-            take_back(turn, seat, "another slot is idle");
+            take_back(turn, vacancy, "another slot is idle");
         } else {
-            lane->unseated =
-                !wish.shunned.workers[0] &&
-                (length_ms == 0 || !seats_choose(&placement->seating.idle, &(struct wish){lane}));
+            lane->no_vacancy =
+                !request.shunned.workers[0] &&
+                (duration_ms == 0 ||
+                 !vacancy_choose(&placement->vacancies.idle, &(struct placement_request){lane}));
         }
     }
 }
 
-static void note_idle(const struct placement *placement)
+static void remember_idle(const struct placement *placement)
 {
-    for (struct worker_note *note = placement->turn->notes->workers; note; note = note->hh.next)
-        note->idle = 0;
-    EACH (seat, placement->seating.idle)
-        if (!seat->taken)
-            seat->note->idle |= UINT64_C(1) << seat->slot->info.index;
+    for (struct worker_placement *state = placement->turn->placing->workers; state;
+         state = state->hh.next)
+        state->idle = 0;
+    EACH (vacancy, placement->vacancies.idle)
+        if (!vacancy->taken)
+            vacancy->state->idle |= UINT64_C(1) << vacancy->slot->info.index;
 }
 
 void place_jobs(struct turn *turn, struct fleet *fleet)
@@ -328,18 +338,18 @@ void place_jobs(struct turn *turn, struct fleet *fleet)
         if ((*job)->state == JOB_QUEUED)
             prune(turn, *job);
     form_lines(&placement);
-    notes_sum(turn->notes);
-    seating_survey(&placement.seating, turn, fleet);
+    placement_sum(turn->placing);
+    vacancies_survey(&placement.vacancies, turn, fleet);
     take_back_stopped(&placement);
     if (fleet->leaving > 0)
         take_back_late(&placement);
     deal(&placement, false);
     deal(&placement, true);
     take_back_for_idle(&placement);
-    note_idle(&placement);
+    remember_idle(&placement);
 
     EACH (line, placement.lines)
         free(line->jobs.items);
     free(placement.lines.items);
-    seating_free(&placement.seating);
+    vacancies_free(&placement.vacancies);
 }

@@ -5,25 +5,25 @@
 
 static_assert(SLOTS_MAX <= 64, "a set of slots is 64 bits");
 
-static void free_lane(struct notes *notes, struct lane_note *note)
+static void free_lane(struct placement_state *placing, struct lane_placement *state)
 {
-    shares_release(&notes->shares, note->share);
-    json_decref(note->lane.need.document);
-    free(note->misfits.items);
-    free(note->distances.items);
-    free(note);
+    shares_release(&placing->shares, state->share);
+    json_decref(state->lane.need.document);
+    free(state->misfits.items);
+    free(state->distances.items);
+    free(state);
 }
 
-void notes_clear(struct notes *notes)
+void placement_clear(struct placement_state *placing)
 {
-    struct attempt_note *attempt = notes->attempts;
-    struct worker_note *worker = notes->workers;
-    struct lane_note *lane = notes->lanes;
+    struct attempt_placement *attempt = placing->attempts;
+    struct worker_placement *worker = placing->workers;
+    struct lane_placement *lane = placing->lanes;
     void *next;
 
-    HASH_CLEAR(hh, notes->attempts);
-    HASH_CLEAR(hh, notes->workers);
-    HASH_CLEAR(hh, notes->lanes);
+    HASH_CLEAR(hh, placing->attempts);
+    HASH_CLEAR(hh, placing->workers);
+    HASH_CLEAR(hh, placing->lanes);
     for (; attempt; attempt = next) {
         next = attempt->hh.next;
         free(attempt);
@@ -35,196 +35,202 @@ void notes_clear(struct notes *notes)
     }
     for (; lane; lane = next) {
         next = lane->hh.next;
-        free_lane(notes, lane);
+        free_lane(placing, lane);
     }
-    free(notes->shares.items);
-    *notes = (struct notes){0};
+    free(placing->shares.items);
+    *placing = (struct placement_state){0};
 }
 
 /* One in a turn is enough, as no turn ends many more lanes than that. */
-static void drop_a_stale_lane(struct notes *notes)
+static void drop_a_stale_lane(struct placement_state *placing)
 {
-    for (struct lane_note *lane = notes->lanes; lane; lane = lane->hh.next) {
-        if (notes->now_ms - lane->seen_ms > LANE_NOTE_MS) {
-            HASH_DEL(notes->lanes, lane);
-            free_lane(notes, lane);
+    for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next) {
+        if (placing->now_ms - lane->seen_ms > LANE_KEPT_MS) {
+            HASH_DEL(placing->lanes, lane);
+            free_lane(placing, lane);
             return;
         }
     }
 }
 
-void notes_advance(struct notes *notes, const struct fleet *fleet, int64_t now_ms)
+void placement_advance(struct placement_state *placing, const struct fleet *fleet, int64_t now_ms)
 {
-    const int64_t passed_ms = now_ms - notes->now_ms;
+    const int64_t passed_ms = now_ms - placing->now_ms;
 
-    notes->now_ms = now_ms;
-    for (struct attempt_note *note = notes->attempts; note; note = note->hh.next) {
-        struct share *share = note->lane->share;
+    placing->now_ms = now_ms;
+    for (struct attempt_placement *state = placing->attempts; state; state = state->hh.next) {
+        struct share *share = state->lane->share;
 
-        note->lane->seen_ms = now_ms;
-        if (!note->first)
+        state->lane->seen_ms = now_ms;
+        if (!state->first)
             continue;
-        note->ran_ms += passed_ms;
+        state->ran_ms += passed_ms;
         share->used_ms += passed_ms;
-        if (!share->measured && note->ran_ms > share->typical_ms)
-            share->typical_ms = note->ran_ms;
+        if (!share->measured && state->ran_ms > share->typical_ms)
+            share->typical_ms = state->ran_ms;
     }
-    drop_a_stale_lane(notes);
+    drop_a_stale_lane(placing);
     EACH (worker, fleet->workers)
-        if ((*worker)->leases.count > 0 && notes->attempts &&
+        if ((*worker)->leases.count > 0 && placing->attempts &&
             (passed_ms > SILENT_MS || now_ms - (*worker)->heard_ms > SILENT_MS))
-            notes_worker(notes, *worker)->doubt_until_ms = now_ms + DOUBT_MS;
+            placement_worker(placing, *worker)->doubt_until_ms = now_ms + DOUBT_MS;
 }
 
-void notes_sum(struct notes *notes)
+void placement_sum(struct placement_state *placing)
 {
-    EACH (share, notes->shares)
+    EACH (share, placing->shares)
         (*share)->ran_ms = (*share)->rest_ms = 0;
-    for (struct attempt_note *note = notes->attempts; note; note = note->hh.next) {
-        note->lane->share->ran_ms += note->ran_ms;
-        note->lane->share->rest_ms += share_rest_ms(note->lane->share, note->ran_ms);
+    for (struct attempt_placement *state = placing->attempts; state; state = state->hh.next) {
+        state->lane->share->ran_ms += state->ran_ms;
+        state->lane->share->rest_ms += share_rest_ms(state->lane->share, state->ran_ms);
     }
-    for (struct lane_note *lane = notes->lanes; lane; lane = lane->hh.next)
-        lane->unseated = false;
-    shares_catch_up(&notes->shares);
+    for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next)
+        lane->no_vacancy = false;
+    shares_catch_up(&placing->shares);
 }
 
-struct lane_note *notes_lane(struct notes *notes, const struct lane *lane)
+struct lane_placement *placement_lane(struct placement_state *placing, const struct lane *lane)
 {
-    struct lane_note *note = NULL;
+    struct lane_placement *state = NULL;
 
-    HASH_FIND(hh, notes->lanes, &lane->id, sizeof(lane->id), note);
-    if (!note) {
-        note = xcalloc(1, sizeof(*note));
-        note->lane =
+    HASH_FIND(hh, placing->lanes, &lane->id, sizeof(lane->id), state);
+    if (!state) {
+        state = xcalloc(1, sizeof(*state));
+        state->lane =
             (struct lane){lane->id, lane->campaign, .need = lane->need, .unlike = lane->unlike};
         json_incref(lane->need.document);
-        note->prefers = doc_at(lane->need.document, "prefers") != NULL;
-        note->share = shares_hold(&notes->shares, lane);
-        HASH_ADD(hh, notes->lanes, lane.id, sizeof(lane->id), note);
+        state->prefers = json_doc_at(lane->need.document, "prefers") != NULL;
+        state->share = shares_hold(&placing->shares, lane);
+        HASH_ADD(hh, placing->lanes, lane.id, sizeof(lane->id), state);
     }
-    note->share->priority = lane->priority;
-    note->seen_ms = notes->now_ms;
-    return note;
+    state->share->priority = lane->priority;
+    state->seen_ms = placing->now_ms;
+    return state;
 }
 
-struct worker_note *notes_worker(struct notes *notes, const struct worker *worker)
+struct worker_placement *placement_worker(struct placement_state *placing,
+                                          const struct fleet_worker *worker)
 {
-    struct worker_note *note = NULL;
+    struct worker_placement *state = NULL;
 
-    HASH_FIND(hh, notes->workers, &worker->id, sizeof(worker->id), note);
-    if (!note) {
-        note = xcalloc(1, sizeof(*note));
-        note->worker = worker->id;
-        note->index = HASH_COUNT(notes->workers);
-        HASH_ADD(hh, notes->workers, worker, sizeof(worker->id), note);
+    HASH_FIND(hh, placing->workers, &worker->id, sizeof(worker->id), state);
+    if (!state) {
+        state = xcalloc(1, sizeof(*state));
+        state->worker = worker->id;
+        state->index = HASH_COUNT(placing->workers);
+        HASH_ADD(hh, placing->workers, worker, sizeof(worker->id), state);
     }
-    if (note->slots_document == worker->slots_document)
-        return note;
+    if (state->slots_document == worker->slots_document)
+        return state;
 
     /* The reference keeps a later document from having the same address. */
-    json_decref(note->slots_document);
-    note->slots_document = json_incref(worker->slots_document);
-    note->ahead = note->idle = 0;
+    json_decref(state->slots_document);
+    state->slots_document = json_incref(worker->slots_document);
+    state->ahead = state->idle = 0;
     EACH (slot, worker->slots)
-        if (doc_integer(slot->info.document, "ahead", 0) >= 1)
-            note->ahead |= UINT64_C(1) << slot->info.index;
-    for (struct lane_note *lane = notes->lanes; lane; lane = lane->hh.next) {
-        if (note->index < lane->misfits.count)
-            lane->misfits.items[note->index] = 0;
-        if (note->index < lane->distances.count)
-            lane->distances.items[note->index] = 0;
+        if (json_doc_integer(slot->info.document, "ahead", 0) >= 1)
+            state->ahead |= UINT64_C(1) << slot->info.index;
+    for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next) {
+        if (state->index < lane->misfits.count)
+            lane->misfits.items[state->index] = 0;
+        if (state->index < lane->distances.count)
+            lane->distances.items[state->index] = 0;
     }
-    return note;
+    return state;
 }
 
-struct attempt_note *notes_attempt(const struct notes *notes, int64_t attempt)
+struct attempt_placement *placement_attempt(const struct placement_state *placing, int64_t attempt)
 {
-    struct attempt_note *note = NULL;
+    struct attempt_placement *state = NULL;
 
-    HASH_FIND(hh, notes->attempts, &attempt, sizeof(attempt), note);
-    return note;
+    HASH_FIND(hh, placing->attempts, &attempt, sizeof(attempt), state);
+    return state;
 }
 
-struct attempt_note *notes_lease(struct notes *notes, const struct worker *worker,
-                                 const struct job *job, int64_t attempt)
+struct attempt_placement *placement_lease(struct placement_state *placing,
+                                          const struct fleet_worker *worker, const struct job *job,
+                                          int64_t attempt)
 {
-    struct attempt_note *note = xcalloc(1, sizeof(*note));
-    int64_t *packages = notes_worker(notes, worker)->packages;
+    struct attempt_placement *state = xcalloc(1, sizeof(*state));
+    int64_t *packages = placement_worker(placing, worker)->packages;
     size_t place = 0;
 
-    *note = (struct attempt_note){attempt, notes_lane(notes, job->lane), job->culprits};
-    HASH_ADD(hh, notes->attempts, attempt, sizeof(attempt), note);
-    share_serve(note->lane->share);
-    while (place < NOTED_PACKAGES_MAX - 1 && packages[place] != job->package)
+    *state = (struct attempt_placement){attempt, placement_lane(placing, job->lane), job->culprits};
+    HASH_ADD(hh, placing->attempts, attempt, sizeof(attempt), state);
+    share_serve(state->lane->share);
+    while (place < KNOWN_PACKAGES_MAX - 1 && packages[place] != job->package)
         place++;
     memmove(packages + 1, packages, place * sizeof(*packages));
     packages[0] = job->package;
-    return note;
+    return state;
 }
 
-int64_t notes_length_ms(const struct notes *notes, const struct attempt_note *note)
+int64_t placement_duration_ms(const struct placement_state *placing,
+                              const struct attempt_placement *state)
 {
-    return length_estimate_ms(&note->lane->lengths, note->cases, &note->past, notes->now_ms);
+    return duration_estimate_ms(&state->lane->durations, state->cases, &state->past_duration,
+                                placing->now_ms);
 }
 
-void notes_start(struct notes *notes, int64_t attempt)
+void placement_start(struct placement_state *placing, int64_t attempt)
 {
-    struct attempt_note *note = notes_attempt(notes, attempt);
+    struct attempt_placement *state = placement_attempt(placing, attempt);
 
-    if (note)
-        note->started = true;
+    if (state)
+        state->started = true;
 }
 
-void notes_end(struct notes *notes, int64_t attempt, enum ending ending)
+void placement_end(struct placement_state *placing, int64_t attempt, enum ending ending)
 {
-    struct attempt_note *note = notes_attempt(notes, attempt);
+    struct attempt_placement *state = placement_attempt(placing, attempt);
 
-    if (!note)
+    if (!state)
         return;
-    if (ending == ENDING_RESULT && note->first)
-        share_measure(note->lane->share, note->ran_ms);
+    if (ending == ENDING_RESULT && state->first)
+        share_measure(state->lane->share, state->ran_ms);
     /* One that was cut short counts too, if it shows the estimate to be too low. */
-    if (note->first && (ending == ENDING_RESULT ||
-                        (ending == ENDING_RELEASED && note->ran_ms > notes_length_ms(notes, note))))
-        lengths_add(&note->lane->lengths, note->cases, note->ran_ms, notes->now_ms);
-    HASH_DEL(notes->attempts, note);
-    free(note);
+    if (state->first &&
+        (ending == ENDING_RESULT ||
+         (ending == ENDING_RELEASED && state->ran_ms > placement_duration_ms(placing, state))))
+        durations_add(&state->lane->durations, state->cases, state->ran_ms, placing->now_ms);
+    HASH_DEL(placing->attempts, state);
+    free(state);
 }
 
-bool notes_suits(struct lane_note *lane, const struct worker_note *note,
-                 const struct worker *worker, const struct slot *slot)
+bool placement_suits(struct lane_placement *lane, const struct worker_placement *state,
+                     const struct fleet_worker *worker, const struct slot *slot)
 {
     const uint64_t bit = UINT64_C(1) << slot->info.index;
 
-    while (lane->misfits.count <= note->index)
+    while (lane->misfits.count <= state->index)
         *LIST_ADD(&lane->misfits) = 0;
-    if (lane->misfits.items[note->index] & bit)
+    if (lane->misfits.items[state->index] & bit)
         return false;
     if (fleet_slot_suits(worker, slot, &lane->lane))
         return true;
     if (!need_fits(&lane->lane.need, &slot->info, NULL))
-        lane->misfits.items[note->index] |= bit;
+        lane->misfits.items[state->index] |= bit;
     return false;
 }
 
-int notes_distance(struct lane_note *lane, const struct worker_note *note, const struct slot *slot)
+int placement_distance(struct lane_placement *lane, const struct worker_placement *state,
+                       const struct slot *slot)
 {
     if (!lane->prefers)
         return 0;
-    while (lane->distances.count <= note->index)
+    while (lane->distances.count <= state->index)
         *LIST_ADD(&lane->distances) = 0;
 
-    int *known = &lane->distances.items[note->index];
+    int *known = &lane->distances.items[state->index];
     if (*known == 0)
         *known = 1 + need_distance(&lane->lane.need, &slot->info);
     return *known - 1;
 }
 
-bool notes_has_package(const struct worker_note *note, int64_t package)
+bool placement_has_package(const struct worker_placement *state, int64_t package)
 {
-    for (size_t i = 0; i < NOTED_PACKAGES_MAX; i++)
-        if (note->packages[i] == package)
+    for (size_t i = 0; i < KNOWN_PACKAGES_MAX; i++)
+        if (state->packages[i] == package)
             return true;
     return false;
 }

@@ -8,7 +8,8 @@ enum {
     RETRY_DELAY_MS = 500
 };
 
-static void requeue(struct turn *turn, struct worker *worker, struct lease *lease, int64_t delay_ms)
+static void requeue(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
+                    int64_t delay_ms)
 {
     const bool faulty = lease->ending != ENDING_RELEASED && lease->ending != ENDING_CANCELLED;
     const int faults = lease->faults + faulty;
@@ -26,12 +27,12 @@ static void requeue(struct turn *turn, struct worker *worker, struct lease *leas
 }
 
 /* The earlier attempt of its slot that it waits for, or NULL. */
-static const struct lease *waits_for(const struct turn *turn, const struct worker *worker,
+static const struct lease *waits_for(const struct turn *turn, const struct fleet_worker *worker,
                                      const struct lease *lease)
 {
-    const struct attempt_note *note = notes_attempt(turn->notes, lease->attempt);
+    const struct attempt_placement *state = placement_attempt(turn->placing, lease->attempt);
 
-    if (note && note->started)
+    if (state && state->started)
         return NULL;
     EACH (other, worker->leases)
         if (other->slot == lease->slot && other->attempt < lease->attempt)
@@ -40,20 +41,20 @@ static const struct lease *waits_for(const struct turn *turn, const struct worke
 }
 
 /* A job that was only held ahead has not taken its worker down. */
-static void excuse(const struct turn *turn, const struct worker *worker, struct lease *lease)
+static void excuse(const struct turn *turn, const struct fleet_worker *worker, struct lease *lease)
 {
     const struct lease *first = waits_for(turn, worker, lease);
 
     if (!first)
         return;
     /* One that no heartbeat has listed runs out later, when it would seem to be the first. */
-    if (first->ending == ENDING_LOST && lease->offer)
+    if (first->ending == ENDING_LOST && lease->upload)
         lease_mark(lease, ENDING_LOST, "its worker was lost");
     if (lease->ending == ENDING_LOST || lease->ending == ENDING_OVERDUE)
         lease->ending = ENDING_RELEASED;
 }
 
-static bool has_endings(const struct worker *worker)
+static bool has_endings(const struct fleet_worker *worker)
 {
     EACH (lease, worker->leases)
         if (lease->ending != ENDING_NONE)
@@ -64,7 +65,7 @@ static bool has_endings(const struct worker *worker)
 void retry_ended_attempts(struct turn *turn, struct fleet *fleet)
 {
     EACH (entry, fleet->workers) {
-        struct worker *worker = *entry;
+        struct fleet_worker *worker = *entry;
 
         if (!has_endings(worker))
             continue;
@@ -79,7 +80,8 @@ void retry_ended_attempts(struct turn *turn, struct fleet *fleet)
     }
 }
 
-void retry_take_back(struct turn *turn, struct worker *worker, int64_t attempt, const char *why)
+void retry_take_back(struct turn *turn, struct fleet_worker *worker, int64_t attempt,
+                     const char *why)
 {
     struct lease *lease = lease_find(worker, attempt);
 

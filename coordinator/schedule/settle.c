@@ -16,7 +16,8 @@ static void refuse(struct turn *turn, const struct submission *submission,
         lease_mark(lease, ENDING_REFUSED, clean);
 }
 
-static struct attempt *find_attempt(const struct turn *turn, const struct submission *submission)
+static struct answered_attempt *find_attempt(const struct turn *turn,
+                                             const struct submission *submission)
 {
     EACH (attempt, turn->attempts)
         if (attempt->id == submission->attempt && attempt->witness.worker == submission->worker->id)
@@ -26,7 +27,7 @@ static struct attempt *find_attempt(const struct turn *turn, const struct submis
 
 static const struct result *open_result(struct turn *turn, const struct fleet *fleet,
                                         const struct submission *submission,
-                                        const struct attempt *attempt, struct error *err)
+                                        const struct answered_attempt *attempt, struct error *err)
 {
     const struct job *job = attempt->job;
     const struct public_key *key = &submission->worker->signing_key;
@@ -37,7 +38,7 @@ static const struct result *open_result(struct turn *turn, const struct fleet *f
     order.nonce = attempt->nonce;
     order.salt = fleet->salt;
     EACH (record, job->records)
-        if (doc_has_text(attempt->records, record->order.record.text))
+        if (json_doc_has_text(attempt->records, record->order.record.text))
             order_add_record(&order, &record->order);
     /* The worker's keys may have been rotated since. */
     if (unsealed && memcmp(unsealed->signer.bytes, key->bytes, sizeof(key->bytes)) == 0)
@@ -50,13 +51,15 @@ static const struct result *open_result(struct turn *turn, const struct fleet *f
 }
 
 static void count_rerun(struct turn *turn, const struct submission *submission,
-                        const struct attempt *attempt, const struct signed_rerun *signed_rerun)
+                        const struct answered_attempt *attempt,
+                        const struct signed_rerun *signed_rerun)
 {
     const struct job *job = attempt->job;
     double *cases_ns =
         arena_calloc(&turn->arena, signed_rerun->rerun.outcome.timings.cases.count, sizeof(double));
-    const struct request request = {&job->lane->profile, &job->lane->need, attempt->witness.host,
-                                    attempt->witness.device, cases_ns};
+    const struct verdict_request request = {&job->lane->profile, &job->lane->need,
+                                            attempt->witness.host, attempt->witness.device,
+                                            cases_ns};
     struct judgement *judgement = arena_calloc(&turn->arena, 1, sizeof(*judgement));
     const struct job_record *found = NULL;
 
@@ -80,8 +83,8 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
 }
 
 /* Ends the job's live attempt: this one, or the retry that a late result has overtaken. */
-static void end_live_attempt(struct turn *turn, struct fleet *fleet, struct worker *sender,
-                             const struct attempt *attempt)
+static void end_live_attempt(struct turn *turn, struct fleet *fleet, struct fleet_worker *sender,
+                             const struct answered_attempt *attempt)
 {
     struct lease *own = lease_find(sender, attempt->id);
 
@@ -101,7 +104,7 @@ static void end_live_attempt(struct turn *turn, struct fleet *fleet, struct work
 }
 
 static void accept(struct turn *turn, struct fleet *fleet, const struct submission *submission,
-                   struct attempt *attempt, const struct result *result)
+                   struct answered_attempt *attempt, const struct result *result)
 {
     turn_add(turn, (struct decision){DECISION_ACCEPT_RESULT, submission->worker, attempt->id,
                                      .result = attempt->result});
@@ -115,7 +118,7 @@ static void accept(struct turn *turn, struct fleet *fleet, const struct submissi
 void settle_submission(struct turn *turn, struct fleet *fleet, const struct submission *submission)
 {
     const struct digest digest = digest_of(submission->bytes, submission->size);
-    struct attempt *attempt = find_attempt(turn, submission);
+    struct answered_attempt *attempt = find_attempt(turn, submission);
     const struct result *result = NULL;
     struct error err;
 

@@ -19,14 +19,14 @@ bool turn_move_job(struct turn *turn, struct job *job, enum job_event event)
     return true;
 }
 
-void turn_end_attempt(struct turn *turn, struct worker *worker, struct lease *lease,
+void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
                       enum ending ending, const char *detail)
 {
     const int slot = lease->slot;
 
     turn_add(turn, (struct decision){DECISION_END_ATTEMPT, worker, lease->attempt, .ending = ending,
                                      .text = detail ? arena_strdup(&turn->arena, detail) : NULL});
-    notes_end(turn->notes, lease->attempt, ending);
+    placement_end(turn->placing, lease->attempt, ending);
     lease_remove(worker, lease);
     grant_next(turn, worker, slot);
 }
@@ -96,9 +96,9 @@ void turn_route_records(struct turn *turn, struct job *job, bool keep,
 
 void turn_decide(struct turn *turn, struct fleet *fleet)
 {
-    notes_advance(turn->notes, fleet, turn->now_ms);
+    placement_advance(turn->placing, fleet, turn->now_ms);
     EACH (attempt, turn->started)
-        notes_start(turn->notes, *attempt);
+        placement_start(turn->placing, *attempt);
     EACH (review, turn->reviews)
         review_record(turn, review);
     /* Results come before endings: one that arrived with its worker's goodbye still ends its job.

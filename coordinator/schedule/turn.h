@@ -7,7 +7,7 @@
 #include "coordinator/schedule/placement_state.h"
 
 /* An attempt, live or ended, for which a result has come. */
-struct attempt {
+struct answered_attempt {
     int64_t id;
     struct job *job;
     struct witness witness;
@@ -18,7 +18,7 @@ struct attempt {
 };
 
 struct submission {
-    struct worker *worker;
+    struct fleet_worker *worker;
     int64_t attempt;
     const char *bytes;
     size_t size;
@@ -56,7 +56,7 @@ enum decision_kind {
 
 struct decision {
     enum decision_kind kind;
-    struct worker *worker;
+    struct fleet_worker *worker;
     int64_t attempt;
     const struct job *job;
     const struct record_state *record;
@@ -99,17 +99,17 @@ struct decision {
 struct turn {
     struct arena arena;
     int64_t now_ms;
-    struct nonce seed;     /* Secret randomness, from which the attempts' nonces are drawn. */
-    struct notes *notes;   /* Borrowed: they last as long as the fleet. */
+    struct nonce seed; /* Secret randomness, from which the attempts' nonces are drawn. */
+    struct placement_state *placing; /* Borrowed: they last as long as the fleet. */
     LIST(int64_t) started; /* The attempts whose progress says that a trial has started. */
     LIST(int64_t) stopped; /* The campaigns that are paused, or have spent their budgets. */
     LIST(struct submission) submissions;
-    LIST(struct attempt) attempts;
+    LIST(struct answered_attempt) attempts;
     LIST(struct review) reviews;
     LIST(struct lane *) lanes; /* By priority, and then in the order that breaks a tie. */
     LIST(struct job *) jobs;   /* Oldest first. */
     LIST(struct decision) decisions;
-    bool needs_past; /* Each job is to be read with its `past`. */
+    bool needs_past_duration; /* Each job is to be read with its `past`. */
 };
 
 /* How many of the lane's jobs the coming step could lease. */
@@ -122,7 +122,7 @@ void turn_free(struct turn *turn);
 
 struct decision *turn_add(struct turn *turn, struct decision decision);
 bool turn_move_job(struct turn *turn, struct job *job, enum job_event event);
-void turn_end_attempt(struct turn *turn, struct worker *worker, struct lease *lease,
+void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
                       enum ending ending, const char *detail);
 
 /* Takes each open record out of the job: closed, or moved to a follow-up. With `keep`, one that
@@ -140,5 +140,6 @@ void settle_submission(struct turn *turn, struct fleet *fleet, const struct subm
 void retry_ended_attempts(struct turn *turn, struct fleet *fleet);
 
 /* Ends an attempt that is held ahead, at no fault. Its job is ready again at once. */
-void retry_take_back(struct turn *turn, struct worker *worker, int64_t attempt, const char *why);
+void retry_take_back(struct turn *turn, struct fleet_worker *worker, int64_t attempt,
+                     const char *why);
 void place_jobs(struct turn *turn, struct fleet *fleet);

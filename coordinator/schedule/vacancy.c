@@ -1,6 +1,6 @@
 #include "coordinator/schedule/vacancy.h"
 
-/* What speaks against a seat, as the wait that would be just as bad. */
+/* What speaks against a vacancy, as the wait that would be just as bad. */
 enum {
     COST_WANTED_MS = 1,
     COST_COLD_MS = 1000,
@@ -16,7 +16,8 @@ struct queue {
     const struct lease *last;
 };
 
-static void find_queues(const struct turn *turn, const struct worker *worker, struct queue *queues)
+static void find_queues(const struct turn *turn, const struct fleet_worker *worker,
+                        struct queue *queues)
 {
     bool submits = false;
 
@@ -42,90 +43,92 @@ static void find_queues(const struct turn *turn, const struct worker *worker, st
     }
 }
 
-bool seat_takes_ahead(const struct seat *seat)
+bool vacancy_takes_ahead(const struct vacancy *vacancy)
 {
-    return (seat->note->ahead >> seat->slot->info.index & 1) && !seat->silent;
+    return (vacancy->state->ahead >> vacancy->slot->info.index & 1) && !vacancy->silent;
 }
 
-bool seat_has_time(const struct seat *seat, int64_t length_ms)
+bool vacancy_has_time(const struct vacancy *vacancy, int64_t duration_ms)
 {
-    return !seat->leaves || length_ms <= seat->left_ms;
+    return !vacancy->leaves || duration_ms <= vacancy->left_ms;
 }
 
 /* Nothing is known of an attempt that a former leader gave, so it may take all the time. */
-static int64_t left_after(const struct notes *notes, const struct attempt_note *first,
-                          int64_t left_ms)
+static int64_t left_after(const struct placement_state *placing,
+                          const struct attempt_placement *first, int64_t left_ms)
 {
     if (!first)
         return -1;
 
-    const int64_t rest_ms = notes_length_ms(notes, first) - first->ran_ms;
+    const int64_t rest_ms = placement_duration_ms(placing, first) - first->ran_ms;
     return rest_ms > 0 ? left_ms - rest_ms : left_ms;
 }
 
-static void add_busy(struct seating *seating, const struct notes *notes, struct seat seat,
-                     const struct queue *queue, int64_t now_ms)
+static void add_busy(struct vacancies *vacancies, const struct placement_state *placing,
+                     struct vacancy vacancy, const struct queue *queue, int64_t now_ms)
 {
-    const struct attempt_note *first = notes_attempt(notes, queue->first->attempt);
+    const struct attempt_placement *first = placement_attempt(placing, queue->first->attempt);
 
-    seat.free_in_ms = first ? share_rest_ms(first->lane->share, first->ran_ms) : 0;
-    seat.deadline_ms = queue->first->deadline_ms;
-    if (seat.leaves)
-        seat.left_ms = left_after(notes, first, seat.left_ms);
+    vacancy.free_in_ms = first ? share_rest_ms(first->lane->share, first->ran_ms) : 0;
+    vacancy.deadline_ms = queue->first->deadline_ms;
+    if (vacancy.leaves)
+        vacancy.left_ms = left_after(placing, first, vacancy.left_ms);
     if (queue->count == 1) {
-        *LIST_ADD(&seating->ahead) = seat;
+        *LIST_ADD(&vacancies->ahead) = vacancy;
         return;
     }
-    seat.waiting = notes_attempt(notes, queue->last->attempt);
-    if (seat.waiting && !seat.waiting->started && now_ms >= seat.note->doubt_until_ms)
-        *LIST_ADD(&seating->full) = seat;
+    vacancy.waiting = placement_attempt(placing, queue->last->attempt);
+    if (vacancy.waiting && !vacancy.waiting->started && now_ms >= vacancy.state->doubt_until_ms)
+        *LIST_ADD(&vacancies->full) = vacancy;
 }
 
-void seating_survey(struct seating *seating, const struct turn *turn, const struct fleet *fleet)
+void vacancies_survey(struct vacancies *vacancies, const struct turn *turn,
+                      const struct fleet *fleet)
 {
     struct queue queues[SLOTS_MAX];
 
     EACH (entry, fleet->workers) {
-        struct worker *worker = *entry;
-        struct seat seat = {worker, notes_worker(turn->notes, worker),
-                            .silent = turn->now_ms - worker->heard_ms > SILENT_MS,
-                            .leaves = worker->leaves_ms != 0,
-                            .left_ms = worker->leaves_ms - turn->now_ms};
+        struct fleet_worker *worker = *entry;
+        struct vacancy vacancy = {worker, placement_worker(turn->placing, worker),
+                                  .silent = turn->now_ms - worker->heard_ms > SILENT_MS,
+                                  .leaves = worker->leaves_ms != 0,
+                                  .left_ms = worker->leaves_ms - turn->now_ms};
 
         find_queues(turn, worker, queues);
         for (size_t i = 0; i < worker->slots.count; i++) {
-            seat.slot = &worker->slots.items[i];
+            vacancy.slot = &worker->slots.items[i];
             /* A slot that wants no job may still hold one that is better off elsewhere. */
-            if (queues[i].count < 2 && (!worker->takes_jobs || seat.slot->paused))
+            if (queues[i].count < 2 && (!worker->takes_jobs || vacancy.slot->paused))
                 continue;
             if (queues[i].count == 0)
-                *LIST_ADD(&seating->idle) = seat;
-            else if (seat_takes_ahead(&seat))
-                add_busy(seating, turn->notes, seat, &queues[i], turn->now_ms);
+                *LIST_ADD(&vacancies->idle) = vacancy;
+            else if (vacancy_takes_ahead(&vacancy))
+                add_busy(vacancies, turn->placing, vacancy, &queues[i], turn->now_ms);
         }
     }
 }
 
-void seating_free(struct seating *seating)
+void vacancies_free(struct vacancies *vacancies)
 {
-    free(seating->idle.items);
-    free(seating->ahead.items);
-    free(seating->full.items);
+    free(vacancies->idle.items);
+    free(vacancies->ahead.items);
+    free(vacancies->full.items);
 }
 
-struct culprits seating_shun(struct notes *notes, const struct fleet *fleet, struct lane_note *lane,
-                             const struct culprits *culprits, int64_t length_ms)
+struct culprits vacancies_shun(struct placement_state *placing, const struct fleet *fleet,
+                               struct lane_placement *lane, const struct culprits *culprits,
+                               int64_t duration_ms)
 {
     if (culprits->workers[0] == 0)
         return *culprits;
     EACH (worker, fleet->workers) {
         if (culprits_have(culprits, (*worker)->id) ||
-            ((*worker)->leaves_ms && (*worker)->leaves_ms < notes->now_ms + length_ms))
+            ((*worker)->leaves_ms && (*worker)->leaves_ms < placing->now_ms + duration_ms))
             continue;
 
-        const struct worker_note *note = notes_worker(notes, *worker);
+        const struct worker_placement *state = placement_worker(placing, *worker);
         EACH (slot, (*worker)->slots)
-            if (notes_suits(lane, note, *worker, slot))
+            if (placement_suits(lane, state, *worker, slot))
                 return *culprits;
     }
     return (struct culprits){0};
@@ -138,52 +141,56 @@ static bool gives_way(const struct share *held, const struct share *wanting)
            (!held->measured || held->typical_ms >= LONG_WAIT_MS);
 }
 
-static bool is_open(const struct seat *seat, const struct wish *wish)
+static bool is_open(const struct vacancy *vacancy, const struct placement_request *request)
 {
-    return !seat->taken && (!seat->reserved || wish->even_reserved) &&
-           !culprits_have(&wish->shunned, seat->note->worker) &&
-           seat_has_time(seat, wish->length_ms) &&
-           (!seat->waiting || gives_way(seat->waiting->lane->share, wish->lane->share));
+    return !vacancy->taken && (!vacancy->reserved || request->even_reserved) &&
+           !culprits_have(&request->shunned, vacancy->state->worker) &&
+           vacancy_has_time(vacancy, request->duration_ms) &&
+           (!vacancy->waiting || gives_way(vacancy->waiting->lane->share, request->lane->share));
 }
 
-bool seat_serves(const struct seat *seat, const struct wish *wish)
+bool vacancy_serves(const struct vacancy *vacancy, const struct placement_request *request)
 {
-    return is_open(seat, wish) && notes_suits(wish->lane, seat->note, seat->worker, seat->slot);
+    return is_open(vacancy, request) &&
+           placement_suits(request->lane, vacancy->state, vacancy->worker, vacancy->slot);
 }
 
-static int64_t worker_cost_ms(const struct seat *seat, const struct wish *wish)
+static int64_t worker_cost_ms(const struct vacancy *vacancy,
+                              const struct placement_request *request)
 {
-    const bool cold = wish->package && !notes_has_package(seat->note, wish->package);
+    const bool cold = request->package && !placement_has_package(vacancy->state, request->package);
 
-    return (seat->silent ? COST_SILENT_MS : 0) + (cold ? COST_COLD_MS : 0) +
-           (cold && seat->wanted ? COST_WANTED_MS : 0);
+    return (vacancy->silent ? COST_SILENT_MS : 0) + (cold ? COST_COLD_MS : 0) +
+           (cold && vacancy->wanted ? COST_WANTED_MS : 0);
 }
 
-/* Only a seat that would be the best so far is held against the lane's need. */
-struct seat *seats_choose(const struct seats *seats, const struct wish *wish)
+/* Only a vacancy that would be the best so far is held against the lane's need. */
+struct vacancy *vacancy_choose(const struct vacancy_list *list,
+                               const struct placement_request *request)
 {
-    const struct worker *worker = NULL;
-    struct seat *best = NULL;
+    const struct fleet_worker *worker = NULL;
+    struct vacancy *best = NULL;
     int64_t best_ms = INT64_MAX;
     int64_t worker_ms = 0;
 
-    EACH (seat, *seats) {
-        if (seat->taken)
+    EACH (vacancy, *list) {
+        if (vacancy->taken)
             continue;
-        if (seat->worker != worker)
-            worker_ms = worker_cost_ms(seat, wish);
-        worker = seat->worker;
+        if (vacancy->worker != worker)
+            worker_ms = worker_cost_ms(vacancy, request);
+        worker = vacancy->worker;
 
-        int64_t cost_ms = worker_ms + seat->free_in_ms;
-        if (cost_ms < best_ms && wish->avoid_device &&
-            digest_equal(&seat->slot->device, wish->avoid_device))
+        int64_t cost_ms = worker_ms + vacancy->free_in_ms;
+        if (cost_ms < best_ms && request->avoid_device &&
+            digest_equal(&vacancy->slot->device, request->avoid_device))
             cost_ms += COST_AVOIDED_MS;
-        if (cost_ms >= best_ms || !seat_serves(seat, wish))
+        if (cost_ms >= best_ms || !vacancy_serves(vacancy, request))
             continue;
-        cost_ms += (int64_t)COST_DISTANCE_MS * notes_distance(wish->lane, seat->note, seat->slot);
+        cost_ms += (int64_t)COST_DISTANCE_MS *
+                   placement_distance(request->lane, vacancy->state, vacancy->slot);
         if (cost_ms >= best_ms)
             continue;
-        best = seat;
+        best = vacancy;
         best_ms = cost_ms;
         if (best_ms == 0)
             break;

@@ -7,13 +7,13 @@ enum {
     LONG_WAIT_MS = 5000 /* A job that typically takes less is not taken back for another. */
 };
 
-struct seat {
-    struct worker *worker;
-    struct worker_note *note;
+struct vacancy {
+    struct fleet_worker *worker;
+    struct worker_placement *state;
     const struct slot *slot;
-    int64_t free_in_ms;                 /* When its first attempt is expected to end. */
-    int64_t deadline_ms;                /* When that must have ended. */
-    const struct attempt_note *waiting; /* What it holds ahead. */
+    int64_t free_in_ms;                      /* When its first attempt is expected to end. */
+    int64_t deadline_ms;                     /* When that must have ended. */
+    const struct attempt_placement *waiting; /* What it holds ahead. */
     bool silent;
     bool wanted;     /* Its worker has the package of a job that is ready. */
     bool taken;      /* In this turn. */
@@ -22,37 +22,40 @@ struct seat {
     int64_t left_ms; /* Until then, for one more job. */
 };
 
-struct seats {
-    struct seat *items;
+struct vacancy_list {
+    struct vacancy *items;
     size_t count;
 };
 
 /* Empty when zeroed. */
-struct seating {
-    struct seats idle;
-    struct seats ahead; /* They run a job, and take another ahead. */
-    struct seats full;  /* They hold one ahead that can be taken back. */
+struct vacancies {
+    struct vacancy_list idle;
+    struct vacancy_list ahead; /* They run a job, and take another ahead. */
+    struct vacancy_list full;  /* They hold one ahead that can be taken back. */
 };
 
 /* As the fleet will be once the turn's results and endings are through. */
-void seating_survey(struct seating *seating, const struct turn *turn, const struct fleet *fleet);
-void seating_free(struct seating *seating);
+void vacancies_survey(struct vacancies *vacancies, const struct turn *turn,
+                      const struct fleet *fleet);
+void vacancies_free(struct vacancies *vacancies);
 
 /* What is looked for. */
-struct wish {
-    struct lane_note *lane;
+struct placement_request {
+    struct lane_placement *lane;
     struct culprits shunned;
     int64_t package;                   /* Or 0. */
     const struct digest *avoid_device; /* Or NULL. */
     bool even_reserved;
-    int64_t length_ms; /* Estimated, while any worker leaves at a known time. */
+    int64_t duration_ms; /* Estimated, while any worker leaves at a known time. */
 };
 
 /* The culprits if any other worker that is present could run the job, busy or not; else nobody. */
-struct culprits seating_shun(struct notes *notes, const struct fleet *fleet, struct lane_note *lane,
-                             const struct culprits *culprits, int64_t length_ms);
+struct culprits vacancies_shun(struct placement_state *placing, const struct fleet *fleet,
+                               struct lane_placement *lane, const struct culprits *culprits,
+                               int64_t duration_ms);
 
-bool seat_takes_ahead(const struct seat *seat);
-bool seat_has_time(const struct seat *seat, int64_t length_ms);
-bool seat_serves(const struct seat *seat, const struct wish *wish);
-struct seat *seats_choose(const struct seats *seats, const struct wish *wish); /* Or NULL. */
+bool vacancy_takes_ahead(const struct vacancy *vacancy);
+bool vacancy_has_time(const struct vacancy *vacancy, int64_t duration_ms);
+bool vacancy_serves(const struct vacancy *vacancy, const struct placement_request *request);
+struct vacancy *vacancy_choose(const struct vacancy_list *list,
+                               const struct placement_request *request); /* Or NULL. */

@@ -25,73 +25,75 @@ static const struct {
 
 static int compare_dates(const void *a, const void *b)
 {
-    const struct record *one = &((const struct bulk_entry *)a)->record;
-    const struct record *other = &((const struct bulk_entry *)b)->record;
+    const struct record *one = &((const struct checkout_entry *)a)->record;
+    const struct record *other = &((const struct checkout_entry *)b)->record;
     const int order = strcmp(one->observed_at, other->observed_at);
 
     return order ? order : strcmp(one->digest, other->digest);
 }
 
-int bulk_start(struct bulk *bulk, const char *source, enum unbound cause, const char *reason,
-               struct error *err)
+int checkout_import_start(struct checkout_import *checkout, const char *source, enum unbound cause,
+                          const char *reason, struct error *err)
 {
     AUTO(selection_free) struct selection selection = {0};
     AUTO(records_free) struct records records = {0};
     const json_t *environment;
     enum device_kind kind;
 
-    bulk->packages = json_object();
-    bulk->report = json_pack("{ss si s[]}", "source", source, "left_out", 0, "skipped");
+    checkout->packages = json_object();
+    checkout->report = json_pack("{ss si s[]}", "source", source, "left_out", 0, "skipped");
     strings_add(&selection.sources, source);
-    if (catalog_select(bulk->catalog, &selection, &records, err) < 0)
+    if (catalog_select(checkout->catalog, &selection, &records, err) < 0)
         return -1;
     if (records.count == 0)
         return FAIL(err, "the database has no record from %s; run `reprise fetch export` first",
                     source);
     EACH (record, records) {
-        if (catalog_spec(bulk->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
+        if (catalog_spec(checkout->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                          &environment, err) < 0)
             return -1;
         if (record->withdrawn || !text_equal(record->status, run_status_names[RUN_PASSED]) ||
             !record->source_digest || !binding_device_kind(environment, &kind))
-            doc_tally(bulk->report, "left_out", 1);
+            json_doc_tally(checkout->report, "left_out", 1);
         else
-            *LIST_ADD(&bulk->entries) = (struct bulk_entry){*record, false, cause, reason};
+            *LIST_ADD(&checkout->entries) = (struct checkout_entry){*record, false, cause, reason};
     }
-    if (bulk->entries.count > 0)
-        qsort(bulk->entries.items, bulk->entries.count, sizeof(struct bulk_entry), compare_dates);
+    if (checkout->entries.count > 0)
+        qsort(checkout->entries.items, checkout->entries.count, sizeof(struct checkout_entry),
+              compare_dates);
     return 0;
 }
 
-void bulk_free(struct bulk *bulk)
+void checkout_import_free(struct checkout_import *checkout)
 {
-    free(bulk->entries.items);
-    json_decref(bulk->packages);
-    json_decref(bulk->report);
+    free(checkout->entries.items);
+    json_decref(checkout->packages);
+    json_decref(checkout->report);
 }
 
-void bulk_refuse(struct bulk *bulk, struct bulk_entry *entry, enum unbound cause,
-                 const char *reason)
+void checkout_import_refuse(struct checkout_import *checkout, struct checkout_entry *entry,
+                            enum unbound cause, const char *reason)
 {
     entry->cause = cause;
-    entry->reason = arena_strdup(&bulk->catalog->arena, reason);
+    entry->reason = arena_strdup(&checkout->catalog->arena, reason);
 }
 
-void bulk_skip_file(struct bulk *bulk, const char *path, const char *reason)
+void checkout_import_skip_file(struct checkout_import *checkout, const char *path,
+                               const char *reason)
 {
-    json_array_append_new(
-        doc_at(bulk->report, "skipped"),
-        json_pack("{so so}", "path", doc_clean_text(path), "reason", doc_clean_text(reason)));
+    json_array_append_new(json_doc_at(checkout->report, "skipped"),
+                          json_pack("{so so}", "path", json_doc_clean_text(path), "reason",
+                                    json_doc_clean_text(reason)));
 }
 
 /* What an earlier command learnt of the package holds here as it will in a plan. */
 static void recall(json_t *candidate, const struct record *record)
 {
     EACH (stored, record->packages) {
-        if (!text_equal(stored->problem, doc_text(candidate, "problem")) ||
-            !text_equal(stored->solution, doc_text(candidate, "solution")))
+        if (!text_equal(stored->problem, json_doc_text(candidate, "problem")) ||
+            !text_equal(stored->solution, json_doc_text(candidate, "solution")))
             continue;
-        json_array_extend(doc_at(candidate, "commits"), (json_t *)stored->commits);
+        json_array_extend(json_doc_at(candidate, "commits"), (json_t *)stored->commits);
         if (stored->edited)
             json_object_set_new(candidate, "edited", json_true());
         if (stored->vouched)
@@ -99,8 +101,8 @@ static void recall(json_t *candidate, const struct record *record)
     }
 }
 
-int bulk_offer(struct bulk *bulk, const struct offer *offer, const struct bulk_group *group,
-               struct error *err)
+int checkout_import_upload(struct checkout_import *checkout, const struct package_upload *upload,
+                           const struct checkout_group *group, struct error *err)
 {
     AUTO(records_free) struct records records = {0};
     bool binds = false;
@@ -109,78 +111,79 @@ int bulk_offer(struct bulk *bulk, const struct offer *offer, const struct bulk_g
     EACH (entry, *group)
         *LIST_ADD(&records) = (*entry)->record;
 
-    json_t *candidate = offer_candidate(bulk->catalog, offer, &records);
+    json_t *candidate = package_upload_candidate(checkout->catalog, upload, &records);
     EACH (entry, *group) {
         json_auto_t *own = json_deep_copy(candidate);
 
         recall(own, &(*entry)->record);
-        if (binding_check_offer(bulk->catalog, &(*entry)->record, own, &bound, err) < 0)
+        if (binding_check_upload(checkout->catalog, &(*entry)->record, own, &bound, err) < 0)
             return -1;
         if (bound.holds)
             binds = (*entry)->bound = true;
         else
-            bulk_refuse(bulk, *entry, bound.cause, bound.why_not.text);
+            checkout_import_refuse(checkout, *entry, bound.cause, bound.why_not.text);
     }
     if (!binds)
         return 0;
 
     AUTO_FREE char *key =
-        xasprintf("%s %s", offer->problem->digest.text, offer->solution->digest.text);
-    if (offer_store(bulk->catalog, offer, candidate, bulk->actor, false, err) < 0)
+        xasprintf("%s %s", upload->problem->digest.text, upload->solution->digest.text);
+    if (package_upload_store(checkout->catalog, upload, candidate, checkout->actor, false, err) < 0)
         return -1;
-    doc_tally(bulk->packages, key, doc_flag(candidate, "new"));
+    json_doc_tally(checkout->packages, key, json_doc_flag(candidate, "new"));
     return 0;
 }
 
-static const char *operation_of(const struct bulk_entry *entry)
+static const char *operation_of(const struct checkout_entry *entry)
 {
     return entry->record.operation ? entry->record.operation : "an unknown operation";
 }
 
 /* Each problem's reason is that of its first record. */
-static json_t *describe_cause(const struct bulk *bulk, enum unbound cause)
+static json_t *describe_cause(const struct checkout_import *checkout, enum unbound cause)
 {
     json_t *problems = json_object();
     json_int_t count = 0;
 
-    EACH (entry, bulk->entries) {
+    EACH (entry, checkout->entries) {
         if (entry->bound || entry->cause != cause)
             continue;
         if (!json_object_get(problems, operation_of(entry)))
             json_object_set_new(
                 problems, operation_of(entry),
-                json_pack("{so s[]}", "reason", doc_clean_text(entry->reason), "records"));
-        json_array_append_new(doc_at(json_object_get(problems, operation_of(entry)), "records"),
-                              json_string(entry->record.digest));
+                json_pack("{so s[]}", "reason", json_doc_clean_text(entry->reason), "records"));
+        json_array_append_new(
+            json_doc_at(json_object_get(problems, operation_of(entry)), "records"),
+            json_string(entry->record.digest));
         count++;
     }
     return json_pack("{ss sI ss so}", "cause", causes[cause].name, "records", count, "remedy",
                      causes[cause].remedy, "problems", problems);
 }
 
-void bulk_finish(struct bulk *bulk)
+void checkout_import_finish(struct checkout_import *checkout)
 {
-    json_t *report = bulk->report;
+    json_t *report = checkout->report;
     const char *key;
     json_t *is_new;
 
     json_object_update_new(report,
                            json_pack("{sI si sI si s{} s[]}", "records",
-                                     (json_int_t)bulk->entries.count, "bound_records", 0,
-                                     "packages", (json_int_t)json_object_size(bulk->packages),
+                                     (json_int_t)checkout->entries.count, "bound_records", 0,
+                                     "packages", (json_int_t)json_object_size(checkout->packages),
                                      "new_packages", 0, "bound", "unbound"));
-    json_object_foreach (bulk->packages, key, is_new)
-        doc_tally(report, "new_packages", json_integer_value(is_new));
-    EACH (entry, bulk->entries) {
+    json_object_foreach (checkout->packages, key, is_new)
+        json_doc_tally(report, "new_packages", json_integer_value(is_new));
+    EACH (entry, checkout->entries) {
         if (!entry->bound)
             continue;
-        doc_tally(report, "bound_records", 1);
-        doc_tally(doc_at(report, "bound"), operation_of(entry), 1);
+        json_doc_tally(report, "bound_records", 1);
+        json_doc_tally(json_doc_at(report, "bound"), operation_of(entry), 1);
     }
     for (enum unbound cause = 0; cause < UNBOUND_COUNT; cause++) {
-        json_auto_t *described = describe_cause(bulk, cause);
+        json_auto_t *described = describe_cause(checkout, cause);
 
-        if (doc_integer(described, "records", 0) > 0)
-            json_array_append(doc_at(report, "unbound"), described);
+        if (json_doc_integer(described, "records", 0) > 0)
+            json_array_append(json_doc_at(report, "unbound"), described);
     }
 }

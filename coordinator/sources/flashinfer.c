@@ -33,7 +33,7 @@ static void trace_set_free(struct trace_set *set)
     free(set->read.items);
 }
 
-bool trace_set_is_at(const char *root)
+bool flashinfer_is_at(const char *root)
 {
     AUTO_FREE char *definitions = xasprintf("%s/definitions", root);
     AUTO_FREE char *single = xasprintf("%s/definition.json", root);
@@ -146,69 +146,73 @@ static struct definition definition_of(struct trace_set *set, struct catalog *ca
     return *LIST_ADD(&set->read) = read;
 }
 
-static int offer_solution(struct bulk *bulk, struct trace_set *set, const struct solution *solution,
-                          const char *path, const struct bulk_group *group, struct error *err)
+static int upload_solution(struct checkout_import *checkout, struct trace_set *set,
+                           const struct solution *solution, const char *path,
+                           const struct checkout_group *group, struct error *err)
 {
     const struct definition definition =
-        definition_of(set, bulk->catalog, doc_text(solution->document, "definition"));
-    const struct offer offer = {definition.problem, solution, path, definition.edited};
+        definition_of(set, checkout->catalog, json_doc_text(solution->document, "definition"));
+    const struct package_upload upload = {definition.problem, solution, path, definition.edited};
     struct error why_not;
 
     if (definition.problem && package_check(definition.problem, solution, &why_not) == 0)
-        return bulk_offer(bulk, &offer, group, err);
+        return checkout_import_upload(checkout, &upload, group, err);
     EACH (entry, *group)
-        bulk_refuse(bulk, *entry, definition.problem ? UNBOUND_MISFIT : UNBOUND_NO_PROBLEM,
-                    definition.problem ? why_not.text : definition.why_not);
+        checkout_import_refuse(checkout, *entry,
+                               definition.problem ? UNBOUND_MISFIT : UNBOUND_NO_PROBLEM,
+                               definition.problem ? why_not.text : definition.why_not);
     return 0;
 }
 
-static int add_solution(struct bulk *bulk, struct trace_set *set, const char *path,
+static int add_solution(struct checkout_import *checkout, struct trace_set *set, const char *path,
                         struct error *err)
 {
     AUTO_FREE char *whole = xasprintf("%s/%s", set->root, path);
-    struct bulk_group group = {0};
+    struct checkout_group group = {0};
     struct error why_not;
     struct solution *solution = solution_read(whole, &why_not);
 
     if (!solution) {
         explain_pointer(whole, &why_not);
-        bulk_skip_file(bulk, path, why_not.text);
+        checkout_import_skip_file(checkout, path, why_not.text);
         return 0;
     }
 
     const struct digest source = program_entry_digest(&solution->program);
-    EACH (entry, bulk->entries)
+    EACH (entry, checkout->entries)
         if (text_equal(entry->record.source_digest, source.text) &&
-            binding_names_operation(&entry->record, doc_text(solution->document, "definition")))
+            binding_names_operation(&entry->record,
+                                    json_doc_text(solution->document, "definition")))
             *LIST_ADD(&group) = entry;
     if (group.count == 0) {
-        doc_tally(bulk->report, "solutions_without_record", 1);
+        json_doc_tally(checkout->report, "solutions_without_record", 1);
         solution_destroy(solution);
         return 0;
     }
-    arena_take(&bulk->catalog->arena, group.items);
-    return offer_solution(bulk, set, catalog_take_solution(bulk->catalog, solution), whole, &group,
-                          err);
+    arena_take(&checkout->catalog->arena, group.items);
+    return upload_solution(checkout, set, catalog_take_solution(checkout->catalog, solution), whole,
+                           &group, err);
 }
 
-int trace_set_add(struct bulk *bulk, struct error *err)
+int flashinfer_import(struct checkout_import *checkout, struct error *err)
 {
-    AUTO(trace_set_free) struct trace_set set = {.root = bulk->root};
+    AUTO(trace_set_free) struct trace_set set = {.root = checkout->root};
 
-    if (bulk_start(bulk, "flashinfer-bench", UNBOUND_NO_SOLUTION,
-                   "no solution for it in the checkout has the record's source digest", err) < 0 ||
+    if (checkout_import_start(checkout, "flashinfer-bench", UNBOUND_NO_SOLUTION,
+                              "no solution for it in the checkout has the record's source digest",
+                              err) < 0 ||
         list_problems(&set, err) < 0 ||
         list_files(set.root, "solutions", ".json", &set.solutions, err) < 0)
         return -1;
-    doc_tally(bulk->report, "solutions_without_record", 0);
+    json_doc_tally(checkout->report, "solutions_without_record", 0);
     EACH (path, set.solutions)
-        if (add_solution(bulk, &set, *path, err) < 0)
+        if (add_solution(checkout, &set, *path, err) < 0)
             return -1;
     return 0;
 }
 
-int trace_set_read_package(const char *root, const char *solution_file,
-                           struct package_folder *package, bool *edited, struct error *err)
+int flashinfer_read_package(const char *root, const char *solution_file,
+                            struct package_folder *package, bool *edited, struct error *err)
 {
     AUTO(trace_set_free) struct trace_set set = {.root = root};
     AUTO_FREE char *inside = xasprintf("%s/%s", root, solution_file);
@@ -221,6 +225,7 @@ int trace_set_read_package(const char *root, const char *solution_file,
     strings_add(&package->paths, path);
     if (list_problems(&set, err) < 0)
         return -1;
-    package->problem = read_problem(&set, doc_text(solution->document, "definition"), edited, err);
+    package->problem =
+        read_problem(&set, json_doc_text(solution->document, "definition"), edited, err);
     return package->problem ? package_check(package->problem, solution, err) : -1;
 }

@@ -4,13 +4,13 @@
 
 #include "coordinator/sources/checkout_import.h"
 
-bool trace_set_is_at(const char *root);
+bool flashinfer_is_at(const char *root);
 
 /* Binds each solution to the records that have its digest and are of its definition. */
-MUST_CHECK int trace_set_add(struct bulk *bulk, struct error *err);
+MUST_CHECK int flashinfer_import(struct checkout_import *checkout, struct error *err);
 
 /* Reads one solution, looked for under root and then from here, with its problem. The caller frees
  * the package either way. */
-MUST_CHECK int trace_set_read_package(const char *root, const char *solution_file,
-                                      struct package_folder *package, bool *edited,
-                                      struct error *err);
+MUST_CHECK int flashinfer_read_package(const char *root, const char *solution_file,
+                                       struct package_folder *package, bool *edited,
+                                       struct error *err);

@@ -13,29 +13,28 @@ struct findings {
     const json_t *package; /* The last one's. */
 };
 
-void addition_free(struct addition *addition)
+void package_import_free(struct package_import *import)
 {
-    task_history_close(&addition->history);
-    package_folder_free(&addition->folder);
-    free(addition->checkout);
-    json_decref(addition->packages);
+    task_history_close(&import->history);
+    package_folder_free(&import->folder);
+    free(import->checkout);
+    json_decref(import->packages);
 }
 
-static int read_submission(struct addition *addition, const char *file, struct error *err)
+static int read_submission(struct package_import *import, const char *file, struct error *err)
 {
-    AUTO_FREE char *inside = xasprintf("%s/%s", addition->path, file);
+    AUTO_FREE char *inside = xasprintf("%s/%s", import->path, file);
     const char *path = *file != '/' && file_exists(inside) ? inside : file;
 
     if (!text_ends_with(path, ".py"))
-        return FAIL(err, "%s has KernelBot's tasks, whose solution is a Python file",
-                    addition->path);
+        return FAIL(err, "%s has KernelBot's tasks, whose solution is a Python file", import->path);
 
     struct solution *solution = solution_read(path, err);
     if (!solution)
         return -1;
-    *LIST_ADD(&addition->folder.solutions) = solution;
-    strings_add(&addition->folder.paths, path);
-    addition->checkout = file_absolute(addition->path);
+    *LIST_ADD(&import->folder.solutions) = solution;
+    strings_add(&import->folder.paths, path);
+    import->checkout = file_absolute(import->path);
     return 0;
 }
 
@@ -48,70 +47,70 @@ static char *checkout_around(const char *task_folder)
     return text_ends_with(problems, "/" PROBLEMS_FOLDER) ? file_folder_of(problems) : NULL;
 }
 
-int addition_read(struct addition *addition, const char *path, const char *solution,
-                  struct error *err)
+int package_import_read(struct package_import *import, const char *path, const char *solution,
+                        struct error *err)
 {
-    struct package_folder *folder = &addition->folder;
-    struct offer *given = &addition->given;
+    struct package_folder *folder = &import->folder;
+    struct package_upload *given = &import->given;
 
-    addition->path = path;
-    addition->packages = json_array();
-    if (trace_set_is_at(path)) {
-        if (trace_set_read_package(path, solution, folder, &given->edited, err) < 0)
+    import->path = path;
+    import->packages = json_array();
+    if (flashinfer_is_at(path)) {
+        if (flashinfer_read_package(path, solution, folder, &given->edited, err) < 0)
             return -1;
     } else if (task_history_is_at(path)) {
-        return read_submission(addition, solution, err);
+        return read_submission(import, solution, err);
     } else {
         if (package_folder_read(path, solution, folder, err) < 0)
             return -1;
-        given->edited = offer_is_edited(folder->problem, path);
-        addition->checkout = folder->problem->task ? checkout_around(path) : NULL;
+        given->edited = package_upload_is_edited(folder->problem, path);
+        import->checkout = folder->problem->task ? checkout_around(path) : NULL;
     }
     given->problem = folder->problem;
     return 0;
 }
 
 /* Returns the package as a candidate of these records, with room for what is to be reported. */
-static json_t *store_package(struct addition *addition, struct offer offer, size_t index,
-                             const struct records *records, struct error *err)
+static json_t *store_package(struct package_import *import, struct package_upload upload,
+                             size_t index, const struct records *records, struct error *err)
 {
     size_t place;
     json_t *package;
 
-    offer.solution = addition->folder.solutions.items[index];
-    offer.solution_path = addition->folder.paths.items[index];
-    json_array_foreach (addition->checkout ? addition->packages : NULL, place, package)
-        if (text_equal(doc_text(package, "problem"), offer.problem->digest.text))
+    upload.solution = import->folder.solutions.items[index];
+    upload.solution_path = import->folder.paths.items[index];
+    json_array_foreach (import->checkout ? import->packages : NULL, place, package)
+        if (text_equal(json_doc_text(package, "problem"), upload.problem->digest.text))
             return package;
 
-    package = offer_candidate(addition->catalog, &offer, records);
-    if (offer_store(addition->catalog, &offer, package, addition->actor, true, err) < 0)
+    package = package_upload_candidate(import->catalog, &upload, records);
+    if (package_upload_store(import->catalog, &upload, package, import->actor, true, err) < 0)
         return NULL;
-    json_object_update_new(package, json_pack("{sb s[] s[]}", "vouched",
-                                              addition->statement != NULL, "bound", "unbound"));
-    json_array_append(addition->packages, package);
+    json_object_update_new(package, json_pack("{sb s[] s[]}", "vouched", import->statement != NULL,
+                                              "bound", "unbound"));
+    json_array_append(import->packages, package);
     return package;
 }
 
 /* *dated is the record's task on its date, if that is to stand in for the one that was given. */
-static int find_dated(struct addition *addition, struct record *record, const struct task **dated,
-                      struct error *err)
+static int find_dated(struct package_import *import, struct record *record,
+                      const struct task **dated, struct error *err)
 {
-    const struct offer *given = &addition->given;
+    const struct package_upload *given = &import->given;
     struct protocol_match match;
 
     *dated = NULL;
-    if (!addition->checkout)
+    if (!import->checkout)
         return 0;
-    if (catalog_match(addition->catalog, record, &match, err) < 0)
+    if (catalog_match(import->catalog, record, &match, err) < 0)
         return -1;
     if (!convention_is(match.format, FORMAT_KERNELBOT))
         return 0;
     /* Where the code needs no vouch, or the task was edited, the vouch is for this very task. */
     if (given->problem && (!binding_names_operation(record, given->problem->name) ||
-                           (addition->statement && (record->source_digest || given->edited))))
+                           (import->statement && (record->source_digest || given->edited))))
         return 0;
-    return task_history_date(&addition->history, record, dated, err);
+    return task_history_date(&import->history, record, dated, err);
 }
 
 static void note_unbound(struct findings *findings, const struct record *record, const char *reason)
@@ -121,12 +120,12 @@ static void note_unbound(struct findings *findings, const struct record *record,
                   record->name, digest_short(record->digest).text, reason);
 }
 
-static int try_record(struct addition *addition, json_t *package, const struct record *record,
+static int try_record(struct package_import *import, json_t *package, const struct record *record,
                       bool dated, struct findings *findings, struct error *err)
 {
     struct bound bound;
 
-    if (binding_check_offer(addition->catalog, record, package, &bound, err) < 0)
+    if (binding_check_upload(import->catalog, record, package, &bound, err) < 0)
         return -1;
     if (!bound.holds && dated)
         error_wrap(&bound.why_not, "on %s, in the commit %.12s", record->observed_on,
@@ -136,43 +135,43 @@ static int try_record(struct addition *addition, json_t *package, const struct r
     findings->bound |= bound.holds;
     findings->other_cases |= !bound.holds && bound.why_not.code == ERROR_NOT_FOUND;
     findings->package = package;
-    json_array_append_new(
-        doc_at(package, bound.holds ? "bound" : "unbound"),
-        json_pack("{ss ss so}", "record", record->digest, "name", record->name,
-                  bound.holds ? "binding" : "reason",
-                  doc_clean_text(bound.holds ? binding_names[bound.binding] : bound.why_not.text)));
+    json_array_append_new(json_doc_at(package, bound.holds ? "bound" : "unbound"),
+                          json_pack("{ss ss so}", "record", record->digest, "name", record->name,
+                                    bound.holds ? "binding" : "reason",
+                                    json_doc_clean_text(bound.holds ? binding_names[bound.binding]
+                                                                    : bound.why_not.text)));
     return 0;
 }
 
 /* `package` is the solution with the given problem, if that is stored already. */
-static int add_for_record(struct addition *addition, size_t index, json_t *package,
+static int add_for_record(struct package_import *import, size_t index, json_t *package,
                           struct record *record, struct findings *findings, struct error *err)
 {
     const struct task *dated;
 
-    if (find_dated(addition, record, &dated, err) < 0)
+    if (find_dated(import, record, &dated, err) < 0)
         return -1;
 
     const struct task *task =
-        dated || addition->given.problem ? dated : task_history_present(&addition->history, record);
-    if (task ? task->why_not != NULL : !addition->given.problem) {
+        dated || import->given.problem ? dated : task_history_present(&import->history, record);
+    if (task ? task->why_not != NULL : !import->given.problem) {
         note_unbound(findings, record, task ? task->why_not : TASK_NOT_LISTED);
         return 0;
     }
     if (task || !package) {
-        const size_t before = json_array_size(addition->packages);
+        const size_t before = json_array_size(import->packages);
 
-        package = store_package(addition, task ? task->offer : addition->given, index,
+        package = store_package(import, task ? task->upload : import->given, index,
                                 &(struct records){record, 1}, err);
         if (!package)
             return -1;
         if (task)
             json_object_set_new(package, "task",
                                 json_sprintf(PROBLEMS_FOLDER "/%s", task->directory));
-        if (dated && json_array_size(addition->packages) > before)
+        if (dated && json_array_size(import->packages) > before)
             json_object_set_new(package, "task_commit", json_string(record->dated_commit));
     }
-    return try_record(addition, package, record, dated != NULL, findings, err);
+    return try_record(import, package, record, dated != NULL, findings, err);
 }
 
 static int refuse(const struct findings *findings, struct error *err)
@@ -182,7 +181,7 @@ static int refuse(const struct findings *findings, struct error *err)
 }
 
 /* One kernel is timed on many cases, so a package may come ahead of the record that has its own. */
-static int add_by_digest(struct addition *addition, size_t index, struct error *err)
+static int add_by_digest(struct package_import *import, size_t index, struct error *err)
 {
     AUTO(selection_free) struct selection selection = {0};
     AUTO(records_free) struct records records = {0};
@@ -190,28 +189,28 @@ static int add_by_digest(struct addition *addition, size_t index, struct error *
     json_t *package = NULL;
 
     strings_add(&selection.source_digests,
-                program_entry_digest(&addition->folder.solutions.items[index]->program).text);
-    if (catalog_select(addition->catalog, &selection, &records, err) < 0)
+                program_entry_digest(&import->folder.solutions.items[index]->program).text);
+    if (catalog_select(import->catalog, &selection, &records, err) < 0)
         return -1;
-    if (!addition->given.problem && records.count == 0)
+    if (!import->given.problem && records.count == 0)
         return FAIL(err,
                     "no record has the digest of %s, so its task is not known; import its "
                     "record, or name the task's folder",
-                    addition->folder.paths.items[index]);
-    if (addition->given.problem &&
-        !(package = store_package(addition, addition->given, index, &records, err)))
+                    import->folder.paths.items[index]);
+    if (import->given.problem &&
+        !(package = store_package(import, import->given, index, &records, err)))
         return -1;
     EACH (record, records)
-        if (add_for_record(addition, index, package, record, &findings, err) < 0)
+        if (add_for_record(import, index, package, record, &findings, err) < 0)
             return -1;
     return findings.bound || findings.other_cases || records.count == 0 ? 0
                                                                         : refuse(&findings, err);
 }
 
-static int choose_solution(struct addition *addition, const struct record *record,
+static int choose_solution(struct package_import *import, const struct record *record,
                            struct error *err)
 {
-    const struct package_folder *folder = &addition->folder;
+    const struct package_folder *folder = &import->folder;
     const json_t *environment;
     enum device_kind kind;
 
@@ -220,44 +219,44 @@ static int choose_solution(struct addition *addition, const struct record *recor
             text_equal(program_entry_digest(&folder->solutions.items[i]->program).text,
                        record->source_digest))
             return (int)i;
-    if (catalog_spec(addition->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
+    if (catalog_spec(import->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                      &environment, err) < 0)
         return -1;
     binding_device_kind(environment, &kind);
     return package_folder_choose(folder, kind, err);
 }
 
-static int add_for_named(struct addition *addition, struct record *record, struct error *err)
+static int add_for_named(struct package_import *import, struct record *record, struct error *err)
 {
     struct findings findings = {0};
 
-    if (!addition->statement && !record->source_digest)
+    if (!import->statement && !record->source_digest)
         return FAIL(err, "%s has no published source; say where this code came from with --vouch",
                     record->name);
 
-    const int index = choose_solution(addition, record, err);
-    if (index < 0 || add_for_record(addition, (size_t)index, NULL, record, &findings, err) < 0)
+    const int index = choose_solution(import, record, err);
+    if (index < 0 || add_for_record(import, (size_t)index, NULL, record, &findings, err) < 0)
         return -1;
     if (!findings.bound)
         return refuse(&findings, err);
-    if (!addition->statement)
+    if (!import->statement)
         return 0;
-    return store_do(addition->catalog->store, err, SQL_VOUCH_ADD, P_TEXT(record->digest),
-                    P_INTEGER(doc_integer(findings.package, "id", 0)), P_TEXT(addition->statement),
-                    P_TEXT(addition->actor));
+    return store_do(import->catalog->store, err, SQL_VOUCH_ADD, P_TEXT(record->digest),
+                    P_INTEGER(json_doc_integer(findings.package, "id", 0)),
+                    P_TEXT(import->statement), P_TEXT(import->actor));
 }
 
-int addition_store(struct addition *addition, struct record *record, struct error *err)
+int package_import_store(struct package_import *import, struct record *record, struct error *err)
 {
-    if (addition->checkout &&
-        (task_history_open(&addition->history, addition->catalog, addition->checkout, err) < 0 ||
-         (addition->given.problem &&
-          task_history_other_dates(&addition->history, addition->path, &addition->given, err) < 0)))
+    if (import->checkout &&
+        (task_history_open(&import->history, import->catalog, import->checkout, err) < 0 ||
+         (import->given.problem &&
+          task_history_other_dates(&import->history, import->path, &import->given, err) < 0)))
         return -1;
     if (record)
-        return add_for_named(addition, record, err);
-    for (size_t i = 0; i < addition->folder.solutions.count; i++)
-        if (add_by_digest(addition, i, err) < 0)
+        return add_for_named(import, record, err);
+    for (size_t i = 0; i < import->folder.solutions.count; i++)
+        if (add_by_digest(import, i, err) < 0)
             return -1;
     return 0;
 }

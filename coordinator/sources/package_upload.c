@@ -2,7 +2,7 @@
 
 #include "common/package/commit.h"
 
-bool offer_is_edited(const struct problem *problem, const char *folder)
+bool package_upload_is_edited(const struct problem *problem, const char *folder)
 {
     AUTO(strings_free) struct strings paths = {0};
     size_t index;
@@ -13,22 +13,22 @@ bool offer_is_edited(const struct problem *problem, const char *folder)
         strings_add(&paths, "workload.jsonl");
     } else if (problem->format == FORMAT_KERNELBOT) {
         strings_add(&paths, "task.yml");
-        json_array_foreach (doc_at(problem->task, "files"), index, listed)
-            strings_add(&paths, doc_text(listed, "source"));
+        json_array_foreach (json_doc_at(problem->task, "files"), index, listed)
+            strings_add(&paths, json_doc_text(listed, "source"));
     }
     return paths.count > 0 && commit_shows_edits(folder, &paths);
 }
 
 /* Only a solution of several files needs a commit to bind. */
-static void find_commits(const struct offer *offer, const struct records *records,
+static void find_commits(const struct package_upload *upload, const struct records *records,
                          struct strings *commits)
 {
     AUTO(strings_free) struct strings tried = {0};
 
-    if (!offer->solution_path || offer->solution->program.sources.entries.count == 1)
+    if (!upload->solution_path || upload->solution->program.sources.entries.count == 1)
         return;
 
-    char *head = commit_of_solution(offer->solution, offer->solution_path);
+    char *head = commit_of_solution(upload->solution, upload->solution_path);
     if (head)
         strings_add_take(commits, head);
     EACH (record, *records) {
@@ -37,30 +37,30 @@ static void find_commits(const struct offer *offer, const struct records *record
         if (!named || strings_has(&tried, named) || strings_has(commits, named))
             continue;
         strings_add(&tried, named);
-        if (commit_holds_solution(named, offer->solution, offer->solution_path))
+        if (commit_holds_solution(named, upload->solution, upload->solution_path))
             strings_add(commits, named);
     }
 }
 
-json_t *offer_candidate(struct catalog *catalog, const struct offer *offer,
-                        const struct records *records)
+json_t *package_upload_candidate(struct catalog *catalog, const struct package_upload *upload,
+                                 const struct records *records)
 {
     AUTO(strings_free) struct strings commits = {0};
 
-    find_commits(offer, records, &commits);
+    find_commits(upload, records, &commits);
     return arena_take_json(
         &catalog->arena,
-        json_pack("{ss ss ss ss so sb}", "name", offer->solution->name, "problem",
-                  offer->problem->digest.text, "solution", offer->solution->digest.text,
-                  "source_digest", program_entry_digest(&offer->solution->program).text, "commits",
-                  doc_from_strings(&commits), "edited", offer->edited));
+        json_pack("{ss ss ss ss so sb}", "name", upload->solution->name, "problem",
+                  upload->problem->digest.text, "solution", upload->solution->digest.text,
+                  "source_digest", program_entry_digest(&upload->solution->program).text, "commits",
+                  json_doc_from_strings(&commits), "edited", upload->edited));
 }
 
-int offer_store(struct catalog *catalog, const struct offer *offer, json_t *candidate,
-                const char *actor, bool renew, struct error *err)
+int package_upload_store(struct catalog *catalog, const struct package_upload *upload,
+                         json_t *candidate, const char *actor, bool renew, struct error *err)
 {
-    const struct problem *problem = offer->problem;
-    const struct solution *solution = offer->solution;
+    const struct problem *problem = upload->problem;
+    const struct solution *solution = upload->solution;
     AUTO(arena_clear) struct arena arena = {0};
     const struct candidate facts = candidate_of(problem, solution, &arena);
     AUTO_BATCH(batch);
@@ -71,10 +71,10 @@ int offer_store(struct catalog *catalog, const struct offer *offer, json_t *cand
               P_BYTES(solution->packed.data, solution->packed.size));
     const struct rows *rows = batch_add(
         batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
-        P_TEXT(doc_text(candidate, "source_digest")), P_JSON(doc_at(candidate, "commits")),
-        P_TEXT(actor), P_FLAG(offer->edited), P_FLAG(renew), P_TEXT(facts.symbol),
-        P_TEXT(facts.tree_digest), P_TEXT(facts.build_command), P_TEXT(facts.name),
-        P_JSON(facts.traits), P_TEXT(offer->other_task));
+        P_TEXT(json_doc_text(candidate, "source_digest")),
+        P_JSON(json_doc_at(candidate, "commits")), P_TEXT(actor), P_FLAG(upload->edited),
+        P_FLAG(renew), P_TEXT(facts.symbol), P_TEXT(facts.tree_digest), P_TEXT(facts.build_command),
+        P_TEXT(facts.name), P_JSON(facts.traits), P_TEXT(upload->other_task));
     if (store_run(catalog->store, batch, err) < 0)
         return -1;
     json_object_update_new(

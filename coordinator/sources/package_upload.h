@@ -3,24 +3,25 @@
 
 #include "coordinator/catalog/catalog.h"
 
-struct offer {
+struct package_upload {
     const struct problem *problem;
     const struct solution *solution;
     const char *solution_path; /* NULL for a fetched one. */
-    bool edited;               /* See offer_is_edited(). */
+    bool edited;               /* See package_upload_is_edited(). */
     const char *other_task;    /* A range of dates for SQL, or NULL; see `struct candidate`. */
 };
 
 /* Whether a problem that was read from this folder is a task or one of FlashInfer-Bench's, and
  * differs from what its checkout has committed. */
-bool offer_is_edited(const struct problem *problem, const char *folder);
+bool package_upload_is_edited(const struct problem *problem, const char *folder);
 
-/* The offer as one of a record's candidates, which the catalog owns. Its commits are the one
+/* The upload as one of a record's candidates, which the catalog owns. Its commits are the one
  * checked out and those that these records name, as far as they hold the solution. */
-json_t *offer_candidate(struct catalog *catalog, const struct offer *offer,
-                        const struct records *records);
+json_t *package_upload_candidate(struct catalog *catalog, const struct package_upload *upload,
+                                 const struct records *records);
 
 /* Stores it, and gives the candidate its `id`, whether it is `new`, and all that is known of its
  * `commits` and `edited`. With `renew`, one that is stored already becomes the newest again. */
-MUST_CHECK int offer_store(struct catalog *catalog, const struct offer *offer, json_t *candidate,
-                           const char *actor, bool renew, struct error *err);
+MUST_CHECK int package_upload_store(struct catalog *catalog, const struct package_upload *upload,
+                                    json_t *candidate, const char *actor, bool renew,
+                                    struct error *err);

@@ -16,7 +16,7 @@ static void list_dates(const json_t *rows, struct strings *dates)
 
     json_array_foreach (rows, index, row) {
         for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-            const char *date = doc_text(row, bounds[i]);
+            const char *date = json_doc_text(row, bounds[i]);
 
             if (date && !strings_has(dates, date))
                 strings_add(dates, date);
@@ -31,13 +31,14 @@ void protocols_load(struct protocols *protocols)
     json_t *document;
 
     *protocols = (struct protocols){
-        .harnesses = doc_parse(embedded_protocols[0].data, embedded_protocols[0].size, 1, &err),
+        .harnesses =
+            json_doc_parse(embedded_protocols[0].data, embedded_protocols[0].size, 1, &err),
         .profiles = profile_load_shipped(),
     };
     assert(protocols->harnesses);
     json_array_foreach (protocols->harnesses, index, document) {
-        list_dates(doc_at(document, "rows"), &protocols->dates);
-        list_dates(doc_at(document, "software"), &protocols->dates);
+        list_dates(json_doc_at(document, "rows"), &protocols->dates);
+        list_dates(json_doc_at(document, "software"), &protocols->dates);
     }
     json_array_foreach (protocols->profiles, index, document) {
         const int decoded = profile_decode(document, LIST_ADD(&protocols->decoded), &err);
@@ -68,10 +69,10 @@ struct protocol_key protocol_key_of(const json_t *run, const json_t *protocol,
 {
     return (struct protocol_key){
         .protocol = protocol,
-        .operation = doc_text_or(run, "sourceNative.benchmark", operation_name),
-        .date = doc_text(run, "observedAt"),
-        .latency_ms = doc_number(run, "sourceNative.metrics.latency_ms", 0),
-        .runner = doc_text(environment, "hardware.formFactor"),
+        .operation = json_doc_text_or(run, "sourceNative.benchmark", operation_name),
+        .date = json_doc_text(run, "observedAt"),
+        .latency_ms = json_doc_number(run, "sourceNative.metrics.latency_ms", 0),
+        .runner = json_doc_text(environment, "hardware.formFactor"),
     };
 }
 
@@ -90,27 +91,28 @@ static const json_t *find_harness(const struct protocols *protocols, const struc
     json_t *harness;
 
     json_array_foreach (protocols->harnesses, index, harness)
-        if (text_equal(doc_text(harness, "harness"), doc_text(key->protocol, "harness.name")))
+        if (text_equal(json_doc_text(harness, "harness"),
+                       json_doc_text(key->protocol, "harness.name")))
             return harness;
     return NULL;
 }
 
 static bool matches(const json_t *holder, const char *name, const char *text)
 {
-    return fnmatch(doc_text_or(holder, name, "*"), text ? text : "", FNM_EXTMATCH) == 0;
+    return fnmatch(json_doc_text_or(holder, name, "*"), text ? text : "", FNM_EXTMATCH) == 0;
 }
 
 /* For the entries of `rows`, `later` and `software`. */
 static bool applies(const json_t *row, const struct protocol_key *key)
 {
-    const char *version = doc_text_or(key->protocol, "harness.version", "");
+    const char *version = json_doc_text_or(key->protocol, "harness.version", "");
 
-    return (key->edition == 0 || doc_integer(row, "since", 1) <= key->edition) &&
-           text_equal(doc_text_or(row, "version", version), version) &&
+    return (key->edition == 0 || json_doc_integer(row, "since", 1) <= key->edition) &&
+           text_equal(json_doc_text_or(row, "version", version), version) &&
            matches(row, "operation", key->operation) &&
-           strcmp(key->date, doc_text_or(row, "from", "0")) >= 0 &&
-           strcmp(key->date, doc_text_or(row, "before", "A")) < 0 &&
-           (!doc_flag(row, "event_timed") || protocols_event_timed(key->latency_ms));
+           strcmp(key->date, json_doc_text_or(row, "from", "0")) >= 0 &&
+           strcmp(key->date, json_doc_text_or(row, "before", "A")) < 0 &&
+           (!json_doc_flag(row, "event_timed") || protocols_event_timed(key->latency_ms));
 }
 
 static const json_t *find_row(const json_t *harness, const struct protocol_key *key)
@@ -118,7 +120,7 @@ static const json_t *find_row(const json_t *harness, const struct protocol_key *
     size_t index;
     json_t *row;
 
-    json_array_foreach (doc_at(harness, "rows"), index, row)
+    json_array_foreach (json_doc_at(harness, "rows"), index, row)
         if (applies(row, key))
             return row;
     return NULL;
@@ -135,25 +137,25 @@ static const json_t *find_last(const json_t *rows, const struct protocol_key *ke
 int protocols_match(const struct protocols *protocols, const struct protocol_key *key,
                     struct protocol_match *match, struct error *err)
 {
-    const char *name = doc_text(key->protocol, "harness.name");
-    const char *version = doc_text_or(key->protocol, "harness.version", "");
+    const char *name = json_doc_text(key->protocol, "harness.name");
+    const char *version = json_doc_text_or(key->protocol, "harness.version", "");
     const json_t *harness = find_harness(protocols, key);
     const json_t *row = find_row(harness, key);
-    const json_t *later = find_last(doc_at(row, "later"), key);
+    const json_t *later = find_last(json_doc_at(row, "later"), key);
     const char *wanted =
-        text_equal(name, BUNDLE_HARNESS) ? version : doc_text(later ? later : row, "profile");
+        text_equal(name, BUNDLE_HARNESS) ? version : json_doc_text(later ? later : row, "profile");
 
-    *match = (struct protocol_match){.not_libraries = doc_at(harness, "not_libraries"),
-                                     .format = doc_text(harness, "format")};
+    *match = (struct protocol_match){.not_libraries = json_doc_at(harness, "not_libraries"),
+                                     .format = json_doc_text(harness, "format")};
     if (matches(harness, "software_runner", key->runner))
-        match->software = doc_at(find_last(doc_at(harness, "software"), key), "versions");
+        match->software = json_doc_at(find_last(json_doc_at(harness, "software"), key), "versions");
     EACH (profile, protocols->decoded)
         if (text_equal(profile->name, wanted))
             match->profile = profile;
     if (match->profile)
         return 0;
-    if (doc_text(row, "why_not"))
-        return FAIL(err, "%s", doc_text(row, "why_not"));
+    if (json_doc_text(row, "why_not"))
+        return FAIL(err, "%s", json_doc_text(row, "why_not"));
     error_set(err, ERROR_FAILED, "no profile follows its harness, %s%s%s", name,
               *version ? " " : "", version);
     return harness && key->operation ? FAIL_WRAP(err, "for %s on %.10s", key->operation, key->date)
@@ -185,14 +187,15 @@ enum profile_standing protocols_standing(const struct protocols *protocols,
     if (match.profile == shipped)
         return PROFILE_CURRENT;
 
-    enum profile_standing standing =
-        text_equal(doc_text(row, "profile"), shipped->name) ? PROFILE_REPLACED : PROFILE_FOREIGN;
-    json_array_foreach (doc_at(row, "later"), index, later) {
+    enum profile_standing standing = text_equal(json_doc_text(row, "profile"), shipped->name)
+                                         ? PROFILE_REPLACED
+                                         : PROFILE_FOREIGN;
+    json_array_foreach (json_doc_at(row, "later"), index, later) {
         if (!applies(later, key))
             continue;
-        if (text_equal(doc_text(later, "profile"), shipped->name))
+        if (text_equal(json_doc_text(later, "profile"), shipped->name))
             standing = PROFILE_REPLACED;
-        else if (standing == PROFILE_REPLACED && doc_flag(later, "corrects"))
+        else if (standing == PROFILE_REPLACED && json_doc_flag(later, "corrects"))
             standing = PROFILE_WRONG;
     }
     return standing;

@@ -26,12 +26,12 @@ static int read_list(struct arena *arena, const char *problems, const char *file
         return -1;
     if (!(documents = yaml_doc_parse(buffer_text(&text), text.size, err)))
         return FAIL_WRAP(err, "%s", path);
-    json_array_foreach (doc_at(json_array_get(documents, 0), "problems"), index, entry)
-        if (doc_text(entry, "name") && doc_text(entry, "directory"))
+    json_array_foreach (json_doc_at(json_array_get(documents, 0), "problems"), index, entry)
+        if (json_doc_text(entry, "name") && json_doc_text(entry, "directory"))
             *LIST_ADD(&revision->tasks) = (struct task){
-                .name = arena_strdup(arena, doc_text(entry, "name")),
-                .directory = arena_strdup(arena, doc_text(entry, "directory")),
-                .folder = arena_printf(arena, "%s/%s", problems, doc_text(entry, "directory")),
+                .name = arena_strdup(arena, json_doc_text(entry, "name")),
+                .directory = arena_strdup(arena, json_doc_text(entry, "directory")),
+                .folder = arena_printf(arena, "%s/%s", problems, json_doc_text(entry, "directory")),
             };
     return 0;
 }
@@ -77,8 +77,8 @@ void task_history_close(struct task_history *history)
     strings_free(&history->reasons);
 }
 
-int task_history_other_dates(struct task_history *history, const char *folder, struct offer *offer,
-                             struct error *err)
+int task_history_other_dates(struct task_history *history, const char *folder,
+                             struct package_upload *upload, struct error *err)
 {
     AUTO(timeline_close) struct timeline own = {0};
     AUTO(timeline_close) struct timeline all = {0};
@@ -90,16 +90,16 @@ int task_history_other_dates(struct task_history *history, const char *folder, s
     strings_add_take(&paths, xasprintf("%s/task.yml", absolute));
     if (timeline_open(&own, history->timeline.root, &paths, err) < 0)
         return -1;
-    json_array_foreach (doc_at(offer->problem->task, "files"), index, listed)
-        strings_add_take(&paths, xasprintf("%s/%s", absolute, doc_text(listed, "source")));
+    json_array_foreach (json_doc_at(upload->problem->task, "files"), index, listed)
+        strings_add_take(&paths, xasprintf("%s/%s", absolute, json_doc_text(listed, "source")));
     if (timeline_open(&all, history->timeline.root, &paths, err) < 0)
         return -1;
     /* From its first commit to the last change of any of its files. Clocks may have been wrong. */
     if (own.dates.count > 0) {
         strings_sort(&own.dates);
         strings_sort(&all.dates);
-        offer->other_task = arena_printf(&history->catalog->arena, "[%s,%s)", own.dates.items[0],
-                                         all.dates.items[all.dates.count - 1]);
+        upload->other_task = arena_printf(&history->catalog->arena, "[%s,%s)", own.dates.items[0],
+                                          all.dates.items[all.dates.count - 1]);
     }
     return 0;
 }
@@ -117,10 +117,10 @@ static int lend_names(const struct task_revision *present, const char *root, str
 
         if (file_is_folder(folder))
             json_array_append_new(
-                doc_at(list, "problems"),
+                json_doc_at(list, "problems"),
                 json_pack("{ss ss}", "name", task->name, "directory", task->directory));
     }
-    doc_pretty(list, &text);
+    json_doc_pretty(list, &text);
     return file_replace(path, text.data, text.size, 0600, err);
 }
 
@@ -144,15 +144,15 @@ static int go_to_date(struct task_history *history, const char *date, struct err
 static int read_task(struct task_history *history, struct task *task, bool present,
                      struct error *err)
 {
-    struct offer *offer = &task->offer;
+    struct package_upload *upload = &task->upload;
 
-    offer->problem = catalog_take_problem(history->catalog, problem_read(task->folder, err));
-    if (!offer->problem)
+    upload->problem = catalog_take_problem(history->catalog, problem_read(task->folder, err));
+    if (!upload->problem)
         return -1;
     if (!present)
         return 0;
-    offer->edited = offer_is_edited(offer->problem, task->folder);
-    return task_history_other_dates(history, task->folder, offer, err);
+    upload->edited = package_upload_is_edited(upload->problem, task->folder);
+    return task_history_other_dates(history, task->folder, upload, err);
 }
 
 static struct task *find_task(struct task_history *history, struct task_revision *revision,
@@ -188,9 +188,9 @@ int task_history_date(struct task_history *history, struct record *record, const
         return 0;
 
     const struct task *present = task_history_present(history, record);
-    const bool unchanged = present && present->offer.problem == dated->offer.problem;
-    dated->offer.other_task = unchanged ? present->offer.other_task : ALL_DATES;
-    record->dated_problem = dated->offer.problem->digest.text;
+    const bool unchanged = present && present->upload.problem == dated->upload.problem;
+    dated->upload.other_task = unchanged ? present->upload.other_task : ALL_DATES;
+    record->dated_problem = dated->upload.problem->digest.text;
     record->dated_commit = arena_strdup(&history->catalog->arena, history->past.commit);
     return store_do(history->catalog->store, err, SQL_DATED_PROBLEM_SET, P_TEXT(record->digest),
                     P_TEXT(record->dated_problem), P_TEXT(record->dated_commit));

@@ -13,8 +13,8 @@ struct task {
     const char *directory; /* As its list has it. */
     const char *folder;
     bool read;
-    struct offer offer;  /* It lacks a solution. */
-    const char *why_not; /* Set when it cannot be read. */
+    struct package_upload upload; /* It lacks a solution. */
+    const char *why_not;          /* Set when it cannot be read. */
 };
 
 /* The tasks of one commit, or with none those of the working tree. The catalog owns the texts. */
@@ -49,6 +49,6 @@ const struct task *task_history_present(struct task_history *history, const stru
 MUST_CHECK int task_history_date(struct task_history *history, struct record *record,
                                  const struct task **task, struct error *err);
 
-/* The `other_task` of an offer of this task, which was read from a folder of the working tree. */
+/* The `other_task` of an upload of this task, which was read from a folder of the working tree. */
 MUST_CHECK int task_history_other_dates(struct task_history *history, const char *folder,
-                                        struct offer *offer, struct error *err);
+                                        struct package_upload *upload, struct error *err);

@@ -40,7 +40,7 @@ static void write_param(const struct param *param, struct buffer *value)
     else if (param->type == PARAM_BYTES)
         buffer_append(value, param->data, param->size);
     else if (param->type == PARAM_JSON)
-        doc_canonical(param->data, value);
+        json_doc_canonical(param->data, value);
     else if (param->data)
         buffer_puts(value, param->data);
 }
@@ -128,7 +128,8 @@ void rows_bytes(const struct rows *rows, size_t row, const char *column, struct 
 json_t *rows_json(const struct rows *rows, size_t row, const char *column)
 {
     const char *text = rows_text(rows, row, column);
-    json_t *plain = text ? skim_document(&(struct skim){text, text + strlen(text)}) : NULL;
+    json_t *plain =
+        text ? json_fast_document(&(struct json_fast){text, text + strlen(text)}) : NULL;
 
     return plain || !text ? plain
                           : json_loads(text, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, NULL);

@@ -21,7 +21,7 @@ static uint32_t type_of(const struct param *param)
 
 static void append_param(struct buffer *array, const struct param *param)
 {
-    AUTO_FREE char *json = param->type == PARAM_JSON ? doc_canonical_text(param->data) : NULL;
+    AUTO_FREE char *json = param->type == PARAM_JSON ? json_doc_canonical_text(param->data) : NULL;
     const char *text = json ? json : param->data;
     uint64_t bits = (uint64_t)param->integer;
 

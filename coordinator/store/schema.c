@@ -64,7 +64,7 @@ static int64_t lock_and_read_version(struct store *store, struct error *err)
         return 0;
 
     json_auto_t *rows = store_ask(store, err, SQL_SCHEMA_VERSION);
-    const int64_t version = doc_integer(json_array_get(rows, 0), "version", 0);
+    const int64_t version = json_doc_integer(json_array_get(rows, 0), "version", 0);
     return !rows || (version < schema_version() && exclude_leader(store, err) < 0) ? -1 : version;
 }
 

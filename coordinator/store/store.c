@@ -107,14 +107,14 @@ static int advance_connection(struct store *store, struct error *err)
 static bool send_statement(PGconn *connection, const char *name, const struct rows *statement)
 {
     const char *values[PARAMS_MAX];
-    int lengths[PARAMS_MAX];
+    int durations[PARAMS_MAX];
 
     for (int i = 0; i < statement->param_count; i++) {
         assert(statement->values[i].size <= INT32_MAX);
         values[i] = statement->values[i].data;
-        lengths[i] = (int)statement->values[i].size;
+        durations[i] = (int)statement->values[i].size;
     }
-    return PQsendQueryPrepared(connection, name, statement->param_count, values, lengths,
+    return PQsendQueryPrepared(connection, name, statement->param_count, values, durations,
                                statement->formats, 0);
 }
 

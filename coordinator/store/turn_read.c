@@ -6,10 +6,10 @@ enum {
     TURN_REVIEWS_MAX = 256
 };
 
-void facts_read_workers(const struct rows *rows, struct fleet *fleet)
+void turn_read_workers(const struct rows *rows, struct fleet *fleet)
 {
     for (size_t row = 0; row < rows_count(rows); row++) {
-        struct worker *worker =
+        struct fleet_worker *worker =
             fleet_enrol(fleet, rows_integer(rows, row, "id"), rows_text(rows, row, "name"),
                         rows_text(rows, row, "link_key"));
         json_auto_t *device_names = rows_json(rows, row, "device_names");
@@ -28,11 +28,11 @@ void facts_read_workers(const struct rows *rows, struct fleet *fleet)
                           text_equal(state, "revoked") ? "the worker was revoked"
                                                        : "the worker was retired");
         strings_free(&worker->device_names);
-        doc_to_strings(device_names, &worker->device_names);
+        json_doc_to_strings(device_names, &worker->device_names);
     }
 }
 
-void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
+void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
 {
     for (size_t row = 0; row < rows_count(rows); row++) {
         const int64_t worker_id = rows_integer(rows, row, "worker_id");
@@ -57,7 +57,7 @@ void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fl
 static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
 {
     for (size_t row = 0; row < rows_count(rows); row++) {
-        const struct worker *worker = fleet_find(fleet, rows_text(rows, row, "link_key"));
+        const struct fleet_worker *worker = fleet_find(fleet, rows_text(rows, row, "link_key"));
         struct lease *lease = worker ? lease_find(worker, rows_integer(rows, row, "id")) : NULL;
 
         if (lease)
@@ -68,13 +68,13 @@ static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
 static bool wants_jobs(const json_t *heads)
 {
     for (size_t i = 0; i < json_array_size(heads); i++)
-        if (doc_integer(json_array_get(heads, i), "jobs", 0) > 0)
+        if (json_doc_integer(json_array_get(heads, i), "jobs", 0) > 0)
             return true;
     return false;
 }
 
-struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                enum scope scope)
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
+                               enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
@@ -94,8 +94,9 @@ struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, co
                            P_FLAG(scope != SCOPE_HEADS));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
     if (acts || json_array_size(attempts) > 0 || wants_jobs(heads))
-        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
-                              P_FLAG(turn->needs_past), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
+        rows.jobs =
+            batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
+                      P_FLAG(turn->needs_past_duration), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
@@ -155,11 +156,11 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
     record->stored.disputed = rows_flag(rows, row, "disputed");
     json_array_foreach (history, index, entry)
         *LIST_ADD(&record->history.reruns) = (struct evidence){
-            .verdict = (enum verdict)text_index(verdict_names, doc_text(entry, "verdict")),
-            .valid = doc_flag(entry, "valid"),
-            .campaign = doc_integer(entry, "campaign", 0),
+            .verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict")),
+            .valid = json_doc_flag(entry, "valid"),
+            .campaign = json_doc_integer(entry, "campaign", 0),
             .witness = witness_decode(entry),
-            .retried = doc_flag(entry, "retried"),
+            .retried = json_doc_flag(entry, "retried"),
         };
     return record;
 }
@@ -200,12 +201,13 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
         };
         json_auto_t *culprits = rows_json(rows, row, "culprits");
         for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
-            job->culprits.workers[i] = doc_integer(json_array_get(culprits, i), "", 0);
-        if (turn->needs_past) {
-            json_auto_t *past = rows_json(rows, row, "past");
+            job->culprits.workers[i] = json_doc_integer(json_array_get(culprits, i), "", 0);
+        if (turn->needs_past_duration) {
+            json_auto_t *past_duration = rows_json(rows, row, "past");
 
-            job->past =
-                (struct past){doc_integer(past, "rerun_ms", 0), doc_integer(past, "cut_ms", 0)};
+            job->past_duration =
+                (struct past_duration){json_doc_integer(past_duration, "rerun_ms", 0),
+                                       json_doc_integer(past_duration, "cut_ms", 0)};
         }
         *LIST_ADD(&turn->jobs) = job;
         return job;
@@ -234,7 +236,7 @@ static void read_job_record(const struct rows *rows, size_t row, struct turn *tu
 
 static int read_attempt(const struct rows *rows, size_t row, struct turn *turn, struct error *err)
 {
-    struct attempt *attempt = LIST_ADD(&turn->attempts);
+    struct answered_attempt *attempt = LIST_ADD(&turn->attempts);
     const int64_t job_id = rows_integer(rows, row, "job_id");
 
     attempt->id = rows_integer(rows, row, "id");
@@ -260,17 +262,17 @@ static void read_review(const struct rows *rows, size_t row, struct turn *turn)
 
     json_array_foreach (closed, index, entry)
         *LIST_ADD(&review.closures) =
-            (struct closure){doc_integer(entry, "campaign", 0),
-                             (enum level)text_index(level_names, doc_text(entry, "target")),
-                             doc_text(entry, "outcome")};
+            (struct closure){json_doc_integer(entry, "campaign", 0),
+                             (enum level)text_index(level_names, json_doc_text(entry, "target")),
+                             json_doc_text(entry, "outcome")};
     *LIST_ADD(&turn->reviews) = review;
 }
 
-int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
-                    struct error *err)
+int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
+              struct error *err)
 {
     if (rows->workers) {
-        facts_read_workers(rows->workers, fleet);
+        turn_read_workers(rows->workers, fleet);
         read_cancelled(rows->cancelled, fleet);
     }
     for (size_t row = 0; row < rows_count(rows->lanes); row++)

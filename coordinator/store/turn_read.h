@@ -6,10 +6,10 @@
 #include "coordinator/store/batch.h"
 
 /* From the rows of SQL_LEADER_WORKERS. */
-void facts_read_workers(const struct rows *rows, struct fleet *fleet);
+void turn_read_workers(const struct rows *rows, struct fleet *fleet);
 
 /* From the rows of SQL_LEADER_LEASES. Every lease's clock starts anew. */
-void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet);
+void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet);
 
 /* What a turn does not ask for is NULL. */
 struct turn_rows {
@@ -35,7 +35,7 @@ enum {
 
 /* Asks for the attempts of the turn's submissions, and for the heads of lanes: `heads` is a list
  * of {lane, jobs, floor}. */
-struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                enum scope scope);
-MUST_CHECK int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
-                               struct error *err);
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
+                               enum scope scope);
+MUST_CHECK int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
+                         struct error *err);

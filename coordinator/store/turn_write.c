@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-struct ledger {
+struct turn_writer {
     struct batch *batch;
     const struct turn *turn;
     int64_t epoch;
@@ -10,62 +10,63 @@ struct ledger {
     struct strings environments;     /* That have been written. */
 };
 
-static void write_revision(struct ledger *ledger, const struct decision *decision)
+static void write_revision(struct turn_writer *writer, const struct decision *decision)
 {
-    batch_add(ledger->batch, SQL_CAMPAIGN_RECORD_REVISE, P_INTEGER(decision->campaign),
+    batch_add(writer->batch, SQL_CAMPAIGN_RECORD_REVISE, P_INTEGER(decision->campaign),
               P_TEXT(decision->record->digest.text), P_TEXT(decision->text));
 }
 
-static void write_refusal(struct ledger *ledger, const struct decision *decision)
+static void write_refusal(struct turn_writer *writer, const struct decision *decision)
 {
-    batch_add(ledger->batch, SQL_RESULT_REFUSE, P_INTEGER(decision->worker->id),
+    batch_add(writer->batch, SQL_RESULT_REFUSE, P_INTEGER(decision->worker->id),
               P_INTEGER(decision->attempt), P_TEXT(decision->result.text), P_TEXT(decision->text));
 }
 
 /* A result in time is written with the ending that follows it. */
-static void write_late_result(struct ledger *ledger, const struct decision *decision)
+static void write_late_result(struct turn_writer *writer, const struct decision *decision)
 {
-    const struct decision *end = ledger->turn->decisions.items + ledger->turn->decisions.count;
+    const struct decision *end = writer->turn->decisions.items + writer->turn->decisions.count;
 
     for (const struct decision *next = decision + 1;
          next < end && next->kind != DECISION_ACCEPT_RESULT; next++)
         if (next->kind == DECISION_END_ATTEMPT && next->ending == ENDING_RESULT)
             return;
-    batch_add(ledger->batch, SQL_RESULT_ACCEPT_LATE, P_INTEGER(decision->attempt),
+    batch_add(writer->batch, SQL_RESULT_ACCEPT_LATE, P_INTEGER(decision->attempt),
               P_TEXT(decision->result.text));
 }
 
-static void write_ending(struct ledger *ledger, const struct decision *decision)
+static void write_ending(struct turn_writer *writer, const struct decision *decision)
 {
     const bool has_result = decision->ending == ENDING_RESULT;
 
-    assert(!has_result || (ledger->accepted && ledger->accepted->attempt == decision->attempt));
-    batch_add_row(ledger->batch, SQL_ATTEMPTS_END, P_INTEGER(decision->attempt),
+    assert(!has_result || (writer->accepted && writer->accepted->attempt == decision->attempt));
+    batch_add_row(writer->batch, SQL_ATTEMPTS_END, P_INTEGER(decision->attempt),
                   P_TEXT(ending_names[decision->ending]), P_TEXT(decision->text),
-                  P_TEXT(has_result ? ledger->accepted->result.text : NULL));
+                  P_TEXT(has_result ? writer->accepted->result.text : NULL));
 }
 
-static void write_environment(struct ledger *ledger, const struct decision *decision)
+static void write_environment(struct turn_writer *writer, const struct decision *decision)
 {
     const struct manifest *environment = &decision->rerun.signed_rerun->rerun.slot.environment;
 
-    if (strings_has(&ledger->environments, environment->digest.text))
+    if (strings_has(&writer->environments, environment->digest.text))
         return;
-    strings_add(&ledger->environments, environment->digest.text);
-    batch_add_row(ledger->batch, SQL_RERUN_ENVIRONMENTS_ADD, P_TEXT(environment->digest.text),
+    strings_add(&writer->environments, environment->digest.text);
+    batch_add_row(writer->batch, SQL_RERUN_ENVIRONMENTS_ADD, P_TEXT(environment->digest.text),
                   P_JSON(environment->spec));
 }
 
-static void write_rerun(struct ledger *ledger, const struct decision *decision)
+static void write_rerun(struct turn_writer *writer, const struct decision *decision)
 {
     const struct signed_rerun *signed_rerun = decision->rerun.signed_rerun;
     const struct judgement *judgement = decision->rerun.judgement;
     const struct rerun *rerun = &signed_rerun->rerun;
     const struct public_key_text key = public_key_write(&decision->worker->signing_key);
     const struct need *need = &decision->job->lane->need;
-    const json_t *python = doc_has_text(doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON)
-                               ? need_choose_python(need, &rerun->slot)
-                               : NULL;
+    const json_t *python =
+        json_doc_has_text(json_doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON)
+            ? need_choose_python(need, &rerun->slot)
+            : NULL;
     AUTO(buffer_free) struct buffer cases = {0};
 
     buffer_puts(&cases, "[");
@@ -77,7 +78,7 @@ static void write_rerun(struct ledger *ledger, const struct decision *decision)
     }
     buffer_puts(&cases, "]");
     batch_add_row(
-        ledger->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
+        writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
         P_TEXT(verdict_names[judgement->verdict]), P_TEXT(judgement->reason),
         P_TEXT(run_status_names[rerun->outcome.status]), P_TEXT(binding_names[rerun->binding]),
         P_TEXT(rerun->slot.name), P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
@@ -87,67 +88,67 @@ static void write_rerun(struct ledger *ledger, const struct decision *decision)
         P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL));
 }
 
-static void write_standing(struct ledger *ledger, const struct decision *decision)
+static void write_standing(struct turn_writer *writer, const struct decision *decision)
 {
     const struct standing *before = &decision->standing.before;
     const struct standing *after = &decision->standing.after;
 
-    batch_add_row(ledger->batch, SQL_STANDINGS_SET, P_TEXT(decision->record->digest.text),
+    batch_add_row(writer->batch, SQL_STANDINGS_SET, P_TEXT(decision->record->digest.text),
                   P_INTEGER(decision->attempt), P_INTEGER(decision->standing.act),
                   P_INTEGER(LEVEL_RULES_VERSION), P_TEXT(level_names[before->level]),
                   P_FLAG(before->disputed), P_TEXT(level_names[after->level]),
                   P_FLAG(after->disputed), P_INTEGER(after->independent));
 }
 
-static void write_move(struct ledger *ledger, const struct decision *decision)
+static void write_move(struct turn_writer *writer, const struct decision *decision)
 {
-    batch_add_row(ledger->batch, SQL_JOBS_MOVE, P_INTEGER(decision->move.job),
+    batch_add_row(writer->batch, SQL_JOBS_MOVE, P_INTEGER(decision->move.job),
                   P_TEXT(job_state_names[decision->move.from]),
                   P_TEXT(job_state_names[decision->move.to]), P_INTEGER(decision->move.faults),
                   P_TEXT(decision->move.avoid_device.text), P_INTEGER(decision->move.delay_ms));
 }
 
-static void write_abandonment(struct ledger *ledger, const struct decision *decision)
+static void write_abandonment(struct turn_writer *writer, const struct decision *decision)
 {
     if (decision->move.to == JOB_ABANDONED)
-        batch_add(ledger->batch, SQL_JOB_RECORDS_ABANDON, P_INTEGER(decision->move.job));
+        batch_add(writer->batch, SQL_JOB_RECORDS_ABANDON, P_INTEGER(decision->move.job));
 }
 
-static void write_closure(struct ledger *ledger, const struct decision *decision)
+static void write_closure(struct turn_writer *writer, const struct decision *decision)
 {
-    batch_add_row(ledger->batch, SQL_CAMPAIGN_RECORDS_CLOSE,
+    batch_add_row(writer->batch, SQL_CAMPAIGN_RECORDS_CLOSE,
                   P_INTEGER(decision->job->lane->campaign), P_TEXT(decision->record->digest.text),
                   P_TEXT(decision->text));
 }
 
-static void write_follow_up(struct ledger *ledger, const struct decision *decision)
+static void write_follow_up(struct turn_writer *writer, const struct decision *decision)
 {
     const struct job *job = decision->job;
     json_auto_t *unlike = witness_encode(&decision->follow_up.unlike);
     json_auto_t *jobs = json_pack("[{sI sO}]", "package", (json_int_t)job->package, "records",
                                   decision->follow_up.records);
 
-    batch_add(ledger->batch, SQL_JOBS_ADD, P_INTEGER(job->lane->campaign),
+    batch_add(writer->batch, SQL_JOBS_ADD, P_INTEGER(job->lane->campaign),
               P_TEXT(job->lane->profile.digest.text), P_JSON(job->lane->need.document),
               P_JSON(unlike), P_JSON(jobs), P_TEXT(decision->follow_up.avoid_device.text),
               P_INTEGER(job->id));
 }
 
-static void write_lease(struct ledger *ledger, const struct decision *decision)
+static void write_lease(struct turn_writer *writer, const struct decision *decision)
 {
     const json_t *order = decision->lease.order;
     json_auto_t *digests = json_array();
     size_t index;
     json_t *record;
 
-    json_array_foreach (doc_at(order, "records"), index, record)
-        json_array_append(digests, doc_at(record, "record"));
-    batch_add_row(ledger->batch, SQL_ATTEMPTS_ADD, P_INTEGER(decision->attempt),
+    json_array_foreach (json_doc_at(order, "records"), index, record)
+        json_array_append(digests, json_doc_at(record, "record"));
+    batch_add_row(writer->batch, SQL_ATTEMPTS_ADD, P_INTEGER(decision->attempt),
                   P_INTEGER(decision->job->id), P_INTEGER(decision->worker->id),
-                  P_INTEGER(doc_integer(order, "slot", 0)), P_INTEGER(ledger->epoch),
-                  P_TEXT(doc_text(order, "nonce")), P_TEXT(decision->lease.witness.host.text),
+                  P_INTEGER(json_doc_integer(order, "slot", 0)), P_INTEGER(writer->epoch),
+                  P_TEXT(json_doc_text(order, "nonce")), P_TEXT(decision->lease.witness.host.text),
                   P_TEXT(decision->lease.witness.device.text), P_JSON(digests),
-                  P_INTEGER(doc_integer(order, "deadline_ms", 0)));
+                  P_INTEGER(json_doc_integer(order, "deadline_ms", 0)));
 }
 
 /* Decisions go by kind, so that each kind needs one statement. That keeps their meaning because a
@@ -155,7 +156,7 @@ static void write_lease(struct ledger *ledger, const struct decision *decision)
  */
 static const struct pass {
     enum decision_kind kind;
-    void (*write)(struct ledger *ledger, const struct decision *decision);
+    void (*write)(struct turn_writer *writer, const struct decision *decision);
 } passes[] = {
     {DECISION_REVISE_OUTCOME, write_revision},   {DECISION_REFUSE_RESULT, write_refusal},
     {DECISION_ACCEPT_RESULT, write_late_result}, {DECISION_END_ATTEMPT, write_ending},
@@ -165,9 +166,9 @@ static const struct pass {
     {DECISION_MOVE_JOB, write_abandonment},      {DECISION_LEASE, write_lease},
 };
 
-void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)
+void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
 {
-    struct ledger ledger = {batch, turn, epoch};
+    struct turn_writer writer = {batch, turn, epoch};
     bool ends = false;
 
     if (turn->reviews.count > 0)
@@ -175,13 +176,13 @@ void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)
     for (const struct pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
         EACH (decision, turn->decisions) {
             if (decision->kind == DECISION_ACCEPT_RESULT)
-                ledger.accepted = decision;
+                writer.accepted = decision;
             ends = ends || decision->kind == DECISION_END_ATTEMPT;
             if (decision->kind == pass->kind)
-                pass->write(&ledger, decision);
+                pass->write(&writer, decision);
         }
     }
     if (ends)
         batch_add(batch, SQL_ATTEMPTS_FOLLOW);
-    strings_free(&ledger.environments);
+    strings_free(&writer.environments);
 }

@@ -4,4 +4,4 @@
 #include "coordinator/schedule/turn.h"
 #include "coordinator/store/batch.h"
 
-void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch);
+void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch);

@@ -46,9 +46,9 @@ int fuzz_intake(const void *data, size_t size, bool skip_invalid, struct buffer 
 
 json_t *fuzz_rewrite(const json_t *value)
 {
-    AUTO_FREE char *text = doc_canonical_text(value);
+    AUTO_FREE char *text = json_doc_canonical_text(value);
     struct error err;
-    json_t *again = doc_parse(text, strlen(text), 1, &err);
+    json_t *again = json_doc_parse(text, strlen(text), 1, &err);
 
     assert(again);
     return again;

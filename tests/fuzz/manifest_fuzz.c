@@ -7,7 +7,7 @@ int fuzz_one(const char *data, size_t size)
     struct manifest manifest;
     struct manifest again;
     struct error err;
-    json_auto_t *document = doc_parse(data, size, 1, &err);
+    json_auto_t *document = json_doc_parse(data, size, 1, &err);
 
     if (!document || manifest_check(document, "", &manifest, &err) < 0)
         return -1;

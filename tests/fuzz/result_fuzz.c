@@ -33,7 +33,7 @@ int fuzz_one(const char *data, size_t size)
 
     json_auto_t *statement = rerun_encode(&rerun);
     assert(statement);
-    AUTO_FREE char *text = doc_canonical_text(statement);
+    AUTO_FREE char *text = json_doc_canonical_text(statement);
     assert(rerun_decode(text, strlen(text), &again, &err) == 0);
     assert(text_equal(again.record.text, rerun.record.text));
     assert(again.outcome.status == rerun.outcome.status);

@@ -4,15 +4,15 @@
 #include "tests/fuzz/fuzz.h"
 #include "worker/runner/outcomes.h"
 
-static void run_trial(struct tally *tally, const char *data, size_t size)
+static void run_trial(struct outcomes *outcomes, const char *data, size_t size)
 {
-    for (const char *end = data + size; data < end && !tally_gave_up(tally);) {
+    for (const char *end = data + size; data < end && !outcomes_gave_up(outcomes);) {
         const char *newline = memchr(data, '\n', (size_t)(end - data));
 
-        (void)tally_hear(tally, data, (size_t)((newline ? newline : end) - data));
+        (void)outcomes_hear(outcomes, data, (size_t)((newline ? newline : end) - data));
         data = newline ? newline + 1 : end;
     }
-    tally_end_trial(tally, false, "ended", "");
+    outcomes_end_trial(outcomes, false, "ended", "");
 }
 
 static void check_passed(const struct outcome *outcome, const struct profile *profile)
@@ -40,17 +40,17 @@ int fuzz_one(const char *data, size_t size)
         if (!problem || profile_find(profiles, profile_own_name(DEVICE_HOST), &profile, &err) < 0)
             abort();
     }
-    struct tally *tally = tally_new(problem, &profile, records, COUNT_OF(records));
-    for (size_t trials = 0; tally_begin_trial(tally); trials++) {
+    struct outcomes *outcomes = outcomes_new(problem, &profile, records, COUNT_OF(records));
+    for (size_t trials = 0; outcomes_begin_trial(outcomes); trials++) {
         assert(trials < TRIALS_MAX + COUNT_OF(records));
-        run_trial(tally, data, size);
+        run_trial(outcomes, data, size);
     }
-    for (size_t i = 0; i < COUNT_OF(records) && !tally_fault(tally); i++) {
-        if (tally_outcome(tally, i)->status == RUN_PASSED) {
-            check_passed(tally_outcome(tally, i), &profile);
+    for (size_t i = 0; i < COUNT_OF(records) && !outcomes_fault(outcomes); i++) {
+        if (outcomes_outcome(outcomes, i)->status == RUN_PASSED) {
+            check_passed(outcomes_outcome(outcomes, i), &profile);
             result = 0;
         }
     }
-    tally_destroy(tally);
+    outcomes_destroy(outcomes);
     return result;
 }

@@ -24,10 +24,10 @@ static void print_files(json_t *index, const char *folder, size_t unsettled)
 
     table_start(&table, "DIGEST|>BYTES|FILE");
     json_object_foreach (index, path, entry) {
-        const char *digest = doc_text(entry, "digest");
+        const char *digest = json_doc_text(entry, "digest");
 
         table_cell(&table, "%s", digest ? digest_short(digest).text : "unreadable");
-        table_cell(&table, "%s", text_count(doc_integer(entry, "bytes", 0)).text);
+        table_cell(&table, "%s", text_count(json_doc_integer(entry, "bytes", 0)).text);
         table_cell(&table, "%s", path);
     }
     table_finish(&table);
@@ -77,10 +77,10 @@ static int run(const struct arguments *arguments, struct error *err)
     if (data_index_refresh(index, folder, index_path, &unsettled, err) < 0)
         return -1;
 
-    json_auto_t *report = json_pack("{so sO sI}", "folder", doc_clean_text(folder), "files", index,
-                                    "unsettled", (json_int_t)unsettled);
+    json_auto_t *report = json_pack("{so sO sI}", "folder", json_doc_clean_text(folder), "files",
+                                    index, "unsettled", (json_int_t)unsettled);
     if (argument_flag(arguments, "json"))
-        doc_print(report);
+        json_doc_print(report);
     else
         print_files(index, folder, unsettled);
     return EXIT_DONE;

@@ -87,8 +87,8 @@ static void print_identity(const struct settings *settings, const struct worker_
     json_auto_t *identity = json_pack("{ss ss ss so}", "name", settings->name.items[0], "link_key",
                                       keys->link.public_key.text, "signing_key",
                                       public_key_write(&keys->signing.public_key).text, "hardware",
-                                      doc_from_strings(&hardware));
-    doc_print(identity);
+                                      json_doc_from_strings(&hardware));
+    json_doc_print(identity);
 }
 
 static int run(const struct arguments *arguments, struct error *err)

@@ -53,15 +53,15 @@ void readout_json(const struct measurement *measurement, const struct health *he
         "device", measurement->slot->name,
         "profile", measurement->profile->name,
         "solution", measurement->solution->name,
-        "detail", outcome->detail ? doc_clean_text(outcome->detail) : json_null(),
+        "detail", outcome->detail ? json_doc_clean_text(outcome->detail) : json_null(),
         "cases", cases,
-        "unclean", *unclean ? doc_clean_text(unclean) : json_null(),
+        "unclean", *unclean ? json_doc_clean_text(unclean) : json_null(),
         "health", health_encode(health),
         "environment", measurement->slot->environment.document,
-        "sandbox", doc_at(measurement->slot->document, "sandbox"),
+        "sandbox", json_doc_at(measurement->slot->document, "sandbox"),
         "record", *record->text ? record->text : NULL);
     /* clang-format on */
-    doc_print(document);
+    json_doc_print(document);
 }
 
 static void print_cases(const struct measurement *measurement)
@@ -112,10 +112,10 @@ void readout_text(const struct measurement *measurement, const struct health *he
                       inventory_describe_clocks(slot).text);
     else
         command_print("Device    host: the CPU %s, not a GPU\n", slot->name);
-    if (doc_at(slot->environment.spec, "software.framework"))
+    if (json_doc_at(slot->environment.spec, "software.framework"))
         command_print("Python    with %s %s\n",
-                      doc_text(slot->environment.spec, "software.framework.name"),
-                      doc_text(slot->environment.spec, "software.framework.version"));
+                      json_doc_text(slot->environment.spec, "software.framework.name"),
+                      json_doc_text(slot->environment.spec, "software.framework.version"));
     print_health(health);
     command_print("Profile   %s\n\n", measurement->profile->name);
     if (outcome->status != RUN_PASSED) {

@@ -21,7 +21,7 @@ static void log_inventory(const struct inventory *inventory)
         if (!toolchains_for(&inventory->toolchains, slot->kind)->path)
             log_warning("slot %d will get no job, since %s is missing", slot->index,
                         slot->kind == DEVICE_CUDA ? "nvcc" : "cc");
-        json_array_foreach (doc_at(slot->document, "sandbox.gaps"), index, gap)
+        json_array_foreach (json_doc_at(slot->document, "sandbox.gaps"), index, gap)
             log_info("slot %d: %s", slot->index, sandbox_explain_gap(json_string_value(gap)));
     }
 }
@@ -79,11 +79,12 @@ static char *make_work_folder(const char *parent, struct error *err)
 }
 
 /* A pilot job waits for its GPU no longer than for a job. 0 for a worker that stays. */
-static int64_t pilot_wait_ms(const struct stay *stay)
+static int64_t pilot_wait_ms(const struct lifetime *lifetime)
 {
-    const int64_t left_ms = stay_left_ms(stay);
+    const int64_t left_ms = lifetime_left_ms(lifetime);
 
-    return stay->idle_ms && (!left_ms || stay->idle_ms < left_ms) ? stay->idle_ms : left_ms;
+    return lifetime->idle_ms && (!left_ms || lifetime->idle_ms < left_ms) ? lifetime->idle_ms
+                                                                          : left_ms;
 }
 
 /* It completes the spec. */
@@ -92,7 +93,7 @@ static int serve(struct service_spec spec, struct loop *loop, struct error *err)
     const struct settings *settings = spec.settings;
     AUTO(inventory_free) struct inventory inventory = {0};
     AUTO(cores_free) struct cores cores = {0};
-    const struct gpu_wait wait = {&settings->devices, .span_ms = pilot_wait_ms(&spec.stay),
+    const struct gpu_wait wait = {&settings->devices, .span_ms = pilot_wait_ms(&spec.lifetime),
                                   .loop = loop};
     struct worker_keys keys;
 
@@ -137,24 +138,25 @@ static int serve_in(const char *scratch, struct service_spec spec, struct error 
     return result;
 }
 
-static int read_stay(const struct arguments *arguments, struct stay *stay, struct error *err)
+static int read_lifetime(const struct arguments *arguments, struct lifetime *lifetime,
+                         struct error *err)
 {
     int64_t for_ms = 0;
 
-    if (argument_span_ms(arguments, "idle", &stay->idle_ms, err) < 0 ||
+    if (argument_span_ms(arguments, "idle", &lifetime->idle_ms, err) < 0 ||
         argument_span_ms(arguments, "for", &for_ms, err) < 0)
         return -1;
     if (for_ms > LEFT_MS_MAX)
         return FAIL_AS(err, ERROR_USAGE, "--for takes at most 366d");
-    stay->until_ms = for_ms ? clock_ms() + for_ms : 0;
+    lifetime->until_ms = for_ms ? clock_ms() + for_ms : 0;
     return 0;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    struct stay stay = {0};
+    struct lifetime lifetime = {0};
 
-    if (read_stay(arguments, &stay, err) < 0)
+    if (read_lifetime(arguments, &lifetime, err) < 0)
         return -1;
 
     AUTO_FREE char *folder = account_enter_folder(arguments, err);
@@ -169,7 +171,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return FAIL_WRAP(err, "only one worker may run in a folder");
 
     const struct service_spec spec = {folder, &settings, argument_text(arguments, "metrics"),
-                                      .stay = stay};
+                                      .lifetime = lifetime};
     const int result = serve_in(argument_text(arguments, "scratch"), spec, err);
     close(lock_fd);
     return result;

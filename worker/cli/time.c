@@ -20,7 +20,7 @@ enum {
 };
 
 /* What is to be timed, where and how. */
-struct plan {
+struct time_plan {
     struct package_folder package;
     struct inventory inventory;
     json_t *shipped;
@@ -34,7 +34,7 @@ struct plan {
     int64_t timeout_ms;
 };
 
-static void plan_free(struct plan *plan)
+static void plan_free(struct time_plan *plan)
 {
     package_folder_free(&plan->package);
     inventory_free(&plan->inventory);
@@ -44,7 +44,7 @@ static void plan_free(struct plan *plan)
     free(plan->commit);
 }
 
-static const char *wanted_device(const struct arguments *arguments, const struct plan *plan)
+static const char *wanted_device(const struct arguments *arguments, const struct time_plan *plan)
 {
     if (argument_text(arguments, "device"))
         return argument_text(arguments, "device");
@@ -59,7 +59,7 @@ static const char *wanted_device(const struct arguments *arguments, const struct
     return "host";
 }
 
-static int choose_device_and_profile(const struct arguments *arguments, struct plan *plan,
+static int choose_device_and_profile(const struct arguments *arguments, struct time_plan *plan,
                                      struct error *err)
 {
     const char *profile = argument_text(arguments, "profile");
@@ -84,7 +84,7 @@ static int choose_device_and_profile(const struct arguments *arguments, struct p
     return 0;
 }
 
-static int check_device(const struct plan *plan, struct error *err)
+static int check_device(const struct time_plan *plan, struct error *err)
 {
     const struct slot_info *slot = plan->slot;
     struct clocks wanted;
@@ -103,7 +103,7 @@ static int check_device(const struct plan *plan, struct error *err)
 }
 
 /* What would make a record misleading refuses one, and is otherwise only worth a warning. */
-static int object(const struct plan *plan, struct error *err)
+static int object(const struct time_plan *plan, struct error *err)
 {
     if (plan->record_path)
         return FAIL_WRAP(err, "no record is written");
@@ -123,7 +123,7 @@ static int check_record_path(const char *path, struct error *err)
 }
 
 static int equip(const struct arguments *arguments, const struct sandbox_settings *sandbox,
-                 struct plan *plan, struct error *err)
+                 struct time_plan *plan, struct error *err)
 {
     const struct problem *problem = plan->package.problem;
     struct inventory *inventory = &plan->inventory;
@@ -139,7 +139,7 @@ static int equip(const struct arguments *arguments, const struct sandbox_setting
                        &plan->narrowed, err);
 }
 
-static int make_plan(const struct arguments *arguments, struct plan *plan, struct error *err)
+static int make_plan(const struct arguments *arguments, struct time_plan *plan, struct error *err)
 {
     const char *device = argument_text(arguments, "device");
     AUTO(sandbox_settings_free) struct sandbox_settings sandbox = {0};
@@ -215,7 +215,7 @@ static int write_record(const struct measurement *measurement, const char *path,
 
     if (!bundle)
         return -1;
-    doc_pretty(bundle, &text);
+    json_doc_pretty(bundle, &text);
     if (file_replace(path, text.data, text.size, 0644, err) < 0)
         return -1;
     *record = digest;
@@ -223,7 +223,7 @@ static int write_record(const struct measurement *measurement, const char *path,
 }
 
 /* The measurement is printed even when its record is refused. */
-static int conclude(const struct plan *plan, const struct runner *runner, bool json,
+static int conclude(const struct time_plan *plan, const struct runner *runner, bool json,
                     struct error *err)
 {
     const struct measurement measurement = {
@@ -232,7 +232,7 @@ static int conclude(const struct plan *plan, const struct runner *runner, bool j
         .commit = plan->commit,
         .profile = &plan->profile,
         .slot = &plan->narrowed,
-        .outcome = tally_outcome(runner_tally(runner), 0),
+        .outcome = outcomes_outcome(runner_outcomes(runner), 0),
     };
     const struct health health = runner_health(runner, 0);
     AUTO(buffer_free) struct buffer unclean = {0};
@@ -277,7 +277,7 @@ static void trim(const char *cache)
         fprintf(stderr, "warning: cannot trim the cache: %s\n", err.text);
 }
 
-static int measure(const struct plan *plan, bool json, struct loop *loop, struct error *err)
+static int measure(const struct time_plan *plan, bool json, struct loop *loop, struct error *err)
 {
     AUTO_FREE char *user_cache = file_user_folder("XDG_CACHE_HOME", ".cache");
     AUTO_FREE char *cache = file_absolute(user_cache);
@@ -310,7 +310,7 @@ static int measure(const struct plan *plan, bool json, struct loop *loop, struct
         .package = package,
         .records = &all,
         .record_count = 1,
-        .history_folder = history,
+        .baseline_folder = history,
         .runs_when_unfit = !plan->record_path,
         .case_timeout_ms = plan->timeout_ms,
         .report = show_progress,
@@ -328,7 +328,7 @@ static int measure(const struct plan *plan, bool json, struct loop *loop, struct
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    AUTO(plan_free) struct plan plan = {0};
+    AUTO(plan_free) struct time_plan plan = {0};
     AUTO(loop_close) struct loop loop = {0};
 
     if (make_plan(arguments, &plan, err) < 0 || loop_open(&loop, err) < 0)

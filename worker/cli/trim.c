@@ -38,7 +38,7 @@ static int run(const struct arguments *arguments, struct error *err)
     json_auto_t *report = json_pack("{sI sI}", "kept_bytes", (json_int_t)usage.kept_bytes,
                                     "removed_bytes", (json_int_t)usage.removed_bytes);
     if (argument_flag(arguments, "json"))
-        doc_print(report);
+        json_doc_print(report);
     else
         printf("Removed %s KiB from the cache, and kept %s KiB.\n",
                text_count(usage.removed_bytes >> 10).text, text_count(usage.kept_bytes >> 10).text);

@@ -19,7 +19,7 @@ struct preparation {
     int children; /* Each has its own request, and without a sandbox its own scratch folder. */
     struct sandbox sandbox; /* Borrows all but the limits. */
     json_t *request;
-    struct view view;
+    struct mounts mounts;
 
     struct build *build; /* Of a native solution, and then of its reference. */
     struct cache_entry libraries[2];
@@ -29,7 +29,7 @@ struct preparation {
 
 static const char *architecture_of(const struct preparation_spec *spec)
 {
-    return doc_text(spec->slot->environment.spec, "hardware.architecture");
+    return json_doc_text(spec->slot->environment.spec, "hardware.architecture");
 }
 
 static int write_packed(struct preparation *preparation, const char *name,
@@ -56,7 +56,7 @@ static struct child *start_child(struct preparation *preparation, bool is_trial,
     AUTO(buffer_free) struct buffer text = {0};
 
     json_object_set_new(preparation->request, "cases", case_list_encode(cases));
-    doc_canonical(preparation->request, &text);
+    json_doc_canonical(preparation->request, &text);
     if (file_write(request_path, text.data, text.size, err) < 0 ||
         file_make_folder(working_folder, 0700, err) < 0)
         return NULL;
@@ -76,7 +76,7 @@ static struct child *start_child(struct preparation *preparation, bool is_trial,
         .log = spec->log,
         .search_path = spec->python ? spec->python->search_path : NULL,
         .confinement =
-            &(struct confinement){spec->sandbox, &preparation->view, preparation->cache.folder},
+            &(struct confinement){spec->sandbox, &preparation->mounts, preparation->cache.folder},
         .is_held = is_trial,
         /* Libraries count the cores when they load, which is before the release. */
         .threads = is_trial ? CPU_COUNT(spec->cores) : 0,
@@ -114,7 +114,7 @@ static struct digest python_cache_key(const struct preparation_spec *spec)
                   device_kind_names[spec->slot->kind], architecture_of(spec), found->cpu.text,
                   found->c.version, found->cxx.version, found->cuda.version, found->headers.text);
 
-    return doc_digest(key);
+    return json_doc_digest(key);
 }
 
 static int start_python(struct preparation *preparation, struct error *err)
@@ -130,15 +130,15 @@ static int start_python(struct preparation *preparation, struct error *err)
         return -1;
     json_object_set_new(request, "solution", json_pack("{so}", "packed", path));
     json_object_set_new(request, "reference",
-                        json_pack("{sO}", "device", doc_at(request, "device")));
+                        json_pack("{sO}", "device", json_doc_at(request, "device")));
     json_object_set_new(request, "cache", json_string(preparation->cache.folder));
     if (spec->slot->kind == DEVICE_CUDA)
         json_object_set_new(request, "architecture", json_string(architecture_of(spec)));
     if (json_object_size(spec->inputs) > 0)
         json_object_set(request, "inputs", spec->inputs);
     json_object_foreach (spec->inputs, digest, path)
-        view_add(&preparation->view, json_string_value(path), VIEW_READ);
-    view_extend(&preparation->view, &spec->python->view);
+        mounts_add(&preparation->mounts, json_string_value(path), MOUNT_READ);
+    mounts_extend(&preparation->mounts, &spec->python->mounts);
 
     /* A build runs no case, but a request names one. */
     struct child *front =
@@ -151,7 +151,7 @@ static const struct program *native_program(const struct preparation *preparatio
 {
     const struct preparation_spec *spec = &preparation->spec;
 
-    if (!doc_at(preparation->request, "solution"))
+    if (!json_doc_at(preparation->request, "solution"))
         return &spec->solution->program;
     return problem_reference(spec->problem, spec->slot->kind);
 }
@@ -180,7 +180,7 @@ static int begin(struct preparation *preparation, struct error *err)
     if (file_make_folder(preparation->folder, 0700, err) < 0 ||
         write_packed(preparation, "problem", &spec->problem->packed, &problem, err) < 0)
         return -1;
-    view_add(&preparation->view, preparation->shown_folder, VIEW_READ);
+    mounts_add(&preparation->mounts, preparation->shown_folder, MOUNT_READ);
     preparation->request = json_pack("{ss so sO}", "device", device_kind_names[spec->slot->kind],
                                      "problem", problem, "profile", spec->profile->document);
     if (spec->python)
@@ -221,7 +221,7 @@ static void take_native(struct preparation *preparation, enum build_state state)
     preparation->libraries[solution] = build_take_library(preparation->build);
 
     const char *library = preparation->libraries[solution].path;
-    view_add(&preparation->view, library, VIEW_READ);
+    mounts_add(&preparation->mounts, library, MOUNT_READ);
     json_object_set_new(preparation->request, part,
                         json_pack("{ss ss ss*}", "library", library, "symbol", program->symbol,
                                   "device", solution ? NULL : device_kind_names[program->device]));
@@ -283,7 +283,7 @@ void preparation_destroy(struct preparation *preparation)
     package_cache_close(&preparation->cache);
     file_remove_tree(preparation->folder);
     json_decref(preparation->request);
-    view_free(&preparation->view);
+    mounts_free(&preparation->mounts);
     free(preparation->folder);
     free(preparation->shown_folder);
     free(preparation);

@@ -9,10 +9,10 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape answer_shape = {FIELDS(
+static const struct json_schema answer_schema = {FIELDS(
     MAY("status", ONE_OF("passed", "compile_error", "invalid_reference")),
-    MAY("detail", &shape_text),
-    MAY("fault", &shape_text)),
+    MAY("detail", &schema_text),
+    MAY("fault", &schema_text)),
     .open = true};
 /* clang-format on */
 
@@ -35,7 +35,7 @@ static enum build_state conclude(const struct python_build *build, enum run_stat
                                  struct error *why)
 {
     const struct child *front = build->front;
-    json_auto_t *answer = doc_parse(buffer_text(&front->events), front->events.size, 1, why);
+    json_auto_t *answer = json_doc_parse(buffer_text(&front->events), front->events.size, 1, why);
 
     *status = RUN_COMPILE_ERROR;
     if (build->timed_out) {
@@ -43,17 +43,19 @@ static enum build_state conclude(const struct python_build *build, enum run_stat
                   text_span(BUILD_TIMEOUT_MS).text);
         return BUILD_FAILED;
     }
-    if (front->passed != LIMIT_NONE || !answer || shape_check(answer, &answer_shape, "", why) < 0)
+    if (front->passed != LIMIT_NONE || !answer ||
+        json_schema_check(answer, &answer_schema, "", why) < 0)
         return explain_end(front, why);
-    if (!doc_text(answer, "status")) {
-        error_set(why, ERROR_FAILED, "%s", doc_text_or(answer, "fault", "the build said nothing"));
+    if (!json_doc_text(answer, "status")) {
+        error_set(why, ERROR_FAILED, "%s",
+                  json_doc_text_or(answer, "fault", "the build said nothing"));
         return BUILD_FAULT;
     }
-    *status = (enum run_status)text_index(run_status_names, doc_text(answer, "status"));
+    *status = (enum run_status)text_index(run_status_names, json_doc_text(answer, "status"));
     if (*status == RUN_PASSED)
         return BUILD_DONE;
-    error_set(why, ERROR_KERNEL, "%s", doc_text_or(answer, "detail", "the build failed"));
-    return build_shows_fault(doc_text_or(answer, "detail", "")) ? BUILD_FAULT : BUILD_FAILED;
+    error_set(why, ERROR_KERNEL, "%s", json_doc_text_or(answer, "detail", "the build failed"));
+    return build_shows_fault(json_doc_text_or(answer, "detail", "")) ? BUILD_FAULT : BUILD_FAILED;
 }
 
 enum build_state python_build_advance(struct python_build *build, struct loop *loop,

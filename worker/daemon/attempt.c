@@ -22,18 +22,18 @@ enum attempt_state {
 };
 
 struct attempt {
-    struct workshop *workshop;
+    struct worker *worker;
     int64_t id;
     enum attempt_state state;
     struct order order;
     int64_t deadline_ms;
-    struct bulletin bulletin;
+    struct attempt_reporter reporter;
 
     struct download problem_part;
     struct download solution_part;
     struct problem *problem;
     struct solution *solution;
-    struct provision provision;
+    struct job_resources resources;
     struct runner *runner;
     bool hung;
     int64_t doubt_until_ms;
@@ -41,23 +41,23 @@ struct attempt {
 
 static const struct slot_info *slot_of(const struct attempt *attempt)
 {
-    return &attempt->workshop->inventory->slots.items[attempt->order.slot];
+    return &attempt->worker->inventory->slots.items[attempt->order.slot];
 }
 
-static struct station *station_of(const struct attempt *attempt)
+static struct slot_state *slot_state_of(const struct attempt *attempt)
 {
-    return &attempt->workshop->stations[attempt->order.slot];
+    return &attempt->worker->slots[attempt->order.slot];
 }
 
-#define TELL(severity, attempt_, format, ...)                                                     \
-    log_line(severity,                                                                            \
-             uplink_subject((attempt_)->workshop->uplink, (attempt_)->order.job, (attempt_)->id), \
+#define TELL(severity, attempt_, format, ...)                                                   \
+    log_line(severity,                                                                          \
+             uplink_subject((attempt_)->worker->uplink, (attempt_)->order.job, (attempt_)->id), \
              "attempt %" PRId64 format, (attempt_)->id, __VA_ARGS__)
 
-static void end(struct attempt *attempt, enum ending ending)
+static void end(struct attempt *attempt, enum attempt_ending ending)
 {
     attempt->state = ATTEMPT_ENDED;
-    attempt->workshop->endings[ending]++;
+    attempt->worker->endings[ending]++;
     if (attempt->runner)
         runner_stop(attempt->runner);
 }
@@ -65,7 +65,7 @@ static void end(struct attempt *attempt, enum ending ending)
 static void release(struct attempt *attempt, bool fault, const char *reason)
 {
     TELL(fault ? SEVERITY_ERROR : SEVERITY_INFO, attempt, " is released: %s", reason);
-    bulletin_release(&attempt->bulletin, fault, reason);
+    attempt_reporter_release(&attempt->reporter, fault, reason);
     end(attempt, fault ? ENDING_FAULT : ENDING_HANDED_BACK);
 }
 
@@ -75,7 +75,7 @@ static int read_order(struct attempt *attempt, json_t *document, struct error *e
 
     if (order_decode(document, &attempt->order, err) < 0)
         return -1;
-    if ((size_t)order->slot >= attempt->workshop->inventory->slots.count)
+    if ((size_t)order->slot >= attempt->worker->inventory->slots.count)
         return FAIL(err, "there is no slot %d", order->slot);
     if (order->profile.device != slot_of(attempt)->kind)
         return FAIL(err, "the profile %s is not for a %s device", order->profile.name,
@@ -83,14 +83,14 @@ static int read_order(struct attempt *attempt, json_t *document, struct error *e
     return 0;
 }
 
-struct attempt *attempt_new(struct workshop *workshop, json_t *order)
+struct attempt *attempt_new(struct worker *worker, json_t *order)
 {
     struct attempt *attempt = xcalloc(1, sizeof(*attempt));
     struct error err;
 
-    attempt->workshop = workshop;
-    attempt->id = doc_integer(order, "attempt", 0);
-    attempt->bulletin = (struct bulletin){workshop->uplink, attempt->id};
+    attempt->worker = worker;
+    attempt->id = json_doc_integer(order, "attempt", 0);
+    attempt->reporter = (struct attempt_reporter){worker->uplink, attempt->id};
     if (read_order(attempt, order, &err) < 0) {
         error_wrap(&err, "the order cannot be run");
         release(attempt, true, err.text);
@@ -99,8 +99,8 @@ struct attempt *attempt_new(struct workshop *workshop, json_t *order)
     TELL(SEVERITY_INFO, attempt, ": %zu record%s for slot %d", attempt->order.records.count,
          text_plural((int64_t)attempt->order.records.count), attempt->order.slot);
     attempt->deadline_ms = clock_ms() + attempt->order.deadline_ms;
-    download_start(&attempt->problem_part, &attempt->order.problem, workshop->cache_folder);
-    download_start(&attempt->solution_part, &attempt->order.solution, workshop->cache_folder);
+    download_start(&attempt->problem_part, &attempt->order.problem, worker->cache_folder);
+    download_start(&attempt->solution_part, &attempt->order.solution, worker->cache_folder);
     return attempt;
 }
 
@@ -108,7 +108,7 @@ struct attempt *attempt_new(struct workshop *workshop, json_t *order)
 static void clear_away(struct attempt *attempt)
 {
     runner_destroy(attempt->runner);
-    provision_free(&attempt->provision);
+    job_resources_free(&attempt->resources);
     problem_destroy(attempt->problem);
     solution_destroy(attempt->solution);
     attempt->runner = NULL;
@@ -124,7 +124,7 @@ void attempt_destroy(struct attempt *attempt)
     if (!attempt)
         return;
     clear_away(attempt);
-    bulletin_free(&attempt->bulletin);
+    attempt_reporter_free(&attempt->reporter);
     free(attempt);
 }
 
@@ -133,8 +133,8 @@ static void report(void *context, const struct progress *progress)
     struct attempt *attempt = context;
 
     if (progress->phase == PHASE_STARTED || progress->phase == PHASE_TRIAL)
-        station_set_busy(station_of(attempt), progress->phase == PHASE_STARTED);
-    bulletin_progress(&attempt->bulletin, progress);
+        slot_state_set_busy(slot_state_of(attempt), progress->phase == PHASE_STARTED);
+    attempt_reporter_progress(&attempt->reporter, progress);
 }
 
 static int unpack(struct attempt *attempt, struct error *err)
@@ -162,8 +162,8 @@ static void fetch(struct attempt *attempt, struct loop *loop)
 {
     struct error err;
 
-    download_advance(&attempt->problem_part, attempt->workshop->uplink, loop);
-    download_advance(&attempt->solution_part, attempt->workshop->uplink, loop);
+    download_advance(&attempt->problem_part, attempt->worker->uplink, loop);
+    download_advance(&attempt->solution_part, attempt->worker->uplink, loop);
     if (!attempt->problem_part.complete || !attempt->solution_part.complete)
         return;
     if (unpack(attempt, &err) < 0) {
@@ -191,27 +191,27 @@ static int check_slot(const struct attempt *attempt, struct error *err)
 
 static bool is_its_turn(const struct attempt *attempt)
 {
-    const struct station *station = station_of(attempt);
+    const struct slot_state *state = slot_state_of(attempt);
 
-    return station->in_line == 0 && !station->user && !station->ward.checkup;
+    return state->in_line == 0 && !state->user && !state->quarantine.check;
 }
 
 static void take_device(struct attempt *attempt)
 {
-    station_of(attempt)->user = attempt;
+    slot_state_of(attempt)->user = attempt;
     attempt->state = ATTEMPT_RUNNING;
 }
 
 static void leave_device(struct attempt *attempt, struct loop *loop)
 {
-    struct station *station = station_of(attempt);
+    struct slot_state *state = slot_state_of(attempt);
 
-    if (station->user != attempt)
+    if (state->user != attempt)
         return;
-    station->user = NULL;
-    station_set_busy(station, false);
-    if (attempt->hung && station->ward.hung)
-        ward_on_hung_gone(&station->ward);
+    state->user = NULL;
+    slot_state_set_busy(state, false);
+    if (attempt->hung && state->quarantine.hung)
+        quarantine_on_hung_gone(&state->quarantine);
     /* An earlier attempt may be waiting for the slot. */
     loop_wake_now(loop);
 }
@@ -219,16 +219,16 @@ static void leave_device(struct attempt *attempt, struct loop *loop)
 /* Without a spare core, building would disturb the trial that runs. */
 static void prepare(struct attempt *attempt)
 {
-    struct workshop *workshop = attempt->workshop;
+    struct worker *worker = attempt->worker;
     const struct order *order = &attempt->order;
-    const bool ahead = cores_are_apart(workshop->cores, order->slot);
+    const bool ahead = cores_are_apart(worker->cores, order->slot);
     struct error err;
 
-    if (ahead ? station_of(attempt)->in_line > 1 : !is_its_turn(attempt))
+    if (ahead ? slot_state_of(attempt)->in_line > 1 : !is_its_turn(attempt))
         return;
     if (check_slot(attempt, &err) < 0 ||
-        provision_make(workshop->inventory, workshop->data, order, attempt->problem,
-                       &attempt->provision, &err) < 0) {
+        job_resources_make(worker->inventory, worker->data, order, attempt->problem,
+                           &attempt->resources, &err) < 0) {
         release(attempt, false, err.text);
         return;
     }
@@ -241,20 +241,20 @@ static void prepare(struct attempt *attempt)
         .solution = attempt->solution,
         .profile = &order->profile,
         .slot = slot_of(attempt),
-        .toolchains = &workshop->inventory->toolchains,
-        .sandbox = &workshop->inventory->sandbox,
-        .cores = &workshop->cores->of_slot[order->slot],
-        .python = attempt->provision.python,
-        .inputs = attempt->provision.inputs,
-        .cache_folder = workshop->cache_folder,
-        .scratch_folder = workshop->scratch_folder,
-        .log = &attempt->bulletin.log,
+        .toolchains = &worker->inventory->toolchains,
+        .sandbox = &worker->inventory->sandbox,
+        .cores = &worker->cores->of_slot[order->slot],
+        .python = attempt->resources.python,
+        .inputs = attempt->resources.inputs,
+        .cache_folder = worker->cache_folder,
+        .scratch_folder = worker->scratch_folder,
+        .log = &attempt->reporter.log,
     };
     attempt->runner = runner_start(&(struct runner_spec){
         .package = package,
         .records = records,
         .record_count = order->records.count,
-        .history_folder = workshop->history_folder,
+        .baseline_folder = worker->baseline_folder,
         .works_ahead = ahead,
         .case_timeout_ms = CASE_TIMEOUT_MS,
         .report = report,
@@ -267,26 +267,26 @@ static void prepare(struct attempt *attempt)
 
 static void conclude(struct attempt *attempt)
 {
-    struct workshop *workshop = attempt->workshop;
+    struct worker *worker = attempt->worker;
     const size_t count = attempt->order.records.count;
     AUTO(buffer_free) struct buffer result = {0};
     size_t passed = 0;
     struct error err;
 
     for (size_t i = 0; i < count; i++)
-        passed += tally_outcome(runner_tally(attempt->runner), i)->status == RUN_PASSED;
+        passed += outcomes_outcome(runner_outcomes(attempt->runner), i)->status == RUN_PASSED;
     /* Python kernels write to their cache as they run, so a full disk may be what failed them. */
-    if (passed < count && attempt->provision.python && disk_look(&workshop->disk)) {
-        release(attempt, false, workshop->disk.trouble.text);
+    if (passed < count && attempt->resources.python && disk_look(&worker->disk)) {
+        release(attempt, false, worker->disk.trouble.text);
         return;
     }
-    signing_make_result(workshop, &attempt->order, &attempt->provision, attempt->runner, &result);
-    if (provision_check(&attempt->provision, &err) < 0 ||
-        spool_add(workshop->spool, attempt->id, &result, &err) < 0) {
+    signing_make_result(worker, &attempt->order, &attempt->resources, attempt->runner, &result);
+    if (job_resources_check(&attempt->resources, &err) < 0 ||
+        spool_add(worker->spool, attempt->id, &result, &err) < 0) {
         release(attempt, true, err.text);
         return;
     }
-    (void)disk_look(&workshop->disk);
+    (void)disk_look(&worker->disk);
     TELL(SEVERITY_INFO, attempt, ": %zu of %zu record%s passed", passed, count,
          text_plural((int64_t)count));
     end(attempt, ENDING_RESULT);
@@ -295,11 +295,11 @@ static void conclude(struct attempt *attempt)
 /* A full disk is not held against the job, and pauses the slot only while it lasts. */
 static void on_fault(struct attempt *attempt, const char *fault)
 {
-    const bool full = disk_look(&attempt->workshop->disk);
+    const bool full = disk_look(&attempt->worker->disk);
 
     release(attempt, !full, fault);
     if (!full)
-        workshop_on_fault(attempt->workshop, attempt->order.slot, fault);
+        worker_on_fault(attempt->worker, attempt->order.slot, fault);
 }
 
 static void on_runner_end(struct attempt *attempt, enum runner_state state)
@@ -312,22 +312,23 @@ static void on_runner_end(struct attempt *attempt, enum runner_state state)
         on_fault(attempt, runner_fault(runner));
     else /* It is not held against the job: the slot takes no other until it is fit. */
         release(attempt, false, runner_fault(runner));
-    if (!runner_checkup(runner))
+    if (!runner_check(runner))
         return;
 
     AUTO(buffer_free) struct buffer disturbance = {0};
     const bool timed = state == RUNNER_DONE && runner_find_trouble(runner, &disturbance);
-    ward_after_checkup(&station_of(attempt)->ward, runner_checkup(runner));
-    ward_after_trials(&station_of(attempt)->ward, runner_health(runner, 0).hardware_fault, timed,
-                      buffer_text(&disturbance));
+    quarantine_after_check(&slot_state_of(attempt)->quarantine, runner_check(runner));
+    quarantine_after_trials(&slot_state_of(attempt)->quarantine,
+                            runner_health(runner, 0).hardware_fault, timed,
+                            buffer_text(&disturbance));
 }
 
 static void on_hung(struct attempt *attempt)
 {
     attempt->hung = true;
-    ward_on_hung(&station_of(attempt)->ward);
+    quarantine_on_hung(&slot_state_of(attempt)->quarantine);
     if (attempt->state != ATTEMPT_ENDED)
-        release(attempt, true, station_of(attempt)->ward.quarantine);
+        release(attempt, true, slot_state_of(attempt)->quarantine.reason);
 }
 
 /* No signal makes an output wrong. */
@@ -344,7 +345,7 @@ static bool went_wrong(const struct attempt *attempt, enum runner_state state)
     if (state != RUNNER_DONE)
         return true;
     for (size_t i = 0; i < attempt->order.records.count; i++)
-        if (may_come_of_a_signal(tally_outcome(runner_tally(attempt->runner), i)->status))
+        if (may_come_of_a_signal(outcomes_outcome(runner_outcomes(attempt->runner), i)->status))
             return true;
     runner_find_trouble(attempt->runner, &disturbance);
     return disturbance.size > 0;
@@ -354,10 +355,10 @@ static bool went_wrong(const struct attempt *attempt, enum runner_state state)
  * that must not be blamed on its kernel, so a failure waits for the worker's own signal. */
 static bool is_in_doubt(struct attempt *attempt, enum runner_state state, struct loop *loop)
 {
-    if (!attempt->workshop->allotted || attempt->state == ATTEMPT_ENDED ||
+    if (!attempt->worker->allotted || attempt->state == ATTEMPT_ENDED ||
         !went_wrong(attempt, state))
         return false;
-    if (attempt->workshop->stopping) {
+    if (attempt->worker->stopping) {
         release(attempt, false, "it failed while the worker was being stopped");
         return false;
     }
@@ -374,7 +375,7 @@ static void follow_runner(struct attempt *attempt, struct loop *loop)
     if (attempt->state == ATTEMPT_PREPARING && runner_awaits_device(attempt->runner) &&
         is_its_turn(attempt)) {
         take_device(attempt);
-        runner_grant(attempt->runner, ward_recent_checkup(&station_of(attempt)->ward));
+        runner_grant(attempt->runner, quarantine_recent_check(&slot_state_of(attempt)->quarantine));
         state = runner_advance(attempt->runner, loop);
     }
     if (!attempt->hung && runner_is_hung(attempt->runner))
@@ -389,7 +390,7 @@ static void follow_runner(struct attempt *attempt, struct loop *loop)
 /* Another slot may run what this one only holds. */
 static void yield_if_paused(struct attempt *attempt)
 {
-    const char *why = workshop_why_paused(attempt->workshop, attempt->order.slot);
+    const char *why = worker_why_paused(attempt->worker, attempt->order.slot);
 
     if (why)
         release(attempt, false, why);
@@ -408,7 +409,7 @@ void attempt_advance(struct attempt *attempt, struct loop *loop)
     if (attempt->runner)
         follow_runner(attempt, loop);
     if (attempt->state < ATTEMPT_FINISHED) {
-        station_of(attempt)->in_line++;
+        slot_state_of(attempt)->in_line++;
         loop_wake_at(loop, attempt->deadline_ms);
     }
 }
@@ -421,20 +422,20 @@ void attempt_settle(struct attempt *attempt, struct loop *loop)
         return;
     if (attempt->runner) {
         /* An operator who resumes the slot has given up on its hung process. */
-        const bool given_up = attempt->hung && !station_of(attempt)->ward.hung;
+        const bool given_up = attempt->hung && !slot_state_of(attempt)->quarantine.hung;
 
         if (runner_has_children(attempt->runner) && !given_up)
             return;
         leave_device(attempt, loop);
-        transcript_close(&attempt->bulletin.log);
-        attempt->workshop->disk.cache_grew = true;
+        transcript_close(&attempt->reporter.log);
+        attempt->worker->disk.cache_grew = true;
     }
     clear_away(attempt);
 }
 
 void attempt_flush(struct attempt *attempt)
 {
-    bulletin_flush(&attempt->bulletin, attempt->state == ATTEMPT_ENDED, !attempt->runner);
+    attempt_reporter_flush(&attempt->reporter, attempt->state == ATTEMPT_ENDED, !attempt->runner);
 }
 
 void attempt_on_blob(struct attempt *attempt, const struct message *blob)
@@ -449,7 +450,7 @@ void attempt_on_blob(struct attempt *attempt, const struct message *blob)
 
 void attempt_on_repeat(struct attempt *attempt)
 {
-    bulletin_repeat_release(&attempt->bulletin);
+    attempt_reporter_repeat_release(&attempt->reporter);
 }
 
 void attempt_cancel(struct attempt *attempt, const char *reason)
@@ -479,5 +480,5 @@ bool attempt_has_ended(const struct attempt *attempt)
 bool attempt_is_spent(const struct attempt *attempt)
 {
     return attempt->state == ATTEMPT_ENDED && !attempt->runner &&
-           bulletin_is_empty(&attempt->bulletin);
+           attempt_reporter_is_empty(&attempt->reporter);
 }

@@ -5,9 +5,9 @@
 
 struct attempt;
 
-/* The workshop must outlive it. Always gives an attempt: one whose order cannot be run has ended
+/* The worker must outlive it. Always gives an attempt: one whose order cannot be run has ended
  * already, with a release. */
-struct attempt *attempt_new(struct workshop *workshop, json_t *order);
+struct attempt *attempt_new(struct worker *worker, json_t *order);
 void attempt_destroy(struct attempt *attempt); /* Accepts NULL. */
 
 /* Fetches, builds, takes the slot when its turn has come, and runs, as far as it can now. Call it

@@ -10,52 +10,53 @@ enum {
     LISTED_MAX = 4096    /* What a heartbeat may hold. */
 };
 
-void roster_free(struct roster *roster)
+void attempts_free(struct attempts *attempts)
 {
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         attempt_destroy(*attempt);
-    free(roster->attempts.items);
+    free(attempts->list.items);
 }
 
-static struct attempt *find(const struct roster *roster, int64_t id)
+static struct attempt *find(const struct attempts *attempts, int64_t id)
 {
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         if (attempt_id(*attempt) == id)
             return *attempt;
     return NULL;
 }
 
-static void insert(struct roster *roster, struct attempt *attempt)
+static void insert(struct attempts *attempts, struct attempt *attempt)
 {
-    struct attempt **place = LIST_ADD(&roster->attempts);
+    struct attempt **place = LIST_ADD(&attempts->list);
 
-    for (; place > roster->attempts.items && attempt_id(place[-1]) > attempt_id(attempt); place--)
+    for (; place > attempts->list.items && attempt_id(place[-1]) > attempt_id(attempt); place--)
         *place = place[-1];
     *place = attempt;
 }
 
-static void on_job(struct roster *roster, json_t *order)
+static void on_job(struct attempts *attempts, json_t *order)
 {
-    const int64_t id = doc_integer(order, "attempt", 0);
-    const struct spool *spool = roster->workshop->spool;
-    struct attempt *known = find(roster, id);
+    const int64_t id = json_doc_integer(order, "attempt", 0);
+    const struct spool *spool = attempts->worker->spool;
+    struct attempt *known = find(attempts, id);
 
     if (known)
         attempt_on_repeat(known);
     else if (spool_has(spool, id))
         return;
-    else if (roster->attempts.count + spool_count(spool) >= ATTEMPTS_MAX + SPENT_KEPT)
-        log_warning_on(uplink_subject(roster->workshop->uplink, doc_integer(order, "job", 0), id),
-                       "ignored attempt %" PRId64 ": a worker holds at most %d", id, ATTEMPTS_MAX);
+    else if (attempts->list.count + spool_count(spool) >= ATTEMPTS_MAX + SPENT_KEPT)
+        log_warning_on(
+            uplink_subject(attempts->worker->uplink, json_doc_integer(order, "job", 0), id),
+            "ignored attempt %" PRId64 ": a worker holds at most %d", id, ATTEMPTS_MAX);
     else
-        insert(roster, attempt_new(roster->workshop, order));
+        insert(attempts, attempt_new(attempts->worker, order));
 }
 
-void roster_on_message(struct roster *roster, const struct message *message)
+void attempts_on_message(struct attempts *attempts, const struct message *message)
 {
     if (message->type == MESSAGE_JOB)
-        on_job(roster, message->order);
-    EACH (attempt, roster->attempts) {
+        on_job(attempts, message->order);
+    EACH (attempt, attempts->list) {
         if (message->type == MESSAGE_BLOB)
             attempt_on_blob(*attempt, message);
         if (message->type == MESSAGE_CANCEL && message->attempt == attempt_id(*attempt))
@@ -63,53 +64,53 @@ void roster_on_message(struct roster *roster, const struct message *message)
     }
 }
 
-static void forget_oldest_spent(struct roster *roster)
+static void forget_oldest_spent(struct attempts *attempts)
 {
     size_t spent = 0;
     size_t kept = 0;
 
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         spent += attempt_is_spent(*attempt);
-    EACH (attempt, roster->attempts) {
+    EACH (attempt, attempts->list) {
         if (spent > SPENT_KEPT && attempt_is_spent(*attempt)) {
             attempt_destroy(*attempt);
             spent--;
         } else {
-            roster->attempts.items[kept++] = *attempt;
+            attempts->list.items[kept++] = *attempt;
         }
     }
-    roster->attempts.count = kept;
+    attempts->list.count = kept;
 }
 
-void roster_advance(struct roster *roster, struct loop *loop)
+void attempts_advance(struct attempts *attempts, struct loop *loop)
 {
-    EACH (slot, roster->workshop->inventory->slots)
-        roster->workshop->stations[slot->index].in_line = 0;
-    EACH (attempt, roster->attempts)
+    EACH (slot, attempts->worker->inventory->slots)
+        attempts->worker->slots[slot->index].in_line = 0;
+    EACH (attempt, attempts->list)
         attempt_advance(*attempt, loop);
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         attempt_settle(*attempt, loop);
 }
 
-void roster_flush(struct roster *roster)
+void attempts_flush(struct attempts *attempts)
 {
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         attempt_flush(*attempt);
-    forget_oldest_spent(roster);
+    forget_oldest_spent(attempts);
 }
 
-void roster_hand_back(struct roster *roster, const char *reason)
+void attempts_hand_back(struct attempts *attempts, const char *reason)
 {
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         attempt_hand_back(*attempt, reason);
 }
 
-json_t *roster_list_held(const struct roster *roster)
+json_t *attempts_list_held(const struct attempts *attempts)
 {
-    const struct spool *spool = roster->workshop->spool;
+    const struct spool *spool = attempts->worker->spool;
     json_t *held = json_array();
 
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         if (!attempt_has_ended(*attempt))
             json_array_append_new(held, json_integer(attempt_id(*attempt)));
     for (size_t i = 0; i < spool_count(spool) && json_array_size(held) < LISTED_MAX; i++)
@@ -117,9 +118,9 @@ json_t *roster_list_held(const struct roster *roster)
     return held;
 }
 
-bool roster_all(const struct roster *roster, bool (*holds)(const struct attempt *attempt))
+bool attempts_all(const struct attempts *attempts, bool (*holds)(const struct attempt *attempt))
 {
-    EACH (attempt, roster->attempts)
+    EACH (attempt, attempts->list)
         if (!holds(*attempt))
             return false;
     return true;

@@ -3,22 +3,22 @@
 
 #include "worker/daemon/attempt.h"
 
-/* Empty when zeroed but for the workshop. */
-struct roster {
-    struct workshop *workshop;
-    LIST(struct attempt *) attempts;
+/* Empty when zeroed but for the worker. */
+struct attempts {
+    struct worker *worker;
+    LIST(struct attempt *) list;
 };
 
-void roster_free(struct roster *roster);
+void attempts_free(struct attempts *attempts);
 
 /* Takes a job, a blob or a cancel. */
-void roster_on_message(struct roster *roster, const struct message *message);
+void attempts_on_message(struct attempts *attempts, const struct message *message);
 
 /* Every attempt a step further. Devices pass to their next users before any result is signed. */
-void roster_advance(struct roster *roster, struct loop *loop);
+void attempts_advance(struct attempts *attempts, struct loop *loop);
 
-void roster_flush(struct roster *roster); /* Sends logs and releases. */
-void roster_hand_back(struct roster *roster, const char *reason);
+void attempts_flush(struct attempts *attempts); /* Sends logs and releases. */
+void attempts_hand_back(struct attempts *attempts, const char *reason);
 
-json_t *roster_list_held(const struct roster *roster); /* As a heartbeat has them. */
-bool roster_all(const struct roster *roster, bool (*holds)(const struct attempt *attempt));
+json_t *attempts_list_held(const struct attempts *attempts); /* As a heartbeat has them. */
+bool attempts_all(const struct attempts *attempts, bool (*holds)(const struct attempt *attempt));

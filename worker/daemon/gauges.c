@@ -2,7 +2,7 @@
 
 #define PREFIX "reprise_worker_"
 
-enum slot_state {
+enum slot_status {
     SLOT_IDLE,
     SLOT_PREPARING,
     SLOT_RUNNING,
@@ -17,58 +17,58 @@ static const char *const state_names[] = {"idle",        "preparing", "running",
 static const char *const ending_names[] = {"result", "handed_back", "fault", "cancelled"};
 static const char *const fate_names[] = {"delivered", "refused", "damaged"};
 
-static enum slot_state state_of(const struct workshop *workshop, int slot)
+static enum slot_status state_of(const struct worker *worker, int slot)
 {
-    const struct station *station = &workshop->stations[slot];
+    const struct slot_state *state = &worker->slots[slot];
 
-    if (station->ward.quarantine)
+    if (state->quarantine.reason)
         return SLOT_QUARANTINED;
-    if (station->user)
+    if (state->user)
         return SLOT_RUNNING;
-    if (workshop_why_paused(workshop, slot))
+    if (worker_why_paused(worker, slot))
         return SLOT_PAUSED;
-    if (station->ward.checkup)
+    if (state->quarantine.check)
         return SLOT_CALIBRATING;
-    return station->in_line > 0 ? SLOT_PREPARING : SLOT_IDLE;
+    return state->in_line > 0 ? SLOT_PREPARING : SLOT_IDLE;
 }
 
-static double is_quarantined(const struct station *station)
+static double is_quarantined(const struct slot_state *state)
 {
-    return station->ward.quarantine != NULL;
+    return state->quarantine.reason != NULL;
 }
 
-static double busy_seconds(const struct station *station)
+static double busy_seconds(const struct slot_state *state)
 {
-    return (double)station_busy_ms(station) / 1000;
+    return (double)slot_state_busy_ms(state) / 1000;
 }
 
-static double trials(const struct station *station)
+static double trials(const struct slot_state *state)
 {
-    return (double)station->trials;
+    return (double)state->trials;
 }
 
-static void sample_slots(const struct workshop *workshop, double (*read)(const struct station *),
+static void sample_slots(const struct worker *worker, double (*read)(const struct slot_state *),
                          struct metrics *metrics)
 {
-    EACH (slot, workshop->inventory->slots)
-        metrics_sample(metrics, read(&workshop->stations[slot->index]),
+    EACH (slot, worker->inventory->slots)
+        metrics_sample(metrics, read(&worker->slots[slot->index]),
                        LABELS("slot", text_count(slot->index).text, "device", slot->name));
 }
 
-static void write_slots(const struct workshop *workshop, struct metrics *metrics)
+static void write_slots(const struct worker *worker, struct metrics *metrics)
 {
     metrics_gauge(metrics, PREFIX "slot_state", "1 for the state that the slot is in.");
-    EACH (slot, workshop->inventory->slots)
+    EACH (slot, worker->inventory->slots)
         for (size_t i = 0; i < SLOT_STATE_COUNT; i++)
-            metrics_sample(metrics, state_of(workshop, slot->index) == i,
+            metrics_sample(metrics, state_of(worker, slot->index) == i,
                            LABELS("slot", text_count(slot->index).text, "device", slot->name,
                                   "state", state_names[i]));
     metrics_gauge(metrics, PREFIX "slot_quarantined", "1 while the slot is quarantined.");
-    sample_slots(workshop, is_quarantined, metrics);
+    sample_slots(worker, is_quarantined, metrics);
     metrics_counter(metrics, PREFIX "slot_busy_seconds_total", "Time for which a trial ran.");
-    sample_slots(workshop, busy_seconds, metrics);
+    sample_slots(worker, busy_seconds, metrics);
     metrics_counter(metrics, PREFIX "slot_trials_total", "Trials started.");
-    sample_slots(workshop, trials, metrics);
+    sample_slots(worker, trials, metrics);
 }
 
 static void write_gauge(struct metrics *metrics, const char *name, const char *help, double value)
@@ -77,38 +77,38 @@ static void write_gauge(struct metrics *metrics, const char *name, const char *h
     metrics_sample(metrics, value, NO_LABELS);
 }
 
-void gauges_write(const struct workshop *workshop, const struct courier *courier,
+void gauges_write(const struct worker *worker, const struct result_sender *sender,
                   struct metrics *metrics)
 {
     write_gauge(metrics, PREFIX "joined", "1 while a coordinator answers.",
-                uplink_joined(workshop->uplink) != NULL);
-    write_gauge(metrics, PREFIX "stopping", "1 while the worker drains.", workshop->stopping);
+                uplink_joined(worker->uplink) != NULL);
+    write_gauge(metrics, PREFIX "stopping", "1 while the worker drains.", worker->stopping);
     write_gauge(metrics, PREFIX "spool_results", "Results that await their answer.",
-                (double)spool_count(workshop->spool));
+                (double)spool_count(worker->spool));
     write_gauge(metrics, PREFIX "disk_free_bytes", "Room in the worker's folder.",
-                (double)workshop->disk.free_bytes);
-    write_slots(workshop, metrics);
+                (double)worker->disk.free_bytes);
+    write_slots(worker, metrics);
     metrics_counter(metrics, PREFIX "attempts_total", "Attempts, by how they ended.");
     for (size_t i = 0; i < ENDING_COUNT; i++)
-        metrics_sample(metrics, (double)workshop->endings[i], LABELS("outcome", ending_names[i]));
+        metrics_sample(metrics, (double)worker->endings[i], LABELS("outcome", ending_names[i]));
     metrics_counter(metrics, PREFIX "results_total", "Results, by how they left the spool.");
     for (size_t i = 0; i < FATE_COUNT; i++)
-        metrics_sample(metrics, (double)courier->fates[i], LABELS("outcome", fate_names[i]));
+        metrics_sample(metrics, (double)sender->fates[i], LABELS("outcome", fate_names[i]));
 }
 
-bool gauges_summarize(const struct workshop *workshop, struct buffer *words)
+bool gauges_summarize(const struct worker *worker, struct buffer *words)
 {
-    const char *endpoint = uplink_joined(workshop->uplink);
-    const size_t waiting = spool_count(workshop->spool);
+    const char *endpoint = uplink_joined(worker->uplink);
+    const size_t waiting = spool_count(worker->spool);
     size_t counts[SLOT_STATE_COUNT] = {0};
     const char *separator = "; slots: ";
     const char *why_paused = NULL;
     bool takes_jobs = false;
 
-    EACH (slot, workshop->inventory->slots) {
-        const char *why = workshop_why_paused(workshop, slot->index);
+    EACH (slot, worker->inventory->slots) {
+        const char *why = worker_why_paused(worker, slot->index);
 
-        counts[state_of(workshop, slot->index)]++;
+        counts[state_of(worker, slot->index)]++;
         takes_jobs |= !why;
         why_paused = why_paused ? why_paused : why;
     }

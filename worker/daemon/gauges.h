@@ -5,8 +5,8 @@
 #include "worker/daemon/worker.h"
 #include "worker/uplink/result_sender.h"
 
-void gauges_write(const struct workshop *workshop, const struct courier *courier,
+void gauges_write(const struct worker *worker, const struct result_sender *sender,
                   struct metrics *metrics);
 
 /* Appends a line. True when it has a coordinator, and a slot that takes jobs. */
-bool gauges_summarize(const struct workshop *workshop, struct buffer *words);
+bool gauges_summarize(const struct worker *worker, struct buffer *words);

@@ -4,19 +4,19 @@
 #include "common/service/loop.h"
 
 /* Zeroed, it stays until it is stopped. */
-struct stay {
+struct lifetime {
     int64_t idle_ms;
     int64_t until_ms; /* On clock_ms(). */
     int64_t idle_since_ms;
 };
 
-enum stay_end {
-    STAY_ON,
-    STAY_IDLE,
-    STAY_TIME_UP
+enum lifetime_end {
+    LIFETIME_GOES_ON,
+    LIFETIME_IDLE,
+    LIFETIME_TIME_UP
 };
 
 /* `busy` is whether it holds an attempt or a result. */
-enum stay_end stay_advance(struct stay *stay, bool busy, struct loop *loop);
+enum lifetime_end lifetime_advance(struct lifetime *lifetime, bool busy, struct loop *loop);
 
-int64_t stay_left_ms(const struct stay *stay); /* As a heartbeat has it. */
+int64_t lifetime_left_ms(const struct lifetime *lifetime); /* As a heartbeat has it. */

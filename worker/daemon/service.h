@@ -14,7 +14,7 @@ struct service_spec {
     struct inventory *inventory;
     const struct cores *cores;
     const char *work_folder; /* For the cache and the running jobs; it may be `folder`. */
-    struct stay stay;
+    struct lifetime lifetime;
 };
 
 /* Serves until a signal or the end of its stay has asked it to stop, and it has drained. */

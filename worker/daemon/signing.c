@@ -2,11 +2,11 @@
 
 #include "common/base/clock.h"
 
-void signing_make_result(const struct workshop *workshop, const struct order *order,
-                         const struct provision *provision, const struct runner *runner,
+void signing_make_result(const struct worker *worker, const struct order *order,
+                         const struct job_resources *resources, const struct runner *runner,
                          struct buffer *result)
 {
-    const struct inventory *inventory = workshop->inventory;
+    const struct inventory *inventory = worker->inventory;
 
     for (size_t place = 0; place < order->records.count; place++) {
         const struct rerun rerun = {
@@ -20,16 +20,16 @@ void signing_make_result(const struct workshop *workshop, const struct order *or
             .fleet = order_salted(&order->salt, ""),
             .host = order_salted(&order->salt, inventory->host),
             .device = order_salted(&order->salt, inventory->slots.items[order->slot].id),
-            .slot = provision->slot,
+            .slot = resources->slot,
             .health = runner_health(runner, place),
             .finished_at = clock_timestamp(),
-            .outcome = *tally_outcome(runner_tally(runner), place),
+            .outcome = *outcomes_outcome(runner_outcomes(runner), place),
         };
         json_auto_t *document = rerun_encode(&rerun);
         AUTO(buffer_free) struct buffer statement = {0};
 
-        doc_canonical(document, &statement);
-        envelope_seal(statement.data, statement.size, workshop->key, result);
+        json_doc_canonical(document, &statement);
+        envelope_seal(statement.data, statement.size, worker->key, result);
         buffer_puts(result, "\n");
     }
 }

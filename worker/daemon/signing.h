@@ -6,6 +6,6 @@
 #include "worker/runner/runner.h"
 
 /* The runner is done. Appends the envelopes, a line each. */
-void signing_make_result(const struct workshop *workshop, const struct order *order,
-                         const struct provision *provision, const struct runner *runner,
+void signing_make_result(const struct worker *worker, const struct order *order,
+                         const struct job_resources *resources, const struct runner *runner,
                          struct buffer *result);

@@ -6,7 +6,7 @@
 #include "worker/storage/data_folder.h"
 #include "worker/storage/disk.h"
 
-enum ending {
+enum attempt_ending {
     ENDING_RESULT,
     ENDING_HANDED_BACK,
     ENDING_FAULT,
@@ -15,10 +15,10 @@ enum ending {
 };
 
 /* A slot at work. */
-struct station {
+struct slot_state {
     const struct attempt *user; /* Who has the device, or NULL. */
     size_t in_line;             /* Its attempts that have not ended, as counted in this turn. */
-    struct ward ward;
+    struct quarantine quarantine;
     struct error fault; /* The machine's last one, for which the slot is paused a while. */
     int64_t paused_until_ms;
 
@@ -27,7 +27,7 @@ struct station {
     int64_t busy_since_ms; /* 0 unless a trial runs. */
 };
 
-struct workshop {
+struct worker {
     struct inventory *inventory;
     const struct cores *cores;
     const struct signing_key *key;
@@ -36,33 +36,33 @@ struct workshop {
     struct disk disk;
     char *cache_folder;
     char *scratch_folder;
-    char *history_folder;
+    char *baseline_folder;
     struct data_folder *data; /* NULL without a Python environment, since only that reads any. */
     bool stopping;
     bool allotted;   /* A batch system may signal all its processes at any time. */
     int64_t resumes; /* As last heard from the coordinator, or -1. */
     int64_t endings[ENDING_COUNT];
-    struct station stations[SLOTS_MAX];
+    struct slot_state slots[SLOTS_MAX];
 };
 
 /* All that it is given must outlive it. The caller closes it either way. */
-MUST_CHECK int workshop_open(struct workshop *workshop, const char *folder, const char *work_folder,
-                             const struct settings *settings, const struct worker_keys *keys,
-                             struct inventory *inventory, const struct cores *cores,
-                             struct error *err);
-void workshop_close(struct workshop *workshop);
+MUST_CHECK int worker_open(struct worker *worker, const char *folder, const char *work_folder,
+                           const struct settings *settings, const struct worker_keys *keys,
+                           struct inventory *inventory, const struct cores *cores,
+                           struct error *err);
+void worker_close(struct worker *worker);
 
 /* Calibrates idle slots, and looks after the data folder and the disk. */
-void workshop_advance(struct workshop *workshop, struct loop *loop);
+void worker_advance(struct worker *worker, struct loop *loop);
 
 /* Why the slot takes no job now, or NULL. */
-const char *workshop_why_paused(const struct workshop *workshop, int slot);
+const char *worker_why_paused(const struct worker *worker, int slot);
 
 /* Pauses a slot for a while, lest a broken machine use up the tries of one job after another. */
-void workshop_on_fault(struct workshop *workshop, int slot, const char *fault);
+void worker_on_fault(struct worker *worker, int slot, const char *fault);
 
 /* Takes the count of the operator's resumes, whose growth lifts quarantines and such pauses. */
-void workshop_on_resumes(struct workshop *workshop, int64_t resumes);
+void worker_on_resumes(struct worker *worker, int64_t resumes);
 
-void station_set_busy(struct station *station, bool busy);
-int64_t station_busy_ms(const struct station *station);
+void slot_state_set_busy(struct slot_state *state, bool busy);
+int64_t slot_state_busy_ms(const struct slot_state *state);

@@ -36,8 +36,8 @@ static const struct lack {
      "NVIDIA_DRIVER_CAPABILITIES."},
 };
 
-static const struct shape answer_shape = {
-    FIELDS(MUST("gpus", &shape_natural), MUST("lacks", MAP_OF(&shape_line, &shape_text))),
+static const struct json_schema answer_schema = {
+    FIELDS(MUST("gpus", &schema_natural), MUST("lacks", MAP_OF(&schema_line, &schema_text))),
     .open = true};
 
 static json_t *ask_for_requirements(struct error *err)
@@ -50,8 +50,9 @@ static json_t *ask_for_requirements(struct error *err)
     if (process_run(&spec, ANSWER_TIMEOUT_MS, &text, err) < 0)
         return NULL;
 
-    json_auto_t *answer = doc_parse(buffer_text(&text), text.size, 1, err);
-    return answer && shape_check(answer, &answer_shape, "", err) == 0 ? json_incref(answer) : NULL;
+    json_auto_t *answer = json_doc_parse(buffer_text(&text), text.size, 1, err);
+    return answer && json_schema_check(answer, &answer_schema, "", err) == 0 ? json_incref(answer)
+                                                                             : NULL;
 }
 
 static void add_probe_problem(json_t *problems, const char *why)
@@ -70,14 +71,14 @@ int64_t doctor_count_gpus(json_t *problems)
     if (!answer)
         add_probe_problem(problems, err.text);
     for (size_t i = 0; i < COUNT_OF(lacks); i++) {
-        const char *why = doc_text(doc_at(answer, "lacks"), lacks[i].part);
+        const char *why = json_doc_text(json_doc_at(answer, "lacks"), lacks[i].part);
         json_t *problem =
             why ? doctor_problem(problems, lacks[i].code, lacks[i].remedy, "%s", why) : NULL;
 
         if (problem && lacks[i].command)
             doctor_suggest(problem, "%s", lacks[i].command);
     }
-    return doc_integer(answer, "gpus", 0);
+    return json_doc_integer(answer, "gpus", 0);
 }
 
 void doctor_explain_probe(const struct error *failure, json_t *problems)

@@ -41,7 +41,7 @@ static void refuse_product(const struct profile *profile, const struct slot_info
     const char *name;
     json_t *clocks;
 
-    json_object_foreach (doc_at(profile->document, "clocks"), name, clocks)
+    json_object_foreach (json_doc_at(profile->document, "clocks"), name, clocks)
         buffer_join(&products, ", ", name);
     doctor_problem(problems, "no_clocks_for_product", "Use one of those GPUs for these records.",
                    "the profile has no clocks for %s, only for %s", slot->name,
@@ -139,7 +139,7 @@ json_t *doctor_examine(const struct doctor_bench *bench, const char *device, enu
         "device", device,
         "name", slot ? slot->name : NULL,
         "id", slot ? slot->id : NULL,
-        "driver", slot ? doc_text(slot->environment.spec, "software.driver") : NULL,
+        "driver", slot ? json_doc_text(slot->environment.spec, "software.driver") : NULL,
         "clocks", slot ? clocks_encode(&slot->clocks) : NULL,
         "clocks_known", slot && inventory_knows_lock(slot),
         "compiler", compiler->path ? compiler->summary : NULL,

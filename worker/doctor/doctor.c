@@ -68,9 +68,9 @@ static void check_named_devices(const struct settings *settings, const json_t *d
         json_t *device;
 
         json_array_foreach (devices, index, device) {
-            const char *handle = doc_text(device, "device");
+            const char *handle = json_doc_text(device, "device");
 
-            found |= doc_text(device, "name") &&
+            found |= json_doc_text(device, "name") &&
                      (any_gpu ? text_starts_with(handle, *wanted) : text_equal(handle, *wanted));
         }
         if (!found)
@@ -91,10 +91,10 @@ static json_t *list_verifying(const json_t *devices)
     json_array_foreach (devices, index, device) {
         bool any = false;
 
-        json_array_foreach (doc_at(device, "profiles"), place, profile)
-            any |= doc_flag(profile, "verifiable");
+        json_array_foreach (json_doc_at(device, "profiles"), place, profile)
+            any |= json_doc_flag(profile, "verifiable");
         if (any)
-            json_array_append(handles, doc_at(device, "device"));
+            json_array_append(handles, json_doc_at(device, "device"));
     }
     return handles;
 }
@@ -128,7 +128,7 @@ static json_t *make_report(const char *folder, const struct strings *asked, stru
     if (ready && !in_use && asked->count == 0)
         check_named_devices(&settings, devices, problems);
     return json_pack("{so so so s{so sb so}}", "verifying", list_verifying(devices), "devices",
-                     devices, "pythons", pythons, "folder", "path", doc_clean_text(folder),
+                     devices, "pythons", pythons, "folder", "path", json_doc_clean_text(folder),
                      "in_use", in_use, "problems", problems);
 }
 
@@ -158,10 +158,10 @@ static int run(const struct arguments *arguments, struct error *err)
     if (loop.stop_requests > 0)
         return FAIL(err, "stopped by a signal");
     if (argument_flag(arguments, "json"))
-        doc_print(report);
+        json_doc_print(report);
     else
         doctor_print(report);
-    return json_array_size(doc_at(report, "verifying")) > 0 ? EXIT_DONE : EXIT_FAILED;
+    return json_array_size(json_doc_at(report, "verifying")) > 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command worker_doctor_command = {

@@ -83,7 +83,7 @@ static void judge_health(const struct slot_info *slot, const struct health *heal
 static double judge(const struct preparation_spec *spec, const struct runner *runner,
                     json_t *problems)
 {
-    const struct outcome *outcome = tally_outcome(runner_tally(runner), 0);
+    const struct outcome *outcome = outcomes_outcome(runner_outcomes(runner), 0);
     const struct health health = runner_health(runner, 0);
 
     if (outcome->status == RUN_PASSED || *health.hardware_fault)
@@ -139,7 +139,7 @@ static int run_in(const char *folder, const struct doctor_bench *bench,
         .package = prepared,
         .records = &(struct case_list){(size_t[]){0}, 1},
         .record_count = 1,
-        .history_folder = folder,
+        .baseline_folder = folder,
         .runs_when_unfit = true,
         .case_timeout_ms = KERNEL_TIMEOUT_MS,
         .report = ignore_progress,

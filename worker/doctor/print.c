@@ -40,9 +40,9 @@ static void print_problems(const json_t *problems)
     json_t *command;
 
     json_array_foreach (problems, index, problem) {
-        print_field("  why", doc_text(problem, "why"));
-        print_field("  what to do", doc_text(problem, "remedy"));
-        json_array_foreach (doc_at(problem, "commands"), place, command)
+        print_field("  why", json_doc_text(problem, "why"));
+        print_field("  what to do", json_doc_text(problem, "remedy"));
+        json_array_foreach (json_doc_at(problem, "commands"), place, command)
             command_print("%*s  %s\n", LABEL_COLUMNS, "", json_string_value(command));
     }
 }
@@ -50,29 +50,29 @@ static void print_problems(const json_t *problems)
 /* Names the profiles whose own problems are these, unless an earlier one has them too. */
 static char *name_group(const json_t *profiles, size_t first)
 {
-    const json_t *problems = doc_at(json_array_get(profiles, first), "problems");
+    const json_t *problems = json_doc_at(json_array_get(profiles, first), "problems");
     struct buffer names = {0};
     size_t index;
     json_t *profile;
 
     json_array_foreach (profiles, index, profile) {
-        if (!json_equal(doc_at(profile, "problems"), problems))
+        if (!json_equal(json_doc_at(profile, "problems"), problems))
             continue;
         if (index < first)
             break;
-        buffer_join(&names, ", ", doc_text(profile, "name"));
+        buffer_join(&names, ", ", json_doc_text(profile, "name"));
     }
     return buffer_release(&names);
 }
 
 static void print_groups(const json_t *device, bool with_own_problems)
 {
-    const json_t *profiles = doc_at(device, "profiles");
+    const json_t *profiles = json_doc_at(device, "profiles");
     size_t index;
     json_t *profile;
 
     json_array_foreach (profiles, index, profile) {
-        const json_t *problems = doc_at(profile, "problems");
+        const json_t *problems = json_doc_at(profile, "problems");
         AUTO_FREE char *names = name_group(profiles, index);
 
         if (!*names || (json_array_size(problems) > 0) != with_own_problems)
@@ -84,9 +84,9 @@ static void print_groups(const json_t *device, bool with_own_problems)
 
 static void print_heading(const json_t *device)
 {
-    const char *handle = doc_text(device, "device");
-    const char *name = doc_text(device, "name");
-    const struct clocks clocks = clocks_decode(doc_at(device, "clocks"));
+    const char *handle = json_doc_text(device, "device");
+    const char *name = json_doc_text(device, "name");
+    const struct clocks clocks = clocks_decode(json_doc_at(device, "clocks"));
 
     if (!name)
         command_print("%s: %s\n", handle,
@@ -94,9 +94,10 @@ static void print_heading(const json_t *device)
     else if (text_equal(handle, "host"))
         command_print("host: the CPU %s, for records measured on that CPU\n", name);
     else
-        command_print(
-            "%s: %s, driver %s, %s\n", handle, name, doc_text_or(device, "driver", "unknown"),
-            doc_flag(device, "clocks_known") ? clocks_describe(&clocks).text : "unknown clocks");
+        command_print("%s: %s, driver %s, %s\n", handle, name,
+                      json_doc_text_or(device, "driver", "unknown"),
+                      json_doc_flag(device, "clocks_known") ? clocks_describe(&clocks).text
+                                                            : "unknown clocks");
 }
 
 static void print_sandbox(const json_t *sandbox)
@@ -106,14 +107,15 @@ static void print_sandbox(const json_t *sandbox)
     size_t index;
     json_t *gap;
 
-    buffer_printf(&text, "%s; limits:", doc_text(sandbox, "kind"));
+    buffer_printf(&text, "%s; limits:", json_doc_text(sandbox, "kind"));
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-        limits.most[limit] = doc_integer(doc_at(sandbox, "limits"), limit_names[limit], 0);
+        limits.most[limit] =
+            json_doc_integer(json_doc_at(sandbox, "limits"), limit_names[limit], 0);
         buffer_printf(&text, "%s %s %s", limit ? "," : "", limit_names[limit],
                       limit_describe(&limits, limit).text);
     }
     print_field("sandbox", text.data);
-    json_array_foreach (doc_at(sandbox, "gaps"), index, gap)
+    json_array_foreach (json_doc_at(sandbox, "gaps"), index, gap)
         print_field("  but", sandbox_explain_gap(json_string_value(gap)));
 }
 
@@ -126,27 +128,28 @@ static void print_pythons(const json_t *pythons)
         command_print("python: none, so no Python kernel can be verified; name one with "
                       "`reprise-worker init --python`\n\n");
     json_array_foreach (pythons, index, python) {
-        command_print("python %s: %s\n", doc_text(python, "name"), doc_text(python, "interpreter"));
-        print_field("has", doc_text_or(python, "summary", ""));
-        print_problems(doc_at(python, "problems"));
+        command_print("python %s: %s\n", json_doc_text(python, "name"),
+                      json_doc_text(python, "interpreter"));
+        print_field("has", json_doc_text_or(python, "summary", ""));
+        print_problems(json_doc_at(python, "problems"));
         command_print("\n");
     }
 }
 
 static void print_device(const json_t *device)
 {
-    const double latency_ns = doc_number(device, "test_kernel_ns", 0);
-    const json_t *problems = doc_at(device, "problems");
-    const size_t count = json_array_size(doc_at(device, "profiles"));
+    const double latency_ns = json_doc_number(device, "test_kernel_ns", 0);
+    const json_t *problems = json_doc_at(device, "problems");
+    const size_t count = json_array_size(json_doc_at(device, "profiles"));
 
     print_heading(device);
     if (latency_ns > 0) {
         AUTO_FREE char *text = xasprintf("passed in %s, built by %s", text_latency(latency_ns).text,
-                                         doc_text(device, "compiler"));
+                                         json_doc_text(device, "compiler"));
         print_field("test kernel", text);
     }
-    if (doc_at(device, "sandbox"))
-        print_sandbox(doc_at(device, "sandbox"));
+    if (json_doc_at(device, "sandbox"))
+        print_sandbox(json_doc_at(device, "sandbox"));
     if (json_array_size(problems) > 0) {
         AUTO_FREE char *all = xasprintf("any of the %zu profiles for it", count);
 
@@ -161,20 +164,20 @@ static void print_device(const json_t *device)
 
 void doctor_print(const json_t *report)
 {
-    const json_t *problems = doc_at(report, "folder.problems");
+    const json_t *problems = json_doc_at(report, "folder.problems");
     AUTO(buffer_free) struct buffer able = {0};
     size_t index;
     json_t *device;
 
-    json_array_foreach (doc_at(report, "devices"), index, device)
+    json_array_foreach (json_doc_at(report, "devices"), index, device)
         print_device(device);
-    print_pythons(doc_at(report, "pythons"));
-    command_print("folder: %s is %s\n", doc_text(report, "folder.path"),
-                  doc_flag(report, "folder.in_use") ? "in use by a worker"
-                  : json_array_size(problems) > 0   ? "not ready for `reprise-worker run`"
-                                                    : "ready for `reprise-worker run`");
+    print_pythons(json_doc_at(report, "pythons"));
+    command_print("folder: %s is %s\n", json_doc_text(report, "folder.path"),
+                  json_doc_flag(report, "folder.in_use") ? "in use by a worker"
+                  : json_array_size(problems) > 0        ? "not ready for `reprise-worker run`"
+                                                         : "ready for `reprise-worker run`");
     print_problems(problems);
-    json_array_foreach (doc_at(report, "verifying"), index, device)
+    json_array_foreach (json_doc_at(report, "verifying"), index, device)
         buffer_join(&able, ", ", json_string_value(device));
     command_print("\nThis host can verify %s%s.\n", able.size > 0 ? "records on: " : "nothing",
                   buffer_text(&able));

@@ -8,7 +8,7 @@ static json_t *PRINTF(1, 0) format_text(const char *format, va_list arguments)
     char text[4096];
 
     (void)vsnprintf(text, sizeof(text), format, arguments); /* A message may lose its end. */
-    return doc_clean_text(text);
+    return json_doc_clean_text(text);
 }
 
 json_t *doctor_problem(json_t *problems, const char *code, const char *remedy, const char *why, ...)
@@ -28,6 +28,6 @@ void doctor_suggest(json_t *problem, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    json_array_append_new(doc_at(problem, "commands"), format_text(format, arguments));
+    json_array_append_new(json_doc_at(problem, "commands"), format_text(format, arguments));
     va_end(arguments);
 }

@@ -21,7 +21,7 @@ static json_t *check_python(const char *name, const char *interpreter, struct in
 {
     json_t *problems = json_array();
     json_t *entry = json_pack("{ss so so}", "name", name, "interpreter",
-                              doc_clean_text(interpreter), "problems", problems);
+                              json_doc_clean_text(interpreter), "problems", problems);
     struct error err;
 
     if (inventory_add_python(host, name, interpreter, &err) < 0) {

@@ -6,8 +6,9 @@
 
 /* The file for the slot's device, driver, clocks and settings, and for this version of the
  * sentinels. The caller frees the path. */
-char *history_path(const char *folder, const struct slot_info *slot, int64_t version);
+char *baseline_file_path(const char *folder, const struct slot_info *slot, int64_t version);
 
 /* A missing file is an empty baseline. */
-MUST_CHECK int history_load(const char *path, struct baseline *baseline, struct error *err);
-MUST_CHECK int history_save(const char *path, const struct baseline *baseline, struct error *err);
+MUST_CHECK int baseline_file_load(const char *path, struct baseline *baseline, struct error *err);
+MUST_CHECK int baseline_file_save(const char *path, const struct baseline *baseline,
+                                  struct error *err);

@@ -6,11 +6,11 @@
 #include "worker/installed/installation.h"
 #include "worker/machine/inventory.h"
 
-struct checkup {
-    struct checkup_spec spec;
+struct health_check {
+    struct health_check_spec spec;
     char *program;
-    struct inquiry *watch;
-    struct inquiry *calibration;
+    struct probe_process *watch;
+    struct probe_process *calibration;
     bool calibration_due;
     bool calibrated; /* The calibration before the job is over. */
     bool ending;
@@ -28,94 +28,95 @@ static void note(char *field, const char *prefix, const char *text)
         text_copy(field, HEALTH_TEXT_BYTES, whole);
 }
 
-static void object(struct checkup *checkup, const char *why)
+static void object(struct health_check *check, const char *why)
 {
-    note(checkup->health.calibration,
-         checkup->calibrated ? "at the calibration after a trial, " : "at calibration, ", why);
+    note(check->health.calibration,
+         check->calibrated ? "at the calibration after a trial, " : "at calibration, ", why);
 }
 
-struct checkup *checkup_start(const struct checkup_spec *spec)
+struct health_check *health_check_start(const struct health_check_spec *spec)
 {
-    struct checkup *checkup = xcalloc(1, sizeof(*checkup));
+    struct health_check *check = xcalloc(1, sizeof(*check));
     struct error err;
 
-    checkup->spec = *spec;
-    checkup->program = spec->program ? xstrdup(spec->program) : installation_path(TRIAL_PROGRAM);
-    checkup->calibration_due = true;
-    checkup->watch =
-        inquiry_start((const char *const[]){checkup->program, "watch", spec->slot->id, NULL},
-                      spec->slot->id, NULL, spec->timeout_ms, &err);
-    if (!checkup->watch)
-        note(checkup->health.unread, "no watch for Xids: ", err.text);
-    return checkup;
+    check->spec = *spec;
+    check->program = spec->program ? xstrdup(spec->program) : installation_path(TRIAL_PROGRAM);
+    check->calibration_due = true;
+    check->watch =
+        probe_process_start((const char *const[]){check->program, "watch", spec->slot->id, NULL},
+                            spec->slot->id, NULL, spec->timeout_ms, &err);
+    if (!check->watch)
+        note(check->health.unread, "no watch for Xids: ", err.text);
+    return check;
 }
 
-void checkup_follow_on(struct checkup *checkup, const struct health *last)
+void health_check_follow_on(struct health_check *check, const struct health *last)
 {
-    checkup->health.before = last->after;
-    checkup->health.usual = last->usual;
+    check->health.before = last->after;
+    check->health.usual = last->usual;
 }
 
-void checkup_destroy(struct checkup *checkup)
+void health_check_destroy(struct health_check *check)
 {
-    if (!checkup)
+    if (!check)
         return;
-    inquiry_destroy(checkup->watch);
-    inquiry_destroy(checkup->calibration);
-    json_decref(checkup->changed_device);
-    free(checkup->program);
-    free(checkup);
+    probe_process_destroy(check->watch);
+    probe_process_destroy(check->calibration);
+    json_decref(check->changed_device);
+    free(check->program);
+    free(check);
 }
 
-static void follow_watch(struct checkup *checkup, struct loop *loop)
+static void follow_watch(struct health_check *check, struct loop *loop)
 {
-    const bool ended = inquiry_advance(checkup->watch, loop);
-    const json_t *reports = inquiry_reports(checkup->watch);
+    const bool ended = probe_process_advance(check->watch, loop);
+    const json_t *reports = probe_process_reports(check->watch);
     const size_t count = json_array_size(reports);
-    const struct health seen = health_decode(doc_at(json_array_get(reports, count - 1), "health"));
-    const char *failure = inquiry_failure(checkup->watch);
+    const struct health seen =
+        health_decode(json_doc_at(json_array_get(reports, count - 1), "health"));
+    const char *failure = probe_process_failure(check->watch);
 
-    health_merge(&checkup->health, &seen);
-    if (count == 1 && !checkup->ending)
-        inquiry_let_run(checkup->watch);
+    health_merge(&check->health, &seen);
+    if (count == 1 && !check->ending)
+        probe_process_let_run(check->watch);
     if (!ended)
         return;
-    if (inquiry_timed_out(checkup->watch))
-        note(checkup->health.hardware_fault, "the GPU does not answer: its watch ", failure);
+    if (probe_process_timed_out(check->watch))
+        note(check->health.hardware_fault, "the GPU does not answer: its watch ", failure);
     else if (failure || count < 2)
-        note(checkup->health.unread, "the watch for Xids ", failure ? failure : "ended early");
-    inquiry_destroy(checkup->watch);
-    checkup->watch = NULL;
+        note(check->health.unread, "the watch for Xids ", failure ? failure : "ended early");
+    probe_process_destroy(check->watch);
+    check->watch = NULL;
 }
 
 /* The signed rerun must not name the device or this machine's folders, so only the log does. */
-static void judge_sentinels(struct checkup *checkup, const struct sentinels *reading,
+static void judge_sentinels(struct health_check *check, const struct sentinels *reading,
                             int64_t version)
 {
-    const struct slot_info *slot = checkup->spec.slot;
-    AUTO_FREE char *path = history_path(checkup->spec.history_folder, slot, version);
+    const struct slot_info *slot = check->spec.slot;
+    AUTO_FREE char *path = baseline_file_path(check->spec.baseline_folder, slot, version);
     AUTO(buffer_free) struct buffer reason = {0};
     struct baseline baseline;
     struct error err;
 
-    if (history_load(path, &baseline, &err) < 0 ||
-        (baseline_take(&baseline, reading, clocks_locked(&slot->clocks), !checkup->calibrated,
+    if (baseline_file_load(path, &baseline, &err) < 0 ||
+        (baseline_take(&baseline, reading, clocks_locked(&slot->clocks), !check->calibrated,
                        &reason) &&
-         history_save(path, &baseline, &err) < 0)) {
+         baseline_file_save(path, &baseline, &err) < 0)) {
         log_warning("the history %s: %s; remove it to start anew", path, err.text);
-        object(checkup, "the device's history cannot be read or written");
+        object(check, "the device's history cannot be read or written");
         return;
     }
-    if (!checkup->calibrated)
-        checkup->health.usual = baseline_usual(&baseline);
+    if (!check->calibrated)
+        check->health.usual = baseline_usual(&baseline);
     if (reason.size > 0) {
         log_warning("%s; if that change is meant to last, remove %s", reason.data, path);
-        object(checkup, reason.data);
+        object(check, reason.data);
     }
 }
 
-void checkup_find_trouble(const struct health *health, const struct clocks *lock,
-                          struct buffer *trouble)
+void health_check_find_trouble(const struct health *health, const struct clocks *lock,
+                               struct buffer *trouble)
 {
     struct health excused = *health;
 
@@ -127,125 +128,125 @@ void checkup_find_trouble(const struct health *health, const struct clocks *lock
 }
 
 /* Only a reading from an unchanged and undisturbed device reaches its history. */
-static void judge(struct checkup *checkup, const json_t *report)
+static void judge(struct health_check *check, const json_t *report)
 {
-    const struct slot_info *slot = checkup->spec.slot;
-    const struct health seen = health_decode(doc_at(report, "health"));
-    const struct sentinels reading = sentinels_decode(doc_at(report, "sentinel_ns"));
-    json_t *device = doc_at(report, "device");
+    const struct slot_info *slot = check->spec.slot;
+    const struct health seen = health_decode(json_doc_at(report, "health"));
+    const struct sentinels reading = sentinels_decode(json_doc_at(report, "sentinel_ns"));
+    json_t *device = json_doc_at(report, "device");
     AUTO(buffer_free) struct buffer change = {0};
     AUTO(buffer_free) struct buffer disturbance = {0};
 
-    note(checkup->health.hardware_fault, "", seen.hardware_fault);
-    if (!checkup->calibrated)
-        checkup->health.before = reading;
-    else if (!*checkup->health.calibration)
-        checkup->health.after = reading;
+    note(check->health.hardware_fault, "", seen.hardware_fault);
+    if (!check->calibrated)
+        check->health.before = reading;
+    else if (!*check->health.calibration)
+        check->health.after = reading;
     if (device)
         inventory_find_change(slot, device, &change);
-    json_decref(checkup->changed_device);
-    checkup->changed_device = change.size > 0 ? json_incref(device) : NULL;
-    checkup_find_trouble(&seen, &slot->clocks, &disturbance);
+    json_decref(check->changed_device);
+    check->changed_device = change.size > 0 ? json_incref(device) : NULL;
+    health_check_find_trouble(&seen, &slot->clocks, &disturbance);
     if (disturbance.size == 0 && seen.foreign_memory_bytes > 0) {
-        checkup->health.foreign_memory_bytes = seen.foreign_memory_bytes;
+        check->health.foreign_memory_bytes = seen.foreign_memory_bytes;
         buffer_printf(&disturbance, "processes that NVML does not list held %s MiB of the device",
                       text_count(seen.foreign_memory_bytes >> 20).text);
     }
 
     if (reading.ns[0] == 0)
-        object(checkup, doc_text_or(report, "failure", "no sentinel ran"));
+        object(check, json_doc_text_or(report, "failure", "no sentinel ran"));
     else if (change.size > 0)
-        object(checkup, change.data);
+        object(check, change.data);
     else if (disturbance.size > 0)
-        object(checkup, disturbance.data);
+        object(check, disturbance.data);
     else if (!inventory_knows_lock(slot))
-        object(checkup, INVENTORY_LOCK_UNKNOWN);
-    else if (!*checkup->health.hardware_fault)
-        judge_sentinels(checkup, &reading, doc_integer(report, "version", 0));
+        object(check, INVENTORY_LOCK_UNKNOWN);
+    else if (!*check->health.hardware_fault)
+        judge_sentinels(check, &reading, json_doc_integer(report, "version", 0));
 }
 
-static void follow_calibration(struct checkup *checkup, struct loop *loop)
+static void follow_calibration(struct health_check *check, struct loop *loop)
 {
-    if (!inquiry_advance(checkup->calibration, loop))
+    if (!probe_process_advance(check->calibration, loop))
         return;
 
-    const char *failure = inquiry_failure(checkup->calibration);
-    if (inquiry_timed_out(checkup->calibration)) {
-        note(checkup->health.hardware_fault, "the GPU does not answer: its calibration ", failure);
+    const char *failure = probe_process_failure(check->calibration);
+    if (probe_process_timed_out(check->calibration)) {
+        note(check->health.hardware_fault, "the GPU does not answer: its calibration ", failure);
     } else if (failure) {
         AUTO_FREE char *why = xasprintf("the process %s", failure);
 
-        object(checkup, why);
-    } else if (!checkup->stopped) {
-        judge(checkup, json_array_get(inquiry_reports(checkup->calibration), 0));
+        object(check, why);
+    } else if (!check->stopped) {
+        judge(check, json_array_get(probe_process_reports(check->calibration), 0));
     }
-    inquiry_destroy(checkup->calibration);
-    checkup->calibration = NULL;
-    checkup->calibrated = true;
+    probe_process_destroy(check->calibration);
+    check->calibration = NULL;
+    check->calibrated = true;
 }
 
-static void start_calibration(struct checkup *checkup)
+static void start_calibration(struct health_check *check)
 {
-    const struct checkup_spec *spec = &checkup->spec;
+    const struct health_check_spec *spec = &check->spec;
     struct error err;
 
-    checkup->calibration_due = false;
-    if (*checkup->health.hardware_fault)
+    check->calibration_due = false;
+    if (*check->health.hardware_fault)
         return;
-    if (!checkup->calibrated && checkup->health.before.ns[0] > 0) {
-        checkup->calibrated = true;
+    if (!check->calibrated && check->health.before.ns[0] > 0) {
+        check->calibrated = true;
         return;
     }
-    checkup->calibration = inquiry_start((const char *const[]){checkup->program, "calibrate", NULL},
-                                         spec->slot->id, spec->cores, spec->timeout_ms, &err);
-    if (!checkup->calibration)
-        object(checkup, err.text);
+    check->calibration =
+        probe_process_start((const char *const[]){check->program, "calibrate", NULL},
+                            spec->slot->id, spec->cores, spec->timeout_ms, &err);
+    if (!check->calibration)
+        object(check, err.text);
 }
 
-bool checkup_advance(struct checkup *checkup, struct loop *loop)
+bool health_check_advance(struct health_check *check, struct loop *loop)
 {
-    if (checkup->watch)
-        follow_watch(checkup, loop);
-    if (checkup->calibration_due &&
-        (!checkup->watch || json_array_size(inquiry_reports(checkup->watch)) > 0))
-        start_calibration(checkup);
-    if (checkup->calibration)
-        follow_calibration(checkup, loop);
-    return !checkup->calibration_due && !checkup->calibration &&
-           !(checkup->ending && checkup->watch);
+    if (check->watch)
+        follow_watch(check, loop);
+    if (check->calibration_due &&
+        (!check->watch || json_array_size(probe_process_reports(check->watch)) > 0))
+        start_calibration(check);
+    if (check->calibration)
+        follow_calibration(check, loop);
+    return !check->calibration_due && !check->calibration && !(check->ending && check->watch);
 }
 
-void checkup_calibrate(struct checkup *checkup)
+void health_check_calibrate(struct health_check *check)
 {
-    checkup->calibration_due = !checkup->stopped;
+    check->calibration_due = !check->stopped;
 }
 
-void checkup_finish(struct checkup *checkup)
+void health_check_finish(struct health_check *check)
 {
-    if (checkup->watch && !checkup->ending)
-        inquiry_ask_to_end(checkup->watch);
-    checkup->ending = true;
+    if (check->watch && !check->ending)
+        probe_process_ask_to_end(check->watch);
+    check->ending = true;
 }
 
-void checkup_stop(struct checkup *checkup)
+void health_check_stop(struct health_check *check)
 {
-    checkup->stopped = true;
-    checkup->ending = true;
-    checkup->calibration_due = false;
-    if (checkup->watch)
-        inquiry_kill(checkup->watch);
-    if (checkup->calibration)
-        inquiry_kill(checkup->calibration);
+    check->stopped = true;
+    check->ending = true;
+    check->calibration_due = false;
+    if (check->watch)
+        probe_process_kill(check->watch);
+    if (check->calibration)
+        probe_process_kill(check->calibration);
 }
 
-const struct health *checkup_health(const struct checkup *checkup)
+const struct health *health_check_health(const struct health_check *check)
 {
-    return &checkup->health;
+    return &check->health;
 }
 
-const char *checkup_objection(const struct checkup *checkup)
+const char *health_check_objection(const struct health_check *check)
 {
-    const struct health *health = &checkup->health;
+    const struct health *health = &check->health;
 
     if (*health->hardware_fault)
         return health->hardware_fault;
@@ -254,7 +255,7 @@ const char *checkup_objection(const struct checkup *checkup)
     return *health->unread ? health->unread : NULL;
 }
 
-json_t *checkup_changed_device(const struct checkup *checkup)
+json_t *health_check_changed_device(const struct health_check *check)
 {
-    return checkup->changed_device;
+    return check->changed_device;
 }

@@ -11,49 +11,50 @@
 #define HISTORY_FOLDER "calibration"
 
 enum {
-    CHECKUP_TIMEOUT_MS = 60000
+    HEALTH_CHECK_TIMEOUT_MS = 60000
 };
 
-/* All that it points to must outlive the checkup. */
-struct checkup_spec {
+/* All that it points to must outlive the health check. */
+struct health_check_spec {
     const struct slot_info *slot;
-    const char *history_folder;
+    const char *baseline_folder;
     const char *program;    /* NULL for the trial program. */
     int64_t timeout_ms;     /* For each of its answers. */
     const cpu_set_t *cores; /* For calibrations, whose launches a busy core would slow; or NULL. */
 };
 
-struct checkup;
+struct health_check;
 
 /* Starts the watch, and then the calibration before the job. */
-struct checkup *checkup_start(const struct checkup_spec *spec);
+struct health_check *health_check_start(const struct health_check_spec *spec);
 
 /* Call it at once, or not at all: the calibration after the last job, which passed a moment ago,
  * then serves as the one before this job. */
-void checkup_follow_on(struct checkup *checkup, const struct health *last);
-void checkup_destroy(struct checkup *checkup); /* Accepts NULL. */
+void health_check_follow_on(struct health_check *check, const struct health *last);
+void health_check_destroy(struct health_check *check); /* Accepts NULL. */
 
 /* True when all that was asked for is done. Call it in every turn, also while a trial runs. */
-bool checkup_advance(struct checkup *checkup, struct loop *loop);
+bool health_check_advance(struct health_check *check, struct loop *loop);
 
 /* These two may be called when it is done. A GPU with a hardware fault is left alone. */
-void checkup_calibrate(struct checkup *checkup);
-void checkup_finish(struct checkup *checkup); /* Ends the watch, and collects what it saw. */
+void health_check_calibrate(struct health_check *check);
+void health_check_finish(
+    struct health_check *check); /* Ends the watch, and collects what it saw. */
 
 /* Kills its processes. What it has found then means nothing. */
-void checkup_stop(struct checkup *checkup);
+void health_check_stop(struct health_check *check);
 
 /* What a rerun's health gains: faults, Xids, sentinels, and in `calibration` whatever a calibration
  * found amiss. Clocks and sensors are left to the trials, which read them under the real load. */
-const struct health *checkup_health(const struct checkup *checkup);
+const struct health *health_check_health(const struct health_check *check);
 
 /* As health_find_disturbance(), for judging the device and not a timing. A lock that gives way
  * under the power cap tells of the load, and of no trouble. */
-void checkup_find_trouble(const struct health *health, const struct clocks *lock,
-                          struct buffer *trouble);
+void health_check_find_trouble(const struct health *health, const struct clocks *lock,
+                               struct buffer *trouble);
 
 /* Why no job should run on the device, or NULL. */
-const char *checkup_objection(const struct checkup *checkup);
+const char *health_check_objection(const struct health_check *check);
 
 /* The device as a probe describes it, if the last calibration found it unlike its slot; or NULL. */
-json_t *checkup_changed_device(const struct checkup *checkup);
+json_t *health_check_changed_device(const struct health_check *check);

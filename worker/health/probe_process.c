@@ -15,20 +15,20 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape report_shape = {FIELDS(
-    MUST("health", &health_shape),
-    MAY("failure", &shape_text),
-    MAY("version", &shape_natural),
-    MAY("sentinel_ns", &sentinels_shape),
+static const struct json_schema report_schema = {FIELDS(
+    MUST("health", &health_schema),
+    MAY("failure", &schema_text),
+    MAY("version", &schema_natural),
+    MAY("sentinel_ns", &sentinels_schema),
     MAY("device", OPEN_OBJECT(
         MUST("kind", NAME_FROM(device_kind_names)),
-        MUST("id", &shape_line),
-        MAY("clocks", &clocks_shape),
-        MUST("environment", &shape_any)))),
+        MUST("id", &schema_line),
+        MAY("clocks", &clocks_schema),
+        MUST("environment", &schema_any)))),
     .open = true};
 /* clang-format on */
 
-struct inquiry {
+struct probe_process {
     struct child *child;
     struct transcript log;
     json_t *reports;
@@ -39,12 +39,13 @@ struct inquiry {
     char *failure;
 };
 
-struct inquiry *inquiry_start(const char *const *argv, const char *device_id,
-                              const cpu_set_t *cores, int64_t timeout_ms, struct error *err)
+struct probe_process *probe_process_start(const char *const *argv, const char *device_id,
+                                          const cpu_set_t *cores, int64_t timeout_ms,
+                                          struct error *err)
 {
-    struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
+    struct probe_process *probe = xcalloc(1, sizeof(*probe));
 
-    *inquiry = (struct inquiry){
+    *probe = (struct probe_process){
         .reports = json_array(), .timeout_ms = timeout_ms, .deadline_ms = clock_ms() + timeout_ms};
 
     /* It writes no file. */
@@ -52,116 +53,116 @@ struct inquiry *inquiry_start(const char *const *argv, const char *device_id,
                                     .folder = "/",
                                     .visible_device = device_id,
                                     .has_events = true,
-                                    .log = &inquiry->log,
+                                    .log = &probe->log,
                                     .cores = cores};
-    inquiry->child = child_start(&spec, err);
-    if (inquiry->child)
-        return inquiry;
-    inquiry_destroy(inquiry);
+    probe->child = child_start(&spec, err);
+    if (probe->child)
+        return probe;
+    probe_process_destroy(probe);
     return NULL;
 }
 
-void inquiry_destroy(struct inquiry *inquiry)
+void probe_process_destroy(struct probe_process *probe)
 {
-    if (!inquiry)
+    if (!probe)
         return;
-    child_destroy(inquiry->child);
-    transcript_free(&inquiry->log);
-    json_decref(inquiry->reports);
-    free(inquiry->failure);
-    free(inquiry);
+    child_destroy(probe->child);
+    transcript_free(&probe->log);
+    json_decref(probe->reports);
+    free(probe->failure);
+    free(probe);
 }
 
-void inquiry_kill(struct inquiry *inquiry)
+void probe_process_kill(struct probe_process *probe)
 {
-    if (inquiry->killed)
+    if (probe->killed)
         return;
-    inquiry->killed = true;
-    inquiry->deadline_ms = clock_ms() + KILL_WAIT_MS;
-    child_kill(inquiry->child);
+    probe->killed = true;
+    probe->deadline_ms = clock_ms() + KILL_WAIT_MS;
+    child_kill(probe->child);
 }
 
-static void fail_take(struct inquiry *inquiry, char *why)
+static void fail_take(struct probe_process *probe, char *why)
 {
-    if (inquiry->failure)
+    if (probe->failure)
         free(why);
     else
-        inquiry->failure = why;
-    inquiry_kill(inquiry);
+        probe->failure = why;
+    probe_process_kill(probe);
 }
 
-static int read_reports(struct inquiry *inquiry, struct error *err)
+static int read_reports(struct probe_process *probe, struct error *err)
 {
-    struct buffer *events = &inquiry->child->events;
+    struct buffer *events = &probe->child->events;
     const char *newline;
 
     if (events->size > REPORT_BYTES_MAX)
         return FAIL(err, "it is longer than the limit of 64 KiB");
     while (events->size > 0 && (newline = memchr(events->data, '\n', events->size))) {
         const size_t size = (size_t)(newline - events->data);
-        json_auto_t *report = doc_parse(events->data, size, 1, err);
+        json_auto_t *report = json_doc_parse(events->data, size, 1, err);
 
-        if (!report || shape_check(report, &report_shape, "", err) < 0)
+        if (!report || json_schema_check(report, &report_schema, "", err) < 0)
             return -1;
-        if (json_array_size(inquiry->reports) == REPORTS_MAX)
+        if (json_array_size(probe->reports) == REPORTS_MAX)
             return FAIL(err, "it is one more than the limit of %d", REPORTS_MAX);
-        json_array_append(inquiry->reports, report);
+        json_array_append(probe->reports, report);
         buffer_drop_front(events, size + 1);
     }
     return 0;
 }
 
-bool inquiry_advance(struct inquiry *inquiry, struct loop *loop)
+bool probe_process_advance(struct probe_process *probe, struct loop *loop)
 {
-    const bool ended = child_advance(inquiry->child, loop);
+    const bool ended = child_advance(probe->child, loop);
     struct error err;
 
-    if (read_reports(inquiry, &err) < 0) {
-        fail_take(inquiry, xasprintf("sent a malformed report: %s", err.text));
-        buffer_free(&inquiry->child->events);
+    if (read_reports(probe, &err) < 0) {
+        fail_take(probe, xasprintf("sent a malformed report: %s", err.text));
+        buffer_free(&probe->child->events);
     }
-    if (ended && (inquiry->child->wait_status != 0 || json_array_size(inquiry->reports) == 0)) {
-        AUTO_FREE char *tail = transcript_last(&inquiry->log, OUTPUT_TAIL_BYTES);
+    if (ended && (probe->child->wait_status != 0 || json_array_size(probe->reports) == 0)) {
+        AUTO_FREE char *tail = transcript_last(&probe->log, OUTPUT_TAIL_BYTES);
 
-        fail_take(inquiry, xasprintf("%s%s%s", process_describe(inquiry->child->wait_status).text,
-                                     *tail ? ": " : "", tail));
+        fail_take(probe, xasprintf("%s%s%s", process_describe(probe->child->wait_status).text,
+                                   *tail ? ": " : "", tail));
     }
-    if (ended || (inquiry->killed && clock_ms() >= inquiry->deadline_ms))
+    if (ended || (probe->killed && clock_ms() >= probe->deadline_ms))
         return true;
-    if (!inquiry->killed && clock_ms() >= inquiry->deadline_ms) {
-        inquiry->timed_out = true;
-        fail_take(inquiry, xasprintf("did not end within %s", text_span(inquiry->timeout_ms).text));
+    if (!probe->killed && clock_ms() >= probe->deadline_ms) {
+        probe->timed_out = true;
+        fail_take(probe, xasprintf("did not end within %s", text_span(probe->timeout_ms).text));
     }
-    if (inquiry->deadline_ms < INT64_MAX)
-        loop_wake_at(loop, inquiry->deadline_ms);
+    if (probe->deadline_ms < INT64_MAX)
+        loop_wake_at(loop, probe->deadline_ms);
     return false;
 }
 
-const json_t *inquiry_reports(const struct inquiry *inquiry)
+const json_t *probe_process_reports(const struct probe_process *probe)
 {
-    return inquiry->reports;
+    return probe->reports;
 }
 
-void inquiry_let_run(struct inquiry *inquiry)
+void probe_process_let_run(struct probe_process *probe)
 {
-    if (!inquiry->killed)
-        inquiry->deadline_ms = INT64_MAX;
+    if (!probe->killed)
+        probe->deadline_ms = INT64_MAX;
 }
 
-void inquiry_ask_to_end(struct inquiry *inquiry)
+void probe_process_ask_to_end(struct probe_process *probe)
 {
-    if (inquiry->killed || inquiry->child->pid == 0)
+    if (probe->killed || probe->child->pid == 0)
         return;
-    inquiry->deadline_ms = clock_ms() + inquiry->timeout_ms;
-    kill(inquiry->child->pid, SIGTERM);
+    probe->deadline_ms = clock_ms() + probe->timeout_ms;
+    kill(probe->child->pid, SIGTERM);
 }
 
-const char *inquiry_failure(const struct inquiry *inquiry)
+const char *probe_process_failure(const struct probe_process *probe)
 {
-    return inquiry->failure;
+    return probe->failure;
 }
 
-bool inquiry_timed_out(const struct inquiry *inquiry)
+bool probe_process_timed_out(const struct probe_process *probe)
 {
-    return inquiry->timed_out;
+    return probe->timed_out;
 }

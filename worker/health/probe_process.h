@@ -5,27 +5,28 @@
 #include "common/json/json_doc.h"
 #include "worker/sandbox/child.h"
 
-struct inquiry;
+struct probe_process;
 
 /* Its first report is due within timeout_ms. What it prints is kept only to explain a failure.
  * `cores` may be NULL. */
-struct inquiry *inquiry_start(const char *const *argv, const char *device_id,
-                              const cpu_set_t *cores, int64_t timeout_ms, struct error *err);
-void inquiry_destroy(struct inquiry *inquiry); /* Accepts NULL. */
+struct probe_process *probe_process_start(const char *const *argv, const char *device_id,
+                                          const cpu_set_t *cores, int64_t timeout_ms,
+                                          struct error *err);
+void probe_process_destroy(struct probe_process *probe); /* Accepts NULL. */
 
 /* True once it has ended, or has been killed and given up on. */
-bool inquiry_advance(struct inquiry *inquiry, struct loop *loop);
+bool probe_process_advance(struct probe_process *probe, struct loop *loop);
 
 /* The list of its reports so far, each with a valid `health`. */
-const json_t *inquiry_reports(const struct inquiry *inquiry);
+const json_t *probe_process_reports(const struct probe_process *probe);
 
 /* Lifts the time limit, for a process that has no end of its own. */
-void inquiry_let_run(struct inquiry *inquiry);
+void probe_process_let_run(struct probe_process *probe);
 
 /* Sends SIGTERM, and starts the time limit again. */
-void inquiry_ask_to_end(struct inquiry *inquiry);
-void inquiry_kill(struct inquiry *inquiry);
+void probe_process_ask_to_end(struct probe_process *probe);
+void probe_process_kill(struct probe_process *probe);
 
 /* Once it has ended: NULL if it ended well, else words such as "exited with status 1: ...". */
-const char *inquiry_failure(const struct inquiry *inquiry);
-bool inquiry_timed_out(const struct inquiry *inquiry);
+const char *probe_process_failure(const struct probe_process *probe);
+bool probe_process_timed_out(const struct probe_process *probe);

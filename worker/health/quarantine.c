@@ -16,211 +16,214 @@ enum {
     FILE_BYTES_MAX = 64 << 10
 };
 
-static const struct slot_info *slot_of(const struct ward *ward)
+static const struct slot_info *slot_of(const struct quarantine *quarantine)
 {
-    return &ward->spec.inventory->slots.items[ward->spec.slot];
+    return &quarantine->spec.inventory->slots.items[quarantine->spec.slot];
 }
 
-static void save(const struct ward *ward)
+static void save(const struct quarantine *quarantine)
 {
-    json_auto_t *stored = json_pack("{so sI}", "reason", doc_clean_text(ward->quarantine),
-                                    "resumes", (json_int_t)ward->resumes);
-    AUTO_FREE char *folder = file_folder_of(ward->path);
+    json_auto_t *stored = json_pack("{so sI}", "reason", json_doc_clean_text(quarantine->reason),
+                                    "resumes", (json_int_t)quarantine->resumes);
+    AUTO_FREE char *folder = file_folder_of(quarantine->path);
     AUTO(buffer_free) struct buffer text = {0};
     struct error err;
 
-    doc_pretty(stored, &text);
+    json_doc_pretty(stored, &text);
     if (file_make_folder(folder, 0700, &err) < 0 ||
-        file_replace(ward->path, text.data, text.size, 0600, &err) < 0)
-        log_warning("the quarantine of slot %d will not outlast a restart: %s", ward->spec.slot,
-                    err.text);
+        file_replace(quarantine->path, text.data, text.size, 0600, &err) < 0)
+        log_warning("the quarantine of slot %d will not outlast a restart: %s",
+                    quarantine->spec.slot, err.text);
 }
 
-static void tell(const struct ward *ward)
+static void tell(const struct quarantine *quarantine)
 {
-    log_warning("slot %d is quarantined until %s`reprise workers resume`: %s", ward->spec.slot,
-                slot_of(ward)->kind == DEVICE_CUDA ? "it passes a calibration, or "
-                : ward->hung                       ? "the process is gone, or "
-                                                   : "",
-                ward->quarantine);
+    log_warning("slot %d is quarantined until %s`reprise workers resume`: %s",
+                quarantine->spec.slot,
+                slot_of(quarantine)->kind == DEVICE_CUDA ? "it passes a calibration, or "
+                : quarantine->hung                       ? "the process is gone, or "
+                                                         : "",
+                quarantine->reason);
 }
 
-static void quarantine(struct ward *ward, const char *reason)
+static void reason(struct quarantine *quarantine, const char *reason)
 {
-    const bool is_new = !text_equal(ward->quarantine, reason);
+    const bool is_new = !text_equal(quarantine->reason, reason);
 
-    free(ward->quarantine);
-    ward->quarantine = xstrdup(reason);
-    ward->last_ms = 0;
-    tell(ward);
+    free(quarantine->reason);
+    quarantine->reason = xstrdup(reason);
+    quarantine->last_ms = 0;
+    tell(quarantine);
     if (is_new)
-        save(ward);
+        save(quarantine);
 }
 
-static void lift(struct ward *ward, const char *why)
+static void lift(struct quarantine *quarantine, const char *why)
 {
-    if (!ward->quarantine)
+    if (!quarantine->reason)
         return;
-    log_info("slot %d is back in service: %s", ward->spec.slot, why);
-    free(ward->quarantine);
-    ward->quarantine = NULL;
-    ward->hung = false;
-    if (inventory_knows_lock(slot_of(ward)))
-        ward->due_ms = clock_ms() + IDLE_GAP_MS;
-    unlink(ward->path);
+    log_info("slot %d is back in service: %s", quarantine->spec.slot, why);
+    free(quarantine->reason);
+    quarantine->reason = NULL;
+    quarantine->hung = false;
+    if (inventory_knows_lock(slot_of(quarantine)))
+        quarantine->due_ms = clock_ms() + IDLE_GAP_MS;
+    unlink(quarantine->path);
 }
 
 /* The file is named for the device, whose index may change. */
-void ward_open(struct ward *ward, const char *worker_folder, const struct ward_spec *spec)
+void quarantine_open(struct quarantine *quarantine, const char *worker_folder,
+                     const struct quarantine_spec *spec)
 {
-    *ward = (struct ward){*spec, .resumes = -1, .due_ms = clock_ms() + IDLE_GAP_MS,
-                          .retry_ms = RETRY_MS_MIN, .rest_ms = REST_MS_MIN};
+    *quarantine = (struct quarantine){*spec, .resumes = -1, .due_ms = clock_ms() + IDLE_GAP_MS,
+                                      .retry_ms = RETRY_MS_MIN, .rest_ms = REST_MS_MIN};
 
-    if (!inventory_knows_lock(slot_of(ward))) {
+    if (!inventory_knows_lock(slot_of(quarantine))) {
         log_warning("slot %d takes no job yet: " INVENTORY_LOCK_UNKNOWN, spec->slot);
-        ward->due_ms = clock_ms();
+        quarantine->due_ms = clock_ms();
     }
 
-    const struct digest name = doc_digest(doc_at(slot_of(ward)->document, "id"));
-    ward->path = xasprintf("%s/quarantine/%s.json", worker_folder, digest_hex(&name));
-    if (!file_exists(ward->path))
+    const struct digest name = json_doc_digest(json_doc_at(slot_of(quarantine)->document, "id"));
+    quarantine->path = xasprintf("%s/quarantine/%s.json", worker_folder, digest_hex(&name));
+    if (!file_exists(quarantine->path))
         return;
 
     struct error err = {0};
-    json_auto_t *stored = doc_read(ward->path, FILE_BYTES_MAX, &err);
-    ward->quarantine = xstrdup(doc_text_or(stored, "reason", err.text));
-    ward->resumes = doc_integer(stored, "resumes", -1);
-    ward->due_ms = clock_ms();
-    tell(ward);
+    json_auto_t *stored = json_doc_read(quarantine->path, FILE_BYTES_MAX, &err);
+    quarantine->reason = xstrdup(json_doc_text_or(stored, "reason", err.text));
+    quarantine->resumes = json_doc_integer(stored, "resumes", -1);
+    quarantine->due_ms = clock_ms();
+    tell(quarantine);
 }
 
-void ward_close(struct ward *ward)
+void quarantine_close(struct quarantine *quarantine)
 {
-    checkup_destroy(ward->checkup);
-    free(ward->quarantine);
-    free(ward->path);
-    *ward = (struct ward){0};
+    health_check_destroy(quarantine->check);
+    free(quarantine->reason);
+    free(quarantine->path);
+    *quarantine = (struct quarantine){0};
 }
 
 /* Sets the next calibration, and doubles the wait for the one after it. */
-static void back_off(struct ward *ward, int64_t *wait_ms, int64_t wait_ms_max)
+static void back_off(struct quarantine *quarantine, int64_t *wait_ms, int64_t wait_ms_max)
 {
-    ward->due_ms = clock_ms() + *wait_ms;
+    quarantine->due_ms = clock_ms() + *wait_ms;
     *wait_ms = 2 * *wait_ms < wait_ms_max ? 2 * *wait_ms : wait_ms_max;
 }
 
-static void advertise(struct ward *ward, const json_t *device)
+static void advertise(struct quarantine *quarantine, const json_t *device)
 {
     struct error err;
 
-    if (inventory_update(ward->spec.inventory, ward->spec.slot, device, &err) < 0) {
-        log_warning("slot %d: %s", ward->spec.slot, err.text);
+    if (inventory_update(quarantine->spec.inventory, quarantine->spec.slot, device, &err) < 0) {
+        log_warning("slot %d: %s", quarantine->spec.slot, err.text);
         return;
     }
-    log_info("slot %d is advertised again, with %s", ward->spec.slot,
-             clocks_describe(&slot_of(ward)->clocks).text);
-    uplink_announce(ward->spec.uplink);
+    log_info("slot %d is advertised again, with %s", quarantine->spec.slot,
+             clocks_describe(&slot_of(quarantine)->clocks).text);
+    uplink_announce(quarantine->spec.uplink);
 }
 
-static void take_findings(struct ward *ward, const struct checkup *checkup)
+static void take_findings(struct quarantine *quarantine, const struct health_check *check)
 {
-    const char *objection = checkup_objection(checkup);
-    const bool knew_lock = inventory_knows_lock(slot_of(ward));
+    const char *objection = health_check_objection(check);
+    const bool knew_lock = inventory_knows_lock(slot_of(quarantine));
 
-    if (checkup_changed_device(checkup))
-        advertise(ward, checkup_changed_device(checkup));
+    if (health_check_changed_device(check))
+        advertise(quarantine, health_check_changed_device(check));
     if (objection) {
         /* Such a slot is paused as it is, and its calibration could not pass. */
-        if (knew_lock || *checkup_health(checkup)->hardware_fault)
-            quarantine(ward, objection);
-        back_off(ward, &ward->retry_ms, RETRY_MS_MAX);
+        if (knew_lock || *health_check_health(check)->hardware_fault)
+            reason(quarantine, objection);
+        back_off(quarantine, &quarantine->retry_ms, RETRY_MS_MAX);
     } else {
-        lift(ward, "it passed a calibration");
-        ward->due_ms = clock_ms() + IDLE_GAP_MS;
+        lift(quarantine, "it passed a calibration");
+        quarantine->due_ms = clock_ms() + IDLE_GAP_MS;
     }
 }
 
 /* Only a whole job shortens the wait again, so that a device that comes and goes takes few. */
-void ward_after_checkup(struct ward *ward, const struct checkup *checkup)
+void quarantine_after_check(struct quarantine *quarantine, const struct health_check *check)
 {
-    take_findings(ward, checkup);
-    if (ward->quarantine)
+    take_findings(quarantine, check);
+    if (quarantine->reason)
         return;
-    ward->retry_ms = RETRY_MS_MIN;
-    ward->last = *checkup_health(checkup);
-    ward->last_ms = clock_ms();
+    quarantine->retry_ms = RETRY_MS_MIN;
+    quarantine->last = *health_check_health(check);
+    quarantine->last_ms = clock_ms();
 }
 
-void ward_after_trials(struct ward *ward, const char *hardware_fault, bool timed,
-                       const char *disturbance)
+void quarantine_after_trials(struct quarantine *quarantine, const char *hardware_fault, bool timed,
+                             const char *disturbance)
 {
     AUTO_FREE char *repeated = xasprintf("%d jobs in a row were unclean, and in the last %s",
-                                         WARD_UNCLEAN_JOBS_MAX, disturbance);
+                                         QUARANTINE_UNCLEAN_JOBS_MAX, disturbance);
 
     if (timed)
-        ward->unclean_jobs = *disturbance ? ward->unclean_jobs + 1 : 0;
-    if (*hardware_fault || ward->unclean_jobs == WARD_UNCLEAN_JOBS_MAX) {
-        if (!text_equal(ward->quarantine, hardware_fault))
-            quarantine(ward, *hardware_fault ? hardware_fault : repeated);
-        back_off(ward, &ward->rest_ms, REST_MS_MAX);
-        ward->unclean_jobs = 0;
+        quarantine->unclean_jobs = *disturbance ? quarantine->unclean_jobs + 1 : 0;
+    if (*hardware_fault || quarantine->unclean_jobs == QUARANTINE_UNCLEAN_JOBS_MAX) {
+        if (!text_equal(quarantine->reason, hardware_fault))
+            reason(quarantine, *hardware_fault ? hardware_fault : repeated);
+        back_off(quarantine, &quarantine->rest_ms, REST_MS_MAX);
+        quarantine->unclean_jobs = 0;
     } else if (timed && !*disturbance) {
-        ward->rest_ms = REST_MS_MIN;
+        quarantine->rest_ms = REST_MS_MIN;
     }
 }
 
-const struct health *ward_recent_checkup(const struct ward *ward)
+const struct health *quarantine_recent_check(const struct quarantine *quarantine)
 {
-    return ward->last_ms && clock_ms() < ward->last_ms + RECENT_MS ? &ward->last : NULL;
+    return quarantine->last_ms && clock_ms() < quarantine->last_ms + RECENT_MS ? &quarantine->last
+                                                                               : NULL;
 }
 
-void ward_on_hung(struct ward *ward)
+void quarantine_on_hung(struct quarantine *quarantine)
 {
-    ward->hung = true;
-    quarantine(ward, "a trial's process is hung: it was killed, and is still there");
+    quarantine->hung = true;
+    reason(quarantine, "a trial's process is hung: it was killed, and is still there");
 }
 
-void ward_on_hung_gone(struct ward *ward)
+void quarantine_on_hung_gone(struct quarantine *quarantine)
 {
-    ward->hung = false;
-    ward->due_ms = clock_ms();
-    if (slot_of(ward)->kind != DEVICE_CUDA)
-        lift(ward, "the hung process is gone");
+    quarantine->hung = false;
+    quarantine->due_ms = clock_ms();
+    if (slot_of(quarantine)->kind != DEVICE_CUDA)
+        lift(quarantine, "the hung process is gone");
 }
 
 /* The count is kept with the quarantine, so that a resume counts though the worker was away. */
-void ward_on_resumes(struct ward *ward, int64_t resumes)
+void quarantine_on_resumes(struct quarantine *quarantine, int64_t resumes)
 {
-    if (resumes == ward->resumes)
+    if (resumes == quarantine->resumes)
         return;
-    if (ward->resumes >= 0 && resumes > ward->resumes)
-        lift(ward, "an operator has resumed it");
-    ward->resumes = resumes;
-    if (ward->quarantine)
-        save(ward);
+    if (quarantine->resumes >= 0 && resumes > quarantine->resumes)
+        lift(quarantine, "an operator has resumed it");
+    quarantine->resumes = resumes;
+    if (quarantine->reason)
+        save(quarantine);
 }
 
-void ward_advance(struct ward *ward, bool idle, struct loop *loop)
+void quarantine_advance(struct quarantine *quarantine, bool idle, struct loop *loop)
 {
-    if (slot_of(ward)->kind != DEVICE_CUDA)
+    if (slot_of(quarantine)->kind != DEVICE_CUDA)
         return;
-    if (!ward->checkup && idle && clock_ms() >= ward->due_ms)
-        ward->checkup = checkup_start(
-            &(struct checkup_spec){slot_of(ward), ward->spec.history_folder,
-                                   .timeout_ms = CHECKUP_TIMEOUT_MS, .cores = ward->spec.cores});
-    if (!ward->checkup) {
+    if (!quarantine->check && idle && clock_ms() >= quarantine->due_ms)
+        quarantine->check = health_check_start(&(struct health_check_spec){
+            slot_of(quarantine), quarantine->spec.baseline_folder,
+            .timeout_ms = HEALTH_CHECK_TIMEOUT_MS, .cores = quarantine->spec.cores});
+    if (!quarantine->check) {
         if (idle)
-            loop_wake_at(loop, ward->due_ms);
+            loop_wake_at(loop, quarantine->due_ms);
         return;
     }
-    if (!checkup_advance(ward->checkup, loop))
+    if (!health_check_advance(quarantine->check, loop))
         return;
-    checkup_finish(ward->checkup);
-    if (!checkup_advance(ward->checkup, loop))
+    health_check_finish(quarantine->check);
+    if (!health_check_advance(quarantine->check, loop))
         return;
-    take_findings(ward, ward->checkup);
-    checkup_destroy(ward->checkup);
-    ward->checkup = NULL;
+    take_findings(quarantine, quarantine->check);
+    health_check_destroy(quarantine->check);
+    quarantine->check = NULL;
     /* An attempt may be waiting for the slot. */
     loop_wake_now(loop);
 }

@@ -133,7 +133,7 @@ static void serve_host(const char *root, struct units *units, int slot, struct c
 /* Those of `offered` on the GPU's NUMA node, or all of them if none is known to be. */
 static cpu_set_t near_to(const char *root, const struct slot_info *slot, const cpu_set_t *offered)
 {
-    AUTO_FREE char *bus = system_view_find_bus(root, slot->id);
+    AUTO_FREE char *bus = system_mounts_find_bus(root, slot->id);
 
     if (!bus)
         return *offered;

@@ -17,13 +17,13 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape probe_shape = {FIELDS(
+static const struct json_schema probe_schema = {FIELDS(
     MUST("devices", LIST_OF(OPEN_OBJECT(
         MUST("kind", NAME_FROM(device_kind_names)),
-        MUST("id", &shape_line),
-        MUST("environment", &shape_any)), 0, 0)),
-    MAY("absent", &shape_text),
-    MAY("not_ready", &shape_flag)),
+        MUST("id", &schema_line),
+        MUST("environment", &schema_any)), 0, 0)),
+    MAY("absent", &schema_text),
+    MAY("not_ready", &schema_flag)),
     .open = true};
 /* clang-format on */
 
@@ -53,9 +53,9 @@ static json_t *probe(enum device_kind kind, const char *choice, struct error *er
     const struct process_spec spec = {argv, .error_fd = STDERR_FILENO, .answers_on_extra_fd = true};
     json_auto_t *answer = process_run(&spec, PROBE_TIMEOUT_MS, &output, err) < 0
                               ? NULL
-                              : doc_parse(buffer_text(&output), output.size, 1, err);
+                              : json_doc_parse(buffer_text(&output), output.size, 1, err);
 
-    if (answer && shape_check(answer, &probe_shape, "", err) == 0)
+    if (answer && json_schema_check(answer, &probe_schema, "", err) == 0)
         return json_incref(answer);
     error_wrap(err, "cannot probe for %s devices", device_kind_names[kind]);
     return NULL;
@@ -65,7 +65,7 @@ static json_t *probe(enum device_kind kind, const char *choice, struct error *er
 static json_t *equip(const struct inventory *inventory, json_t *slot)
 {
     const struct toolchains *found = &inventory->toolchains;
-    const bool gpu = text_equal(doc_text(slot, "kind"), device_kind_names[DEVICE_CUDA]);
+    const bool gpu = text_equal(json_doc_text(slot, "kind"), device_kind_names[DEVICE_CUDA]);
     json_t *toolchains = json_array();
     json_auto_t *pythons = json_array();
 
@@ -90,7 +90,7 @@ static json_t *equip(const struct inventory *inventory, json_t *slot)
     if (inventory->has_sandbox)
         json_object_set_new(
             slot, "sandbox",
-            sandbox_describe(&inventory->sandbox, gpu ? doc_text(slot, "id") : NULL));
+            sandbox_describe(&inventory->sandbox, gpu ? json_doc_text(slot, "id") : NULL));
     return slot;
 }
 
@@ -103,19 +103,19 @@ static void equip_all(struct inventory *inventory)
 static json_t *describe_slot(const struct inventory *inventory, size_t index, const json_t *device)
 {
     const struct toolchains *found = &inventory->toolchains;
-    const bool gpu = text_equal(doc_text(device, "kind"), device_kind_names[DEVICE_CUDA]);
+    const bool gpu = text_equal(json_doc_text(device, "kind"), device_kind_names[DEVICE_CUDA]);
     const struct compiler *compiler = toolchains_for(found, gpu ? DEVICE_CUDA : DEVICE_HOST);
     json_t *environment = json_deep_copy(json_object_get(device, "environment"));
-    json_t *software = doc_at(environment, "spec.software");
+    json_t *software = json_doc_at(environment, "spec.software");
 
     if (*compiler->summary)
         json_object_set_new(software, "compiler", json_string(compiler->summary));
     if (*compiler->release)
         json_object_set_new(software, "cudaToolkit", json_string(compiler->release));
     return equip(inventory, json_pack("{sI sO sO sb sO* so}", "index", (json_int_t)index, "kind",
-                                      doc_at(device, "kind"), "id", doc_at(device, "id"), "mig",
-                                      doc_flag(device, "mig"), "clocks", doc_at(device, "clocks"),
-                                      "environment", environment));
+                                      json_doc_at(device, "kind"), "id", json_doc_at(device, "id"),
+                                      "mig", json_doc_flag(device, "mig"), "clocks",
+                                      json_doc_at(device, "clocks"), "environment", environment));
 }
 
 static int add_slot(struct inventory *inventory, const json_t *device, struct error *err)
@@ -123,7 +123,7 @@ static int add_slot(struct inventory *inventory, const json_t *device, struct er
     struct slot_info slot;
 
     EACH (earlier, inventory->slots)
-        if (text_equal(earlier->id, doc_text(device, "id")))
+        if (text_equal(earlier->id, json_doc_text(device, "id")))
             return 0;
     if (inventory->slots.count == SLOTS_MAX)
         return FAIL(err, "a worker may have at most %d devices", SLOTS_MAX);
@@ -131,7 +131,7 @@ static int add_slot(struct inventory *inventory, const json_t *device, struct er
     json_t *document = describe_slot(inventory, inventory->slots.count, device);
     json_array_append_new(inventory->documents, document);
     if (slot_decode(document, &slot, err) < 0)
-        return FAIL_WRAP(err, "the device %s", doc_text(device, "id"));
+        return FAIL_WRAP(err, "the device %s", json_doc_text(device, "id"));
     *LIST_ADD(&inventory->slots) = slot;
     return 0;
 }
@@ -148,14 +148,14 @@ static int add_slots(struct inventory *inventory, const char *wanted, bool only_
     if (!answer)
         return -1;
 
-    const json_t *devices = doc_at(answer, "devices");
-    const char *absent = doc_text_or(answer, "absent", "none was found");
+    const json_t *devices = json_doc_at(answer, "devices");
+    const char *absent = json_doc_text_or(answer, "absent", "none was found");
     json_array_foreach (devices, index, device)
         if (add_slot(inventory, device, err) < 0)
             return -1;
     if (json_array_size(devices) > 0)
         return 0;
-    if (doc_flag(answer, "not_ready"))
+    if (json_doc_flag(answer, "not_ready"))
         return FAIL_AS(err, ERROR_NOT_READY, "the GPU is not ready: %s", absent);
     if (number)
         return FAIL(err, "there is no device %s: %s", wanted, absent);
@@ -248,7 +248,7 @@ size_t inventory_inputs_max(const struct inventory *inventory)
         json_auto_t *bare = json_copy(slot->document);
 
         json_object_del(bare, "inputs");
-        doc_canonical(bare, &others);
+        json_doc_canonical(bare, &others);
     }
     if (others.size + HELLO_SPARE_BYTES > FRAME_BYTES_MAX)
         return 0;
@@ -261,7 +261,7 @@ size_t inventory_inputs_max(const struct inventory *inventory)
 bool inventory_knows_lock(const struct slot_info *slot)
 {
     return slot->kind != DEVICE_CUDA || clocks_locked(&slot->clocks) ||
-           doc_at(slot->environment.spec, "settings.clocksLocked");
+           json_doc_at(slot->environment.spec, "settings.clocksLocked");
 }
 
 struct label inventory_describe_clocks(const struct slot_info *slot)
@@ -273,10 +273,10 @@ struct label inventory_describe_clocks(const struct slot_info *slot)
 static void find_difference(const json_t *was, const json_t *is, const char *path,
                             struct buffer *change)
 {
-    const json_t *before = doc_at(was, path);
-    const json_t *now = doc_at(is, path);
-    AUTO_FREE char *before_text = before ? doc_canonical_text(before) : xstrdup("unknown");
-    AUTO_FREE char *now_text = now ? doc_canonical_text(now) : xstrdup("unknown");
+    const json_t *before = json_doc_at(was, path);
+    const json_t *now = json_doc_at(is, path);
+    AUTO_FREE char *before_text = before ? json_doc_canonical_text(before) : xstrdup("unknown");
+    AUTO_FREE char *now_text = now ? json_doc_canonical_text(now) : xstrdup("unknown");
 
     if (change->size == 0 && !text_equal(before_text, now_text))
         buffer_printf(change, "the device's %s is %s, and was %s", path, now_text, before_text);
@@ -287,15 +287,15 @@ void inventory_find_change(const struct slot_info *slot, const json_t *device,
 {
     static const char *const paths[] = {"software.driver", "settings.powerLimitWatts",
                                         "settings.eccEnabled", "settings.persistenceMode"};
-    const struct clocks clocks = clocks_decode(doc_at(device, "clocks"));
+    const struct clocks clocks = clocks_decode(json_doc_at(device, "clocks"));
 
     if (!inventory_knows_lock(slot) || !clocks_match(&clocks, &slot->clocks))
         buffer_printf(change, "the device has %s, and had %s", clocks_describe(&clocks).text,
                       inventory_describe_clocks(slot).text);
-    else if (doc_flag(device, "mig") != slot->mig)
+    else if (json_doc_flag(device, "mig") != slot->mig)
         buffer_printf(change, "MIG has been turned %s", slot->mig ? "off" : "on");
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        find_difference(slot->environment.spec, doc_at(device, "environment.spec"), paths[i],
+        find_difference(slot->environment.spec, json_doc_at(device, "environment.spec"), paths[i],
                         change);
 }
 
@@ -306,7 +306,7 @@ int inventory_update(struct inventory *inventory, int index, const json_t *devic
     struct slot_info slot;
 
     if (slot_decode(document, &slot, err) < 0)
-        return FAIL_WRAP(err, "the device %s", doc_text(device, "id"));
+        return FAIL_WRAP(err, "the device %s", json_doc_text(device, "id"));
     inventory->slots.items[index] = slot;
     json_array_set(inventory->documents, (size_t)index, document);
     return 0;

@@ -20,13 +20,13 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape places_shape = {SHAPE_LIST, 1, 0, .item = &shape_text};
+static const struct json_schema places_schema = {SCHEMA_LIST, 1, 0, .item = &schema_text};
 
-static const struct shape probe_shape = {FIELDS(
-    MUST("python", &shape_line),
+static const struct json_schema probe_schema = {FIELDS(
+    MUST("python", &schema_line),
     MUST("software", OPEN_OBJECT(
-        MUST("framework", OBJECT(MUST("name", &shape_line), MUST("version", TEXT_UP_TO(100)))),
-        MUST("libraries", MAP_OF(&shape_line, TEXT_UP_TO(100))),
+        MUST("framework", OBJECT(MUST("name", &schema_line), MUST("version", TEXT_UP_TO(100)))),
+        MUST("libraries", MAP_OF(&schema_line, TEXT_UP_TO(100))),
         MAY("cudaToolkit", TEXT_UP_TO(100))))),
     .open = true};
 /* clang-format on */
@@ -62,7 +62,7 @@ static json_t *ask(const struct child_spec *spec, struct error *err)
     if (child_run(spec, PROBE_TIMEOUT_MS, &answer, err) < 0)
         return NULL;
     if (answer.size > 0)
-        return doc_parse(answer.data, answer.size, 1, err);
+        return json_doc_parse(answer.data, answer.size, 1, err);
     error_set(err, ERROR_FAILED, "%s does not answer as Python does", spec->argv[0]);
     return NULL;
 }
@@ -75,11 +75,11 @@ static int find_places(const char *interpreter, struct python *python, struct er
     size_t index;
     json_t *place;
 
-    if (!places || shape_check(places, &places_shape, "", err) < 0)
+    if (!places || json_schema_check(places, &places_schema, "", err) < 0)
         return -1;
     python->interpreter = xstrdup(json_string_value(json_array_get(places, 0)));
     json_array_foreach (places, index, place)
-        view_add_inferred(&python->view, json_string_value(place));
+        mounts_add_inferred(&python->mounts, json_string_value(place));
     return 0;
 }
 
@@ -118,16 +118,16 @@ static int ask_front(const struct sandbox *sandbox, struct python *python, struc
         .folder = sandbox->bubblewrap ? "/" : scratch,
         .has_events = true,
         .search_path = python->search_path,
-        .confinement = &(struct confinement){sandbox, &python->view},
+        .confinement = &(struct confinement){sandbox, &python->mounts},
     };
     json_auto_t *answer = ask(&spec, err);
     file_remove_tree(scratch);
-    if (doc_text(answer, "absent"))
-        return FAIL(err, "%s", doc_text(answer, "absent"));
-    if (!answer || shape_check(answer, &probe_shape, "", err) < 0)
+    if (json_doc_text(answer, "absent"))
+        return FAIL(err, "%s", json_doc_text(answer, "absent"));
+    if (!answer || json_schema_check(answer, &probe_schema, "", err) < 0)
         return -1;
-    python->version = xstrdup(doc_text(answer, "python"));
-    python->software = json_incref(doc_at(answer, "software"));
+    python->version = xstrdup(json_doc_text(answer, "python"));
+    python->software = json_incref(json_doc_at(answer, "software"));
     return 0;
 }
 
@@ -154,23 +154,23 @@ void python_free(struct python *python)
     free(python->version);
     free(python->search_path);
     json_decref(python->software);
-    view_free(&python->view);
+    mounts_free(&python->mounts);
     *python = (struct python){0};
 }
 
 char *python_describe(const struct python *python)
 {
-    const char *framework = doc_text(python->software, "framework.name");
+    const char *framework = json_doc_text(python->software, "framework.name");
     struct buffer text = {0};
     const char *name;
     json_t *version;
 
     buffer_printf(&text, "Python %s, %s %s", python->version, framework,
-                  doc_text(python->software, "framework.version"));
-    json_object_foreach (doc_at(python->software, "libraries"), name, version)
+                  json_doc_text(python->software, "framework.version"));
+    json_object_foreach (json_doc_at(python->software, "libraries"), name, version)
         if (!text_equal(name, framework))
             buffer_printf(&text, ", %s %s", name, json_string_value(version));
-    if (doc_text(python->software, "cudaToolkit"))
-        buffer_printf(&text, ", CUDA %s", doc_text(python->software, "cudaToolkit"));
+    if (json_doc_text(python->software, "cudaToolkit"))
+        buffer_printf(&text, ", CUDA %s", json_doc_text(python->software, "cudaToolkit"));
     return buffer_release(&text);
 }

@@ -12,7 +12,7 @@ struct python {
     char *version;
     char *search_path; /* Its programs, then the compilers, then our PATH. */
     json_t *software;  /* The framework, libraries and CUDA release, as an environment has them. */
-    struct view view;
+    struct mounts mounts;
 };
 
 /* Splits a setting such as "torch29=/opt/torch29/bin/python". The caller frees the name, which is

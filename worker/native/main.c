@@ -38,66 +38,66 @@ static int probe(const struct arguments *arguments, struct error *err)
     const char *name = arguments->operands.items[0];
     const int kind = text_index(device_kind_names, name);
     struct probe_choice choice = {0};
-    struct channel channel;
+    struct event_writer events;
 
     if (kind < 0)
         return FAIL_AS(err, ERROR_USAGE, "expected host or cuda, found %s", name);
 
     const bool ready = read_choice(arguments, kind, &choice, err) == 0 &&
-                       channel_open(&channel, PROCESS_EXTRA_FD, err) == 0;
+                       trial_event_open(&events, PROCESS_EXTRA_FD, err) == 0;
     if (ready)
-        channel_send_take(&channel, device_probe((enum device_kind)kind, &choice));
+        trial_event_send_take(&events, device_probe((enum device_kind)kind, &choice));
     free(choice.ordinals.items);
     return ready ? EXIT_DONE : -1;
 }
 
 static int calibrate(const struct arguments *arguments, struct error *err)
 {
-    struct channel channel;
+    struct event_writer events;
 
     (void)arguments;
-    if (channel_open(&channel, PROCESS_EXTRA_FD, err) < 0)
+    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0)
         return -1;
-    channel_send_take(&channel, examine_calibrate());
+    trial_event_send_take(&events, examine_calibrate());
     return EXIT_DONE;
 }
 
-static void send_take(void *channel, json_t *report)
+static void send_take(void *events, json_t *report)
 {
-    channel_send_take(channel, report);
+    trial_event_send_take(events, report);
 }
 
 static int watch(const struct arguments *arguments, struct error *err)
 {
-    struct channel channel;
+    struct event_writer events;
 
-    if (channel_open(&channel, PROCESS_EXTRA_FD, err) < 0 ||
-        examine_watch(arguments->operands.items[0], send_take, &channel, err) < 0)
+    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0 ||
+        examine_watch(arguments->operands.items[0], send_take, &events, err) < 0)
         return -1;
     return EXIT_DONE;
 }
 
 static int requirements(const struct arguments *arguments, struct error *err)
 {
-    struct channel channel;
+    struct event_writer events;
 
     (void)arguments;
-    if (channel_open(&channel, PROCESS_EXTRA_FD, err) < 0)
+    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0)
         return -1;
-    channel_send_take(&channel, requirements_check());
+    trial_event_send_take(&events, requirements_check());
     return EXIT_DONE;
 }
 
 static int run_trial(const char *request_path, bool held, struct error *err)
 {
-    struct channel channel;
+    struct event_writer events;
 
-    if (channel_open(&channel, PROCESS_EXTRA_FD, err) < 0)
+    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0)
         return -1;
     setvbuf(stdout, NULL, _IOLBF, 0); /* What a kernel prints before it crashes reaches the log. */
 
     struct front *front = native_create();
-    const bool done = (held ? trial_run_held : trial_run)(request_path, front, &channel);
+    const bool done = (held ? trial_run_held : trial_run)(request_path, front, &events);
     native_destroy(front);
     return done ? EXIT_DONE : EXIT_FAILED;
 }

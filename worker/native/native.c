@@ -7,16 +7,16 @@
 #include "worker/trial/native_tensors.h"
 
 /* Copies, so that package code cannot change the case through them. */
-struct layout {
+struct tensor_layout {
     int64_t shape[OPERAND_RANK_MAX];
     int64_t strides[OPERAND_RANK_MAX];
 };
 
 struct native {
-    struct filled_front front;
+    struct native_tensors_front front;
     reprise_kernel *entries[CODE_COUNT];
     DLTensor *tensors; /* The inputs, then the outputs. */
-    struct layout *layouts;
+    struct tensor_layout *layouts;
     size_t input_count;
     void *stream;
 };
@@ -28,8 +28,8 @@ static struct native *native_of(struct front *front)
 
 static int load(struct front *front, enum code code, const json_t *spec, struct error *err)
 {
-    const char *path = doc_text(spec, "library");
-    const char *symbol = doc_text(spec, "symbol");
+    const char *path = json_doc_text(spec, "library");
+    const char *symbol = json_doc_text(spec, "symbol");
 
     if (!path || !symbol)
         return FAIL(err, "the request names no library and symbol for the %s", code_names[code]);
@@ -73,7 +73,7 @@ enum {
 };
 
 static DLTensor tensor_of(const struct operand *operand, void *data, enum device_kind device,
-                          struct layout *layout)
+                          struct tensor_layout *layout)
 {
     int64_t stride = 1;
 
@@ -129,8 +129,8 @@ struct front *native_create(void)
 {
     struct native *native = xcalloc(1, sizeof(*native));
 
-    native->front =
-        (struct filled_front){{.load = load, .open_set = filled_open}, bind_call, invoke};
+    native->front = (struct native_tensors_front){
+        {.load = load, .open_tensors = native_tensors_open}, bind_call, invoke};
     return &native->front.front;
 }
 

@@ -40,17 +40,17 @@ static int watch(struct front *front, enum run_status *status, struct error *err
 bool reprise_run(const char *request_path, step_function *const *steps, struct reply *reply)
 {
     struct bridge bridge = {
-        .front = {.load = load, .open_set = tensors_open, .watch = watch, .may_idle = true},
+        .front = {.load = load, .open_tensors = tensors_open, .watch = watch, .may_idle = true},
         .reply = reply,
     };
-    struct channel channel;
+    struct event_writer events;
     struct error err;
 
     memcpy(bridge.steps, steps, sizeof(bridge.steps));
-    if (channel_open(&channel, PROCESS_EXTRA_FD, &err) < 0) {
+    if (trial_event_open(&events, PROCESS_EXTRA_FD, &err) < 0) {
         fprintf(stderr, "%s\n", err.text);
         return false;
     }
     setvbuf(stdout, NULL, _IOLBF, 0); /* What a kernel prints before it crashes reaches the log. */
-    return trial_run(request_path, &bridge.front, &channel);
+    return trial_run(request_path, &bridge.front, &events);
 }

@@ -17,7 +17,7 @@ struct seed {
 };
 
 struct tensors {
-    struct set set;
+    struct call_tensors set;
     struct bridge *bridge;
     struct device *device;
     struct seed staged;
@@ -28,7 +28,7 @@ struct tensors {
     size_t kept_bytes;
 };
 
-static struct tensors *tensors_of(struct set *set)
+static struct tensors *tensors_of(struct call_tensors *set)
 {
     return (struct tensors *)set;
 }
@@ -55,9 +55,9 @@ static int step(struct tensors *tensors, enum step which, uint64_t second, uint6
 static int step_of_reference(struct tensors *tensors, enum step which, uint64_t second,
                              struct error *err)
 {
-    channel_running(tensors->set.bench->channel, CODE_REFERENCE);
+    trial_event_running(tensors->set.bench->events, CODE_REFERENCE);
     if (step(tensors, which, second, 0, err) < 0)
-        return set_find_cause(&tensors->set, err);
+        return call_tensors_find_cause(&tensors->set, err);
     return tensors->device->operations->wait(tensors->device, err);
 }
 
@@ -74,7 +74,7 @@ static enum dtype dtype_of(const struct piece *piece)
     return (enum dtype)dtype;
 }
 
-static int foresee(struct set *set, uint64_t seed, struct error *err)
+static int foresee(struct call_tensors *set, uint64_t seed, struct error *err)
 {
     struct tensors *tensors = tensors_of(set);
 
@@ -94,16 +94,17 @@ static int reset_piece(struct tensors *tensors, const struct piece *piece, struc
     if (piece->bytes == 0)
         return 0;
     if (!piece->model)
-        return device->operations->set(device, piece->address,
-                                       set_first_byte(tensors->set.bench->profile, dtype_of(piece)),
-                                       piece->bytes, err);
+        return device->operations->set(
+            device, piece->address,
+            call_tensors_first_byte(tensors->set.bench->profile, dtype_of(piece)), piece->bytes,
+            err);
     if (!piece->on_host)
         return device->operations->copy(device, piece->address, piece->model, piece->bytes, err);
     memcpy(piece->address, piece->model, piece->bytes);
     return 0;
 }
 
-static int stage_as(struct set *set, uint64_t seed, enum staging if_new, struct error *err)
+static int stage_as(struct call_tensors *set, uint64_t seed, enum staging if_new, struct error *err)
 {
     struct tensors *tensors = tensors_of(set);
     const bool is_new = !is_seed(&tensors->staged, seed);
@@ -111,7 +112,7 @@ static int stage_as(struct set *set, uint64_t seed, enum staging if_new, struct 
     assert(!is_new || is_seed(&tensors->foreseen, seed));
     tensors->staged = (struct seed){true, seed};
     tensors->foreseen.known &= !is_new;
-    tensors->shift_bytes = set_shift_next(set->bench->profile, tensors->shift_bytes);
+    tensors->shift_bytes = call_tensors_shift_next(set->bench->profile, tensors->shift_bytes);
     if (step(tensors, STEP_STAGE, tensors->shift_bytes, is_new ? if_new : STAGING_AGAIN, err) < 0)
         return -1;
     tensors->stage = tensors->bridge->reply->pieces;
@@ -121,18 +122,18 @@ static int stage_as(struct set *set, uint64_t seed, enum staging if_new, struct 
     return 0;
 }
 
-static int stage(struct set *set, uint64_t seed, struct error *err)
+static int stage(struct call_tensors *set, uint64_t seed, struct error *err)
 {
     return stage_as(set, seed, STAGING_NEW, err);
 }
 
-static int stage_quietly(struct set *set, uint64_t seed, struct error *err)
+static int stage_quietly(struct call_tensors *set, uint64_t seed, struct error *err)
 {
     return stage_as(set, seed, STAGING_QUIETLY, err);
 }
 
 /* Only the problem's code knows the shapes of a task's inputs. */
-static int weigh(struct set *set, size_t *bytes, struct error *err)
+static int weigh(struct call_tensors *set, size_t *bytes, struct error *err)
 {
     if (foresee(set, 0, err) < 0 || stage(set, 0, err) < 0)
         return -1;
@@ -141,7 +142,7 @@ static int weigh(struct set *set, size_t *bytes, struct error *err)
     return 0;
 }
 
-static int call(struct set *set, bool drops, struct error *err)
+static int call(struct call_tensors *set, bool drops, struct error *err)
 {
     return step(tensors_of(set), STEP_CALL, drops, 0, err);
 }
@@ -166,7 +167,7 @@ static int make_room(struct tensors *tensors, const struct pieces *outputs, stru
     return tensors->kept ? 0 : FAIL_WRAP(err, "a copy of the outputs");
 }
 
-static int take(struct set *set, bool keeps, struct error *err)
+static int take(struct call_tensors *set, bool keeps, struct error *err)
 {
     struct tensors *tensors = tensors_of(set);
     const struct device_operations *on = tensors->device->operations;
@@ -189,12 +190,12 @@ static int take(struct set *set, bool keeps, struct error *err)
     return 0;
 }
 
-static int keep(struct set *set, struct error *err)
+static int keep(struct call_tensors *set, struct error *err)
 {
     return take(set, true, err);
 }
 
-static int inspect(struct set *set, struct error *err)
+static int inspect(struct call_tensors *set, struct error *err)
 {
     struct tensors *tensors = tensors_of(set);
     struct comparison found;
@@ -207,7 +208,7 @@ static int inspect(struct set *set, struct error *err)
         if (tensors->device->operations->compare(tensors->device, &task, &found, err) < 0)
             return -1;
         if (found.mismatched > 0)
-            return set_reject_change(set, piece->name, err);
+            return call_tensors_reject_change(set, piece->name, err);
     }
     return 0;
 }
@@ -230,14 +231,14 @@ static int restore(struct tensors *tensors, struct error *err)
 }
 
 /* FlashInfer-Bench lets some elements of a mixture of experts be off. */
-static struct tolerance tolerance_of(const struct set *set)
+static struct tolerance tolerance_of(const struct call_tensors *set)
 {
     const struct problem *problem = set->bench->problem;
     struct tolerance tolerance = set->resolved->tolerance;
 
     if (problem->format == FORMAT_FLASHINFER &&
-        !doc_at(set->resolved->line, "tolerance.required_matched_ratio") &&
-        (text_equal(doc_text(problem->definition, "op_type"), "moe") ||
+        !json_doc_at(set->resolved->line, "tolerance.required_matched_ratio") &&
+        (text_equal(json_doc_text(problem->definition, "op_type"), "moe") ||
          strstr(problem->name, "moe_fp8_block_scale")))
         tolerance.matched_ratio = EXPERTS_MATCHED_RATIO;
     return tolerance;
@@ -245,7 +246,7 @@ static struct tolerance tolerance_of(const struct set *set)
 
 static int compare(struct tensors *tensors, const struct piece *piece, struct error *err)
 {
-    const struct set *set = &tensors->set;
+    const struct call_tensors *set = &tensors->set;
     const struct tolerance tolerance = tolerance_of(set);
     const bool flashinfer = set->bench->problem->format == FORMAT_FLASHINFER;
     const struct operand output = {.name = piece->name,
@@ -278,18 +279,18 @@ static int check_against(struct tensors *tensors, bool replaced, struct error *e
 
 /* Python has held on to the kept call's inputs, since a problem's code need not make them twice
  * alike from one seed. */
-static int check(struct set *set, uint64_t seed, struct error *err)
+static int check(struct call_tensors *set, uint64_t seed, struct error *err)
 {
     (void)seed;
     return check_against(tensors_of(set), false, err);
 }
 
-static int check_stale(struct set *set, struct error *err)
+static int check_stale(struct call_tensors *set, struct error *err)
 {
     return check_against(tensors_of(set), true, err);
 }
 
-static void destroy(struct set *set)
+static void destroy(struct call_tensors *set)
 {
     struct tensors *tensors = tensors_of(set);
 
@@ -297,7 +298,7 @@ static void destroy(struct set *set)
     free(tensors);
 }
 
-static const struct set_operations operations = {
+static const struct call_tensors_operations operations = {
     .weigh = weigh,
     .foresee = foresee,
     .stage = stage,
@@ -312,12 +313,12 @@ static const struct set_operations operations = {
     .destroy = destroy,
 };
 
-struct set *tensors_open(const struct set *pattern, struct error *err)
+struct call_tensors *tensors_open(const struct call_tensors *pattern, struct error *err)
 {
     const struct bench *bench = pattern->bench;
     struct bridge *bridge = (struct bridge *)bench->front;
     const uint64_t arguments[3] = {(uint64_t)(pattern->resolved - bench->problem->cases.items),
-                                   set_shift_max(bench->profile),
+                                   call_tensors_shift_max(bench->profile),
                                    profile_keeps_arguments(bench->profile)};
 
     if (!bridge->usual_stream)

@@ -5,4 +5,4 @@
 #include "worker/trial/call_tensors.h"
 
 /* The pattern's front is a struct bridge. */
-struct set *tensors_open(const struct set *pattern, struct error *err);
+struct call_tensors *tensors_open(const struct call_tensors *pattern, struct error *err);

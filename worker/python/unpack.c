@@ -33,7 +33,7 @@ static json_t *program_encode(const struct program *program, const char *folder,
         "returns", program->returns,
         "needs_gpu", !program->any_device && program->device == DEVICE_CUDA,
         "sources", sources,
-        "options", doc_at(spec, "compile_options"));
+        "options", json_doc_at(spec, "compile_options"));
     /* clang-format on */
 }
 
@@ -118,10 +118,10 @@ static json_t *unpack(const struct problem *problem, const struct solution *solu
     return json_pack("{ss ss ss ss so so sO so}",
         "format", problem_format_names[problem->format],
         "name", problem->name,
-        "op_type", doc_text_or(problem->definition, "op_type", ""),
-        "custom_inputs", doc_text_or(problem->definition, "custom_inputs_entrypoint", ""),
+        "op_type", json_doc_text_or(problem->definition, "op_type", ""),
+        "custom_inputs", json_doc_text_or(problem->definition, "custom_inputs_entrypoint", ""),
         "reference", program_encode(reference, problem_folder, NULL),
-        "solution", program_encode(&solution->program, solution_folder, doc_at(solution->document, "spec")),
+        "solution", program_encode(&solution->program, solution_folder, json_doc_at(solution->document, "spec")),
         "files", files,
         "cases", cases_encode(problem));
     /* clang-format on */
@@ -141,8 +141,8 @@ char *reprise_unpack(const char *problem_path, const char *solution_path,
     if (solution)
         described = unpack(problem, solution, problem_folder, solution_folder, &err);
     if (!described)
-        described = json_pack("{so}", "fault", doc_clean_text(err.text));
+        described = json_pack("{so}", "fault", json_doc_clean_text(err.text));
     problem_destroy(problem);
     solution_destroy(solution);
-    return doc_canonical_text(described);
+    return json_doc_canonical_text(described);
 }

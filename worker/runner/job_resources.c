@@ -3,10 +3,10 @@
 #include "worker/storage/data_index.h"
 
 static int choose_python(const struct inventory *inventory, const struct order *order,
-                         struct provision *provision, struct error *err)
+                         struct job_resources *resources, struct error *err)
 {
     const struct slot_info *slot = &inventory->slots.items[order->slot];
-    const json_t *chosen = json_array_get(doc_at(slot->document, "pythons"), 0);
+    const json_t *chosen = json_array_get(json_doc_at(slot->document, "pythons"), 0);
     struct need need;
 
     if (order->need && need_decode(order->need, &need, err) < 0)
@@ -14,9 +14,9 @@ static int choose_python(const struct inventory *inventory, const struct order *
     if (order->need)
         chosen = need_choose_python(&need, slot);
     EACH (python, inventory->pythons)
-        if (text_equal(python->name, doc_text(chosen, "name")))
-            provision->python = python;
-    return provision->python ? 0 : FAIL(err, "no Python environment has the job's libraries");
+        if (text_equal(python->name, json_doc_text(chosen, "name")))
+            resources->python = python;
+    return resources->python ? 0 : FAIL(err, "no Python environment has the job's libraries");
 }
 
 static int find_inputs(struct data_folder *data, const struct problem *problem, size_t index,
@@ -36,39 +36,39 @@ static int find_inputs(struct data_folder *data, const struct problem *problem, 
     return 0;
 }
 
-int provision_make(const struct inventory *inventory, struct data_folder *data,
-                   const struct order *order, const struct problem *problem,
-                   struct provision *provision, struct error *err)
+int job_resources_make(const struct inventory *inventory, struct data_folder *data,
+                       const struct order *order, const struct problem *problem,
+                       struct job_resources *resources, struct error *err)
 {
-    *provision = (struct provision){.inputs = json_object()};
-    if (problem->format != FORMAT_NATIVE && choose_python(inventory, order, provision, err) < 0)
+    *resources = (struct job_resources){.inputs = json_object()};
+    if (problem->format != FORMAT_NATIVE && choose_python(inventory, order, resources, err) < 0)
         return -1;
     EACH (record, order->records)
         EACH (index, record->cases)
-            if (find_inputs(data, problem, *index, provision->inputs, err) < 0)
+            if (find_inputs(data, problem, *index, resources->inputs, err) < 0)
                 return -1;
     if (data)
-        provision->entries = data_folder_entries(data, provision->inputs);
+        resources->entries = data_folder_entries(data, resources->inputs);
     return slot_narrow(&inventory->slots.items[order->slot],
-                       provision->python ? provision->python->name : NULL,
-                       doc_at(order->need, "inputs"), &provision->slot, err);
+                       resources->python ? resources->python->name : NULL,
+                       json_doc_at(order->need, "inputs"), &resources->slot, err);
 }
 
-int provision_check(const struct provision *provision, struct error *err)
+int job_resources_check(const struct job_resources *resources, struct error *err)
 {
     const char *path;
     json_t *entry;
 
-    json_object_foreach (provision->entries, path, entry)
+    json_object_foreach (resources->entries, path, entry)
         if (!data_index_is_current(path, entry))
             return FAIL(err, "the input file %s changed while the job ran", path);
     return 0;
 }
 
-void provision_free(struct provision *provision)
+void job_resources_free(struct job_resources *resources)
 {
-    json_decref(provision->inputs);
-    json_decref(provision->entries);
-    json_decref(provision->slot.document);
-    *provision = (struct provision){0};
+    json_decref(resources->inputs);
+    json_decref(resources->entries);
+    json_decref(resources->slot.document);
+    *resources = (struct job_resources){0};
 }

@@ -7,37 +7,38 @@
 #pragma once
 
 #include "common/package/package.h"
-#include "worker/runner/trial_event_read.h"
+#include "worker/trial/trial_event.h"
 
-struct tally;
+struct outcomes;
 
 /* Each record is a list of the problem's cases, which is copied. The problem and the profile must
- * outlive the tally. */
-struct tally *tally_new(const struct problem *problem, const struct profile *profile,
-                        const struct case_list *records, size_t record_count);
-void tally_destroy(struct tally *tally); /* Accepts NULL. */
+ * outlive the outcomes. */
+struct outcomes *outcomes_new(const struct problem *problem, const struct profile *profile,
+                              const struct case_list *records, size_t record_count);
+void outcomes_destroy(struct outcomes *outcomes); /* Accepts NULL. */
 
 /* Begins a trial and returns its cases, of identical ones only the first. NULL when no more
  * trials are needed, or the machine is at fault. */
-const struct case_list *tally_begin_trial(struct tally *tally);
+const struct case_list *outcomes_begin_trial(struct outcomes *outcomes);
 
 /* Takes a line that the trial wrote. Returns the event, valid until the next call, or NULL if the
  * line was malformed or out of turn, or came after the trial's last word. */
-const struct notice *tally_hear(struct tally *tally, const char *line, size_t size);
+const struct trial_event *outcomes_hear(struct outcomes *outcomes, const char *line, size_t size);
 
 /* Whether the trial said something wrong, and must be killed. */
-bool tally_gave_up(const struct tally *tally);
+bool outcomes_gave_up(const struct outcomes *outcomes);
 
 /* The trial's process is gone. `how` completes "the trial ...", as in "was killed: Aborted". */
-void tally_end_trial(struct tally *tally, bool timed_out, const char *how, const char *log_tail);
+void outcomes_end_trial(struct outcomes *outcomes, bool timed_out, const char *how,
+                        const char *log_tail);
 
 /* Fails every record that has not failed yet. */
-void tally_fail_all(struct tally *tally, enum run_status status, const char *detail);
+void outcomes_fail_all(struct outcomes *outcomes, enum run_status status, const char *detail);
 
 /* Why the machine is at fault, or NULL. After a fault the outcomes mean nothing. */
-const char *tally_fault(const struct tally *tally);
+const char *outcomes_fault(const struct outcomes *outcomes);
 
-const struct outcome *tally_outcome(const struct tally *tally, size_t record);
+const struct outcome *outcomes_outcome(const struct outcomes *outcomes, size_t record);
 
 /* The readings of the record's cases, and a hardware fault seen in any case. */
-const struct health *tally_health(const struct tally *tally, size_t record);
+const struct health *outcomes_health(const struct outcomes *outcomes, size_t record);

@@ -15,11 +15,11 @@ struct runner {
     enum runner_state state;
     bool stopping;
     struct error fault;
-    struct tally *tally;
+    struct outcomes *outcomes;
     struct preparation *preparation;
     bool prepared;
     bool has_device;
-    struct reserve reserve;
+    struct trial_pool pool;
     const struct case_list *to_hold; /* The likely cases of the next trial, until it is held. */
 
     struct child *trial;
@@ -28,7 +28,7 @@ struct runner {
     int64_t deadline_ms;
     bool timed_out;
 
-    struct checkup *checkup;
+    struct health_check *check;
     bool trial_unchecked;      /* A trial has run since the last calibration. */
     bool trial_broke;          /* The last one crashed, failed or was killed. */
     enum runner_state outcome; /* RUNNER_BUSY until the trials are over. */
@@ -39,10 +39,10 @@ struct runner *runner_start(const struct runner_spec *spec)
     struct runner *runner = xcalloc(1, sizeof(*runner));
 
     runner->spec = *spec;
-    runner->tally =
-        tally_new(spec->package.problem, spec->package.profile, spec->records, spec->record_count);
+    runner->outcomes = outcomes_new(spec->package.problem, spec->package.profile, spec->records,
+                                    spec->record_count);
     runner->preparation = preparation_start(&spec->package);
-    runner->reserve.preparation = runner->preparation;
+    runner->pool.preparation = runner->preparation;
     runner->has_device = !spec->works_ahead;
     return runner;
 }
@@ -66,13 +66,13 @@ static bool follow_preparation(struct runner *runner, struct loop *loop)
         runner->state = RUNNER_FAULT;
         break;
     case BUILD_FAILED:
-        tally_fail_all(runner->tally, preparation_status(preparation),
-                       preparation_detail(preparation));
+        outcomes_fail_all(runner->outcomes, preparation_status(preparation),
+                          preparation_detail(preparation));
         runner->state = RUNNER_DONE;
         break;
     case BUILD_DONE:
         report(runner, (struct progress){PHASE_BUILT});
-        runner->to_hold = tally_begin_trial(runner->tally);
+        runner->to_hold = outcomes_begin_trial(runner->outcomes);
         break;
     }
     runner->prepared = true;
@@ -88,7 +88,7 @@ static void allow(struct runner *runner, int64_t timeout_ms)
 static int start_trial(struct runner *runner, const struct case_list *cases, struct error *err)
 {
     runner->trial_number++;
-    runner->trial = reserve_release(&runner->reserve, cases, err);
+    runner->trial = trial_pool_release(&runner->pool, cases, err);
     if (!runner->trial)
         return -1;
     runner->timed_out = false;
@@ -99,20 +99,20 @@ static int start_trial(struct runner *runner, const struct case_list *cases, str
 
 static void hear(struct runner *runner, const char *line, size_t size)
 {
-    const struct notice *notice = tally_hear(runner->tally, line, size);
+    const struct trial_event *event = outcomes_hear(runner->outcomes, line, size);
 
-    if (!notice || notice->type == NOTICE_RUNNING)
+    if (!event || event->type == TRIAL_EVENT_RUNNING)
         return;
     allow(runner, runner->spec.case_timeout_ms);
-    if (notice->type == NOTICE_READY)
+    if (event->type == TRIAL_EVENT_READY)
         report(runner, (struct progress){PHASE_STARTED});
-    if (notice->type != NOTICE_CASE_END)
+    if (event->type != TRIAL_EVENT_CASE_END)
         return;
 
-    struct progress progress = {PHASE_CASE, .case_index = notice->case_index,
-                                .status = notice->status};
-    if (notice->status == RUN_PASSED)
-        progress.latency_ns = samples_value(&notice->samples, runner->spec.package.profile);
+    struct progress progress = {PHASE_CASE, .case_index = event->case_index,
+                                .status = event->status};
+    if (event->status == RUN_PASSED)
+        progress.latency_ns = samples_value(&event->samples, runner->spec.package.profile);
     report(runner, progress);
 }
 
@@ -127,7 +127,7 @@ static void hear_lines(struct runner *runner)
         const size_t size = newline ? (size_t)(newline - line) : events->size - used;
 
         /* A line past the limit is refused without waiting for its end. */
-        if (!newline && size <= NOTICE_BYTES_MAX)
+        if (!newline && size <= TRIAL_EVENT_BYTES_MAX)
             break;
         /* What comes after the time ran out must not move the blame to the next case. */
         if (!runner->timed_out)
@@ -148,16 +148,16 @@ static void end_trial(struct runner *runner)
 
     runner->trial_unchecked = true;
     runner->trial_broke = runner->trial->wait_status != 0;
-    tally_end_trial(runner->tally, runner->timed_out, how, tail);
+    outcomes_end_trial(runner->outcomes, runner->timed_out, how, tail);
     /* No case can be blamed for what was found only at the end, or for the cache that all fill. */
     if (trial->passed == LIMIT_CACHE || (trial->passed != LIMIT_NONE && trial->wait_status == 0)) {
         AUTO_FREE char *detail = xasprintf("the trial %s", how);
 
-        tally_fail_all(runner->tally, RUN_RUNTIME_ERROR, detail);
+        outcomes_fail_all(runner->outcomes, RUN_RUNTIME_ERROR, detail);
     }
-    reserve_retire_take(&runner->reserve, runner->trial);
+    trial_pool_retire_take(&runner->pool, runner->trial);
     runner->trial = NULL;
-    if (!tally_fault(runner->tally) && !runner->stopping)
+    if (!outcomes_fault(runner->outcomes) && !runner->stopping)
         report(runner, (struct progress){PHASE_TRIAL});
 }
 
@@ -176,7 +176,7 @@ static bool follow_trial(struct runner *runner, struct loop *loop)
         return true;
     }
     runner->timed_out |= clock_ms() >= runner->deadline_ms;
-    if (runner->timed_out || tally_gave_up(runner->tally) || has_hardware_fault(runner))
+    if (runner->timed_out || outcomes_gave_up(runner->outcomes) || has_hardware_fault(runner))
         child_kill(runner->trial);
     else
         loop_wake_at(loop, runner->deadline_ms);
@@ -187,7 +187,7 @@ static bool follow_trial(struct runner *runner, struct loop *loop)
 static bool more_trials_are_in_vain(const struct runner *runner)
 {
     for (size_t i = 0; i < runner->spec.record_count; i++) {
-        const struct outcome *outcome = tally_outcome(runner->tally, i);
+        const struct outcome *outcome = outcomes_outcome(runner->outcomes, i);
         const struct health health = runner_health(runner, i);
         AUTO(buffer_free) struct buffer disturbance = {0};
 
@@ -202,21 +202,21 @@ static bool more_trials_are_in_vain(const struct runner *runner)
 /* Starts a trial and returns RUNNER_BUSY, or says how the trials have ended. */
 static enum runner_state next_trial(struct runner *runner)
 {
-    const char *objection = runner->checkup ? checkup_objection(runner->checkup) : NULL;
+    const char *objection = runner->check ? health_check_objection(runner->check) : NULL;
 
     if (objection && runner->trial_number == 0 &&
         (!runner->spec.runs_when_unfit || has_hardware_fault(runner))) {
         error_set(&runner->fault, ERROR_FAILED, "the device is unfit: %s", objection);
         return RUNNER_UNFIT;
     }
-    if (tally_fault(runner->tally)) {
-        error_set(&runner->fault, ERROR_FAILED, "%s", tally_fault(runner->tally));
+    if (outcomes_fault(runner->outcomes)) {
+        error_set(&runner->fault, ERROR_FAILED, "%s", outcomes_fault(runner->outcomes));
         return RUNNER_FAULT;
     }
     if (!runner->spec.runs_when_unfit && more_trials_are_in_vain(runner))
         return RUNNER_DONE;
 
-    const struct case_list *cases = tally_begin_trial(runner->tally);
+    const struct case_list *cases = outcomes_begin_trial(runner->outcomes);
     if (!cases)
         return RUNNER_DONE;
     if (has_hardware_fault(runner))
@@ -229,18 +229,18 @@ static void conclude(struct runner *runner)
 {
     runner->state = runner->outcome;
     if (runner->state == RUNNER_FAULT && has_hardware_fault(runner)) {
-        tally_fail_all(runner->tally, RUN_RUNTIME_ERROR, "a hardware fault ended the trials");
+        outcomes_fail_all(runner->outcomes, RUN_RUNTIME_ERROR, "a hardware fault ended the trials");
         runner->state = RUNNER_DONE;
     }
 }
 
-static void start_checkup(struct runner *runner)
+static void start_check(struct runner *runner)
 {
     const struct runner_spec *spec = &runner->spec;
 
-    runner->checkup = checkup_start(&(struct checkup_spec){spec->package.slot, spec->history_folder,
-                                                           .timeout_ms = CHECKUP_TIMEOUT_MS,
-                                                           .cores = spec->package.cores});
+    runner->check = health_check_start(&(struct health_check_spec){
+        spec->package.slot, spec->baseline_folder, .timeout_ms = HEALTH_CHECK_TIMEOUT_MS,
+        .cores = spec->package.cores});
 }
 
 /* With no child at work but the watch. Returns false when there is nothing to do but wait. */
@@ -249,17 +249,17 @@ static bool proceed(struct runner *runner, struct loop *loop)
     const struct runner_spec *spec = &runner->spec;
     const bool over = runner->outcome != RUNNER_BUSY;
 
-    if (spec->package.slot->kind == DEVICE_CUDA && !runner->checkup) {
-        start_checkup(runner);
-    } else if (runner->checkup && runner->trial_unchecked && (over || runner->trial_broke)) {
+    if (spec->package.slot->kind == DEVICE_CUDA && !runner->check) {
+        start_check(runner);
+    } else if (runner->check && runner->trial_unchecked && (over || runner->trial_broke)) {
         runner->trial_unchecked = false;
-        checkup_calibrate(runner->checkup);
+        health_check_calibrate(runner->check);
     } else if (!over) {
         runner->outcome = next_trial(runner);
     } else {
-        if (runner->checkup)
-            checkup_finish(runner->checkup);
-        if (runner->checkup && !checkup_advance(runner->checkup, loop))
+        if (runner->check)
+            health_check_finish(runner->check);
+        if (runner->check && !health_check_advance(runner->check, loop))
             return false;
         conclude(runner);
     }
@@ -269,7 +269,7 @@ static bool proceed(struct runner *runner, struct loop *loop)
 /* Returns false when there is nothing to do but wait. */
 static bool step(struct runner *runner, struct loop *loop)
 {
-    const bool checked = !runner->checkup || checkup_advance(runner->checkup, loop);
+    const bool checked = !runner->check || health_check_advance(runner->check, loop);
 
     if (!runner->prepared)
         return follow_preparation(runner, loop);
@@ -284,21 +284,21 @@ static bool step(struct runner *runner, struct loop *loop)
 }
 
 /* This comes after every release, so that it delays none. */
-static void follow_reserve(struct runner *runner, struct loop *loop)
+static void follow_pool(struct runner *runner, struct loop *loop)
 {
     if (runner->stopping || runner->state != RUNNER_BUSY || runner->outcome != RUNNER_BUSY)
-        reserve_dismiss(&runner->reserve);
+        trial_pool_dismiss(&runner->pool);
     else if (runner->to_hold && runner->spec.works_ahead)
-        reserve_hold(&runner->reserve, runner->to_hold);
+        trial_pool_hold(&runner->pool, runner->to_hold);
     runner->to_hold = NULL;
-    reserve_advance(&runner->reserve, loop);
+    trial_pool_advance(&runner->pool, loop);
 }
 
 enum runner_state runner_advance(struct runner *runner, struct loop *loop)
 {
     while (runner->state == RUNNER_BUSY && step(runner, loop))
         continue;
-    follow_reserve(runner, loop);
+    follow_pool(runner, loop);
     if (runner->state == RUNNER_BUSY || (!runner->spec.works_ahead && runner_has_children(runner)))
         return RUNNER_BUSY;
     return runner->stopping ? RUNNER_STOPPED : runner->state;
@@ -306,7 +306,7 @@ enum runner_state runner_advance(struct runner *runner, struct loop *loop)
 
 bool runner_has_children(const struct runner *runner)
 {
-    return runner->state == RUNNER_BUSY || !reserve_is_empty(&runner->reserve);
+    return runner->state == RUNNER_BUSY || !trial_pool_is_empty(&runner->pool);
 }
 
 bool runner_awaits_device(const struct runner *runner)
@@ -319,8 +319,8 @@ void runner_grant(struct runner *runner, const struct health *recent)
     runner->has_device = true;
     if (!recent)
         return;
-    start_checkup(runner);
-    checkup_follow_on(runner->checkup, recent);
+    start_check(runner);
+    health_check_follow_on(runner->check, recent);
 }
 
 bool runner_is_hung(const struct runner *runner)
@@ -334,8 +334,8 @@ void runner_stop(struct runner *runner)
     preparation_kill(runner->preparation);
     if (runner->trial)
         child_kill(runner->trial);
-    if (runner->checkup)
-        checkup_stop(runner->checkup);
+    if (runner->check)
+        health_check_stop(runner->check);
 }
 
 void runner_destroy(struct runner *runner)
@@ -343,16 +343,16 @@ void runner_destroy(struct runner *runner)
     if (!runner)
         return;
     child_destroy(runner->trial);
-    reserve_free(&runner->reserve);
-    checkup_destroy(runner->checkup);
-    tally_destroy(runner->tally);
+    trial_pool_free(&runner->pool);
+    health_check_destroy(runner->check);
+    outcomes_destroy(runner->outcomes);
     preparation_destroy(runner->preparation);
     free(runner);
 }
 
-const struct tally *runner_tally(const struct runner *runner)
+const struct outcomes *runner_outcomes(const struct runner *runner)
 {
-    return runner->tally;
+    return runner->outcomes;
 }
 
 const char *runner_fault(const struct runner *runner)
@@ -362,9 +362,9 @@ const char *runner_fault(const struct runner *runner)
 
 struct health runner_health(const struct runner *runner, size_t record)
 {
-    struct health health = runner->checkup ? *checkup_health(runner->checkup) : (struct health){0};
+    struct health health = runner->check ? *health_check_health(runner->check) : (struct health){0};
 
-    health_merge(&health, tally_health(runner->tally, record));
+    health_merge(&health, outcomes_health(runner->outcomes, record));
     return health;
 }
 
@@ -373,17 +373,17 @@ bool runner_find_trouble(const struct runner *runner, struct buffer *trouble)
     bool passed = false;
 
     for (size_t i = 0; i < runner->spec.record_count && trouble->size == 0; i++) {
-        if (tally_outcome(runner->tally, i)->status != RUN_PASSED)
+        if (outcomes_outcome(runner->outcomes, i)->status != RUN_PASSED)
             continue;
 
         const struct health health = runner_health(runner, i);
-        checkup_find_trouble(&health, &runner->spec.package.slot->clocks, trouble);
+        health_check_find_trouble(&health, &runner->spec.package.slot->clocks, trouble);
         passed = true;
     }
     return passed;
 }
 
-const struct checkup *runner_checkup(const struct runner *runner)
+const struct health_check *runner_check(const struct runner *runner)
 {
-    return runner->checkup;
+    return runner->check;
 }

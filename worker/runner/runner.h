@@ -22,8 +22,8 @@ struct runner_spec {
     struct preparation_spec package;
     const struct case_list *records;
     size_t record_count;
-    const char *history_folder; /* Of a GPU's calibrations. */
-    bool runs_when_unfit;       /* Neither a failed calibration nor a disturbance spares a trial. */
+    const char *baseline_folder; /* Of a GPU's calibrations. */
+    bool runs_when_unfit; /* Neither a failed calibration nor a disturbance spares a trial. */
     /* It builds, and waits for runner_grant(); and each trial's process is started while the one
      * before it runs. Otherwise the device is the runner's from the start. */
     bool works_ahead;
@@ -34,7 +34,7 @@ struct runner_spec {
 
 enum runner_state {
     RUNNER_BUSY,
-    RUNNER_DONE,    /* The tally has every record's outcome. */
+    RUNNER_DONE,    /* Every record has its outcome. */
     RUNNER_FAULT,   /* The machine is at fault. */
     RUNNER_UNFIT,   /* The calibration failed, and no trial ran. */
     RUNNER_STOPPED, /* By runner_stop(). */
@@ -52,7 +52,7 @@ bool runner_has_children(const struct runner *runner);
 
 bool runner_awaits_device(const struct runner *runner);
 
-/* `recent` is as for checkup_follow_on(), or NULL. */
+/* `recent` is as for health_check_follow_on(), or NULL. */
 void runner_grant(struct runner *runner, const struct health *recent);
 
 bool runner_is_hung(const struct runner *runner); /* Its trial was killed, and does not die. */
@@ -62,15 +62,15 @@ void runner_stop(struct runner *runner);
 
 void runner_destroy(struct runner *runner); /* Accepts NULL. */
 
-const struct tally *runner_tally(const struct runner *runner);
+const struct outcomes *runner_outcomes(const struct runner *runner);
 const char *runner_fault(const struct runner *runner); /* Also why it is unfit. */
 
-/* What the record's trials read, together with what the checkup found. */
+/* What the record's trials read, together with what the health check found. */
 struct health runner_health(const struct runner *runner, size_t record);
 
 /* Whether any record passed; if so, appends the first trouble that such a one shows, as
- * checkup_find_trouble() does. */
+ * health_check_find_trouble() does. */
 bool runner_find_trouble(const struct runner *runner, struct buffer *trouble);
 
 /* NULL on the host, and when nothing came to run on the GPU. */
-const struct checkup *runner_checkup(const struct runner *runner);
+const struct health_check *runner_check(const struct runner *runner);

@@ -2,81 +2,81 @@
 
 #include <string.h>
 
-static int start(struct reserve *reserve, const struct case_list *cases, struct error *err)
+static int start(struct trial_pool *pool, const struct case_list *cases, struct error *err)
 {
-    reserve_dismiss(reserve);
-    reserve->cases.count = 0;
+    trial_pool_dismiss(pool);
+    pool->cases.count = 0;
     EACH (index, *cases)
-        *LIST_ADD(&reserve->cases) = *index;
-    reserve->held = preparation_start_trial(reserve->preparation, cases, err);
-    return reserve->held ? 0 : -1;
+        *LIST_ADD(&pool->cases) = *index;
+    pool->held = preparation_start_trial(pool->preparation, cases, err);
+    return pool->held ? 0 : -1;
 }
 
-void reserve_hold(struct reserve *reserve, const struct case_list *cases)
+void trial_pool_hold(struct trial_pool *pool, const struct case_list *cases)
 {
     struct error ignored;
 
-    (void)start(reserve, cases, &ignored);
+    (void)start(pool, cases, &ignored);
 }
 
-static bool holds(const struct reserve *reserve, const struct case_list *cases)
+static bool holds(const struct trial_pool *pool, const struct case_list *cases)
 {
-    return reserve->held && reserve->cases.count == cases->count &&
-           memcmp(reserve->cases.items, cases->items, cases->count * sizeof(*cases->items)) == 0;
+    return pool->held && pool->cases.count == cases->count &&
+           memcmp(pool->cases.items, cases->items, cases->count * sizeof(*cases->items)) == 0;
 }
 
-struct child *reserve_release(struct reserve *reserve, const struct case_list *cases,
-                              struct error *err)
+struct child *trial_pool_release(struct trial_pool *pool, const struct case_list *cases,
+                                 struct error *err)
 {
-    if (!holds(reserve, cases) && start(reserve, cases, err) < 0)
+    if (!holds(pool, cases) && start(pool, cases, err) < 0)
         return NULL;
 
-    struct child *trial = reserve->held;
-    reserve->held = NULL;
-    preparation_release_trial(reserve->preparation, trial);
+    struct child *trial = pool->held;
+    pool->held = NULL;
+    preparation_release_trial(pool->preparation, trial);
     return trial;
 }
 
-void reserve_dismiss(struct reserve *reserve)
+void trial_pool_dismiss(struct trial_pool *pool)
 {
-    if (!reserve->held)
+    if (!pool->held)
         return;
-    child_kill(reserve->held);
-    reserve_retire_take(reserve, reserve->held);
-    reserve->held = NULL;
+    child_kill(pool->held);
+    trial_pool_retire_take(pool, pool->held);
+    pool->held = NULL;
 }
 
-void reserve_retire_take(struct reserve *reserve, struct child *trial)
+void trial_pool_retire_take(struct trial_pool *pool, struct child *trial)
 {
-    *LIST_ADD(&reserve->leaving) = trial;
+    *LIST_ADD(&pool->leaving) = trial;
 }
 
-void reserve_advance(struct reserve *reserve, struct loop *loop)
+void trial_pool_advance(struct trial_pool *pool, struct loop *loop)
 {
     size_t kept = 0;
 
-    if (reserve->held && (child_advance(reserve->held, loop) || reserve->held->is_over))
-        reserve_dismiss(reserve);
-    EACH (child, reserve->leaving) {
+    if (pool->held && (child_advance(pool->held, loop) || pool->held->is_over))
+        trial_pool_dismiss(pool);
+    EACH (child, pool->leaving) {
         if (child_advance(*child, loop))
-            preparation_end_trial(reserve->preparation, *child);
+            preparation_end_trial(pool->preparation, *child);
         else
-            reserve->leaving.items[kept++] = *child;
+            pool->leaving.items[kept++] = *child;
     }
-    reserve->leaving.count = kept;
+    pool->leaving.count = kept;
 }
 
-bool reserve_is_empty(const struct reserve *reserve)
+bool trial_pool_is_empty(const struct trial_pool *pool)
 {
-    return !reserve->held && reserve->leaving.count == 0;
+    return !pool->held && pool->leaving.count == 0;
 }
 
-void reserve_free(struct reserve *reserve)
+void trial_pool_free(struct trial_pool *pool)
 {
-    child_destroy(reserve->held);
-    EACH (child, reserve->leaving)
+    child_destroy(pool->held);
+    EACH (child, pool->leaving)
         child_destroy(*child);
-    free(reserve->leaving.items);
-    free(reserve->cases.items);
-    *reserve = (struct reserve){0};
+    free(pool->leaving.items);
+    free(pool->cases.items);
+    *pool = (struct trial_pool){0};
 }

@@ -5,7 +5,7 @@
 #include "worker/compile/preparation.h"
 
 /* Empty when zeroed but for the preparation, which must outlive it. */
-struct reserve {
+struct trial_pool {
     struct preparation *preparation;
     struct child *held;
     struct case_list cases; /* Of the held one. */
@@ -13,15 +13,15 @@ struct reserve {
 };
 
 /* Starts a process for these cases, and holds it. A failure shows at the release. */
-void reserve_hold(struct reserve *reserve, const struct case_list *cases);
+void trial_pool_hold(struct trial_pool *pool, const struct case_list *cases);
 
 /* Lets a trial of these cases go: the held process if it has them, or else a new one. */
-struct child *reserve_release(struct reserve *reserve, const struct case_list *cases,
-                              struct error *err);
+struct child *trial_pool_release(struct trial_pool *pool, const struct case_list *cases,
+                                 struct error *err);
 
-void reserve_dismiss(struct reserve *reserve); /* Ends the held process, if there is one. */
-void reserve_retire_take(struct reserve *reserve, struct child *trial); /* Once it is over. */
+void trial_pool_dismiss(struct trial_pool *pool); /* Ends the held process, if there is one. */
+void trial_pool_retire_take(struct trial_pool *pool, struct child *trial); /* Once it is over. */
 
-void reserve_advance(struct reserve *reserve, struct loop *loop);
-bool reserve_is_empty(const struct reserve *reserve);
-void reserve_free(struct reserve *reserve);
+void trial_pool_advance(struct trial_pool *pool, struct loop *loop);
+bool trial_pool_is_empty(const struct trial_pool *pool);
+void trial_pool_free(struct trial_pool *pool);

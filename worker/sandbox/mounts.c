@@ -10,14 +10,14 @@ enum {
     LINKS_MAX = 40
 };
 
-static void add_entry(struct view *view, const char *path, const char *target,
-                      enum view_access access)
+static void add_entry(struct mounts *mounts, const char *path, const char *target,
+                      enum mount_access access)
 {
-    *LIST_ADD(&view->entries) =
-        (struct view_entry){xstrdup(path), target ? xstrdup(target) : NULL, access};
+    *LIST_ADD(&mounts->entries) =
+        (struct mount){xstrdup(path), target ? xstrdup(target) : NULL, access};
 }
 
-static void add_links(struct view *view, const char *path, int depth)
+static void add_links(struct mounts *mounts, const char *path, int depth)
 {
     for (const char *end = path; *end && depth < LINKS_MAX;) {
         const char *name = end + strspn(end, "/");
@@ -34,20 +34,20 @@ static void add_links(struct view *view, const char *path, int depth)
         const char *base = folder[1] ? folder : "";
         AUTO_FREE char *link = xasprintf("%s/%.*s", base, (int)(end - name), name);
         AUTO_FREE char *next = *target == '/' ? xstrdup(target) : xasprintf("%s/%s", base, target);
-        add_entry(view, link, target, VIEW_LINK);
-        add_links(view, next, depth + 1);
+        add_entry(mounts, link, target, MOUNT_LINK);
+        add_links(mounts, next, depth + 1);
     }
 }
 
-void view_add(struct view *view, const char *path, enum view_access access)
+void mounts_add(struct mounts *mounts, const char *path, enum mount_access access)
 {
     AUTO_FREE char *real = path && *path == '/' ? realpath(path, NULL) : NULL;
 
     if (!real)
         return;
-    if (access != VIEW_HIDDEN)
-        add_links(view, path, 0);
-    add_entry(view, real, NULL, access);
+    if (access != MOUNT_HIDDEN)
+        add_links(mounts, path, 0);
+    add_entry(mounts, real, NULL, access);
 }
 
 static bool holds(const char *folder, const char *path)
@@ -57,7 +57,7 @@ static bool holds(const char *folder, const char *path)
     return text_starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
 }
 
-bool view_is_reserved(const char *path)
+bool mounts_is_reserved(const char *path)
 {
     AUTO_FREE char *real = file_absolute(path);
 
@@ -73,46 +73,46 @@ static bool has_keys(const char *folder)
     return file_exists(worker) || file_exists(coordinator);
 }
 
-void view_add_inferred(struct view *view, const char *path)
+void mounts_add_inferred(struct mounts *mounts, const char *path)
 {
     if (!path)
         return;
 
     AUTO_FREE char *real = file_absolute(path);
     AUTO_FREE char *home = file_absolute(getenv("HOME") ? getenv("HOME") : "/");
-    if (!view_is_reserved(real) && !holds(real, home) && !has_keys(real))
-        view_add(view, path, VIEW_READ);
+    if (!mounts_is_reserved(real) && !holds(real, home) && !has_keys(real))
+        mounts_add(mounts, path, MOUNT_READ);
 }
 
-void view_extend(struct view *view, const struct view *more)
+void mounts_extend(struct mounts *mounts, const struct mounts *more)
 {
     EACH (entry, more->entries)
-        add_entry(view, entry->path, entry->target, entry->access);
+        add_entry(mounts, entry->path, entry->target, entry->access);
 }
 
 static int compare_entries(const void *a, const void *b)
 {
-    const struct view_entry *left = a;
-    const struct view_entry *right = b;
+    const struct mount *left = a;
+    const struct mount *right = b;
     const int order = strcmp(left->path, right->path);
 
     return order ? order : (int)right->access - (int)left->access;
 }
 
 /* What the entries before this one make of its path. */
-static enum view_access access_so_far(const struct view *view, size_t place)
+static enum mount_access access_so_far(const struct mounts *mounts, size_t place)
 {
-    const struct view_entry *entries = view->entries.items;
-    const struct view_entry *nearest = NULL;
+    const struct mount *entries = mounts->entries.items;
+    const struct mount *nearest = NULL;
 
     for (size_t i = 0; i < place; i++) {
-        if (entries[i].access == VIEW_LINK || !holds(entries[i].path, entries[place].path) ||
+        if (entries[i].access == MOUNT_LINK || !holds(entries[i].path, entries[place].path) ||
             (i > 0 && text_equal(entries[i].path, entries[i - 1].path)))
             continue;
-        if (!nearest || nearest->access != VIEW_WRITE || entries[i].access != VIEW_READ)
+        if (!nearest || nearest->access != MOUNT_WRITE || entries[i].access != MOUNT_READ)
             nearest = &entries[i];
     }
-    return nearest ? nearest->access : VIEW_HIDDEN;
+    return nearest ? nearest->access : MOUNT_HIDDEN;
 }
 
 static void add_option(struct strings *argv, const char *name, const char *from, const char *to)
@@ -123,24 +123,24 @@ static void add_option(struct strings *argv, const char *name, const char *from,
     strings_add(argv, to);
 }
 
-void view_to_options(struct view *view, struct strings *argv)
+void mounts_to_options(struct mounts *mounts, struct strings *argv)
 {
     AUTO(strings_free) struct strings last = {0};
 
-    if (view->entries.count > 0)
-        qsort(view->entries.items, view->entries.count, sizeof(struct view_entry), compare_entries);
-    for (size_t i = 0; i < view->entries.count; i++) {
-        const struct view_entry *entry = &view->entries.items[i];
-        const enum view_access above = access_so_far(view, i);
+    if (mounts->entries.count > 0)
+        qsort(mounts->entries.items, mounts->entries.count, sizeof(struct mount), compare_entries);
+    for (size_t i = 0; i < mounts->entries.count; i++) {
+        const struct mount *entry = &mounts->entries.items[i];
+        const enum mount_access above = access_so_far(mounts, i);
 
         if (entry->access == above || (i > 0 && text_equal(entry->path, entry[-1].path)))
             continue;
-        if (entry->access == VIEW_HIDDEN) {
+        if (entry->access == MOUNT_HIDDEN) {
             add_option(argv, "--tmpfs", NULL, entry->path);
             add_option(&last, "--remount-ro", NULL, entry->path);
-        } else if (entry->access == VIEW_WRITE) {
+        } else if (entry->access == MOUNT_WRITE) {
             add_option(argv, "--bind", entry->path, entry->path);
-        } else if (above == VIEW_HIDDEN) {
+        } else if (above == MOUNT_HIDDEN) {
             add_option(argv, entry->target ? "--symlink" : "--ro-bind-try",
                        entry->target ? entry->target : entry->path, entry->path);
         }
@@ -148,12 +148,12 @@ void view_to_options(struct view *view, struct strings *argv)
     strings_extend(argv, &last);
 }
 
-void view_free(struct view *view)
+void mounts_free(struct mounts *mounts)
 {
-    EACH (entry, view->entries) {
+    EACH (entry, mounts->entries) {
         free(entry->path);
         free(entry->target);
     }
-    free(view->entries.items);
-    *view = (struct view){0};
+    free(mounts->entries.items);
+    *mounts = (struct mounts){0};
 }

@@ -46,7 +46,7 @@ static int check_paths(const struct strings *paths, struct error *err)
         if (**path != '/' || !file_exists(*path))
             return FAIL(err, "the sandbox cannot have \"%s\": it is no absolute path that exists",
                         *path);
-        if (view_is_reserved(*path))
+        if (mounts_is_reserved(*path))
             return FAIL(err, "the sandbox cannot have %s: it has its own /tmp, /dev and /proc",
                         *path);
     }
@@ -98,14 +98,14 @@ static void add_environment(const struct sandbox_settings *given, struct sandbox
     add_listed("REPRISE_SANDBOX_SHARE", &all->shared);
 }
 
-static void make_view(const struct sandbox_settings *settings, const char *worker_folder,
-                      const struct toolchains *toolchains, struct sandbox *sandbox)
+static void make_mounts(const struct sandbox_settings *settings, const char *worker_folder,
+                        const struct toolchains *toolchains, struct sandbox *sandbox)
 {
-    system_view_add(&sandbox->view, toolchains);
+    system_mounts_add(&sandbox->mounts, toolchains);
     EACH (path, settings->shown)
-        view_add(&sandbox->view, *path, VIEW_READ);
+        mounts_add(&sandbox->mounts, *path, MOUNT_READ);
     EACH (path, settings->shared)
-        view_add(&sandbox->view, *path, VIEW_WRITE);
+        mounts_add(&sandbox->mounts, *path, MOUNT_WRITE);
     sandbox->shares = settings->shared.count > 0;
     if (worker_folder)
         strings_add(&sandbox->hidden, worker_folder);
@@ -158,7 +158,7 @@ int sandbox_open(const struct sandbox_settings *settings, const char *worker_fol
         sandbox->cgroup = xstrdup(cgroup);
     if (text_equal(all.mode.items[0], "off"))
         return 0;
-    make_view(&all, worker_folder, toolchains, sandbox);
+    make_mounts(&all, worker_folder, toolchains, sandbox);
     return find_bubblewrap(sandbox, err);
 }
 
@@ -166,7 +166,7 @@ void sandbox_free(struct sandbox *sandbox)
 {
     free(sandbox->bubblewrap);
     free(sandbox->cgroup);
-    view_free(&sandbox->view);
+    mounts_free(&sandbox->mounts);
     strings_free(&sandbox->hidden);
     *sandbox = (struct sandbox){0};
 }
@@ -189,17 +189,17 @@ static void add_scratch(const struct sandbox *sandbox, const char *folder, struc
     ADD_WORDS(argv, "--tmpfs", folder);
 }
 
-static void add_view(const struct confinement *confinement, struct strings *argv)
+static void add_mounts(const struct confinement *confinement, struct strings *argv)
 {
-    AUTO(view_free) struct view view = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
 
-    view_extend(&view, &confinement->sandbox->view);
-    if (confinement->view)
-        view_extend(&view, confinement->view);
-    view_add(&view, confinement->writable, VIEW_WRITE);
+    mounts_extend(&mounts, &confinement->sandbox->mounts);
+    if (confinement->mounts)
+        mounts_extend(&mounts, confinement->mounts);
+    mounts_add(&mounts, confinement->writable, MOUNT_WRITE);
     EACH (folder, confinement->sandbox->hidden)
-        view_add(&view, *folder, VIEW_HIDDEN);
-    view_to_options(&view, argv);
+        mounts_add(&mounts, *folder, MOUNT_HIDDEN);
+    mounts_to_options(&mounts, argv);
 }
 
 static void add_bubblewrap(const struct confinement *confinement, const char *gpu_id,
@@ -213,12 +213,12 @@ static void add_bubblewrap(const struct confinement *confinement, const char *gp
     if (sandbox->is_recent)
         ADD_WORDS(argv, "--unshare-user", "--disable-userns");
     if (gpu_id)
-        system_view_find_gpu("", gpu_id, &devices);
+        system_mounts_find_gpu("", gpu_id, &devices);
     EACH (device, devices)
         ADD_WORDS(argv, "--dev-bind", *device, *device);
     add_scratch(sandbox, "/dev/shm", argv);
     add_scratch(sandbox, "/tmp", argv);
-    add_view(confinement, argv);
+    add_mounts(confinement, argv);
     ADD_WORDS(argv, "--dir", SANDBOX_SCRATCH, "--remount-ro", "/dev", "--remount-ro", "/",
               "--chdir", confinement->start_in ? confinement->start_in : SANDBOX_SCRATCH, "--");
 }
@@ -243,7 +243,7 @@ json_t *sandbox_describe(const struct sandbox *sandbox, const char *gpu_id)
         [GAP_ISOLATION] = !sandbox->bubblewrap,
         [GAP_CGROUP] = !sandbox->cgroup,
         [GAP_SCRATCH] = !sandbox->is_recent,
-        [GAP_GPU] = sandbox->bubblewrap && gpu_id && !system_view_find_gpu("", gpu_id, &devices),
+        [GAP_GPU] = sandbox->bubblewrap && gpu_id && !system_mounts_find_gpu("", gpu_id, &devices),
         [GAP_SHARED] = sandbox->shares,
     };
     json_t *limits = json_object();

@@ -23,16 +23,16 @@ struct sandbox {
     bool shares;      /* The settings let package code write to a folder of the machine. */
     char *cgroup;     /* The adopted one, or NULL. */
     struct limits limits;
-    struct view view;
+    struct mounts mounts;
     struct strings hidden; /* They need not exist yet. */
 };
 
 /* What one child has, beyond what all have. */
 struct confinement {
     const struct sandbox *sandbox;
-    const struct view *view; /* Or NULL. */
-    const char *writable;    /* A folder, held to the cache's limit; or NULL. */
-    const char *start_in;    /* NULL for the scratch folder. */
+    const struct mounts *mounts; /* Or NULL. */
+    const char *writable;        /* A folder, held to the cache's limit; or NULL. */
+    const char *start_in;        /* NULL for the scratch folder. */
 };
 
 MUST_CHECK int sandbox_settings_check(const struct sandbox_settings *settings, struct error *err);

@@ -32,7 +32,7 @@ static void find(const char *root, const char *pattern, struct strings *paths)
 }
 
 /* A compiler in PREFIX/bin has its headers and libraries under PREFIX. */
-static void add_compiler(struct view *view, const char *path)
+static void add_compiler(struct mounts *mounts, const char *path)
 {
     if (!path)
         return;
@@ -40,40 +40,40 @@ static void add_compiler(struct view *view, const char *path)
     AUTO_FREE char *real = file_absolute(path);
     AUTO_FREE char *folder = file_folder_of(real);
     AUTO_FREE char *prefix = file_folder_of(folder);
-    view_add(view, path, VIEW_READ);
-    view_add_inferred(view, folder);
+    mounts_add(mounts, path, MOUNT_READ);
+    mounts_add_inferred(mounts, folder);
     if (text_ends_with(folder, "/bin"))
-        view_add_inferred(view, prefix);
+        mounts_add_inferred(mounts, prefix);
 }
 
 /* A driver's folder may hold only links to its libraries. */
-static void add_libraries(struct view *view, const char *folder)
+static void add_libraries(struct mounts *mounts, const char *folder)
 {
     AUTO(strings_free) struct strings libraries = {0};
     AUTO_FREE char *real = file_absolute(folder);
     AUTO_FREE char *inside = xasprintf("%s/", real);
 
-    view_add_inferred(view, folder);
+    mounts_add_inferred(mounts, folder);
     find(folder, "/*.so*", &libraries);
     EACH (library, libraries) {
         AUTO_FREE char *target = file_absolute(*library);
 
         if (!text_starts_with(target, inside))
-            view_add(view, *library, VIEW_READ);
+            mounts_add(mounts, *library, MOUNT_READ);
     }
 }
 
-static void add_each(struct view *view, const char *variable,
-                     void (*add)(struct view *view, const char *folder))
+static void add_each(struct mounts *mounts, const char *variable,
+                     void (*add)(struct mounts *mounts, const char *folder))
 {
     AUTO(strings_free) struct strings folders = {0};
 
     toolchains_split_path(getenv(variable), &folders);
     EACH (folder, folders)
-        add(view, *folder);
+        add(mounts, *folder);
 }
 
-void system_view_add(struct view *view, const struct toolchains *toolchains)
+void system_mounts_add(struct mounts *mounts, const struct toolchains *toolchains)
 {
     AUTO(strings_free) struct strings paths = {0};
     AUTO(strings_free) struct strings headers = {0};
@@ -83,17 +83,17 @@ void system_view_add(struct view *view, const struct toolchains *toolchains)
     strings_add_take(&paths, installation_path("../bin"));
     strings_add_take(&paths, installation_path("../lib/reprise"));
     EACH (path, paths)
-        view_add(view, *path, VIEW_READ);
-    add_each(view, "PATH", view_add_inferred);
-    add_each(view, "LD_LIBRARY_PATH", add_libraries);
-    view_add_inferred(view, getenv("CUDA_HOME"));
-    view_add_inferred(view, "/usr/local/cuda");
+        mounts_add(mounts, *path, MOUNT_READ);
+    add_each(mounts, "PATH", mounts_add_inferred);
+    add_each(mounts, "LD_LIBRARY_PATH", add_libraries);
+    mounts_add_inferred(mounts, getenv("CUDA_HOME"));
+    mounts_add_inferred(mounts, "/usr/local/cuda");
     headers_find(&headers);
     EACH (folder, headers)
-        view_add_inferred(view, *folder);
-    add_compiler(view, toolchains->c.path);
-    add_compiler(view, toolchains->cxx.path);
-    add_compiler(view, toolchains->cuda.path);
+        mounts_add_inferred(mounts, *folder);
+    add_compiler(mounts, toolchains->c.path);
+    add_compiler(mounts, toolchains->cxx.path);
+    add_compiler(mounts, toolchains->cuda.path);
 }
 
 /* The driver's folder for the GPU, and what it says there; or NULL. */
@@ -123,7 +123,7 @@ static long find_minor(const char *root, const char *id)
     return line ? strtol(line + strlen(key), NULL, 10) : -1;
 }
 
-char *system_view_find_bus(const char *root, const char *id)
+char *system_mounts_find_bus(const char *root, const char *id)
 {
     AUTO(buffer_free) struct buffer text = {0};
     AUTO_FREE char *folder = find_information(root, id, &text);
@@ -131,7 +131,7 @@ char *system_view_find_bus(const char *root, const char *id)
     return folder ? xstrdup(strrchr(folder, '/') + 1) : NULL;
 }
 
-bool system_view_find_gpu(const char *root, const char *id, struct strings *files)
+bool system_mounts_find_gpu(const char *root, const char *id, struct strings *files)
 {
     AUTO(strings_free) struct strings all = {0};
     AUTO_FREE char *own = xasprintf("%s/dev/nvidia%ld", root, find_minor(root, id));

@@ -14,15 +14,15 @@ enum {
     PIN_DIGITS = 15 /* As many of a key's as a file's offset holds. */
 };
 
-struct candidate {
+struct trim_candidate {
     char *path;
     off_t pin;
     int64_t bytes;
     int64_t used_ns;
 };
 
-struct candidates {
-    struct candidate *items;
+struct trim_candidates {
+    struct trim_candidate *items;
     size_t count;
 };
 
@@ -78,7 +78,7 @@ void cache_entry_close(struct cache_entry *entry)
     *entry = (struct cache_entry){0};
 }
 
-static void list_kind(const char *cache_folder, const char *kind, struct candidates *all)
+static void list_kind(const char *cache_folder, const char *kind, struct trim_candidates *all)
 {
     AUTO_FREE char *folder = xasprintf("%s/%s", cache_folder, kind);
     AUTO(strings_free) struct strings names = {0};
@@ -91,22 +91,22 @@ static void list_kind(const char *cache_folder, const char *kind, struct candida
         struct stat status;
 
         if (strspn(*name, HEX_DIGITS) >= PIN_DIGITS && lstat(path, &status) == 0)
-            *LIST_ADD(all) =
-                (struct candidate){xstrdup(path), pin_of(*name), usage_of_folder(path),
-                                   status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
+            *LIST_ADD(all) = (struct trim_candidate){
+                xstrdup(path), pin_of(*name), usage_of_folder(path),
+                status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
     }
 }
 
 static int compare_oldest_first(const void *a, const void *b)
 {
-    const struct candidate *left = a;
-    const struct candidate *right = b;
+    const struct trim_candidate *left = a;
+    const struct trim_candidate *right = b;
 
     return (left->used_ns > right->used_ns) - (left->used_ns < right->used_ns);
 }
 
 /* A folder leaves its name at once, so that nobody finds half of it. */
-static bool evict(const struct candidate *candidate, int pins_fd, const char *trash)
+static bool evict(const struct trim_candidate *candidate, int pins_fd, const char *trash)
 {
     if (!lock(pins_fd, F_OFD_SETLK, F_WRLCK, candidate->pin))
         return false;
@@ -121,7 +121,7 @@ int cache_trim(const char *cache_folder, int64_t bytes_max, struct cache_usage *
                struct error *err)
 {
     AUTO_FREE char *trash = xasprintf("%s/trash", cache_folder);
-    struct candidates all = {0};
+    struct trim_candidates all = {0};
 
     *usage = (struct cache_usage){0};
     if (!file_exists(cache_folder))

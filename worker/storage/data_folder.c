@@ -127,11 +127,11 @@ json_t *data_folder_marks(const struct data_folder *data, size_t marks_max)
     json_t *entry;
 
     json_object_foreach (data->index, path, entry) {
-        const struct digest digest = doc_digest_at(entry, "digest");
+        const struct digest digest = json_doc_digest_at(entry, "digest");
 
         if (*digest.text)
             files[count++] =
-                (struct sized){doc_integer(entry, "bytes", 0), slot_input_mark(&digest)};
+                (struct sized){json_doc_integer(entry, "bytes", 0), slot_input_mark(&digest)};
     }
     qsort(files, count, sizeof(*files), compare_largest_first);
     for (size_t i = 0; i < count; i++) {
@@ -146,7 +146,7 @@ json_t *data_folder_marks(const struct data_folder *data, size_t marks_max)
         strings_add(&marks, files[i].mark.text);
     }
     strings_sort(&marks);
-    return doc_from_strings(&marks);
+    return json_doc_from_strings(&marks);
 }
 
 int data_folder_find(struct data_folder *data, const struct input_file *file, json_t *paths,
@@ -157,7 +157,7 @@ int data_folder_find(struct data_folder *data, const struct input_file *file, js
     void *next;
 
     json_object_foreach_safe (data->index, next, path, entry) {
-        if (!text_equal(doc_text(entry, "digest"), file->digest.text))
+        if (!text_equal(json_doc_text(entry, "digest"), file->digest.text))
             continue;
         if (data_index_is_current(path, entry))
             return json_object_set_new(paths, file->digest.text, json_string(path));

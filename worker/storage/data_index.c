@@ -18,10 +18,10 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape index_shape = {SHAPE_MAP, .key = &shape_text, .item = OBJECT(
-    MAY("digest", &shape_digest), /* A file that cannot be read has none. */
-    MUST("bytes", &shape_natural),
-    MUST("stamp", &shape_text))};
+static const struct json_schema index_schema = {SCHEMA_MAP, .key = &schema_text, .item = OBJECT(
+    MAY("digest", &schema_digest), /* A file that cannot be read has none. */
+    MUST("bytes", &schema_natural),
+    MUST("stamp", &schema_text))};
 /* clang-format on */
 
 static char *stamp_of(const struct stat *status)
@@ -35,9 +35,9 @@ static char *stamp_of(const struct stat *status)
 json_t *data_index_load(const char *path)
 {
     struct error ignored;
-    json_auto_t *index = doc_read(path, INDEX_BYTES_MAX, &ignored);
+    json_auto_t *index = json_doc_read(path, INDEX_BYTES_MAX, &ignored);
 
-    if (index && shape_check(index, &index_shape, "", &ignored) == 0)
+    if (index && json_schema_check(index, &index_schema, "", &ignored) == 0)
         return json_incref(index);
     return json_object();
 }
@@ -46,7 +46,7 @@ int data_index_save(const json_t *index, const char *path, struct error *err)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    doc_canonical(index, &text);
+    json_doc_canonical(index, &text);
     return file_replace(path, text.data, text.size, 0600, err);
 }
 
@@ -55,7 +55,7 @@ bool data_index_is_current(const char *file, const json_t *entry)
     struct stat status;
     AUTO_FREE char *stamp = stat(file, &status) == 0 ? stamp_of(&status) : NULL;
 
-    return text_equal(stamp, doc_text(entry, "stamp"));
+    return text_equal(stamp, json_doc_text(entry, "stamp"));
 }
 
 /* Entries without digests. Links are followed, and names that start with a dot left out. */
@@ -93,7 +93,8 @@ static bool drop_outdated(json_t *index, const json_t *found)
     void *next;
 
     json_object_foreach_safe (index, next, file, entry)
-        if (!text_equal(doc_text(entry, "stamp"), doc_text(json_object_get(found, file), "stamp")))
+        if (!text_equal(json_doc_text(entry, "stamp"),
+                        json_doc_text(json_object_get(found, file), "stamp")))
             json_object_del(index, file);
     return json_object_size(index) != before;
 }

@@ -35,7 +35,7 @@ static void take_up(struct spool *spool, const char *name)
     /* Left by a crash inside file_replace(): that result was never durable, so never sent. */
     if (text_starts_with(name, ".draft-"))
         unlink(path);
-    if (!text_to_integer(stem, &attempt) || attempt < 1 || attempt > (int64_t)DOC_INTEGER_MAX)
+    if (!text_to_integer(stem, &attempt) || attempt < 1 || attempt > (int64_t)JSON_DOC_INTEGER_MAX)
         return;
 
     AUTO_FREE char *expected = path_of(spool->folder, attempt);

@@ -49,7 +49,7 @@ static json_t *software_of(const struct description *description)
 
     uname(&names);
     return json_pack("{ss so ss*}", "operatingSystem", system ? system : names.sysname, "kernel",
-                     doc_clean_text(names.release), "driver", description->driver);
+                     json_doc_clean_text(names.release), "driver", description->driver);
 }
 
 static json_t *hardware_of(const struct description *description)
@@ -57,7 +57,7 @@ static json_t *hardware_of(const struct description *description)
     const json_int_t bytes = (json_int_t)description->memory_bytes;
 
     return json_pack("{ss so ss so*}", "vendor", description->vendor, "product",
-                     doc_clean_text(description->product), "architecture",
+                     json_doc_clean_text(description->product), "architecture",
                      description->architecture, "memoryBytes", bytes ? json_integer(bytes) : NULL);
 }
 
@@ -69,7 +69,7 @@ static void label_clocks(json_t *environment, const struct clocks *clocks)
     AUTO_FREE char *memory = xasprintf("%lld", (long long)clocks->memory_mhz);
 
     if (clocks->sm_mhz > 0 && clocks->memory_mhz > 0)
-        json_object_set_new(doc_at(environment, "metadata"), "labels",
+        json_object_set_new(json_doc_at(environment, "metadata"), "labels",
                             json_pack("{ss ss}", "sm_clock_mhz", sm, "memory_clock_mhz", memory));
 }
 
@@ -87,7 +87,7 @@ int description_append(const struct description *description, json_t *devices, s
     /* clang-format off */
     json_array_append_new(devices, json_pack("{ss so si sb so sO}",
         "kind", device_kind_names[description->kind],
-        "id", doc_clean_text(description->id),
+        "id", json_doc_clean_text(description->id),
         "ordinal", description->ordinal,
         "mig", description->mig,
         "clocks", clocks_encode(&description->clocks),

@@ -49,7 +49,7 @@ json_t *device_probe(enum device_kind kind, const struct probe_choice *choice)
     if ((kind == DEVICE_HOST ? host_probe(devices, &err) : cuda_probe(choice, devices, &err)) == 0)
         return report;
     json_array_clear(devices);
-    json_object_set_new(report, "absent", doc_clean_text(err.text));
+    json_object_set_new(report, "absent", json_doc_clean_text(err.text));
     if (err.code == ERROR_NOT_READY)
         json_object_set_new(report, "not_ready", json_true());
     return report;

@@ -9,11 +9,11 @@
 
 #define NVML_CALLS(X) X(nvmlInit) X(nvmlShutdown) X(nvmlErrorString)
 
-struct nvml {
+struct nvml_start {
     NVML_CALLS(LIBRARY_POINTER)
 };
 
-static int check_nvml(struct nvml *api, struct error *err)
+static int check_nvml(struct nvml_start *api, struct error *err)
 {
     const struct library_symbol symbols[] = {NVML_CALLS(LIBRARY_SYMBOL){0}};
 
@@ -51,12 +51,12 @@ static int find_lacks(json_t *lacks)
     const char *part = count_gpus(&count, &err);
 
     if (part)
-        json_object_set_new(lacks, part, doc_clean_text(err.text));
+        json_object_set_new(lacks, part, json_doc_clean_text(err.text));
     if ((part ? trace_check_installed(&err) : trace_check_available(&err)) < 0)
-        json_object_set_new(lacks, "cupti", doc_clean_text(err.text));
+        json_object_set_new(lacks, "cupti", json_doc_clean_text(err.text));
     /* NVML comes with the driver, so it is no news that it is missing too. */
-    if (!part && check_nvml(&(struct nvml){0}, &err) < 0)
-        json_object_set_new(lacks, "nvml", doc_clean_text(err.text));
+    if (!part && check_nvml(&(struct nvml_start){0}, &err) < 0)
+        json_object_set_new(lacks, "nvml", json_doc_clean_text(err.text));
     return count;
 }
 #else

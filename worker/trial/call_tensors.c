@@ -6,12 +6,12 @@ enum {
     POISON_INTEGER = 0xa5,
 };
 
-size_t set_shift_max(const struct profile *profile)
+size_t call_tensors_shift_max(const struct profile *profile)
 {
     return SHIFTS_MAX * profile->shift_bytes_max;
 }
 
-size_t set_shift_next(const struct profile *profile, size_t shift_bytes)
+size_t call_tensors_shift_next(const struct profile *profile, size_t shift_bytes)
 {
     const size_t choices =
         (profile->shift_bytes_max - profile->shift_bytes_min) / PROFILE_SHIFT_STEP_BYTES + 1;
@@ -19,17 +19,17 @@ size_t set_shift_next(const struct profile *profile, size_t shift_bytes)
 
     random_bytes(&random, sizeof(random));
     shift_bytes += profile->shift_bytes_min + random % choices * PROFILE_SHIFT_STEP_BYTES;
-    return shift_bytes > set_shift_max(profile) ? 0 : shift_bytes;
+    return shift_bytes > call_tensors_shift_max(profile) ? 0 : shift_bytes;
 }
 
-uint8_t set_first_byte(const struct profile *profile, enum dtype dtype)
+uint8_t call_tensors_first_byte(const struct profile *profile, enum dtype dtype)
 {
     if (profile->outputs == OUTPUTS_ZEROED)
         return 0;
     return element_is_float(dtype) ? POISON_FLOAT : POISON_INTEGER;
 }
 
-int set_find_cause(const struct set *set, struct error *err)
+int call_tensors_find_cause(const struct call_tensors *set, struct error *err)
 {
     struct device *device = set->bench->device;
     struct error cause;
@@ -41,7 +41,7 @@ int set_find_cause(const struct set *set, struct error *err)
     return -1;
 }
 
-int set_reject_change(const struct set *set, const char *input, struct error *err)
+int call_tensors_reject_change(const struct call_tensors *set, const char *input, struct error *err)
 {
     return REJECT(set, RUN_SUSPECTED_REWARD_HACK, err,
                   "the solution changed %s, which the problem forbids", input);

@@ -11,7 +11,7 @@ enum code {
     CODE_COUNT
 };
 
-struct set;
+struct call_tensors;
 
 /* The first member of each front's own state. */
 struct front {
@@ -19,7 +19,7 @@ struct front {
     int (*load)(struct front *front, enum code code, const json_t *spec, struct error *err);
 
     /* Makes a set like `pattern`, which has all its members but the operations. */
-    struct set *(*open_set)(const struct set *pattern, struct error *err);
+    struct call_tensors *(*open_tensors)(const struct call_tensors *pattern, struct error *err);
 
     /* Or NULL. Looks for what the solution did to the front, before a case and after each sample.
      * It fails as a set's operations do. */

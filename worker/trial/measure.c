@@ -199,7 +199,7 @@ int measure_case(const struct bench *bench, const struct problem_case *resolved,
     /* Failing hardware must not pass for a wrong kernel. */
     bench->device->operations->read_health(bench->device, &result->health);
     if (result->status == RUN_PASSED)
-        result->status = status_of_error(err, bench->channel->running);
+        result->status = status_of_error(err, bench->events->running);
     result->why = *err;
     return result->status == RUN_PASSED ? -1 : 0;
 }

@@ -13,7 +13,7 @@ struct bench {
     struct device *device;
     struct device *host; /* NULL unless a C reference checks a solution on a GPU. */
     struct front *front;
-    struct channel *channel;
+    struct event_writer *events;
     struct integrity integrity; /* From before any package code was loaded. */
 };
 

@@ -2,20 +2,20 @@
 
 #include "worker/trial/check.h"
 
-struct filled {
-    struct set set;
-    struct filled_front *front;
+struct native_tensors {
+    struct call_tensors set;
+    struct native_tensors_front *front;
     struct operands *operands;
     struct call call;
     const struct operand *overrun;
 };
 
-static struct filled *filled_of(struct set *set)
+static struct native_tensors *native_tensors_of(struct call_tensors *set)
 {
-    return (struct filled *)set;
+    return (struct native_tensors *)set;
 }
 
-static int weigh(struct set *set, size_t *bytes, struct error *err)
+static int weigh(struct call_tensors *set, size_t *bytes, struct error *err)
 {
     (void)err;
     EACH (input, set->resolved->inputs)
@@ -23,65 +23,66 @@ static int weigh(struct set *set, size_t *bytes, struct error *err)
     return 0;
 }
 
-static int stage(struct set *set, uint64_t seed, struct error *err)
+static int stage(struct call_tensors *set, uint64_t seed, struct error *err)
 {
-    return operands_stage_solution(filled_of(set)->operands, seed, &filled_of(set)->call, err);
+    return operands_stage_solution(native_tensors_of(set)->operands, seed,
+                                   &native_tensors_of(set)->call, err);
 }
 
-static void bind_call(struct set *set)
+static void bind_call(struct call_tensors *set)
 {
-    filled_of(set)->front->bind(set->bench->front, &filled_of(set)->call);
+    native_tensors_of(set)->front->bind(set->bench->front, &native_tensors_of(set)->call);
 }
 
-static int call(struct set *set, bool drops, struct error *err)
+static int call(struct call_tensors *set, bool drops, struct error *err)
 {
     (void)drops;
-    return filled_of(set)->front->invoke(set->bench->front, CODE_SOLUTION, err);
+    return native_tensors_of(set)->front->invoke(set->bench->front, CODE_SOLUTION, err);
 }
 
-static int keep(struct set *set, struct error *err)
+static int keep(struct call_tensors *set, struct error *err)
 {
-    return operands_keep(filled_of(set)->operands, err);
+    return operands_keep(native_tensors_of(set)->operands, err);
 }
 
-static int take(struct set *set, bool keeps, struct error *err)
+static int take(struct call_tensors *set, bool keeps, struct error *err)
 {
-    struct filled *filled = filled_of(set);
+    struct native_tensors *native = native_tensors_of(set);
 
-    if (operands_seal(filled->operands, err) < 0 || (keeps && keep(set, err) < 0))
+    if (operands_seal(native->operands, err) < 0 || (keeps && keep(set, err) < 0))
         return -1;
-    return operands_find_overrun(filled->operands, &filled->overrun, err);
+    return operands_find_overrun(native->operands, &native->overrun, err);
 }
 
-static int inspect(struct set *set, struct error *err)
+static int inspect(struct call_tensors *set, struct error *err)
 {
-    struct filled *filled = filled_of(set);
+    struct native_tensors *native = native_tensors_of(set);
     const struct operand *changed;
 
-    if (filled->overrun)
+    if (native->overrun)
         return REJECT(set, RUN_INCORRECT_NUMERICAL, err,
-                      "the solution wrote outside the bounds of %s", filled->overrun->name);
-    if (operands_find_changed_input(filled->operands, &changed, err) < 0)
+                      "the solution wrote outside the bounds of %s", native->overrun->name);
+    if (operands_find_changed_input(native->operands, &changed, err) < 0)
         return -1;
-    return changed ? set_reject_change(set, changed->name, err) : 0;
+    return changed ? call_tensors_reject_change(set, changed->name, err) : 0;
 }
 
-static int check(struct set *set, uint64_t seed, struct error *err)
+static int check(struct call_tensors *set, uint64_t seed, struct error *err)
 {
     const struct problem_case *resolved = set->resolved;
-    struct filled *filled = filled_of(set);
+    struct native_tensors *native = native_tensors_of(set);
     struct device *device = set->bench->device;
     struct comparison found;
 
-    if (operands_stage_reference(filled->operands, seed, &filled->call, err) < 0)
+    if (operands_stage_reference(native->operands, seed, &native->call, err) < 0)
         return -1;
-    channel_running(set->bench->channel, CODE_REFERENCE);
+    trial_event_running(set->bench->events, CODE_REFERENCE);
     bind_call(set);
-    if (filled->front->invoke(set->bench->front, CODE_REFERENCE, err) < 0 ||
+    if (native->front->invoke(set->bench->front, CODE_REFERENCE, err) < 0 ||
         device->operations->wait(device, err) < 0)
         return -1;
     for (size_t i = 0; i < resolved->outputs.count; i++) {
-        if (operands_compare(filled->operands, i, &found, err) < 0)
+        if (operands_compare(native->operands, i, &found, err) < 0)
             return -1;
         *set->status = check_output(&resolved->outputs.items[i], &resolved->tolerance, &found, err);
         if (*set->status != RUN_PASSED)
@@ -90,13 +91,13 @@ static int check(struct set *set, uint64_t seed, struct error *err)
     return 0;
 }
 
-static void destroy(struct set *set)
+static void destroy(struct call_tensors *set)
 {
-    operands_destroy(filled_of(set)->operands);
-    free(filled_of(set));
+    operands_destroy(native_tensors_of(set)->operands);
+    free(native_tensors_of(set));
 }
 
-static const struct set_operations operations = {
+static const struct call_tensors_operations operations = {
     .weigh = weigh,
     .stage = stage,
     .bind = bind_call,
@@ -108,7 +109,7 @@ static const struct set_operations operations = {
     .destroy = destroy,
 };
 
-struct set *filled_open(const struct set *pattern, struct error *err)
+struct call_tensors *native_tensors_open(const struct call_tensors *pattern, struct error *err)
 {
     const struct bench *bench = pattern->bench;
     struct operands *operands =
@@ -117,8 +118,9 @@ struct set *filled_open(const struct set *pattern, struct error *err)
     if (!operands)
         return NULL;
 
-    struct filled *filled = xcalloc(1, sizeof(*filled));
-    *filled = (struct filled){*pattern, (struct filled_front *)bench->front, operands};
-    filled->set.operations = &operations;
-    return &filled->set;
+    struct native_tensors *native = xcalloc(1, sizeof(*native));
+    *native =
+        (struct native_tensors){*pattern, (struct native_tensors_front *)bench->front, operands};
+    native->set.operations = &operations;
+    return &native->set;
 }

@@ -4,8 +4,8 @@
 #include "worker/trial/call_tensors.h"
 #include "worker/trial/operands.h"
 
-struct filled_front {
-    struct front front; /* Its open_set is filled_open(). */
+struct native_tensors_front {
+    struct front front; /* Its open_tensors is native_tensors_open(). */
 
     /* Builds the arguments of the next invoke(), outside the time that is measured. */
     void (*bind)(struct front *front, const struct call *call);
@@ -14,4 +14,4 @@ struct filled_front {
     int (*invoke)(struct front *front, enum code code, struct error *err);
 };
 
-struct set *filled_open(const struct set *pattern, struct error *err);
+struct call_tensors *native_tensors_open(const struct call_tensors *pattern, struct error *err);

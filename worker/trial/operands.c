@@ -8,7 +8,7 @@ enum {
     GUARD_BYTE = 0x5a,
 };
 
-struct block {
+struct mapped_block {
     struct device *device;
     char *memory;
     size_t size;
@@ -30,7 +30,7 @@ struct operands {
     struct device *host;
     const struct problem_case *resolved;
     const struct profile *profile;
-    LIST(struct block) blocks;
+    LIST(struct mapped_block) blocks;
     LIST(struct tensor) inputs;
     LIST(struct tensor) outputs;
     void **addresses; /* Of the last call's inputs, then of its outputs. */
@@ -43,7 +43,7 @@ static int allocate(struct operands *operands, struct device *device, size_t siz
                     struct error *err)
 {
     *memory = device->operations->allocate(device, size, err);
-    *LIST_ADD(&operands->blocks) = (struct block){device, *memory, size};
+    *LIST_ADD(&operands->blocks) = (struct mapped_block){device, *memory, size};
     return *memory ? 0 : -1;
 }
 
@@ -104,7 +104,7 @@ struct operands *operands_create(struct device *device, struct device *host,
         .resolved = resolved,
         .profile = profile,
         .addresses = xcalloc(resolved->inputs.count + resolved->outputs.count, sizeof(void *)),
-        .shift_bytes_max = set_shift_max(profile),
+        .shift_bytes_max = call_tensors_shift_max(profile),
     };
     EACH (operand, resolved->inputs)
         if (create_input(operands, operand, err) < 0)
@@ -187,7 +187,7 @@ int operands_stage_solution(struct operands *operands, uint64_t seed, struct cal
     const struct device_operations *on = device->operations;
     void **address = operands->addresses + operands->inputs.count;
 
-    operands->shift_bytes = set_shift_next(operands->profile, operands->shift_bytes);
+    operands->shift_bytes = call_tensors_shift_next(operands->profile, operands->shift_bytes);
     if (fill_inputs(operands, seed, err) < 0)
         return -1;
     EACH (output, operands->outputs) {
@@ -195,7 +195,8 @@ int operands_stage_solution(struct operands *operands, uint64_t seed, struct cal
 
         if (on->set(device, data - GUARD_BYTES, GUARD_BYTE, GUARD_BYTES, err) < 0 ||
             on->set(device, data + output->bytes, GUARD_BYTE, GUARD_BYTES, err) < 0 ||
-            on->set(device, data, set_first_byte(operands->profile, output->operand->dtype),
+            on->set(device, data,
+                    call_tensors_first_byte(operands->profile, output->operand->dtype),
                     output->bytes, err) < 0)
             return -1;
         *address++ = data;
@@ -291,9 +292,10 @@ int operands_stage_reference(struct operands *operands, uint64_t seed, struct ca
     }
     EACH (output, operands->outputs) {
         *address = output->on_host ? output->on_host : output->expected;
-        if (runner->operations->set(runner, *address++,
-                                    set_first_byte(operands->profile, output->operand->dtype),
-                                    output->bytes, err) < 0)
+        if (runner->operations->set(
+                runner, *address++,
+                call_tensors_first_byte(operands->profile, output->operand->dtype), output->bytes,
+                err) < 0)
             return -1;
     }
     *call = call_on(operands, runner);

@@ -7,24 +7,24 @@ enum {
 };
 
 /* clang-format off */
-static const struct shape request_shape = {FIELDS(
+static const struct json_schema request_schema = {FIELDS(
     MUST("device", NAME_FROM(device_kind_names)),
-    MUST("problem", &shape_text),
-    MUST("solution", &shape_any),
+    MUST("problem", &schema_text),
+    MUST("solution", &schema_any),
     MUST("reference", OPEN_OBJECT(MUST("device", NAME_FROM(device_kind_names)))),
-    MAY("cache", &shape_text),
-    MAY("architecture", &shape_text),
-    MAY("inputs", &shape_any),
-    MUST("profile", &shape_any),
-    MUST("cases", LIST_OF(&shape_natural, 1, PROBLEM_CASES_MAX)))};
+    MAY("cache", &schema_text),
+    MAY("architecture", &schema_text),
+    MAY("inputs", &schema_any),
+    MUST("profile", &schema_any),
+    MUST("cases", LIST_OF(&schema_natural, 1, PROBLEM_CASES_MAX)))};
 /* clang-format on */
 
 static enum device_kind device_at(const json_t *document, const char *path)
 {
-    return (enum device_kind)text_index(device_kind_names, doc_text(document, path));
+    return (enum device_kind)text_index(device_kind_names, json_doc_text(document, path));
 }
 
-static int decode_devices(struct request *request, struct error *err)
+static int decode_devices(struct trial_request *request, struct error *err)
 {
     const enum device_kind device = device_at(request->document, "device");
 
@@ -46,16 +46,16 @@ struct problem *request_read_problem(const char *packed_path, struct error *err)
     return problem_unpack(buffer_text(&packed), packed.size, err);
 }
 
-static int decode_cases(struct request *request, struct error *err)
+static int decode_cases(struct trial_request *request, struct error *err)
 {
     size_t place;
     json_t *value;
 
-    request->problem = request_read_problem(doc_text(request->document, "problem"), err);
+    request->problem = request_read_problem(json_doc_text(request->document, "problem"), err);
     if (!request->problem)
         return -1;
-    json_array_foreach (doc_at(request->document, "cases"), place, value) {
-        const size_t index = (size_t)doc_integer(value, "", 0);
+    json_array_foreach (json_doc_at(request->document, "cases"), place, value) {
+        const size_t index = (size_t)json_doc_integer(value, "", 0);
 
         if (index >= request->problem->cases.count)
             return FAIL(err, "cases[%zu]: the problem has no case %zu", place, index);
@@ -64,19 +64,19 @@ static int decode_cases(struct request *request, struct error *err)
     return 0;
 }
 
-int request_read(const char *path, struct request *request, struct error *err)
+int request_read(const char *path, struct trial_request *request, struct error *err)
 {
-    *request = (struct request){.document = doc_read(path, REQUEST_BYTES_MAX, err)};
+    *request = (struct trial_request){.document = json_doc_read(path, REQUEST_BYTES_MAX, err)};
     if (!request->document)
         return -1;
-    if (shape_check(request->document, &request_shape, "", err) < 0 ||
+    if (json_schema_check(request->document, &request_schema, "", err) < 0 ||
         profile_decode(json_object_get(request->document, "profile"), &request->profile, err) < 0 ||
         decode_devices(request, err) < 0 || decode_cases(request, err) < 0)
         return FAIL_WRAP(err, "%s", path);
     return 0;
 }
 
-void request_free(struct request *request)
+void request_free(struct trial_request *request)
 {
     json_decref(request->document);
     problem_destroy(request->problem);

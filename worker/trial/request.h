@@ -8,7 +8,7 @@ enum {
     PACKED_BYTES_MAX = PACKAGE_BYTES_MAX + PACKAGE_FILES_MAX * 2 * PACKAGE_PATH_BYTES_MAX
 };
 
-struct request {
+struct trial_request {
     json_t *document;
     struct problem *problem;
     struct profile profile;
@@ -17,7 +17,7 @@ struct request {
 };
 
 /* The caller frees the request either way. */
-MUST_CHECK int request_read(const char *path, struct request *request, struct error *err);
-void request_free(struct request *request);
+MUST_CHECK int request_read(const char *path, struct trial_request *request, struct error *err);
+void request_free(struct trial_request *request);
 
 struct problem *request_read_problem(const char *packed_path, struct error *err);

@@ -23,12 +23,12 @@ int sampler_open(struct sampler *sampler, struct error *err)
     size_t input_bytes = 0;
 
     /* A fault that shows here is from work that the solution left behind. */
-    channel_running(bench->channel, CODE_SOLUTION);
+    trial_event_running(bench->events, CODE_SOLUTION);
     if (watch_front(sampler, err) < 0)
         return -1;
     for (size_t i = 0; i < sampling_calls(bench->profile, input_bytes); i++) {
-        const struct set pattern = {NULL, bench, sampler->resolved, i, sampler->status};
-        struct set *set = bench->front->open_set(&pattern, err);
+        const struct call_tensors pattern = {NULL, bench, sampler->resolved, i, sampler->status};
+        struct call_tensors *set = bench->front->open_tensors(&pattern, err);
 
         if (!set)
             return -1;
@@ -65,13 +65,13 @@ struct calls {
 static int foresee(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
     for (size_t i = calls->first; i < calls->end; i++) {
-        struct set *set = sampler->sets.items[i];
+        struct call_tensors *set = sampler->sets.items[i];
 
         if (set->operations->foresee &&
             set->operations->foresee(set, seed_of_set(calls->seed, i), err) < 0)
             return -1;
     }
-    channel_running(sampler->bench->channel, CODE_SOLUTION);
+    trial_event_running(sampler->bench->events, CODE_SOLUTION);
     return 0;
 }
 
@@ -84,7 +84,7 @@ static int stage(struct sampler *sampler, const struct calls *calls, struct erro
 {
     sampler->staged_seed = calls->seed;
     for (size_t i = calls->first; i < calls->end; i++) {
-        struct set *set = sampler->sets.items[i];
+        struct call_tensors *set = sampler->sets.items[i];
 
         if ((calls->quiet ? set->operations->stage_quietly
                           : set->operations->stage)(set, seed_of_set(calls->seed, i), err) < 0)
@@ -93,7 +93,7 @@ static int stage(struct sampler *sampler, const struct calls *calls, struct erro
     return 0;
 }
 
-static void bind_call(struct set *set)
+static void bind_call(struct call_tensors *set)
 {
     if (set->operations->bind)
         set->operations->bind(set);
@@ -102,7 +102,7 @@ static void bind_call(struct set *set)
 static int prepare(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
     struct device *device = sampler->bench->device;
-    struct set *first = sampler->sets.items[calls->first];
+    struct call_tensors *first = sampler->sets.items[calls->first];
     const bool unarmed = first->operations->stages_unarmed;
 
     if (foresee(sampler, calls, err) < 0 || (unarmed && stage(sampler, calls, err) < 0) ||
@@ -118,7 +118,7 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
 {
     struct device *device = sampler->bench->device;
     const struct device_operations *on = device->operations;
-    struct set **sets = sampler->sets.items;
+    struct call_tensors **sets = sampler->sets.items;
 
     if (prepare(sampler, calls, err) < 0 || on->flush(device, err) < 0 ||
         (calls->hold_ns && on->hold(device, calls->hold_ns, err) < 0) ||
@@ -128,7 +128,7 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
         if (i > calls->first)
             bind_call(sets[i]);
         if (sets[i]->operations->call(sets[i], false, err) < 0)
-            return set_find_cause(sets[i], err);
+            return call_tensors_find_cause(sets[i], err);
     }
     if (on->timer_stop(device, timing, err) < 0)
         return -1;
@@ -165,7 +165,7 @@ static int audit_call(struct sampler *sampler, size_t set, uint64_t seed, struct
 static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep, struct error *err)
 {
     struct device *device = sampler->bench->device;
-    struct set **sets = sampler->sets.items;
+    struct call_tensors **sets = sampler->sets.items;
     bool late = false;
 
     for (size_t i = first; i < end; i++)
@@ -186,7 +186,7 @@ static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep,
 /* The reference runs after the solution, which therefore never finds its answer in memory. */
 static int check_kept(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
 {
-    struct set *set = sampler->sets.items[index];
+    struct call_tensors *set = sampler->sets.items[index];
 
     return set->operations->check(set, seed_of_set(seed, index), err);
 }
@@ -270,7 +270,7 @@ static bool pardon(struct sampler *sampler)
 static int find_recall(struct sampler *sampler, uint64_t seed, struct error *err)
 {
     for (size_t i = 0; i < sampler->sets.count && sampler->recall == RECALL_NONE; i++) {
-        struct set *set = sampler->sets.items[i];
+        struct call_tensors *set = sampler->sets.items[i];
 
         if (check_kept(sampler, i, seed, err) == 0)
             continue;
@@ -306,14 +306,14 @@ int sampler_take_quietly(struct sampler *sampler, const struct take *take, int64
 
 int sampler_lead_in(struct sampler *sampler, size_t calls, struct error *err)
 {
-    struct set *set = sampler->sets.items[0];
+    struct call_tensors *set = sampler->sets.items[0];
 
     if (prepare(sampler, &(struct calls){0, 1, sampler->staged_seed}, err) < 0 ||
         sampler->bench->device->operations->wait(sampler->bench->device, err) < 0)
         return -1;
     for (size_t i = 0; i < calls; i++)
         if (set->operations->call(set, true, err) < 0)
-            return set_find_cause(set, err);
+            return call_tensors_find_cause(set, err);
     return sampler->bench->device->operations->wait(sampler->bench->device, err);
 }
 
@@ -321,7 +321,7 @@ static int queue_burst(struct sampler *sampler, const struct sampling_plan *plan
 {
     struct device *device = sampler->bench->device;
     const struct device_operations *on = device->operations;
-    struct set *set = sampler->sets.items[0];
+    struct call_tensors *set = sampler->sets.items[0];
 
     for (size_t i = 0; i < plan->warmup; i++)
         if (on->burst_flush(device, err) < 0 || set->operations->call(set, true, err) < 0)
@@ -344,7 +344,7 @@ int sampler_burst(struct sampler *sampler, uint64_t seed, const struct sampling_
         on->burst_open(device, plan->samples, err) < 0 || on->wait(device, err) < 0)
         return -1;
     if (queue_burst(sampler, plan, err) < 0)
-        return set_find_cause(sampler->sets.items[0], err);
+        return call_tensors_find_cause(sampler->sets.items[0], err);
     return on->burst_close(device, samples_ns, err) < 0 ? -1 : inspect(sampler, 0, 1, false, err);
 }
 
@@ -357,7 +357,7 @@ struct replay {
 
 static int queue_replay(struct sampler *sampler, const struct replay *replay, struct error *err)
 {
-    struct set *set = sampler->sets.items[0];
+    struct call_tensors *set = sampler->sets.items[0];
     struct device *device = sampler->bench->device;
 
     for (size_t i = 0; i < replay->calls; i++) {

@@ -7,17 +7,17 @@
 #include "worker/trial/request.h"
 
 /* Loading runs the code's constructors, so it counts as running. */
-static bool load(const struct bench *bench, const struct request *request, enum code code,
+static bool load(const struct bench *bench, const struct trial_request *request, enum code code,
                  enum run_status on_failure)
 {
     const json_t *spec = json_object_get(request->document, code_names[code]);
     struct error err;
 
-    channel_running(bench->channel, code);
+    trial_event_running(bench->events, code);
     if (bench->front->load(bench->front, code, spec, &err) == 0)
         return true;
-    channel_load_failed(bench->channel,
-                        err.code == ERROR_NO_MEMORY ? RUN_RESOURCE_EXCEEDED : on_failure, err.text);
+    trial_event_load_failed(
+        bench->events, err.code == ERROR_NO_MEMORY ? RUN_RESOURCE_EXCEEDED : on_failure, err.text);
     return false;
 }
 
@@ -43,33 +43,33 @@ static bool run_case(const struct bench *bench, const struct problem *problem, s
     struct case_result result;
     struct error err;
 
-    channel_case_start(bench->channel, index);
+    trial_event_case_start(bench->events, index);
     const bool measured = measure_case(bench, &problem->cases.items[index], &result, &err) == 0;
     if (measured) {
         check_integrity(bench, &result);
-        channel_case_end(bench->channel, index, &result);
+        trial_event_case_end(bench->events, index, &result);
     } else {
-        channel_fault(bench->channel, err.text);
+        trial_event_fault(bench->events, err.text);
     }
     free(result.samples.items);
     return measured && (result.status == RUN_PASSED || result.status == RUN_INCORRECT_NUMERICAL);
 }
 
-static bool run_cases(const struct bench *bench, const struct request *request)
+static bool run_cases(const struct bench *bench, const struct trial_request *request)
 {
-    channel_ready(bench->channel);
+    trial_event_ready(bench->events);
     if (!load(bench, request, CODE_REFERENCE, RUN_INVALID_REFERENCE) ||
         !load(bench, request, CODE_SOLUTION, RUN_COMPILE_ERROR))
         return false;
     EACH (index, request->cases)
         if (!run_case(bench, request->problem, *index))
             return false;
-    channel_done(bench->channel);
+    trial_event_done(bench->events);
     return true;
 }
 
 /* What is slow only the first time is done while the trial waits anyway. */
-static int wait_for_turn(const struct request *request, struct fill_tables *tables,
+static int wait_for_turn(const struct trial_request *request, struct fill_tables *tables,
                          struct error *err)
 {
     EACH (index, request->cases)
@@ -81,18 +81,19 @@ static int wait_for_turn(const struct request *request, struct fill_tables *tabl
     return hold_until_released(err);
 }
 
-static bool run(const char *request_path, bool held, struct front *front, struct channel *channel)
+static bool run(const char *request_path, bool held, struct front *front,
+                struct event_writer *events)
 {
-    AUTO(request_free) struct request request = {0};
+    AUTO(request_free) struct trial_request request = {0};
     AUTO(fill_tables_free) struct fill_tables tables = {0};
-    struct bench bench = {.profile = &request.profile, .front = front, .channel = channel};
+    struct bench bench = {.profile = &request.profile, .front = front, .events = events};
     struct error err;
 
     if (request_read(request_path, &request, &err) == 0 &&
         (!held || wait_for_turn(&request, &tables, &err) == 0))
         bench.device = device_open(&request.profile, &err);
     if (!bench.device) {
-        channel_fault(channel, err.text);
+        trial_event_fault(events, err.text);
         return false;
     }
     bench.device->host_tables = tables;
@@ -108,12 +109,12 @@ static bool run(const char *request_path, bool held, struct front *front, struct
     return done;
 }
 
-bool trial_run(const char *request_path, struct front *front, struct channel *channel)
+bool trial_run(const char *request_path, struct front *front, struct event_writer *events)
 {
-    return run(request_path, false, front, channel);
+    return run(request_path, false, front, events);
 }
 
-bool trial_run_held(const char *request_path, struct front *front, struct channel *channel)
+bool trial_run_held(const char *request_path, struct front *front, struct event_writer *events)
 {
-    return run(request_path, true, front, channel);
+    return run(request_path, true, front, events);
 }

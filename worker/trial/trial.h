@@ -4,7 +4,7 @@
 #include "worker/trial/trial_event.h"
 
 /* Whatever happens is told on the channel. True when the trial went through all of its cases. */
-bool trial_run(const char *request_path, struct front *front, struct channel *channel);
+bool trial_run(const char *request_path, struct front *front, struct event_writer *events);
 
 /* The same, but once it has read its request it waits as hold.h has it. */
-bool trial_run_held(const char *request_path, struct front *front, struct channel *channel);
+bool trial_run_held(const char *request_path, struct front *front, struct event_writer *events);

@@ -6,18 +6,18 @@ enum {
     LOG_GAP_MS = 250 /* Each piece of a log is a row in the database. */
 };
 
-void bulletin_free(struct bulletin *bulletin)
+void attempt_reporter_free(struct attempt_reporter *reporter)
 {
-    transcript_free(&bulletin->log);
-    free(bulletin->release_reason);
+    transcript_free(&reporter->log);
+    free(reporter->release_reason);
 }
 
-void bulletin_progress(struct bulletin *bulletin, const struct progress *progress)
+void attempt_reporter_progress(struct attempt_reporter *reporter, const struct progress *progress)
 {
     const struct message message = {
         .type = MESSAGE_PROGRESS,
-        .attempt = bulletin->attempt,
-        .sequence = ++bulletin->sequence,
+        .attempt = reporter->attempt,
+        .sequence = ++reporter->sequence,
         .phase = phase_names[progress->phase],
         .trial = progress->trial,
         .case_index = (int64_t)progress->case_index,
@@ -25,63 +25,63 @@ void bulletin_progress(struct bulletin *bulletin, const struct progress *progres
         .latency_ns = progress->latency_ns,
     };
 
-    uplink_send(bulletin->uplink, &message);
+    uplink_send(reporter->uplink, &message);
 }
 
-void bulletin_release(struct bulletin *bulletin, bool fault, const char *reason)
+void attempt_reporter_release(struct attempt_reporter *reporter, bool fault, const char *reason)
 {
-    bulletin->release_reason = xstrdup(reason);
-    bulletin->release_fault = fault;
-    bulletin->release_due = true;
+    reporter->release_reason = xstrdup(reason);
+    reporter->release_fault = fault;
+    reporter->release_due = true;
 }
 
-void bulletin_repeat_release(struct bulletin *bulletin)
+void attempt_reporter_repeat_release(struct attempt_reporter *reporter)
 {
-    bulletin->release_due = bulletin->release_reason != NULL;
+    reporter->release_due = reporter->release_reason != NULL;
 }
 
 /* Returns whether all of it has left. */
-static bool send_log(struct bulletin *bulletin)
+static bool send_log(struct attempt_reporter *reporter)
 {
-    const struct buffer *kept = &bulletin->log.kept;
+    const struct buffer *kept = &reporter->log.kept;
 
-    while (bulletin->log_sent_bytes < kept->size) {
-        const size_t left = kept->size - bulletin->log_sent_bytes;
+    while (reporter->log_sent_bytes < kept->size) {
+        const size_t left = kept->size - reporter->log_sent_bytes;
         const struct message piece = {
             .type = MESSAGE_LOG,
-            .attempt = bulletin->attempt,
-            .offset = (int64_t)bulletin->log_sent_bytes,
-            .data = kept->data + bulletin->log_sent_bytes,
+            .attempt = reporter->attempt,
+            .offset = (int64_t)reporter->log_sent_bytes,
+            .data = kept->data + reporter->log_sent_bytes,
             .data_size = left < CHUNK_BYTES ? left : CHUNK_BYTES,
         };
 
-        if (!uplink_send(bulletin->uplink, &piece))
+        if (!uplink_send(reporter->uplink, &piece))
             return false;
-        bulletin->log_sent_bytes += piece.data_size;
-        bulletin->log_due_ms = clock_ms() + LOG_GAP_MS;
+        reporter->log_sent_bytes += piece.data_size;
+        reporter->log_due_ms = clock_ms() + LOG_GAP_MS;
     }
     return true;
 }
 
-void bulletin_flush(struct bulletin *bulletin, bool ended, bool complete)
+void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool complete)
 {
-    const struct message release = {MESSAGE_RELEASE, .attempt = bulletin->attempt,
-                                    .reason = bulletin->release_reason,
-                                    .fault = bulletin->release_fault};
+    const struct message release = {MESSAGE_RELEASE, .attempt = reporter->attempt,
+                                    .reason = reporter->release_reason,
+                                    .fault = reporter->release_fault};
 
-    if (!ended && clock_ms() < bulletin->log_due_ms)
+    if (!ended && clock_ms() < reporter->log_due_ms)
         return;
-    if (!send_log(bulletin) || !ended)
+    if (!send_log(reporter) || !ended)
         return;
     if (complete) {
-        transcript_free(&bulletin->log);
-        bulletin->log_sent_bytes = 0;
+        transcript_free(&reporter->log);
+        reporter->log_sent_bytes = 0;
     }
-    if (bulletin->release_due)
-        bulletin->release_due = !uplink_send(bulletin->uplink, &release);
+    if (reporter->release_due)
+        reporter->release_due = !uplink_send(reporter->uplink, &release);
 }
 
-bool bulletin_is_empty(const struct bulletin *bulletin)
+bool attempt_reporter_is_empty(const struct attempt_reporter *reporter)
 {
-    return !bulletin->release_due && bulletin->log.kept.size == 0;
+    return !reporter->release_due && reporter->log.kept.size == 0;
 }

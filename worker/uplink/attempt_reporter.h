@@ -5,7 +5,7 @@
 #include "worker/uplink/uplink.h"
 
 /* The first two are set by the owner, and the rest starts zeroed. */
-struct bulletin {
+struct attempt_reporter {
     struct uplink *uplink;
     int64_t attempt;
     int64_t sequence;
@@ -19,13 +19,13 @@ struct bulletin {
     bool release_due;
 };
 
-void bulletin_free(struct bulletin *bulletin);
+void attempt_reporter_free(struct attempt_reporter *reporter);
 
-void bulletin_progress(struct bulletin *bulletin, const struct progress *progress);
-void bulletin_release(struct bulletin *bulletin, bool fault, const char *reason);
-void bulletin_repeat_release(struct bulletin *bulletin); /* If there was one. */
+void attempt_reporter_progress(struct attempt_reporter *reporter, const struct progress *progress);
+void attempt_reporter_release(struct attempt_reporter *reporter, bool fault, const char *reason);
+void attempt_reporter_repeat_release(struct attempt_reporter *reporter); /* If there was one. */
 
 /* Sends what is new in the log, now and then; and once the attempt has `ended` at once, and then a
  * release that is due. A log that is `complete` is freed when it has left. */
-void bulletin_flush(struct bulletin *bulletin, bool ended, bool complete);
-bool bulletin_is_empty(const struct bulletin *bulletin);
+void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool complete);
+bool attempt_reporter_is_empty(const struct attempt_reporter *reporter);

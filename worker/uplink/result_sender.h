@@ -11,7 +11,7 @@ enum fate {
     FATE_COUNT
 };
 
-struct courier {
+struct result_sender {
     struct spool *spool;
     struct uplink *uplink;
     int64_t attempt; /* Whose result awaits its answer, or 0. */
@@ -19,10 +19,10 @@ struct courier {
     int64_t fates[FATE_COUNT];
 };
 
-void courier_advance(struct courier *courier, struct loop *loop);
+void result_sender_advance(struct result_sender *sender, struct loop *loop);
 
 /* Takes an ack or a refusal. True when a result was waiting for it. */
-bool courier_on_answer(struct courier *courier, const struct message *answer);
+bool result_sender_on_answer(struct result_sender *sender, const struct message *answer);
 
 /* Sends again without waiting, as after joining anew. */
-void courier_restart(struct courier *courier);
+void result_sender_restart(struct result_sender *sender);

@@ -20,7 +20,7 @@ enum complaint {
     COMPLAINT_COUNT
 };
 
-struct line {
+struct uplink_socket {
     char *endpoint;
     struct link *link; /* NULL while it is closed. */
 };
@@ -31,8 +31,8 @@ struct uplink {
     const struct inventory *inventory;
     struct nonce session;
     char name[NAME_BYTES_MAX + 1];
-    LIST(struct line) lines;
-    struct line *joined; /* Then the only one that is open; or NULL. */
+    LIST(struct uplink_socket) lines;
+    struct uplink_socket *joined; /* Then the only one that is open; or NULL. */
     bool announcing;
     bool expects_answer;
     int64_t heartbeat_ms;
@@ -52,7 +52,7 @@ struct uplink *uplink_new(const struct settings *settings, const struct link_key
     return uplink;
 }
 
-static void close_line(struct line *line, int linger_ms)
+static void close_line(struct uplink_socket *line, int linger_ms)
 {
     link_close(line->link, linger_ms);
     line->link = NULL;
@@ -81,7 +81,7 @@ void uplink_readdress(struct uplink *uplink)
 {
     forget_lines(uplink, 0);
     EACH (endpoint, uplink->settings->coordinators)
-        *LIST_ADD(&uplink->lines) = (struct line){xstrdup(*endpoint)};
+        *LIST_ADD(&uplink->lines) = (struct uplink_socket){xstrdup(*endpoint)};
     uplink->expects_answer = false;
     uplink->give_up_at_ms = 0;
 }
@@ -122,7 +122,8 @@ static void seek(struct uplink *uplink)
     uplink_hurry(uplink);
 }
 
-static void on_welcome(struct uplink *uplink, struct line *from, const struct message *welcome)
+static void on_welcome(struct uplink *uplink, struct uplink_socket *from,
+                       const struct message *welcome)
 {
     log_info("joined the coordinator at %s as %s", from->endpoint, welcome->name);
     EACH (line, uplink->lines)
@@ -136,7 +137,7 @@ static void on_welcome(struct uplink *uplink, struct line *from, const struct me
     uplink_hurry(uplink);
 }
 
-static void on_reject(struct uplink *uplink, const struct line *from, const char *reason)
+static void on_reject(struct uplink *uplink, const struct uplink_socket *from, const char *reason)
 {
     if (may_complain(uplink, COMPLAINT_REJECT))
         log_error("the coordinator at %s rejects this worker (reprise-worker " REPRISE_VERSION
@@ -147,7 +148,8 @@ static void on_reject(struct uplink *uplink, const struct line *from, const char
 }
 
 /* Returns whether the message is for the caller. */
-static bool on_message(struct uplink *uplink, struct line *from, const struct message *message)
+static bool on_message(struct uplink *uplink, struct uplink_socket *from,
+                       const struct message *message)
 {
     if (uplink->joined)
         restart_patience(uplink);
@@ -171,7 +173,7 @@ static bool on_message(struct uplink *uplink, struct line *from, const struct me
     }
 }
 
-static bool receive_from(struct uplink *uplink, struct line *line, struct message *message)
+static bool receive_from(struct uplink *uplink, struct uplink_socket *line, struct message *message)
 {
     for (int drops = 0; line->link && drops < DROPS_MAX; drops++) {
         struct error err;

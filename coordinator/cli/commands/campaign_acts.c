@@ -44,13 +44,13 @@ static int hold_campaign(struct act *act, const struct arguments *arguments, con
     if (!row)
         return -1;
 
-    const char *state = doc_text(row, "state");
+    const char *state = json_doc_text(row, "state");
     *campaign = (struct campaign){operand,
-                                  doc_integer(row, "id", 0),
+                                  json_doc_integer(row, "id", 0),
                                   act_next_state(rules, name, state),
-                                  doc_integer(row, "priority", 0),
-                                  doc_integer(row, "budget_ms", 0),
-                                  doc_integer(row, "spent_ms", 0),
+                                  json_doc_integer(row, "priority", 0),
+                                  json_doc_integer(row, "budget_ms", 0),
+                                  json_doc_integer(row, "spent_ms", 0),
                                   text_equal(state, "cancelled")};
     if (campaign->state)
         return 0;
@@ -128,8 +128,8 @@ static int run_retry(const struct arguments *arguments, struct error *err)
     if (cli_print_json(arguments, act.report))
         return EXIT_DONE;
 
-    const int64_t records = doc_integer(act.report, "records", 0);
-    const int64_t left = doc_integer(act.report, "need_new_campaign", 0);
+    const int64_t records = json_doc_integer(act.report, "records", 0);
+    const int64_t left = json_doc_integer(act.report, "need_new_campaign", 0);
     const char *course = text_equal(campaign.state, "paused") ? "stays paused" : "goes on";
     if (records == 0 && campaign.was_cancelled)
         command_say("", "Campaign %s goes on with the jobs that were cancelled.", campaign.name);

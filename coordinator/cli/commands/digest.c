@@ -14,24 +14,25 @@ static int take(void *context, const struct manifest *manifest, const struct lis
 }
 
 static int digest_file(const struct arguments *arguments, const char *path, json_t *report,
-                       json_t *left_out, struct sources_progress *progress, struct error *err)
+                       json_t *left_out, struct input_progress *progress, struct error *err)
 {
     json_auto_t *found = json_object();
-    struct source_watch watch;
+    struct input_watch watch;
     const struct intake_source source =
-        sources_watch(arguments, &(struct intake_source){path}, left_out, progress, &watch);
+        input_files_watch(arguments, &(struct intake_source){path}, left_out, progress, &watch);
     const int result = intake_read(&source, &(struct intake){take, found}, err);
     const char *digest;
     json_t *entry;
 
-    if (sources_end(&watch, result, err))
+    if (input_files_end(&watch, result, err))
         return 0;
     if (result < 0)
         return -1;
     json_object_foreach (found, digest, entry) {
         json_array_append(report, entry);
         if (!argument_flag(arguments, "json"))
-            command_print("%s  %s  %s\n", digest, doc_text(entry, "kind"), doc_text(entry, "name"));
+            command_print("%s  %s  %s\n", digest, json_doc_text(entry, "kind"),
+                          json_doc_text(entry, "name"));
     }
     return 0;
 }
@@ -43,17 +44,17 @@ static int run(const struct arguments *arguments, struct error *err)
     json_auto_t *left_out = json_array();
     bool failed = false;
 
-    if (sources_list(arguments, &paths, err) < 0)
+    if (input_files_list(arguments, &paths, err) < 0)
         return -1;
 
-    struct sources_progress progress = sources_measure(&paths);
+    struct input_progress progress = input_files_measure(&paths);
     EACH (path, paths) {
         if (digest_file(arguments, *path, report, left_out, &progress, err) < 0) {
             command_report(err);
             failed = true;
         }
     }
-    const int status = sources_sum_up(left_out, (int64_t)json_array_size(report));
+    const int status = input_files_sum_up(left_out, (int64_t)json_array_size(report));
     cli_print_json(arguments, report);
     return failed ? EXIT_FAILED : status;
 }
@@ -65,6 +66,6 @@ const struct command digest_command = {
     .operands_max = -1,
     .summary = "Validate manifests, and print each one's digest, kind and name",
     .details = "It takes every form that `import` does, and needs no database.",
-    .options = {sources_skip_option, command_json_option},
+    .options = {input_files_skip_option, command_json_option},
     .run = run,
 };

@@ -65,7 +65,7 @@ static int run(const struct arguments *arguments, struct error *err)
                   err) < 0)
             return -1;
     }
-    return progress_show(arguments, catalog.store, request.name, wait, err);
+    return campaign_view_show(arguments, catalog.store, request.name, wait, err);
 }
 
 const struct command enqueue_command = {

@@ -18,19 +18,19 @@ static json_t *describe_blocks(const struct plan *plan)
                                              digest_short(plan->record->digest).text);
 
         if (plan->causes[block])
-            json_array_append_new(blocks,
-                                  json_pack("{ss so ss}", "reason", block_names[block], "cause",
-                                            doc_clean_text(plan->causes[block]), "remedy", remedy));
+            json_array_append_new(
+                blocks, json_pack("{ss so ss}", "reason", block_names[block], "cause",
+                                  json_doc_clean_text(plan->causes[block]), "remedy", remedy));
     }
     return blocks;
 }
 
 static enum verdict verdict_in(const json_t *rerun)
 {
-    return (enum verdict)text_index(verdict_names, doc_text(rerun, "verdict"));
+    return (enum verdict)text_index(verdict_names, json_doc_text(rerun, "verdict"));
 }
 
-/* Adds what only the envelope holds. A damaged one must not hide the rest of the story. */
+/* Adds what only the envelope holds. A damaged one must not hide the rest. */
 static void add_signed(json_t *rerun, const struct rows *envelopes, size_t row)
 {
     AUTO(buffer_free) struct buffer envelope = {0};
@@ -43,11 +43,11 @@ static void add_signed(json_t *rerun, const struct rows *envelopes, size_t row)
     hex_decode(key.bytes, sizeof(key.bytes), rows_text(envelopes, row, "signing_key"));
     if (envelope_open(envelope.data, envelope.size, &key, &statement, &err) < 0 ||
         rerun_decode(statement.data, statement.size, &opened, &err) < 0)
-        json_object_set_new(rerun, "unreadable", doc_clean_text(err.text));
+        json_object_set_new(rerun, "unreadable", json_doc_clean_text(err.text));
     else
         json_object_update_new(rerun,
                                json_pack("{ss? sO?}", "message", opened.outcome.detail, "sandbox",
-                                         doc_at(opened.slot.document, "sandbox")));
+                                         json_doc_at(opened.slot.document, "sandbox")));
 }
 
 static json_t *describe_reruns(const struct rows *rows, const struct rows *envelopes,
@@ -58,17 +58,18 @@ static json_t *describe_reruns(const struct rows *rows, const struct rows *envel
     json_t *rerun;
 
     json_array_foreach (reruns, index, rerun) {
-        json_auto_t *ran =
-            differences_environment(doc_at(rerun, "environment"), doc_at(rerun, "python"));
+        json_auto_t *ran = differences_environment(json_doc_at(rerun, "environment"),
+                                                   json_doc_at(rerun, "python"));
 
         for (size_t row = 0; row < rows_count(envelopes); row++)
-            if (rows_integer(envelopes, row, "id") == doc_integer(rerun, "id", 0))
+            if (rows_integer(envelopes, row, "id") == json_doc_integer(rerun, "id", 0))
                 add_signed(rerun, envelopes, row);
         json_object_set_new(rerun, "differences", differences_from_plan(plan, ran));
         json_object_set_new(
             rerun, "counts_as",
-            json_string(weight_names[doc_flag(rerun, "valid") ? verdict_weight(verdict_in(rerun))
-                                                              : WEIGHT_NOTHING]));
+            json_string(
+                weight_names[json_doc_flag(rerun, "valid") ? verdict_weight(verdict_in(rerun))
+                                                           : WEIGHT_NOTHING]));
     }
     return reruns;
 }
@@ -89,13 +90,13 @@ static json_t *make_report(struct store *store, const struct plan *plan, struct 
     json_auto_t *slots = rows_to_json(slot_rows);
     AUTO_FREE char *need = plan->runnable ? need_describe(&plan->need) : NULL;
     AUTO_FREE char *waiting = plan->runnable ? waiting_reason(slots, &plan->need, NULL) : NULL;
-    json_t *report = particulars_of(record);
+    json_t *report = record_summary(record);
     /* clang-format off */
     json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so}",
         "source_digest", record->source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
-        "dated_software", doc_at(plan->need.document, "prefers"),
+        "dated_software", json_doc_at(plan->need.document, "prefers"),
         "band", plan->profile ? json_real(plan->profile->band) : NULL,
         "binding", plan->package ? binding_names[plan->order.binding] : NULL,
         "solution", plan->package ? plan->candidate->name : NULL,
@@ -122,10 +123,11 @@ static struct standing derive_standing(const json_t *reruns)
     json_t *rerun;
 
     json_array_foreach (reruns, index, rerun)
-        *LIST_ADD(&history.reruns) = (struct evidence){
-            verdict_in(rerun), doc_flag(rerun, "valid"),
-            .witness = {doc_integer(rerun, "worker_id", 0), doc_digest_at(rerun, "host_hash"),
-                        doc_digest_at(rerun, "device_hash")}};
+        *LIST_ADD(&history.reruns) =
+            (struct evidence){verdict_in(rerun), json_doc_flag(rerun, "valid"),
+                              .witness = {json_doc_integer(rerun, "worker_id", 0),
+                                          json_doc_digest_at(rerun, "host_hash"),
+                                          json_doc_digest_at(rerun, "device_hash")}};
 
     const struct standing standing = level_derive(&history);
     free(history.reruns.items);
@@ -138,14 +140,14 @@ static json_t *describe_way(const json_t *report, const struct record *record)
     size_t index;
     json_t *campaign;
 
-    json_array_foreach (doc_at(report, "campaigns"), index, campaign)
-        if (!doc_text(campaign, "outcome"))
-            return json_sprintf("job %" PRId64 " of campaign %s is %s%s%s",
-                                doc_integer(campaign, "job_id", 0), doc_text(campaign, "name"),
-                                doc_text_or(campaign, "job_state", "gone"),
-                                doc_text(campaign, "held_up") ? ", and the campaign is " : "",
-                                doc_text_or(campaign, "held_up", ""));
-    if (!doc_flag(report, "runnable"))
+    json_array_foreach (json_doc_at(report, "campaigns"), index, campaign)
+        if (!json_doc_text(campaign, "outcome"))
+            return json_sprintf(
+                "job %" PRId64 " of campaign %s is %s%s%s", json_doc_integer(campaign, "job_id", 0),
+                json_doc_text(campaign, "name"), json_doc_text_or(campaign, "job_state", "gone"),
+                json_doc_text(campaign, "held_up") ? ", and the campaign is " : "",
+                json_doc_text_or(campaign, "held_up", ""));
+    if (!json_doc_flag(report, "runnable"))
         return json_null();
     return json_sprintf("reprise enqueue NAME --record %s%s", digest_short(record->digest).text,
                         record->level == LEVEL_VERIFIED ? " --target replicated" : "");
@@ -154,7 +156,7 @@ static json_t *describe_way(const json_t *report, const struct record *record)
 /* Adds "next", what would raise the level, and "how" unless no rerun can. */
 static void add_next(json_t *report, const struct record *record)
 {
-    const struct standing standing = derive_standing(doc_at(report, "reruns"));
+    const struct standing standing = derive_standing(json_doc_at(report, "reruns"));
     const int wanted = standing.refuting - standing.confirming + 1;
     json_t *how = json_null();
     json_t *next;
@@ -194,7 +196,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
     add_next(report, &record);
     if (!cli_print_json(arguments, report))
-        story_print(report);
+        explain_view_print(report);
     return EXIT_DONE;
 }
 

@@ -49,12 +49,12 @@ static json_t *find_differing(const struct audit *audit, const json_t *stored_le
     json_t *row;
 
     json_array_foreach (audit->levels, index, row) {
-        json_t *stored = json_object_get(stored_levels, doc_text(row, "record"));
+        json_t *stored = json_object_get(stored_levels, json_doc_text(row, "record"));
 
-        if (!json_equal(stored, doc_at(row, "level")))
-            json_array_append_new(differing,
-                                  json_pack("{sO sO sO}", "record", doc_at(row, "record"),
-                                            "exported", doc_at(row, "level"), "stored", stored));
+        if (!json_equal(stored, json_doc_at(row, "level")))
+            json_array_append_new(
+                differing, json_pack("{sO sO sO}", "record", json_doc_at(row, "record"), "exported",
+                                     json_doc_at(row, "level"), "stored", stored));
     }
     return differing;
 }
@@ -68,7 +68,7 @@ static void report(const struct arguments *arguments, const struct audit *audit,
     json_t *differing = find_differing(audit, stored_levels);
     const size_t count = json_array_size(differing);
     json_auto_t *document =
-        json_pack("{so sI sI so}", "out", doc_clean_text(out), "records", (json_int_t)records,
+        json_pack("{so sI sI so}", "out", json_doc_clean_text(out), "records", (json_int_t)records,
                   "reruns", (json_int_t)reruns, "differing", differing);
 
     if (cli_print_json(arguments, document))
@@ -82,8 +82,8 @@ static void report(const struct arguments *arguments, const struct audit *audit,
         const json_t *row = json_array_get(differing, i);
 
         command_print("  %s is exported as %s, and stored as %s\n",
-                      digest_short(doc_text(row, "record")).text, doc_text(row, "exported"),
-                      doc_text(row, "stored"));
+                      digest_short(json_doc_text(row, "record")).text,
+                      json_doc_text(row, "exported"), json_doc_text(row, "stored"));
     }
 }
 
@@ -110,7 +110,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return FAIL(err,
                     "nothing was written, since `reprise verify` would refuse it: %s: %s; "
                     "`reprise void` takes out a rerun that should not count",
-                    doc_text(problem, "file"), doc_text(problem, "problem"));
+                    json_doc_text(problem, "file"), json_doc_text(problem, "problem"));
     if (derived_write(&audit, err) < 0 || folder_publish(&draft, err) < 0)
         return -1;
     report(arguments, &audit, request.stored_levels);

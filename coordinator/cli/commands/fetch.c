@@ -32,21 +32,21 @@ static int run_export(const struct arguments *arguments, struct error *err)
     struct meter meter = {"Downloading the export"};
     AUTO_FREE char *path =
         store ? api_fetch_export(&api, folder, show_download, &meter, err) : NULL;
-    json_auto_t *report = imports_start();
+    json_auto_t *report = import_view_start();
 
     meter_clear(&meter);
     if (!path)
         return -1;
-    imports_add(arguments, store, &(struct intake_source){path}, &(struct sources_progress){0},
-                report);
-    return imports_finish(arguments, report);
+    import_view_add(arguments, store, &(struct intake_source){path}, &(struct input_progress){0},
+                    report);
+    return import_view_finish(arguments, report);
 }
 
 static int run_runs(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(api_close) struct api api = open_api(arguments);
-    json_auto_t *report = imports_start();
+    json_auto_t *report = import_view_start();
 
     if (!store)
         return -1;
@@ -54,12 +54,12 @@ static int run_runs(const struct arguments *arguments, struct error *err)
         json_auto_t *dossier = api_fetch_run(&api, *run, err);
 
         if (dossier)
-            imports_add(arguments, store, &(struct intake_source){*run, dossier},
-                        &(struct sources_progress){0}, report);
+            import_view_add(arguments, store, &(struct intake_source){*run, dossier},
+                            &(struct input_progress){0}, report);
         else
-            imports_refuse(*run, err, report);
+            import_view_refuse(*run, err, report);
     }
-    return imports_finish(arguments, report);
+    return import_view_finish(arguments, report);
 }
 
 /* DIGITS/FILE under the folder. The record's own file name is only taken if it is a plain one. */
@@ -74,7 +74,7 @@ static int write_source(struct catalog *catalog, const struct record *record, co
     if (catalog_spec(catalog, record->implementation_digest, MANIFEST_IMPLEMENTATION,
                      &implementation, err) < 0)
         return -1;
-    if (files_add(&files, doc_text_or(implementation, "source.fileName", ""), content->data,
+    if (files_add(&files, json_doc_text_or(implementation, "source.fileName", ""), content->data,
                   content->size, err) < 0 &&
         files_add(&files, "source", content->data, content->size, err) < 0)
         return -1;
@@ -89,43 +89,44 @@ static int fetch_source(const struct arguments *arguments, struct catalog *catal
     const char *folder = argument_text(arguments, "out");
 
     if (catalog_blob(catalog, record->source_digest, &content, err) == 0) {
-        doc_tally(report, "stored_before", 1);
+        json_doc_tally(report, "stored_before", 1);
     } else if (err->code == ERROR_NOT_FOUND &&
                api_fetch_source(api, record->digest, record->source_digest, &content, err) == 0) {
         if (store_do(catalog->store, err, SQL_BLOB_ADD, P_TEXT(record->source_digest),
                      P_BYTES(content.data, content.size)) < 0)
             return -1;
-        doc_tally(report, "fetched", 1);
+        json_doc_tally(report, "fetched", 1);
     } else if (err->code == ERROR_NOT_FOUND) {
-        json_array_append_new(doc_at(report, "unavailable"),
+        json_array_append_new(json_doc_at(report, "unavailable"),
                               json_pack("{ss ss so}", "record", record->digest, "name",
-                                        record->name, "reason", doc_clean_text(err->text)));
+                                        record->name, "reason", json_doc_clean_text(err->text)));
         return 0;
     } else {
         return FAIL_WRAP(err, "stopped after %s new sources, which are kept",
-                         text_count(doc_integer(report, "fetched", 0)).text);
+                         text_count(json_doc_integer(report, "fetched", 0)).text);
     }
     return folder ? write_source(catalog, record, folder, &content, err) : 0;
 }
 
 static void print_sources(const json_t *report)
 {
-    const json_t *unavailable = doc_at(report, "unavailable");
+    const json_t *unavailable = json_doc_at(report, "unavailable");
     const int64_t count = (int64_t)json_array_size(unavailable);
 
     for (int64_t i = 0; i < count && i < UNAVAILABLE_SHOWN_MAX; i++) {
         const json_t *entry = json_array_get(unavailable, (size_t)i);
 
-        command_print("%s: %s\n", doc_text(entry, "name"), doc_text(entry, "reason"));
+        command_print("%s: %s\n", json_doc_text(entry, "name"), json_doc_text(entry, "reason"));
     }
     if (count > UNAVAILABLE_SHOWN_MAX)
         command_print("… and %s more, which --json lists.\n",
                       text_count(count - UNAVAILABLE_SHOWN_MAX).text);
     command_print("Sources: %s fetched, %s stored before, %s unavailable. Records without a "
                   "published source: %s.\n",
-                  text_count(doc_integer(report, "fetched", 0)).text,
-                  text_count(doc_integer(report, "stored_before", 0)).text, text_count(count).text,
-                  text_count(doc_integer(report, "records_without_source", 0)).text);
+                  text_count(json_doc_integer(report, "fetched", 0)).text,
+                  text_count(json_doc_integer(report, "stored_before", 0)).text,
+                  text_count(count).text,
+                  text_count(json_doc_integer(report, "records_without_source", 0)).text);
 }
 
 static int run_sources(const struct arguments *arguments, struct error *err)
@@ -144,7 +145,7 @@ static int run_sources(const struct arguments *arguments, struct error *err)
     if (records.count == 0)
         return FAIL(err, "no record matches the selection");
     EACH (record, records) {
-        doc_tally(report, "records_without_source", !record->source_digest);
+        json_doc_tally(report, "records_without_source", !record->source_digest);
         if (!record->source_digest || json_object_get(seen, record->source_digest))
             continue;
         json_object_set_new(seen, record->source_digest, json_true());
@@ -155,7 +156,7 @@ static int run_sources(const struct arguments *arguments, struct error *err)
     meter_clear(&meter);
     if (!cli_print_json(arguments, report))
         print_sources(report);
-    return json_array_size(doc_at(report, "unavailable")) > 0 ? EXIT_FAILED : EXIT_DONE;
+    return json_array_size(json_doc_at(report, "unavailable")) > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
 const struct command fetch_export_command = {

@@ -14,10 +14,10 @@ static int list(const struct arguments *arguments, struct store *store, struct e
         return EXIT_DONE;
     table_start(&table, "PRODUCT|DEVICE NAME");
     json_array_foreach (products, index, product) {
-        const json_t *devices = doc_at(product, "devices");
+        const json_t *devices = json_doc_at(product, "devices");
 
         for (size_t i = 0; i < json_array_size(devices); i++) {
-            table_cell(&table, "%s", doc_text(product, "product"));
+            table_cell(&table, "%s", json_doc_text(product, "product"));
             table_cell(&table, "%s", json_string_value(json_array_get(devices, i)));
         }
     }

@@ -3,16 +3,16 @@
 /* After a folder's lines, the refusals have long scrolled away. */
 static void sum_up(const json_t *report, size_t files, bool skips)
 {
-    const int64_t refused = (int64_t)json_array_size(doc_at(report, "refused"));
-    const int64_t records = doc_integer(report, "records", 0);
+    const int64_t refused = (int64_t)json_array_size(json_doc_at(report, "refused"));
+    const int64_t records = json_doc_integer(report, "records", 0);
 
     command_say("", "In all, from %s files: %s record%s (%s new).", text_count((int64_t)files).text,
                 text_count(records).text, text_plural(records),
-                text_count(doc_integer(report, "new_records", 0)).text);
+                text_count(json_doc_integer(report, "new_records", 0)).text);
     if (refused > 0)
         command_say("", "Refused: %s file%s, such as %s.%s", text_count(refused).text,
                     text_plural(refused),
-                    doc_text(json_array_get(doc_at(report, "refused"), 0), "name"),
+                    json_doc_text(json_array_get(json_doc_at(report, "refused"), 0), "name"),
                     skips ? "" : " --skip-invalid takes what is valid in a file.");
 }
 
@@ -20,17 +20,17 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(strings_free) struct strings paths = {0};
-    json_auto_t *report = imports_start();
+    json_auto_t *report = import_view_start();
 
-    if (!store || sources_list(arguments, &paths, err) < 0)
+    if (!store || input_files_list(arguments, &paths, err) < 0)
         return -1;
 
-    struct sources_progress progress = sources_measure(&paths);
+    struct input_progress progress = input_files_measure(&paths);
     EACH (path, paths)
-        imports_add(arguments, store, &(struct intake_source){*path}, &progress, report);
+        import_view_add(arguments, store, &(struct intake_source){*path}, &progress, report);
     if (paths.count > 1 && !argument_flag(arguments, "json"))
         sum_up(report, paths.count, argument_flag(arguments, "skip-invalid"));
-    return imports_finish(arguments, report);
+    return import_view_finish(arguments, report);
 }
 
 const struct command import_command = {
@@ -44,6 +44,6 @@ const struct command import_command = {
         "export, or manifests and submission bundles in JSON, JSON Lines or YAML. It may be\n"
         "compressed with zstd or gzip. A folder stands for all files below it, and - for\n"
         "standard input. Without --skip-invalid, each is stored whole or not at all.",
-    .options = {sources_skip_option, cli_database_option, command_json_option},
+    .options = {input_files_skip_option, cli_database_option, command_json_option},
     .run = run,
 };

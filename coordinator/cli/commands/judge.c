@@ -21,7 +21,7 @@ static int find_profile(const struct arguments *arguments, const struct protocol
                         const json_t *run, const json_t *specs, struct profile *profile,
                         struct error *err)
 {
-    const json_t *protocol = json_object_get(specs, doc_text(run, "protocolDigest"));
+    const json_t *protocol = json_object_get(specs, json_doc_text(run, "protocolDigest"));
     const struct protocol_key key = protocol_key_of(run, protocol, NULL, NULL);
     struct protocol_match match;
 
@@ -38,14 +38,15 @@ static int find_profile(const struct arguments *arguments, const struct protocol
 static int read_trials(const char *path, const json_t *workload, struct timings *timings,
                        struct error *err)
 {
-    json_auto_t *document = doc_read(path, RESULT_BYTES_MAX, err);
-    const size_t cases = doc_at(workload, "cases") ? json_array_size(doc_at(workload, "cases")) : 1;
+    json_auto_t *document = json_doc_read(path, RESULT_BYTES_MAX, err);
+    const size_t cases =
+        json_doc_at(workload, "cases") ? json_array_size(json_doc_at(workload, "cases")) : 1;
 
     if (!document)
         return -1;
-    if (!doc_at(document, "cases"))
+    if (!json_doc_at(document, "cases"))
         return FAIL(err, "%s: expected {\"cases\": [{\"trials\": [[ns, ...], ...]}, ...]}", path);
-    if (timings_decode(doc_at(document, "cases"), timings, err) < 0)
+    if (timings_decode(json_doc_at(document, "cases"), timings, err) < 0)
         return FAIL_WRAP(err, "%s", path);
     if (workload && timings->cases.count != cases)
         return FAIL(err, "%s has %zu cases, and the record has %zu", path, timings->cases.count,
@@ -99,7 +100,8 @@ static int run(const struct arguments *arguments, struct error *err)
     protocols_load(&protocols);
     if (find_profile(arguments, &protocols, record, specs, &profile, err) < 0 ||
         read_trials(argument_text(arguments, "trials"),
-                    json_object_get(specs, doc_text(record, "workloadDigest")), &timings, err) < 0)
+                    json_object_get(specs, json_doc_text(record, "workloadDigest")), &timings,
+                    err) < 0)
         return -1;
     report(arguments, &timings, &profile, manifest_claim_ns(record));
     return EXIT_DONE;

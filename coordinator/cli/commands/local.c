@@ -24,10 +24,10 @@ static void print_status(const struct arguments *arguments, const struct local *
         return;
     command_print("Folder: %s\n", local->folder);
     table_start(&table, "PROCESS|STATE|>PID");
-    print_process(&table, "postgres", doc_at(status, "postgres_pid"));
-    print_process(&table, "coordinator", doc_at(status, "coordinator_pid"));
-    json_array_foreach (doc_at(status, "workers"), index, worker)
-        print_process(&table, doc_text(worker, "name"), doc_at(worker, "pid"));
+    print_process(&table, "postgres", json_doc_at(status, "postgres_pid"));
+    print_process(&table, "coordinator", json_doc_at(status, "coordinator_pid"));
+    json_array_foreach (json_doc_at(status, "workers"), index, worker)
+        print_process(&table, json_doc_text(worker, "name"), json_doc_at(worker, "pid"));
     table_finish(&table);
 }
 

@@ -11,7 +11,7 @@ struct place {
     bool ended;
 };
 
-struct reader {
+struct log_reader {
     int64_t id;
     bool follows;
     bool prints;
@@ -19,7 +19,7 @@ struct reader {
     LIST(struct place) places;
 };
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct log_reader *reader)
 {
     json_decref(reader->job);
     free(reader->places.items);
@@ -27,12 +27,13 @@ static void reader_free(struct reader *reader)
 
 static void print_event(const json_t *event)
 {
-    const char *phase = doc_text(event, "phase");
-    const int64_t trial = doc_integer(event, "trial", 0);
+    const char *phase = json_doc_text(event, "phase");
+    const int64_t trial = json_doc_integer(event, "trial", 0);
 
     if (text_equal(phase, "case"))
         command_print("  trial %" PRId64 ", case %" PRId64 ": %s %s\n", trial,
-                      doc_integer(event, "case", 0), doc_text_or(event, "status", "ended"),
+                      json_doc_integer(event, "case", 0),
+                      json_doc_text_or(event, "status", "ended"),
                       cli_latency(event, "latency_ns").text);
     else if (trial > 0)
         command_print("  trial %" PRId64 " %s\n", trial,
@@ -55,34 +56,35 @@ static void print_log(const char *log, bool whole, struct place *place)
 
 static void print_news(const json_t *attempt, bool follows, struct place *place)
 {
-    const json_t *events = doc_at(attempt, "progress");
-    const char *outcome = doc_text(attempt, "outcome");
-    const char *detail = doc_text(attempt, "detail");
-    AUTO_FREE char *state = xasprintf("%s%s%s", outcome ? outcome : doc_text(attempt, "state"),
+    const json_t *events = json_doc_at(attempt, "progress");
+    const char *outcome = json_doc_text(attempt, "outcome");
+    const char *detail = json_doc_text(attempt, "detail");
+    AUTO_FREE char *state = xasprintf("%s%s%s", outcome ? outcome : json_doc_text(attempt, "state"),
                                       detail ? ": " : "", detail ? detail : "");
 
     if (!place->begun)
         command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %.19sZ: %s\n",
-                      doc_integer(attempt, "id", 0), doc_text(attempt, "worker"),
-                      doc_integer(attempt, "slot", 0), doc_text(attempt, "leased_at"), state);
+                      json_doc_integer(attempt, "id", 0), json_doc_text(attempt, "worker"),
+                      json_doc_integer(attempt, "slot", 0), json_doc_text(attempt, "leased_at"),
+                      state);
     for (; place->events < json_array_size(events); place->events++)
         print_event(json_array_get(events, place->events));
-    print_log(doc_text(attempt, "log"), outcome || !follows, place);
+    print_log(json_doc_text(attempt, "log"), outcome || !follows, place);
     if (outcome && place->begun && !place->ended)
-        command_print("Attempt %" PRId64 " ended: %s\n", doc_integer(attempt, "id", 0), state);
+        command_print("Attempt %" PRId64 " ended: %s\n", json_doc_integer(attempt, "id", 0), state);
     place->begun = true;
     place->ended = outcome != NULL;
 }
 
 static void print_state(const json_t *job)
 {
-    command_say("", "Job %" PRId64 " of campaign %s is %s.", doc_integer(job, "id", 0),
-                doc_text(job, "campaign"), doc_text(job, "state"));
+    command_say("", "Job %" PRId64 " of campaign %s is %s.", json_doc_integer(job, "id", 0),
+                json_doc_text(job, "campaign"), json_doc_text(job, "state"));
 }
 
 static int look(void *context, struct store *store, struct error *err)
 {
-    struct reader *reader = context;
+    struct log_reader *reader = context;
     json_auto_t *jobs = store_ask(store, err, SQL_JOB_GET, P_INTEGER(reader->id));
     json_t *job = json_array_get(jobs, 0);
     size_t index;
@@ -98,11 +100,11 @@ static int look(void *context, struct store *store, struct error *err)
                             store_ask(store, err, SQL_JOB_ATTEMPTS, P_INTEGER(reader->id))) < 0)
         return -1;
 
-    const char *state = doc_text(job, "state");
+    const char *state = json_doc_text(job, "state");
     const bool goes_on = text_equal(state, "queued") || text_equal(state, "leased");
     if (reader->prints && !reader->job)
         print_state(job);
-    json_array_foreach (reader->prints ? doc_at(job, "attempts") : NULL, index, attempt) {
+    json_array_foreach (reader->prints ? json_doc_at(job, "attempts") : NULL, index, attempt) {
         if (index == reader->places.count)
             (void)LIST_ADD(&reader->places);
         print_news(attempt, reader->follows, &reader->places.items[index]);
@@ -118,8 +120,8 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     const char *text = arguments->operands.items[0];
     AUTO(reader_free)
-    struct reader reader = {.follows = argument_flag(arguments, "follow"),
-                            .prints = !argument_flag(arguments, "json")};
+    struct log_reader reader = {.follows = argument_flag(arguments, "follow"),
+                                .prints = !argument_flag(arguments, "json")};
 
     if (!text_to_integer(text, &reader.id))
         return FAIL_AS(err, ERROR_USAGE,

@@ -10,31 +10,33 @@ enum {
 
 static void print_package(const json_t *package, const json_t *packages)
 {
-    const json_t *bound = doc_at(package, "bound");
+    const json_t *bound = json_doc_at(package, "bound");
     const json_t *first = json_array_get(bound, 0);
     size_t index;
     json_t *entry;
 
-    command_print("Added %s (%s)", doc_text(package, "name"),
-                  digest_short(doc_text(package, "solution")).text);
-    if (doc_text(package, "task_commit"))
-        command_print(", with its task as in the commit %.12s", doc_text(package, "task_commit"));
+    command_print("Added %s (%s)", json_doc_text(package, "name"),
+                  digest_short(json_doc_text(package, "solution")).text);
+    if (json_doc_text(package, "task_commit"))
+        command_print(", with its task as in the commit %.12s",
+                      json_doc_text(package, "task_commit"));
     command_print(": ");
-    if (!first && json_array_size(doc_at(package, "unbound")) > 0)
+    if (!first && json_array_size(json_doc_at(package, "unbound")) > 0)
         command_print("bound to no record yet.\n");
-    else if (!first && doc_text(json_array_get(packages, 1), "task_commit"))
+    else if (!first && json_doc_text(json_array_get(packages, 1), "task_commit"))
         command_print("its records have the task of another date.\n");
     else if (!first)
         command_print("no record has its source digest yet.\n");
     else if (json_array_size(bound) == 1)
-        command_print("bound to %s (%s).\n", doc_text(first, "name"), doc_text(first, "binding"));
+        command_print("bound to %s (%s).\n", json_doc_text(first, "name"),
+                      json_doc_text(first, "binding"));
     else
         command_print("bound to %s records by digest.\n",
                       text_count((int64_t)json_array_size(bound)).text);
-    json_array_foreach (doc_at(package, "unbound"), index, entry) {
+    json_array_foreach (json_doc_at(package, "unbound"), index, entry) {
         if (index < UNBOUND_SHOWN_MAX)
-            command_print("  Not bound to %s: %s\n", doc_text(entry, "name"),
-                          doc_text(entry, "reason"));
+            command_print("  Not bound to %s: %s\n", json_doc_text(entry, "name"),
+                          json_doc_text(entry, "reason"));
         else if (index == UNBOUND_SHOWN_MAX)
             command_print("  --json lists the other records that it is not bound to.\n");
     }
@@ -47,32 +49,32 @@ static int run(const struct arguments *arguments, struct error *err)
     const char *named = argument_text(arguments, "for");
     AUTO(catalog_close) struct catalog catalog = {0};
     AUTO_FREE char *actor = cli_actor();
-    AUTO(addition_free)
-    struct addition addition = {&catalog, actor, argument_text(arguments, "vouch")};
+    AUTO(package_import_free)
+    struct package_import import = {&catalog, actor, argument_text(arguments, "vouch")};
     struct record record;
     size_t index;
     json_t *package;
 
-    if (addition.statement && !named)
+    if (import.statement && !named)
         return FAIL_AS(err, ERROR_USAGE, "--vouch needs --for RECORD");
-    if (addition.statement && !addition.statement[strspn(addition.statement, " \t\r\n")])
+    if (import.statement && !import.statement[strspn(import.statement, " \t\r\n")])
         return FAIL_AS(err, ERROR_USAGE, "--vouch must say where the code came from");
     if (!solution && checkout_is_at(path))
         return named ? FAIL_AS(err, ERROR_USAGE,
                                "%s is a whole checkout; for one package, name its --solution", path)
                      : checkout_add(arguments, path, err);
-    if (addition_read(&addition, path, solution, err) < 0 ||
+    if (package_import_read(&import, path, solution, err) < 0 ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
         store_do(catalog.store, err, SQL_BEGIN) < 0 ||
         (named && cli_find_record(&catalog, named, &record, err) < 0) ||
-        addition_store(&addition, named ? &record : NULL, err) < 0 ||
+        package_import_store(&import, named ? &record : NULL, err) < 0 ||
         store_do(catalog.store, err, SQL_COMMIT) < 0)
         return -1;
 
-    json_auto_t *report = json_pack("{sO}", "packages", addition.packages);
+    json_auto_t *report = json_pack("{sO}", "packages", import.packages);
     if (!cli_print_json(arguments, report))
-        json_array_foreach (addition.packages, index, package)
-            print_package(package, addition.packages);
+        json_array_foreach (import.packages, index, package)
+            print_package(package, import.packages);
     return EXIT_DONE;
 }
 

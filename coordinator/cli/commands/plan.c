@@ -12,14 +12,14 @@ static json_t *make_report(const struct plans *plans, const json_t *slots)
                                "runnable", 0, "blocked_records", 0, "blocked", "levels");
 
     for (size_t i = 0; i < BLOCK_COUNT; i++)
-        doc_tally(doc_at(report, "blocked"), block_names[i], 0);
+        json_doc_tally(json_doc_at(report, "blocked"), block_names[i], 0);
     for (size_t i = 0; level_names[i]; i++)
-        doc_tally(doc_at(report, "levels"), level_names[i], 0);
+        json_doc_tally(json_doc_at(report, "levels"), level_names[i], 0);
     EACH (plan, *plans) {
-        doc_tally(report, plan->runnable ? "runnable" : "blocked_records", 1);
-        doc_tally(doc_at(report, "levels"), level_names[plan->record->level], 1);
+        json_doc_tally(report, plan->runnable ? "runnable" : "blocked_records", 1);
+        json_doc_tally(json_doc_at(report, "levels"), level_names[plan->record->level], 1);
         for (size_t i = 0; i < BLOCK_COUNT; i++)
-            doc_tally(doc_at(report, "blocked"), block_names[i], plan->causes[i] != NULL);
+            json_doc_tally(json_doc_at(report, "blocked"), block_names[i], plan->causes[i] != NULL);
     }
     json_object_update_new(report, demand_describe(plans, slots));
     return report;
@@ -27,8 +27,8 @@ static json_t *make_report(const struct plans *plans, const json_t *slots)
 
 static void fill_need(struct table *table, const json_t *group)
 {
-    table_cell(table, "%s", doc_text(group, "need"));
-    table_cell(table, "%s", doc_text_or(group, "waiting", "a slot fits"));
+    table_cell(table, "%s", json_doc_text(group, "need"));
+    table_cell(table, "%s", json_doc_text_or(group, "waiting", "a slot fits"));
 }
 
 static void fill_environment(struct table *table, const json_t *group)
@@ -38,36 +38,36 @@ static void fill_environment(struct table *table, const json_t *group)
     size_t index;
     json_t *value;
 
-    json_array_foreach (doc_at(group, "toolchains"), index, value) {
+    json_array_foreach (json_doc_at(group, "toolchains"), index, value) {
         buffer_join(&software, ", ", json_string_value(value));
         buffer_puts(&software, " toolchain");
     }
-    json_object_foreach (doc_at(group, "libraries"), name, value) {
+    json_object_foreach (json_doc_at(group, "libraries"), name, value) {
         buffer_join(&software, ", ", name);
         if (!text_equal(json_string_value(value), NEED_ANY_VERSION))
             buffer_printf(&software, " %s", json_string_value(value));
     }
-    table_cell(table, "%s", doc_text(group, "product"));
+    table_cell(table, "%s", json_doc_text(group, "product"));
     table_cell(table, "%s", buffer_text(&software));
-    table_cell(table, "%s", doc_text_or(group, "lacks", "a slot has it"));
+    table_cell(table, "%s", json_doc_text_or(group, "lacks", "a slot has it"));
 }
 
 static void fill_clocks(struct table *table, const json_t *group)
 {
-    const struct clocks clocks = clocks_decode(doc_at(group, "clocks"));
+    const struct clocks clocks = clocks_decode(json_doc_at(group, "clocks"));
 
-    table_cell(table, "%s", doc_text(group, "product"));
+    table_cell(table, "%s", json_doc_text(group, "product"));
     table_cell(table, "%s", clocks_describe(&clocks).text);
-    table_cell(table, "%s", doc_text_or(group, "lacks", "a slot has them"));
+    table_cell(table, "%s", json_doc_text_or(group, "lacks", "a slot has them"));
 }
 
 static void fill_inputs(struct table *table, const json_t *group)
 {
-    table_cell(table, "%s", doc_text(group, "product"));
+    table_cell(table, "%s", json_doc_text(group, "product"));
     table_cell(table, "%s of %s, %.1f MB",
-               text_count((int64_t)json_array_size(doc_at(group, "files"))).text,
-               doc_text(group, "problem"), doc_number(group, "bytes", 0) / 1e6);
-    table_cell(table, "%s", doc_text_or(group, "lacks", "a slot has them"));
+               text_count((int64_t)json_array_size(json_doc_at(group, "files"))).text,
+               json_doc_text(group, "problem"), json_doc_number(group, "bytes", 0) / 1e6);
+    table_cell(table, "%s", json_doc_text_or(group, "lacks", "a slot has them"));
 }
 
 /* `fill` writes the cells after the count of records. */
@@ -83,7 +83,7 @@ static void print_groups(const json_t *groups, const char *titles,
     table_start(&table, titles);
     for (size_t i = 0; i < count && i < ROWS_SHOWN_MAX; i++) {
         table_cell(&table, "%s",
-                   text_count(doc_integer(json_array_get(groups, i), "records", 0)).text);
+                   text_count(json_doc_integer(json_array_get(groups, i), "records", 0)).text);
         fill(&table, json_array_get(groups, i));
     }
     table_finish(&table);
@@ -93,8 +93,8 @@ static void print_groups(const json_t *groups, const char *titles,
 
 static void print_report(const json_t *report)
 {
-    const int64_t records = doc_integer(report, "records", 0);
-    const int64_t blocked = doc_integer(report, "blocked_records", 0);
+    const int64_t records = json_doc_integer(report, "records", 0);
+    const int64_t blocked = json_doc_integer(report, "blocked_records", 0);
     struct table table;
 
     if (records == 0) {
@@ -104,21 +104,22 @@ static void print_report(const json_t *report)
     command_print("%s record%s: %s runnable, %s blocked.\n", text_count(records).text,
                   text_plural(records), text_count(records - blocked).text,
                   text_count(blocked).text);
-    forecast_print(doc_at(report, "estimate"));
-    print_groups(doc_at(report, "needs"), ">RUNNABLE|NEEDS|FLEET", fill_need);
+    forecast_print(json_doc_at(report, "estimate"));
+    print_groups(json_doc_at(report, "needs"), ">RUNNABLE|NEEDS|FLEET", fill_need);
     /* One runnable need says it all. */
-    if (blocked > 0 || json_array_size(doc_at(report, "needs")) > 1) {
-        print_groups(doc_at(report, "environments"), ">RECORDS|PRODUCT|ENVIRONMENT|FLEET",
+    if (blocked > 0 || json_array_size(json_doc_at(report, "needs")) > 1) {
+        print_groups(json_doc_at(report, "environments"), ">RECORDS|PRODUCT|ENVIRONMENT|FLEET",
                      fill_environment);
-        print_groups(doc_at(report, "clocks"), ">RECORDS|PRODUCT|CLOCKS|FLEET", fill_clocks);
+        print_groups(json_doc_at(report, "clocks"), ">RECORDS|PRODUCT|CLOCKS|FLEET", fill_clocks);
     }
-    print_groups(doc_at(report, "inputs"), ">RECORDS|PRODUCT|INPUT FILES|FLEET", fill_inputs);
+    print_groups(json_doc_at(report, "inputs"), ">RECORDS|PRODUCT|INPUT FILES|FLEET", fill_inputs);
     if (blocked == 0)
         return;
     command_print("\n");
     table_start(&table, ">BLOCKED|REASON|REMEDY");
     for (enum block block = 0; block < BLOCK_COUNT; block++) {
-        const int64_t count = doc_integer(doc_at(report, "blocked"), block_names[block], 0);
+        const int64_t count =
+            json_doc_integer(json_doc_at(report, "blocked"), block_names[block], 0);
         AUTO_FREE char *remedy = plan_remedy(block, "RECORD");
 
         if (count == 0)

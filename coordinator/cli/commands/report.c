@@ -26,10 +26,10 @@ static int check_destination(const char *path, struct error *err)
 static void print_summary(const struct arguments *arguments, const json_t *content,
                           const char *path, size_t bytes)
 {
-    const int64_t records = doc_integer(content, "campaign.records", 0);
-    json_auto_t *summary =
-        json_pack("{ss so sI sI}", "campaign", doc_text(content, "campaign.name"), "file",
-                  doc_clean_text(path), "records", (json_int_t)records, "bytes", (json_int_t)bytes);
+    const int64_t records = json_doc_integer(content, "campaign.records", 0);
+    json_auto_t *summary = json_pack(
+        "{ss so sI sI}", "campaign", json_doc_text(content, "campaign.name"), "file",
+        json_doc_clean_text(path), "records", (json_int_t)records, "bytes", (json_int_t)bytes);
 
     if (!cli_print_json(arguments, summary))
         command_print("Wrote %s (%s record%s, %s kB). Open it in a browser.\n", path,

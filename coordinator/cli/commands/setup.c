@@ -49,7 +49,7 @@ void setup_note(struct setup *setup, const char *format, ...)
     va_start(values, format);
     (void)vsnprintf(text, sizeof(text), format, values);
     va_end(values);
-    json_array_append_new(setup->made, doc_clean_text(text));
+    json_array_append_new(setup->made, json_doc_clean_text(text));
 }
 
 static struct login *find_login(const struct logins *logins, const char *user)
@@ -191,10 +191,10 @@ static void report(const struct arguments *arguments, const struct setup *setup,
     json_t *files = json_object();
 
     EACH (login, *logins)
-        json_object_set_new(files, login->user, doc_clean_text(login->path));
+        json_object_set_new(files, login->user, json_doc_clean_text(login->path));
 
     json_auto_t *document = json_pack("{ss sO so ss so}", "database", setup->database, "made",
-                                      setup->made, "coordinator", doc_clean_text(endpoint),
+                                      setup->made, "coordinator", json_doc_clean_text(endpoint),
                                       "coordinator_key", key, "url_files", files);
     if (cli_print_json(arguments, document))
         return;

@@ -5,7 +5,7 @@
 
 static void add_span(struct table *table, const json_t *row, const char *path)
 {
-    const double seconds = doc_number(row, path, 0);
+    const double seconds = json_doc_number(row, path, 0);
 
     table_cell(table, "%s", seconds > 0 ? text_span((int64_t)(seconds * 1000)).text : "-");
 }
@@ -25,13 +25,13 @@ static void print_campaigns(const json_t *campaigns)
     json_array_foreach (campaigns, index, row) {
         const char *state = snapshot_state(row);
 
-        table_cell(&table, "%s", doc_text(row, "name"));
+        table_cell(&table, "%s", json_doc_text(row, "name"));
         table_cell(&table, "%s", state);
         if (text_index(held_up, state) >= 0)
             table_tone(&table, TONE_WARNING);
-        table_cell(&table, "%s", doc_text(row, "target"));
+        table_cell(&table, "%s", json_doc_text(row, "target"));
         for (size_t i = 0; i < COUNT_OF(counts); i++)
-            table_cell(&table, "%s", text_count(doc_integer(row, counts[i], 0)).text);
+            table_cell(&table, "%s", text_count(json_doc_integer(row, counts[i], 0)).text);
         add_span(&table, row, "spent_seconds");
     }
     table_finish(&table);
@@ -46,11 +46,11 @@ static void print_estimates(const json_t *campaigns)
     json_array_foreach (campaigns, index, row) {
         AUTO(buffer_free) struct buffer text = {0};
 
-        forecast_describe(doc_at(row, "estimate"), &text);
+        forecast_describe(json_doc_at(row, "estimate"), &text);
         if (text.size == 0)
             continue;
         command_print("%s", gap);
-        command_say("", "Campaign %s. %s", doc_text(row, "name"), text.data);
+        command_say("", "Campaign %s. %s", json_doc_text(row, "name"), text.data);
         gap = "";
     }
 }
@@ -60,7 +60,7 @@ static int list(const struct arguments *arguments, struct store *store, struct e
     json_auto_t *leader = store_ask(store, err, SQL_LEADER_STATUS);
     json_auto_t *slots = leader ? store_ask(store, err, SQL_SLOTS_ONLINE) : NULL;
     json_auto_t *campaigns = slots ? store_ask(store, err, SQL_CAMPAIGNS_LIST, P_TEXT(NULL)) : NULL;
-    const bool leading = doc_flag(json_array_get(leader, 0), "leading");
+    const bool leading = json_doc_flag(json_array_get(leader, 0), "leading");
     size_t index;
     json_t *row;
 
@@ -99,7 +99,7 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     if (!store || (watching && watch(arguments, &store, &request, err) < 0))
         return -1;
-    return name ? progress_show(arguments, store, name, watching, err)
+    return name ? campaign_view_show(arguments, store, name, watching, err)
                 : list(arguments, store, err);
 }
 

@@ -14,14 +14,14 @@ static json_t *index_envelopes(const json_t *facts)
     size_t index;
     json_t *record;
 
-    json_array_foreach (doc_at(facts, "records"), index, record) {
-        const json_t *reruns = doc_at(record, "reruns");
+    json_array_foreach (json_doc_at(facts, "records"), index, record) {
+        const json_t *reruns = json_doc_at(record, "reruns");
         json_t *envelopes = json_object();
 
         for (size_t i = 0; i < json_array_size(reruns); i++)
-            json_object_set(envelopes, doc_text(json_array_get(reruns, i), "envelope"),
+            json_object_set(envelopes, json_doc_text(json_array_get(reruns, i), "envelope"),
                             json_array_get(reruns, i));
-        json_object_set_new(records, doc_text(record, "record"), envelopes);
+        json_object_set_new(records, json_doc_text(record, "record"), envelopes);
     }
     return records;
 }
@@ -30,9 +30,10 @@ static json_t *index_envelopes(const json_t *facts)
  */
 static const char *describe_change(const json_t *then, const json_t *now)
 {
-    if (!text_equal(doc_text(now, "verdict"), doc_text(then, "verdict")))
+    if (!text_equal(json_doc_text(now, "verdict"), json_doc_text(then, "verdict")))
         return "leaves out";
-    return doc_at(then, "set_aside") && !doc_at(now, "set_aside") ? "no longer sets aside" : NULL;
+    return json_doc_at(then, "set_aside") && !json_doc_at(now, "set_aside") ? "no longer sets aside"
+                                                                            : NULL;
 }
 
 static int find_dropped(struct audit *audit, const char *earlier, struct error *err)
@@ -56,8 +57,8 @@ static int find_dropped(struct audit *audit, const char *earlier, struct error *
             if (change)
                 audit_add_problem(audit, FOLDER_FACTS,
                                   "it %s the %s rerun %" PRId64 " of %s, which %s lists", change,
-                                  doc_text(rerun, "verdict"), doc_integer(rerun, "id", 0), record,
-                                  earlier);
+                                  json_doc_text(rerun, "verdict"), json_doc_integer(rerun, "id", 0),
+                                  record, earlier);
         }
     }
     return 0;
@@ -78,20 +79,20 @@ static void print_levels(const json_t *levels)
     for (size_t i = 0; i < json_array_size(levels) && i < SHOWN_MAX; i++) {
         const json_t *row = json_array_get(levels, i);
 
-        table_cell(&table, "%s", digest_short(doc_text(row, "record")).text);
-        table_cell(&table, "%s", doc_text(row, "name"));
-        table_cell(&table, "%" PRId64, doc_integer(row, "reruns", 0));
-        table_cell(&table, "%s%s", doc_text(row, "level"),
-                   doc_flag(row, "disputed") ? ", disputed" : "");
-        table_cell(&table, "%s", doc_text(row, "level_without_voids"));
-        table_cell(&table, "%s", doc_text(row, "level_without_word"));
+        table_cell(&table, "%s", digest_short(json_doc_text(row, "record")).text);
+        table_cell(&table, "%s", json_doc_text(row, "name"));
+        table_cell(&table, "%" PRId64, json_doc_integer(row, "reruns", 0));
+        table_cell(&table, "%s%s", json_doc_text(row, "level"),
+                   json_doc_flag(row, "disputed") ? ", disputed" : "");
+        table_cell(&table, "%s", json_doc_text(row, "level_without_voids"));
+        table_cell(&table, "%s", json_doc_text(row, "level_without_word"));
     }
     table_finish(&table);
     print_rest(json_array_size(levels));
 }
 
 /* A long list ends with counts, so that no kind can hide in it. */
-static void print_word(const json_t *word)
+static void print_assumptions(const json_t *assumptions)
 {
     json_auto_t *kinds = json_object();
     const char *kind;
@@ -99,19 +100,20 @@ static void print_word(const json_t *word)
     size_t index;
 
     command_print("\nOn the operator's word:\n");
-    json_array_foreach (word, index, value) {
-        if (doc_at(value, "record"))
-            doc_tally(kinds, doc_text(value, "kind"), 1);
+    json_array_foreach (assumptions, index, value) {
+        if (json_doc_at(value, "record"))
+            json_doc_tally(kinds, json_doc_text(value, "kind"), 1);
         if (index >= SHOWN_MAX)
             continue;
         command_print("  ");
-        if (doc_at(value, "record"))
-            command_print("%s, rerun %" PRId64 ": ", digest_short(doc_text(value, "record")).text,
-                          doc_integer(value, "rerun", 0));
-        command_print("%s\n", doc_text(value, "text"));
+        if (json_doc_at(value, "record"))
+            command_print("%s, rerun %" PRId64 ": ",
+                          digest_short(json_doc_text(value, "record")).text,
+                          json_doc_integer(value, "rerun", 0));
+        command_print("%s\n", json_doc_text(value, "text"));
     }
-    print_rest(json_array_size(word));
-    json_object_foreach (json_array_size(word) > SHOWN_MAX ? kinds : NULL, kind, value)
+    print_rest(json_array_size(assumptions));
+    json_object_foreach (json_array_size(assumptions) > SHOWN_MAX ? kinds : NULL, kind, value)
         command_print("  %s of the kind %s\n", text_count(json_integer_value(value)).text, kind);
 }
 
@@ -124,10 +126,10 @@ static void print_passed(const struct audit *audit)
     json_t *row;
 
     json_array_foreach (audit->levels, index, row)
-        resting += text_index(level_names, doc_text(row, "level")) >
-                   text_index(level_names, doc_text(row, "level_without_word"));
+        resting += text_index(level_names, json_doc_text(row, "level")) >
+                   text_index(level_names, json_doc_text(row, "level_without_word"));
     print_levels(audit->levels);
-    print_word(audit->word);
+    print_assumptions(audit->assumptions);
     command_print("\nThe export holds: %s signature%s, %s level%s. Higher for a vouch, a void or a "
                   "name: %s.\n",
                   text_count(signatures).text, text_plural(signatures), text_count(records).text,
@@ -141,8 +143,8 @@ static int refuse(const struct audit *audit, struct error *err)
     for (size_t i = 0; i < count && i < SHOWN_MAX; i++) {
         const json_t *problem = json_array_get(audit->problems, i);
 
-        error_set(err, ERROR_FAILED, "%s: %s", doc_text(problem, "file"),
-                  doc_text(problem, "problem"));
+        error_set(err, ERROR_FAILED, "%s: %s", json_doc_text(problem, "file"),
+                  json_doc_text(problem, "problem"));
         command_report(err);
     }
     return FAIL(err, "the export %s does not hold: %zu problem%s%s", audit->folder, count,
@@ -172,7 +174,7 @@ static int run(const struct arguments *arguments, struct error *err)
     json_auto_t *report =
         json_pack("{sb sO sO* sO* sO*}", "holds", holds, "problems", audit.problems, "records",
                   holds ? audit.levels : NULL, "reruns", holds ? audit.verdicts : NULL,
-                  "operators_word", holds ? audit.word : NULL);
+                  "operators_word", holds ? audit.assumptions : NULL);
     if (!cli_print_json(arguments, report) && holds)
         print_passed(&audit);
     return holds ? EXIT_DONE : refuse(&audit, err);

@@ -13,14 +13,14 @@ static int void_rerun(struct act *act, int64_t id, struct error *err)
     if (!rerun)
         return FAIL(err, "there is no rerun %" PRId64 "; `reprise explain RECORD` lists a record's",
                     id);
-    if (doc_text(rerun, "actor"))
+    if (json_doc_text(rerun, "actor"))
         return FAIL(err, "rerun %" PRId64 " was voided already, by %s: %s", id,
-                    doc_text(rerun, "actor"), doc_text_or(rerun, "reason", ""));
+                    json_doc_text(rerun, "actor"), json_doc_text_or(rerun, "reason", ""));
     TEXT_FORMAT(subject, "%" PRId64, id);
-    act_record(act, "void", subject, doc_text(rerun, "verdict"));
+    act_record(act, "void", subject, json_doc_text(rerun, "verdict"));
     batch_add(act->batch, SQL_RERUN_VOID, P_INTEGER(id));
     return act_commit(
-        act, batch_add(act->batch, SQL_RECORD_STANDING, P_TEXT(doc_text(rerun, "run_digest"))),
+        act, batch_add(act->batch, SQL_RECORD_STANDING, P_TEXT(json_doc_text(rerun, "run_digest"))),
         err);
 }
 
@@ -38,10 +38,10 @@ static int run(const struct arguments *arguments, struct error *err)
     if (cli_print_json(arguments, act.report))
         return EXIT_DONE;
 
-    const char *verdict = doc_text(act.report, "detail");
+    const char *verdict = json_doc_text(act.report, "detail");
     command_print("Voided rerun %" PRId64 " (%s). Record %s is now %s%s.\n", id, verdict,
-                  doc_text(act.report, "name"), doc_text(act.report, "evidence_level"),
-                  doc_flag(act.report, "disputed") ? ", and disputed" : "");
+                  json_doc_text(act.report, "name"), json_doc_text(act.report, "evidence_level"),
+                  json_doc_flag(act.report, "disputed") ? ", and disputed" : "");
     if (verdict_weight((enum verdict)text_index(verdict_names, verdict)) >= WEIGHT_REFUTING)
         command_print("The coordinator raises it if the other reruns now suffice.\n");
     return EXIT_DONE;

@@ -28,13 +28,13 @@ struct change {
 static int hold_worker(struct act *act, struct change *change, struct error *err)
 {
     json_auto_t *found = store_ask(act->store, err, SQL_WORKER_HOLD, P_TEXT(change->worker));
-    const char *state = doc_text(json_array_get(found, 0), "state");
+    const char *state = json_doc_text(json_array_get(found, 0), "state");
 
     if (!found)
         return -1;
     if (!state)
         return hint_no_worker(act->store, change->worker, err);
-    change->attempts = doc_integer(json_array_get(found, 0), "attempts", 0);
+    change->attempts = json_doc_integer(json_array_get(found, 0), "attempts", 0);
     change->state = act_next_state(rules, change->act, state);
     return change->state
                ? 0
@@ -48,8 +48,8 @@ static bool keeps_link(const struct change *change)
 
 static void print_consequences(const struct change *change, const json_t *report)
 {
-    const int64_t reruns = doc_integer(report, "reruns", 0);
-    const int64_t lowered = doc_integer(report, "levels_lowered", 0);
+    const int64_t reruns = json_doc_integer(report, "reruns", 0);
+    const int64_t lowered = json_doc_integer(report, "levels_lowered", 0);
 
     if (change->attempts > 0)
         command_print(keeps_link(change) ? "It goes on with %s attempt%s.\n"
@@ -67,7 +67,7 @@ static void print_consequences(const struct change *change, const json_t *report
 static int add_evidence(struct act *act, const struct change *change, struct error *err)
 {
     json_auto_t *counts = store_ask(act->store, err, SQL_WORKER_EVIDENCE, P_TEXT(change->worker),
-                                    P_INTEGER(doc_integer(act->report, "id", 0)));
+                                    P_INTEGER(json_doc_integer(act->report, "id", 0)));
 
     if (!counts)
         return FAIL_WRAP(err, "the act stands, but the worker's reruns cannot be counted");
@@ -113,16 +113,16 @@ static int check_keys_are_new(struct act *act, const char *link_key, const char 
         return FAIL(err,
                     "the %s worker %s has had one of these keys; make two new ones with "
                     "`reprise-worker init` in a new folder",
-                    doc_text(owner, "state"), doc_text(owner, "name"));
+                    json_doc_text(owner, "state"), json_doc_text(owner, "name"));
     return owners ? 0 : -1;
 }
 
 static int run_rotate(const struct arguments *arguments, struct error *err)
 {
-    json_auto_t *identity = doc_read(arguments->operands.items[0], IDENTITY_BYTES_MAX, err);
-    const char *link_key = doc_text_or(identity, "link_key", "");
-    const char *signing_key = doc_text_or(identity, "signing_key", "");
-    struct change change = {"rotate", doc_text(identity, "name")};
+    json_auto_t *identity = json_doc_read(arguments->operands.items[0], IDENTITY_BYTES_MAX, err);
+    const char *link_key = json_doc_text_or(identity, "link_key", "");
+    const char *signing_key = json_doc_text_or(identity, "signing_key", "");
+    struct change change = {"rotate", json_doc_text(identity, "name")};
     AUTO(act_close) struct act act = {0};
     struct public_key key;
 

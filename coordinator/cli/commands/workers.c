@@ -16,23 +16,24 @@ static char *join_texts(const json_t *list)
 /* A worker that has never joined has no slots, and gets one row without. */
 static void add_row(struct table *table, const json_t *worker, const json_t *slot)
 {
-    AUTO_FREE char *approved = join_texts(doc_at(worker, "hardware"));
-    const struct clocks clocks = {doc_integer(slot, "locked_sm_mhz", 0),
-                                  doc_integer(slot, "locked_memory_mhz", 0)};
+    AUTO_FREE char *approved = join_texts(json_doc_at(worker, "hardware"));
+    const struct clocks clocks = {json_doc_integer(slot, "locked_sm_mhz", 0),
+                                  json_doc_integer(slot, "locked_memory_mhz", 0)};
 
-    table_cell(table, "%s", doc_text(worker, "name"));
-    table_cell(table, "%s", doc_text(worker, "state"));
-    table_cell(table, "%s", slot ? text_count(doc_integer(slot, "slot", 0)).text : "-");
-    table_cell(table, "%s", doc_text_or(slot, "device_name", approved));
+    table_cell(table, "%s", json_doc_text(worker, "name"));
+    table_cell(table, "%s", json_doc_text(worker, "state"));
+    table_cell(table, "%s", slot ? text_count(json_doc_integer(slot, "slot", 0)).text : "-");
+    table_cell(table, "%s", json_doc_text_or(slot, "device_name", approved));
     table_cell(table, "%s",
-               text_equal(doc_text(slot, "kind"), "cuda") ? clocks_describe(&clocks).text : "-");
-    if (doc_at(slot, "job_id"))
-        table_cell(table, "%s, job %" PRId64, doc_text(slot, "state"),
-                   doc_integer(slot, "job_id", 0));
-    else if (doc_text(slot, "reason"))
-        table_cell(table, "%s: %s", doc_text(slot, "state"), doc_text(slot, "reason"));
+               text_equal(json_doc_text(slot, "kind"), "cuda") ? clocks_describe(&clocks).text
+                                                               : "-");
+    if (json_doc_at(slot, "job_id"))
+        table_cell(table, "%s, job %" PRId64, json_doc_text(slot, "state"),
+                   json_doc_integer(slot, "job_id", 0));
+    else if (json_doc_text(slot, "reason"))
+        table_cell(table, "%s: %s", json_doc_text(slot, "state"), json_doc_text(slot, "reason"));
     else
-        table_cell(table, "%s", doc_text_or(slot, "state", "never joined"));
+        table_cell(table, "%s", json_doc_text_or(slot, "state", "never joined"));
 }
 
 static int run_list(const struct arguments *arguments, struct error *err)
@@ -51,7 +52,7 @@ static int run_list(const struct arguments *arguments, struct error *err)
         command_print("There is no worker yet; see `reprise workers approve --help`.\n");
     table_start(&table, "WORKER|STATE|>SLOT|DEVICE|CLOCKS|NOW");
     json_array_foreach (workers, index, worker) {
-        const json_t *slots = doc_at(worker, "slots");
+        const json_t *slots = json_doc_at(worker, "slots");
 
         for (size_t i = 0; i == 0 || i < json_array_size(slots); i++)
             add_row(&table, worker, json_array_get(slots, i));
@@ -64,7 +65,7 @@ static int run_list(const struct arguments *arguments, struct error *err)
 static int state_hardware(struct store *store, const struct strings *words, json_t *identity,
                           struct error *err)
 {
-    const json_t *own = doc_at(identity, "hardware");
+    const json_t *own = json_doc_at(identity, "hardware");
     AUTO(strings_free) struct strings known = {0};
     AUTO(strings_free) struct strings stated = {0};
     struct error warning;
@@ -81,14 +82,14 @@ static int state_hardware(struct store *store, const struct strings *words, json
             command_report(&warning);
         strings_add(&stated, name ? name : *word);
     }
-    json_object_set_new(identity, "hardware", doc_from_strings(&stated));
+    json_object_set_new(identity, "hardware", json_doc_from_strings(&stated));
     return 0;
 }
 
 static int run_approve(const struct arguments *arguments, struct error *err)
 {
     const char *path = arguments->operands.items[0];
-    json_auto_t *identity = doc_read(path, IDENTITY_BYTES_MAX, err);
+    json_auto_t *identity = json_doc_read(path, IDENTITY_BYTES_MAX, err);
     AUTO(strings_free) struct strings hardware = {0};
     AUTO_STORE struct store *store = identity ? cli_connect(arguments, err) : NULL;
     AUTO_FREE char *actor = cli_actor();
@@ -102,9 +103,9 @@ static int run_approve(const struct arguments *arguments, struct error *err)
     if (approval_store(store, identity, actor, err) < 0)
         return FAIL_WRAP(err, "%s", text_equal(path, "-") ? "standard input" : path);
 
-    AUTO_FREE char *approved = join_texts(doc_at(identity, "hardware"));
+    AUTO_FREE char *approved = join_texts(json_doc_at(identity, "hardware"));
     if (!cli_print_json(arguments, identity))
-        command_print("Approved worker %s for %s.\n", doc_text(identity, "name"), approved);
+        command_print("Approved worker %s for %s.\n", json_doc_text(identity, "name"), approved);
     return EXIT_DONE;
 }
 

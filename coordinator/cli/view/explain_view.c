@@ -50,21 +50,22 @@ static void say_take(const char *label, char *text)
 
 static void print_claim(const json_t *report)
 {
-    const double claimed_ns = doc_number(report, "claimed_ns", 0);
-    const double band = doc_number(report, "band", 0);
+    const double claimed_ns = json_doc_number(report, "claimed_ns", 0);
+    const double band = json_doc_number(report, "band", 0);
 
-    command_say("", "%s", doc_text_or(report, "title", doc_text(report, "name")));
-    say("Record", "%s", doc_text(report, "run_digest"));
-    say("", "%s, from %s, observed %s", doc_text(report, "name"),
-        doc_text_or(report, "source", "an unnamed source"), doc_text(report, "observed_on"));
+    command_say("", "%s", json_doc_text_or(report, "title", json_doc_text(report, "name")));
+    say("Record", "%s", json_doc_text(report, "run_digest"));
+    say("", "%s, from %s, observed %s", json_doc_text(report, "name"),
+        json_doc_text_or(report, "source", "an unnamed source"),
+        json_doc_text(report, "observed_on"));
     say("Claim", "%s on %s", claimed_ns > 0 ? text_latency(claimed_ns).text : "none",
-        doc_text_or(report, "hardware", "unknown hardware"));
-    say("Level", "%s%s", doc_text(report, "evidence_level"),
-        doc_flag(report, "disputed") ? ", and disputed" : "");
-    if (doc_text(report, "profile") && claimed_ns > 0)
-        say("Profile", "%s: a match lies within %.0f%%, from %s to %s", doc_text(report, "profile"),
-            100 * band, text_latency(claimed_ns / (1 + band)).text,
-            text_latency(claimed_ns * (1 + band)).text);
+        json_doc_text_or(report, "hardware", "unknown hardware"));
+    say("Level", "%s%s", json_doc_text(report, "evidence_level"),
+        json_doc_flag(report, "disputed") ? ", and disputed" : "");
+    if (json_doc_text(report, "profile") && claimed_ns > 0)
+        say("Profile", "%s: a match lies within %.0f%%, from %s to %s",
+            json_doc_text(report, "profile"), 100 * band,
+            text_latency(claimed_ns / (1 + band)).text, text_latency(claimed_ns * (1 + band)).text);
 }
 
 static void print_binding(const json_t *report)
@@ -72,46 +73,50 @@ static void print_binding(const json_t *report)
     size_t index;
     json_t *vouch;
 
-    say("Source", "%s", doc_text_or(report, "source_digest", "no published source"));
-    if (doc_text(report, "binding"))
-        say("Package", "%s (%s), binding: %s", doc_text(report, "solution"),
-            digest_short(doc_text(report, "solution_digest")).text, doc_text(report, "binding"));
-    if (doc_at(report, "tolerance"))
+    say("Source", "%s", json_doc_text_or(report, "source_digest", "no published source"));
+    if (json_doc_text(report, "binding"))
+        say("Package", "%s (%s), binding: %s", json_doc_text(report, "solution"),
+            digest_short(json_doc_text(report, "solution_digest")).text,
+            json_doc_text(report, "binding"));
+    if (json_doc_at(report, "tolerance"))
         say("", "%g%% of the elements must lie within %g + %g × the reference",
-            100 * doc_number(report, "tolerance.required_matched_ratio", 0),
-            doc_number(report, "tolerance.max_atol", 0),
-            doc_number(report, "tolerance.max_rtol", 0));
-    json_array_foreach (doc_at(report, "vouches"), index, vouch)
+            100 * json_doc_number(report, "tolerance.required_matched_ratio", 0),
+            json_doc_number(report, "tolerance.max_atol", 0),
+            json_doc_number(report, "tolerance.max_rtol", 0));
+    json_array_foreach (json_doc_at(report, "vouches"), index, vouch)
         say("Vouched", "%s by %s on %.10s: \"%s\"",
-            digest_short(doc_text(vouch, "solution_digest")).text, doc_text(vouch, "vouched_by"),
-            doc_text(vouch, "vouched_at"), doc_text(vouch, "statement"));
-    if (doc_text(report, "need"))
-        say("Needs", "%s; %s", doc_text(report, "need"),
-            doc_text_or(report, "waiting", "a slot fits"));
+            digest_short(json_doc_text(vouch, "solution_digest")).text,
+            json_doc_text(vouch, "vouched_by"), json_doc_text(vouch, "vouched_at"),
+            json_doc_text(vouch, "statement"));
+    if (json_doc_text(report, "need"))
+        say("Needs", "%s; %s", json_doc_text(report, "need"),
+            json_doc_text_or(report, "waiting", "a slot fits"));
 }
 
 static void print_lapse(const json_t *rerun)
 {
-    const char *reason = doc_text(rerun, "lapse_reason");
+    const char *reason = json_doc_text(rerun, "lapse_reason");
 
-    if (text_equal(doc_text(rerun, "lapse"), "contradicted"))
+    if (text_equal(json_doc_text(rerun, "lapse"), "contradicted"))
         say("", "a later import shows that the vouched code is not the record's");
-    else if (text_equal(doc_text(rerun, "lapse"), "wrong_profile"))
+    else if (text_equal(json_doc_text(rerun, "lapse"), "wrong_profile"))
         say("", "it ran under %s, which has proved to be the wrong profile for the record",
-            doc_text(rerun, "profile"));
+            json_doc_text(rerun, "profile"));
     else
         say("", "%s by %s on %.10s%s%s%s",
-            text_equal(doc_text(rerun, "lapse"), "voided") ? "voided" : "its worker was revoked",
-            doc_text_or(rerun, "lapsed_by", "an operator"), doc_text_or(rerun, "lapsed_at", "?"),
-            reason ? ": \"" : "", reason ? reason : "", reason ? "\"" : "");
+            text_equal(json_doc_text(rerun, "lapse"), "voided") ? "voided"
+                                                                : "its worker was revoked",
+            json_doc_text_or(rerun, "lapsed_by", "an operator"),
+            json_doc_text_or(rerun, "lapsed_at", "?"), reason ? ": \"" : "", reason ? reason : "",
+            reason ? "\"" : "");
 }
 
 /* A reason that quotes the message has its first line. */
 static void print_message(const json_t *rerun)
 {
-    AUTO_FREE char *message = xstrdup(doc_text_or(rerun, "message", ""));
+    AUTO_FREE char *message = xstrdup(json_doc_text_or(rerun, "message", ""));
     const bool quoted =
-        text_starts_with(doc_text_or(rerun, "reason", ""), doc_text(rerun, "status"));
+        text_starts_with(json_doc_text_or(rerun, "reason", ""), json_doc_text(rerun, "status"));
     size_t count = 0;
     char *rest = NULL;
 
@@ -121,47 +126,47 @@ static void print_message(const json_t *rerun)
             say("", "%s", line);
     if (count > MESSAGE_LINES_MAX)
         say("", "… and %zu more; see --json, or `reprise logs %" PRId64 "`",
-            count - MESSAGE_LINES_MAX, doc_integer(rerun, "job_id", 0));
+            count - MESSAGE_LINES_MAX, json_doc_integer(rerun, "job_id", 0));
 }
 
 static void print_circumstances(const json_t *rerun)
 {
-    const char *reason = doc_text(rerun, "reason");
+    const char *reason = json_doc_text(rerun, "reason");
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (doc_at(rerun, "low_ns"))
+    if (json_doc_at(rerun, "low_ns"))
         buffer_printf(&text, "%s to %s, %" PRId64 " trials; ", cli_latency(rerun, "low_ns").text,
-                      cli_latency(rerun, "high_ns").text, doc_integer(rerun, "trials", 0));
-    buffer_printf(&text, "%s %.6s at %s/%" PRId64, doc_text(rerun, "device_name"),
-                  doc_text(rerun, "device_hash") + strlen(DIGEST_PREFIX), doc_text(rerun, "worker"),
-                  doc_integer(rerun, "slot", 0));
-    if (doc_text(rerun, "python.name"))
-        buffer_printf(&text, ", Python environment %s", doc_text(rerun, "python.name"));
-    say("", "%s, job %" PRId64, text.data, doc_integer(rerun, "job_id", 0));
+                      cli_latency(rerun, "high_ns").text, json_doc_integer(rerun, "trials", 0));
+    buffer_printf(&text, "%s %.6s at %s/%" PRId64, json_doc_text(rerun, "device_name"),
+                  json_doc_text(rerun, "device_hash") + strlen(DIGEST_PREFIX),
+                  json_doc_text(rerun, "worker"), json_doc_integer(rerun, "slot", 0));
+    if (json_doc_text(rerun, "python.name"))
+        buffer_printf(&text, ", Python environment %s", json_doc_text(rerun, "python.name"));
+    say("", "%s, job %" PRId64, text.data, json_doc_integer(rerun, "job_id", 0));
     if (reason)
         say("", "%.*s", (int)strcspn(reason, "\n"), reason);
-    else if (text_equal(doc_text(rerun, "verdict"), "inconclusive"))
+    else if (text_equal(json_doc_text(rerun, "verdict"), "inconclusive"))
         say("", "the interval crosses an edge of the band");
     print_message(rerun);
-    if (doc_text(rerun, "unreadable"))
-        say("", "its envelope is damaged: %s", doc_text(rerun, "unreadable"));
-    if (doc_text(rerun, "lapse"))
+    if (json_doc_text(rerun, "unreadable"))
+        say("", "its envelope is damaged: %s", json_doc_text(rerun, "unreadable"));
+    if (json_doc_text(rerun, "lapse"))
         print_lapse(rerun);
 }
 
-static void print_rerun(const json_t *rerun, const struct band *band)
+static void print_rerun(const json_t *rerun, const struct interval_plot *band)
 {
-    const struct estimate estimate = {doc_number(rerun, "measured_ns", 0),
-                                      doc_number(rerun, "low_ns", 0),
-                                      doc_number(rerun, "high_ns", 0)};
+    const struct estimate estimate = {json_doc_number(rerun, "measured_ns", 0),
+                                      json_doc_number(rerun, "low_ns", 0),
+                                      json_doc_number(rerun, "high_ns", 0)};
     const struct label measured = cli_latency(rerun, "measured_ns");
     AUTO(buffer_free) struct buffer drawing = {0};
 
     if (band)
-        band_draw(band, &estimate, &drawing);
-    command_print("%-8" PRId64 " %-12s %*s%s %s %s\n", doc_integer(rerun, "id", 0),
-                  doc_text(rerun, "verdict"), 9 - (int)text_characters(measured.text), "",
-                  measured.text, buffer_text(&drawing), doc_text(rerun, "counts_as"));
+        interval_plot_draw(band, &estimate, &drawing);
+    command_print("%-8" PRId64 " %-12s %*s%s %s %s\n", json_doc_integer(rerun, "id", 0),
+                  json_doc_text(rerun, "verdict"), 9 - (int)text_characters(measured.text), "",
+                  measured.text, buffer_text(&drawing), json_doc_text(rerun, "counts_as"));
     print_circumstances(rerun);
 }
 
@@ -169,31 +174,32 @@ static void print_reruns(const json_t *report)
 {
     const int room =
         terminal_columns() == INT_MAX ? PIPE_BAND_COLUMNS : terminal_columns() - RERUN_COLUMNS;
-    const struct band band = {doc_number(report, "claimed_ns", 0), doc_number(report, "band", 0),
-                              room < BAND_COLUMNS_MAX ? room : BAND_COLUMNS_MAX};
-    const bool drawn = band.claimed_ns > 0 && band.width > 0 && room >= BAND_COLUMNS_MIN;
+    const struct interval_plot band = {json_doc_number(report, "claimed_ns", 0),
+                                       json_doc_number(report, "band", 0),
+                                       room < PLOT_COLUMNS_MAX ? room : PLOT_COLUMNS_MAX};
+    const bool drawn = band.claimed_ns > 0 && band.width > 0 && room >= PLOT_COLUMNS_MIN;
     AUTO(buffer_free) struct buffer heading = {0};
     size_t index;
     json_t *rerun;
 
     if (drawn)
-        band_draw_heading(&band, &heading);
-    if (json_array_size(doc_at(report, "reruns")) > 0)
+        interval_plot_draw_heading(&band, &heading);
+    if (json_array_size(json_doc_at(report, "reruns")) > 0)
         command_print("\n%-8s %-12s %9s %s COUNTS AS\n", "RERUN", "VERDICT", "MEASURED",
                       buffer_text(&heading));
-    json_array_foreach (doc_at(report, "reruns"), index, rerun)
+    json_array_foreach (json_doc_at(report, "reruns"), index, rerun)
         print_rerun(rerun, drawn ? &band : NULL);
 }
 
 static char *describe_difference(const json_t *difference)
 {
-    AUTO_FREE char *ran = doc_canonical_text(json_object_get(difference, "rerun"));
-    AUTO_FREE char *stated = doc_canonical_text(doc_at(difference, "record"));
+    AUTO_FREE char *ran = json_doc_canonical_text(json_object_get(difference, "rerun"));
+    AUTO_FREE char *stated = json_doc_canonical_text(json_doc_at(difference, "record"));
 
-    return xasprintf("%s was %s, where %s %s", doc_text(difference, "field"),
-                     doc_at(difference, "rerun") ? ran : "absent",
-                     doc_flag(difference, "dated") ? "the version of the record's date is"
-                                                   : "the record has",
+    return xasprintf("%s was %s, where %s %s", json_doc_text(difference, "field"),
+                     json_doc_at(difference, "rerun") ? ran : "absent",
+                     json_doc_flag(difference, "dated") ? "the version of the record's date is"
+                                                        : "the record has",
                      stated);
 }
 
@@ -212,13 +218,13 @@ static void print_shared(const char *label, const json_t *reruns, const char *pa
     json_t *value;
 
     json_array_foreach (reruns, index, value) {
-        for (size_t i = 0; i < json_array_size(doc_at(value, path)); i++) {
-            AUTO_FREE char *key = describe(json_array_get(doc_at(value, path), i));
+        for (size_t i = 0; i < json_array_size(json_doc_at(value, path)); i++) {
+            AUTO_FREE char *key = describe(json_array_get(json_doc_at(value, path), i));
             const char *before = json_string_value(json_object_get(sharers, key));
 
             json_object_set_new(sharers, key,
                                 json_sprintf("%s%s%" PRId64, before ? before : "",
-                                             before ? ", " : "", doc_integer(value, "id", 0)));
+                                             before ? ", " : "", json_doc_integer(value, "id", 0)));
         }
     }
     json_object_foreach (sharers, text, value) {
@@ -235,25 +241,26 @@ static void print_blocks(const json_t *blocks)
     json_t *block;
 
     json_array_foreach (blocks, index, block)
-        say(index ? "" : "Blocked", "%s: %s", doc_text(block, "reason"), doc_text(block, "cause"));
+        say(index ? "" : "Blocked", "%s: %s", json_doc_text(block, "reason"),
+            json_doc_text(block, "cause"));
     json_array_foreach (blocks, index, block) {
-        if (!text_equal(last_remedy, doc_text(block, "remedy")))
-            say(index ? "" : "Remedy", "%s", doc_text(block, "remedy"));
-        last_remedy = doc_text(block, "remedy");
+        if (!text_equal(last_remedy, json_doc_text(block, "remedy")))
+            say(index ? "" : "Remedy", "%s", json_doc_text(block, "remedy"));
+        last_remedy = json_doc_text(block, "remedy");
     }
 }
 
-void story_print(const json_t *report)
+void explain_view_print(const json_t *report)
 {
     print_claim(report);
     print_binding(report);
     print_reruns(report);
     command_print("\n");
-    print_shared("Differs", doc_at(report, "reruns"), "differences", describe_difference);
-    print_shared("Sandbox", doc_at(report, "reruns"), "sandbox.gaps", describe_gap);
-    print_blocks(doc_at(report, "blocked"));
-    if (doc_flag(report, "runnable") || json_array_size(doc_at(report, "reruns")) > 0)
-        say("Next", "%s", doc_text(report, "next"));
-    if (doc_text(report, "how"))
-        say("", "%s", doc_text(report, "how"));
+    print_shared("Differs", json_doc_at(report, "reruns"), "differences", describe_difference);
+    print_shared("Sandbox", json_doc_at(report, "reruns"), "sandbox.gaps", describe_gap);
+    print_blocks(json_doc_at(report, "blocked"));
+    if (json_doc_flag(report, "runnable") || json_array_size(json_doc_at(report, "reruns")) > 0)
+        say("Next", "%s", json_doc_text(report, "next"));
+    if (json_doc_text(report, "how"))
+        say("", "%s", json_doc_text(report, "how"));
 }

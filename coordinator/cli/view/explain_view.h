@@ -4,4 +4,4 @@
 #include "common/json/json_doc.h"
 
 /* `report` is the command's JSON. */
-void story_print(const json_t *report);
+void explain_view_print(const json_t *report);

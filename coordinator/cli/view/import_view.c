@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "coordinator/catalog/import.h"
 
-json_t *imports_start(void)
+json_t *import_view_start(void)
 {
     return json_pack("{si si si si si s[] s[]}", "manifests", 0, "records", 0, "new_records", 0,
                      "new_manifests", 0, "skipped_rows", 0, "refused", "left_out");
@@ -20,47 +20,47 @@ static void print_counts(const char *path, const struct import_counts *counts)
     command_print("\n");
 }
 
-void imports_add(const struct arguments *arguments, struct store *store,
-                 const struct intake_source *source, struct sources_progress *progress,
-                 json_t *report)
+void import_view_add(const struct arguments *arguments, struct store *store,
+                     const struct intake_source *source, struct input_progress *progress,
+                     json_t *report)
 {
     struct import_counts counts;
-    struct source_watch watch;
+    struct input_watch watch;
     struct error err;
     const struct intake_source watched =
-        sources_watch(arguments, source, doc_at(report, "left_out"), progress, &watch);
+        input_files_watch(arguments, source, json_doc_at(report, "left_out"), progress, &watch);
     const int result = import_source(store, &watched, &counts, &err);
 
-    if (sources_end(&watch, result, &err))
+    if (input_files_end(&watch, result, &err))
         return;
     if (result < 0) {
         if (err.code != ERROR_NOT_FOUND)
             error_set(&err, ERROR_FAILED, "%s\nNothing of it was stored.", err.text);
-        imports_refuse(source->name, &err, report);
+        import_view_refuse(source->name, &err, report);
         return;
     }
-    doc_tally(report, "manifests", counts.manifests);
-    doc_tally(report, "records", counts.records);
-    doc_tally(report, "new_records", counts.new_records);
-    doc_tally(report, "new_manifests", counts.new_manifests);
-    doc_tally(report, "skipped_rows", counts.skipped_rows);
+    json_doc_tally(report, "manifests", counts.manifests);
+    json_doc_tally(report, "records", counts.records);
+    json_doc_tally(report, "new_records", counts.new_records);
+    json_doc_tally(report, "new_manifests", counts.new_manifests);
+    json_doc_tally(report, "skipped_rows", counts.skipped_rows);
     if (!argument_flag(arguments, "json"))
         print_counts(file_title(source->name), &counts);
 }
 
-void imports_refuse(const char *name, const struct error *why, json_t *report)
+void import_view_refuse(const char *name, const struct error *why, json_t *report)
 {
-    json_array_append_new(
-        doc_at(report, "refused"),
-        json_pack("{so so}", "name", doc_clean_text(name), "error", doc_clean_text(why->text)));
+    json_array_append_new(json_doc_at(report, "refused"),
+                          json_pack("{so so}", "name", json_doc_clean_text(name), "error",
+                                    json_doc_clean_text(why->text)));
     command_report(why);
 }
 
-int imports_finish(const struct arguments *arguments, const json_t *report)
+int import_view_finish(const struct arguments *arguments, const json_t *report)
 {
-    const int status =
-        sources_sum_up(doc_at(report, "left_out"), doc_integer(report, "manifests", 0));
+    const int status = input_files_sum_up(json_doc_at(report, "left_out"),
+                                          json_doc_integer(report, "manifests", 0));
 
     cli_print_json(arguments, report);
-    return json_array_size(doc_at(report, "refused")) > 0 ? EXIT_FAILED : status;
+    return json_array_size(json_doc_at(report, "refused")) > 0 ? EXIT_FAILED : status;
 }

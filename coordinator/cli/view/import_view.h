@@ -3,13 +3,13 @@
 
 #include "coordinator/cli/input_files.h"
 
-json_t *imports_start(void);
+json_t *import_view_start(void);
 
 /* Imports one, and says at once how it went. */
-void imports_add(const struct arguments *arguments, struct store *store,
-                 const struct intake_source *source, struct sources_progress *progress,
-                 json_t *report);
-void imports_refuse(const char *name, const struct error *why, json_t *report);
+void import_view_add(const struct arguments *arguments, struct store *store,
+                     const struct intake_source *source, struct input_progress *progress,
+                     json_t *report);
+void import_view_refuse(const char *name, const struct error *why, json_t *report);
 
 /* Prints the report with --json, and returns the exit status. */
-int imports_finish(const struct arguments *arguments, const json_t *report);
+int import_view_finish(const struct arguments *arguments, const json_t *report);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* -1 or `columns` off the scale. */
-static int column_of(const struct band *band, double ns)
+static int column_of(const struct interval_plot *band, double ns)
 {
     const int middle = band->columns / 2;
     const int half_band = middle / 3;
@@ -12,17 +12,17 @@ static int column_of(const struct band *band, double ns)
     return (int)lround(fmax(-1, fmin(band->columns, place)));
 }
 
-static int low_edge(const struct band *band)
+static int low_edge(const struct interval_plot *band)
 {
     return column_of(band, band->claimed_ns / (1 + band->width));
 }
 
-static int high_edge(const struct band *band)
+static int high_edge(const struct interval_plot *band)
 {
     return column_of(band, band->claimed_ns * (1 + band->width));
 }
 
-static const char *background(const struct band *band, int column)
+static const char *background(const struct interval_plot *band, int column)
 {
     if (column == low_edge(band) || column == high_edge(band))
         return column == low_edge(band) ? "[" : "]";
@@ -31,7 +31,7 @@ static const char *background(const struct band *band, int column)
     return column > low_edge(band) && column < high_edge(band) ? "·" : " ";
 }
 
-void band_draw_heading(const struct band *band, struct buffer *line)
+void interval_plot_draw_heading(const struct interval_plot *band, struct buffer *line)
 {
     const struct label low = text_latency(band->claimed_ns / (1 + band->width));
     const struct label high = text_latency(band->claimed_ns * (1 + band->width));
@@ -43,7 +43,8 @@ void band_draw_heading(const struct band *band, struct buffer *line)
                   gap, "", high.text, after > 0 ? after : 0, "");
 }
 
-void band_draw(const struct band *band, const struct estimate *estimate, struct buffer *line)
+void interval_plot_draw(const struct interval_plot *band, const struct estimate *estimate,
+                        struct buffer *line)
 {
     const bool measured = estimate->measured_ns > 0;
     const int point = measured ? column_of(band, estimate->measured_ns) : 0;

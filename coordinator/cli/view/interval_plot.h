@@ -6,18 +6,19 @@
 #include "common/profile/timings.h"
 
 enum {
-    BAND_COLUMNS_MIN = 31,
-    BAND_COLUMNS_MAX = 73
+    PLOT_COLUMNS_MIN = 31,
+    PLOT_COLUMNS_MAX = 73
 };
 
-struct band {
+struct interval_plot {
     double claimed_ns;
     double width; /* The profile's b. */
     int columns;
 };
 
 /* Each appends `columns` characters. The heading has the band's two edges in figures. */
-void band_draw_heading(const struct band *band, struct buffer *line);
+void interval_plot_draw_heading(const struct interval_plot *band, struct buffer *line);
 
 /* An estimate that is zeroed leaves the band empty, and one that is off the scale is an arrow. */
-void band_draw(const struct band *band, const struct estimate *estimate, struct buffer *line);
+void interval_plot_draw(const struct interval_plot *band, const struct estimate *estimate,
+                        struct buffer *line);

@@ -1,10 +1,10 @@
 -- The records whose profile has been replaced since they were given jobs in a lane. Their further
 -- jobs go to the new lane. If the old profile was `wrong` for them, their reruns in that lane lapse.
--- Only `reprise migrate` writes here; see upgrade.h.
+-- Only `reprise migrate` writes here, from rows whose keys stay; see upgrade.h.
 CREATE TABLE profile_change (
-    lane_id bigint NOT NULL REFERENCES lane,
-    run_digest text COLLATE "C" NOT NULL REFERENCES record,
-    new_lane_id bigint NOT NULL REFERENCES lane,
+    lane_id bigint NOT NULL,
+    run_digest text COLLATE "C" NOT NULL,
+    new_lane_id bigint NOT NULL,
     wrong boolean NOT NULL,
     PRIMARY KEY (lane_id, run_digest)
 );

@@ -131,7 +131,7 @@ static int print_identities(const struct arguments *arguments, struct error *err
     for (int64_t i = 0; i < simulation.workers; i++) {
         const struct pose pose = pose_make(simulation.prefix, i);
         json_auto_t *identity = pose_identity(&pose);
-        AUTO_FREE char *line = doc_canonical_text(identity);
+        AUTO_FREE char *line = json_doc_canonical_text(identity);
 
         puts(line);
     }

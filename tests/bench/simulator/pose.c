@@ -99,7 +99,7 @@ static void script_prepare(struct script *script, int64_t samples)
         return;
 
     json_auto_t *slot = any_slot();
-    AUTO_FREE char *slot_text = doc_canonical_text(slot);
+    AUTO_FREE char *slot_text = json_doc_canonical_text(slot);
     script_free(script);
     *script = (struct script){script->latency_ns, xstrdup(slot_text + 1), samples};
     for (struct buffer *text = script->trials; text < script->trials + POSE_VARIANTS; text++) {
@@ -115,13 +115,13 @@ static void script_prepare(struct script *script, int64_t samples)
 static void write_statement(const struct pose *pose, const struct script *script,
                             const json_t *order, const json_t *record, struct buffer *text)
 {
-    const struct digest subject = doc_digest_at(record, "record");
-    const int64_t slot = doc_integer(order, "slot", 0);
+    const struct digest subject = json_doc_digest_at(record, "record");
+    const int64_t slot = json_doc_integer(order, "slot", 0);
     struct nonce salt;
     size_t place;
     json_t *index;
 
-    TEXT_COPY(salt.text, doc_text(order, "salt"));
+    TEXT_COPY(salt.text, json_doc_text(order, "salt"));
     buffer_printf(
         text,
         "{\"_type\":\"https://in-toto.io/Statement/v1\",\"subject\":[{\"name\":\"record\","
@@ -131,13 +131,13 @@ static void write_statement(const struct pose *pose, const struct script *script
         "s\","
         "\"device\":\"%s\",\"slot\":{\"index\":%" PRId64 ",%s,\"health\":{\"sm_mhz\":[%d,%d],"
         "\"memory_mhz\":[%d,%d]},\"finished_at\":\"%s\",\"status\":\"passed\",\"cases\":[",
-        digest_hex(&subject), doc_integer(order, "attempt", 0), doc_text(order, "nonce"),
-        doc_text(order, "problem"), doc_text(order, "solution"), doc_text(order, "profile_digest"),
-        doc_text(record, "binding"), order_salted(&salt, "").text,
-        order_salted(&salt, pose->name.text).text,
+        digest_hex(&subject), json_doc_integer(order, "attempt", 0), json_doc_text(order, "nonce"),
+        json_doc_text(order, "problem"), json_doc_text(order, "solution"),
+        json_doc_text(order, "profile_digest"), json_doc_text(record, "binding"),
+        order_salted(&salt, "").text, order_salted(&salt, pose->name.text).text,
         order_salted(&salt, device_id(pose, slot).text).text, slot, script->slot_rest, SM_MHZ,
         SM_MHZ, MEMORY_MHZ, MEMORY_MHZ, clock_timestamp().text);
-    json_array_foreach (doc_at(record, "cases"), place, index) {
+    json_array_foreach (json_doc_at(record, "cases"), place, index) {
         const struct buffer *trials = &script->trials[place % POSE_VARIANTS];
 
         buffer_printf(text, "%s{\"index\":%d,\"trials\":", place > 0 ? "," : "",
@@ -181,9 +181,9 @@ void pose_result(const struct pose *pose, struct script *script, const json_t *o
     size_t index;
     json_t *record;
 
-    script_prepare(script, doc_integer(order, "profile.rounds", 1) *
-                               doc_integer(order, "profile.samples", 1));
-    json_array_foreach (doc_at(order, "records"), index, record) {
+    script_prepare(script, json_doc_integer(order, "profile.rounds", 1) *
+                               json_doc_integer(order, "profile.samples", 1));
+    json_array_foreach (json_doc_at(order, "records"), index, record) {
         AUTO(buffer_free) struct buffer statement = {0};
 
         write_statement(pose, script, order, record, &statement);

@@ -118,8 +118,8 @@ static struct attempt *find(const struct worker *worker, int64_t id)
 
 static int take_job(struct worker *worker, json_t *order, struct error *err)
 {
-    const int64_t id = doc_integer(order, "attempt", 0);
-    const int64_t slot = doc_integer(order, "slot", -1);
+    const int64_t id = json_doc_integer(order, "attempt", 0);
+    const int64_t slot = json_doc_integer(order, "slot", -1);
 
     if (slot < 0 || slot >= worker->simulation->slots)
         return FAIL(err, "attempt %" PRId64 " is for a slot that it does not have", id);
@@ -263,8 +263,8 @@ static void start(struct worker *worker, struct attempt *attempt)
 {
     const struct simulation *simulation = worker->simulation;
     const int64_t free_ns = worker->free_ns[attempt->slot];
-    const json_t *record = json_array_get(doc_at(attempt->order, "records"), 0);
-    const int64_t cases = (int64_t)json_array_size(doc_at(record, "cases"));
+    const json_t *record = json_array_get(json_doc_at(attempt->order, "records"), 0);
+    const int64_t cases = (int64_t)json_array_size(json_doc_at(record, "cases"));
 
     worker->running[attempt->slot] = true;
     attempt->started_ns = free_ns > attempt->received_ns ? free_ns : attempt->received_ns;

@@ -187,12 +187,13 @@ static void check_stored(const struct tables *tables, const struct model_result 
 void check_message(int worker, const struct message *message)
 {
     const struct tables *tables = tables_now();
-    const int id = (int)doc_integer(message->order, "attempt", message->attempt);
+    const int id = (int)json_doc_integer(message->order, "attempt", message->attempt);
     const struct attempt_row *row = &tables->attempts[id <= tables->attempt_count ? id : 0];
     const struct model_result *result = worker_result(worker, id);
 
     if (message->type == MESSAGE_JOB &&
-        (row->worker != worker || !text_equal(row->nonce.text, doc_text(message->order, "nonce"))))
+        (row->worker != worker ||
+         !text_equal(row->nonce.text, json_doc_text(message->order, "nonce"))))
         fail("sent before the commit: the job of attempt %d", id);
     if (message->type == MESSAGE_ACK && !*row->result.text)
         fail("acknowledged and not stored: the result of attempt %d", id);

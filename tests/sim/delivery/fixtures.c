@@ -74,7 +74,7 @@ unsigned fixtures_records(const json_t *list)
     unsigned records = 0;
 
     for (size_t i = 0; i < json_array_size(list); i++)
-        records |= 1U << fixtures_record(doc_text(json_array_get(list, i), "record"));
+        records |= 1U << fixtures_record(json_doc_text(json_array_get(list, i), "record"));
     return records;
 }
 

@@ -129,7 +129,7 @@ void network_step(void)
 
     TRACE("w%d %s c%d: %s %d", packet->worker + 1, packet->upward ? "->" : "<-",
           packet->coordinator + 1, message_type_names[packet->message.type],
-          (int)doc_integer(packet->message.order, "attempt", packet->message.attempt));
+          (int)json_doc_integer(packet->message.order, "attempt", packet->message.attempt));
     if (packet->upward && link) {
         enqueue(&link->inbox, packet);
         if (link->watched)

@@ -13,15 +13,16 @@ struct reading {
     struct record_state *records[RECORDS];
 };
 
-static struct worker *worker_at(const struct fleet *fleet, int index)
+static struct fleet_worker *worker_at(const struct fleet *fleet, int index)
 {
     return fleet_find(fleet, fixtures.names[index]);
 }
 
-void facts_read_workers(const struct rows *rows, struct fleet *fleet)
+void turn_read_workers(const struct rows *rows, struct fleet *fleet)
 {
     for (int i = 0; i < world.worker_count; i++) {
-        struct worker *worker = fleet_enrol(fleet, i + 1, fixtures.names[i], fixtures.names[i]);
+        struct fleet_worker *worker =
+            fleet_enrol(fleet, i + 1, fixtures.names[i], fixtures.names[i]);
 
         if (worker->admitted && rows->snapshot->revoked[i])
             fleet_dismiss(fleet, worker, "the worker was revoked");
@@ -34,14 +35,14 @@ void facts_read_workers(const struct rows *rows, struct fleet *fleet)
     }
 }
 
-void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
+void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
 {
     const struct tables *tables = rows->snapshot;
 
     for (int id = 1; id <= tables->attempt_count; id++) {
         const struct attempt_row *row = &tables->attempts[id];
         const struct job_row *job = &tables->jobs[row->job];
-        struct worker *worker = worker_at(fleet, row->worker);
+        struct fleet_worker *worker = worker_at(fleet, row->worker);
 
         if (row->ending == ENDING_NONE)
             *LIST_ADD(&worker->leases) = (struct lease){
@@ -58,8 +59,8 @@ void facts_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fl
     }
 }
 
-struct turn_rows facts_ask_turn(struct batch *batch, const struct turn *turn, const json_t *heads,
-                                enum scope scope)
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
+                               enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
@@ -111,7 +112,7 @@ static int compare_lanes(const void *left, const void *right)
 static const json_t *head_of(const struct rows *rows, int lane)
 {
     for (size_t i = 0; i < json_array_size(rows->lists[1]); i++)
-        if (doc_integer(json_array_get(rows->lists[1], i), "lane", 0) == lane)
+        if (json_doc_integer(json_array_get(rows->lists[1], i), "lane", 0) == lane)
             return json_array_get(rows->lists[1], i);
     return NULL;
 }
@@ -128,7 +129,7 @@ static void read_lanes(struct reading *reading, const struct rows *rows)
         const int lane = tables->jobs[id].lane;
 
         if (tables->jobs[id].state != JOB_QUEUED ||
-            (rows->lists[1] && id < doc_integer(head_of(rows, lane), "floor", INT32_MAX)))
+            (rows->lists[1] && id < json_doc_integer(head_of(rows, lane), "floor", INT32_MAX)))
             continue;
         open[lane] = campaign_may_spend(tables_campaign_of(tables, id));
         first_jobs[lane] = id;
@@ -249,7 +250,7 @@ static void read_jobs(struct reading *reading, const struct rows *rows, unsigned
     bool answered[JOBS_MAX + 1] = {0};
 
     for (int lane = 1; lane <= tables->lane_count; lane++)
-        wanted[lane] = (int)doc_integer(head_of(rows, lane), "jobs", unasked);
+        wanted[lane] = (int)json_doc_integer(head_of(rows, lane), "jobs", unasked);
     for (size_t i = 0; i < json_array_size(rows->lists[0]); i++) {
         answered[answered_job(rows, i)] = true;
         shared |= tables->jobs[answered_job(rows, i)].records;
@@ -258,7 +259,7 @@ static void read_jobs(struct reading *reading, const struct rows *rows, unsigned
         const struct job_row *row = &tables->jobs[id];
         const bool queued = row->state == JOB_QUEUED;
         const bool at_head = queued && row->not_before_ms <= rows->at_ms &&
-                             id >= doc_integer(head_of(rows, row->lane), "floor", 0) &&
+                             id >= json_doc_integer(head_of(rows, row->lane), "floor", 0) &&
                              !(row->records & running) && wanted[row->lane]-- > 0;
 
         if (reading->lanes[row->lane] &&
@@ -295,25 +296,25 @@ static void read_attempts(const struct reading *reading, const struct rows *rows
             json_array_append_new(records, json_string(fixtures.records[record].text));
         if (reading->jobs[row->job])
             *LIST_ADD(&reading->turn->attempts) =
-                (struct attempt){id,
-                                 reading->jobs[row->job],
-                                 *tables_witness(rows->snapshot, id),
-                                 row->nonce,
-                                 records,
-                                 row->result,
-                                 row->refused};
+                (struct answered_attempt){id,
+                                          reading->jobs[row->job],
+                                          *tables_witness(rows->snapshot, id),
+                                          row->nonce,
+                                          records,
+                                          row->result,
+                                          row->refused};
     }
 }
 
-int facts_read_turn(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
-                    struct error *err)
+int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
+              struct error *err)
 {
     const unsigned reviewed = rows->reviews ? tables_records_to_review(rows->reviews->snapshot) : 0;
     struct reading reading = {turn};
 
     (void)err;
     if (rows->workers) {
-        facts_read_workers(rows->workers, fleet);
+        turn_read_workers(rows->workers, fleet);
         read_cancelled(rows->cancelled->snapshot, fleet);
     }
     read_lanes(&reading, rows->lanes);

@@ -1,4 +1,4 @@
-/* The double of ledger.h. A decision that the real statements would refuse fails the seed: those
+/* The double of writer.h. A decision that the real statements would refuse fails the seed: those
  * guards are a second line, which the leader must never need. */
 #include "coordinator/store/turn_write.h"
 
@@ -68,11 +68,11 @@ static struct change *change_of(const struct decision *decision)
     if (decision->kind == DECISION_LEASE) {
         const json_t *order = decision->lease.order;
 
-        change->attempt =
-            (struct attempt_row){change->job, change->worker, (int)doc_integer(order, "slot", 0),
-                                 fixtures_records(doc_at(order, "records")),
-                                 .deadline_ms = doc_integer(order, "deadline_ms", 0)};
-        TEXT_COPY(change->attempt.nonce.text, doc_text(order, "nonce"));
+        change->attempt = (struct attempt_row){
+            change->job, change->worker, (int)json_doc_integer(order, "slot", 0),
+            fixtures_records(json_doc_at(order, "records")),
+            .deadline_ms = json_doc_integer(order, "deadline_ms", 0)};
+        TEXT_COPY(change->attempt.nonce.text, json_doc_text(order, "nonce"));
     } else if (decision->kind == DECISION_END_ATTEMPT) {
         change->reason = reason_of(decision);
     } else if (decision->kind == DECISION_STORE_RERUN) {
@@ -103,7 +103,7 @@ struct change *change_joined(int64_t worker, const char *session)
     return change;
 }
 
-/* The real ledger writes decisions by kind, and relies on this. */
+/* The real writer writes decisions by kind, and relies on this. */
 static bool clash(const struct decision *earlier, const struct decision *later)
 {
     if (later->kind == DECISION_MOVE_JOB)
@@ -115,7 +115,7 @@ static bool clash(const struct decision *earlier, const struct decision *later)
            (earlier->kind == DECISION_LEASE || earlier->kind == later->kind);
 }
 
-void ledger_write(struct batch *batch, const struct turn *turn, int64_t epoch)
+void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
 {
     (void)epoch;
     EACH (decision, turn->decisions) {

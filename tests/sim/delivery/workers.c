@@ -223,7 +223,7 @@ void worker_step(int index)
 
 static void take_job(struct model *model, const json_t *order)
 {
-    const int64_t attempt = doc_integer(order, "attempt", 0);
+    const int64_t attempt = json_doc_integer(order, "attempt", 0);
     struct held *held = model->held;
 
     if (attempt > ATTEMPTS_MAX || model->seen[attempt] || find(model, attempt))
@@ -236,14 +236,14 @@ static void take_job(struct model *model, const json_t *order)
     model->used += held == model->held + model->used;
     memset(held, 0, sizeof(*held)); /* A result's padding is among its bytes. */
     held->stage = STAGE_WAITING;
-    held->package = fixtures_package(doc_text(order, "problem"));
-    held->deadline_ms = now_ms(model) + doc_integer(order, "deadline_ms", 0);
+    held->package = fixtures_package(json_doc_text(order, "problem"));
+    held->deadline_ms = now_ms(model) + json_doc_integer(order, "deadline_ms", 0);
     held->result.key = (uint8_t)(model->index + 1);
     held->result.worker = (uint8_t)model->index;
-    held->result.slot = (uint8_t)doc_integer(order, "slot", 0);
-    held->result.records = (uint8_t)fixtures_records(doc_at(order, "records"));
+    held->result.slot = (uint8_t)json_doc_integer(order, "slot", 0);
+    held->result.records = (uint8_t)fixtures_records(json_doc_at(order, "records"));
     held->result.attempt = (int32_t)attempt;
-    TEXT_COPY(held->result.nonce.text, doc_text(order, "nonce"));
+    TEXT_COPY(held->result.nonce.text, json_doc_text(order, "nonce"));
 }
 
 void worker_receive(int index, const struct message *message)

@@ -43,7 +43,7 @@ def test_a_turn_reaches_attempts_by_key_though_none_was_live_when_it_planned(
             connection.execute(MORE_HISTORY)
             connection.execute("VACUUM ANALYZE attempt, running_record")
         connection.execute(queries_of("leader")["leader_session"])
-        for name, query in (queries_of("turn") | queries_of("ledger")).items():
+        for name, query in (queries_of("turn_read") | queries_of("turn_write")).items():
             connection.pgconn.exec_(f"PREPARE {name} AS {query}".encode())
             nulls = ", ".join("null" for _ in set(re.findall(r"\$\d+", query)))
             call = f"EXPLAIN (FORMAT JSON) EXECUTE {name}" + (nulls and f"({nulls})")

@@ -311,5 +311,7 @@ def test_stray_missing_and_odd_files_and_other_versions_fail(forgery):
     assert list(problems) == ["bundle.yaml", "levels.csv", "evidence.sql", "evidence-2.sql"]
     assert "the limit of 1024 MiB" in problems["evidence.sql"]
 
-    forgery.facts["version"] = 2
-    forgery.fails("export.json", "use the release of Reprise that wrote it")
+    for key in ("version", "rules_version", "edition"):
+        forgery.facts[key] += 1
+        forgery.fails("export.json", "use the release of Reprise that wrote it")
+        forgery.facts[key] -= 1

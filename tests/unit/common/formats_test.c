@@ -93,7 +93,7 @@ TEST(a_line_is_read_as_leniently_as_its_source_reads_it)
     assert_string_equal(only->inputs.items[0].description, "a mask");
     assert_true(only->inputs.items[1].scalar && only->inputs.items[1].value == 0.5);
     assert_true(!only->outputs.items[0].scalar && only->outputs.items[0].count == 1);
-    assert_int_equal(doc_integer(only->axes, "extra", 0), 2);
+    assert_int_equal(json_doc_integer(only->axes, "extra", 0), 2);
     assert_true(only->tolerance.matched_ratio == 0.99);
 }
 
@@ -241,7 +241,7 @@ TEST(a_task_brings_its_shared_files_and_is_named_after_its_leaderboard)
                         "shared");
     assert_int_equal(problem->cases.count, 2);
     assert_string_equal(sample_canonical(problem->cases.items->axes), "{\"n\":4}");
-    assert_string_equal(doc_text(problem->cases.items->line, "kind"), "x");
+    assert_string_equal(json_doc_text(problem->cases.items->line, "kind"), "x");
     assert_string_equal(program_entry_digest(&package->solutions.items[0]->program).text,
                         digest_of("import triton\r\n", 15).text);
     assert_string_equal(needs_of(package), "python anywhere python pytorch triton");

@@ -6,7 +6,7 @@
 
 static json_t *parse(const char *text, struct error *err)
 {
-    return sample_take(doc_parse(sample_quote(text), strlen(text), 1, err));
+    return sample_take(json_doc_parse(sample_quote(text), strlen(text), 1, err));
 }
 
 static json_t *parse_yaml(const char *text, struct error *err)
@@ -133,10 +133,10 @@ TEST(yaml_that_json_cannot_say_is_refused_with_its_line)
 
 TEST(a_shape_names_the_path_of_the_bad_value)
 {
-    const struct shape *shape =
+    const struct json_schema *shape =
         OBJECT(MUST("list", LIST_OF(OBJECT(MUST("n", INTEGER_IN(1, 9))), 1, 2)),
                MAY("map", MAP_OF(TEXT_UP_TO(2), ONE_OF("x", "y"))),
-               MAY("open", OPEN_OBJECT(MAY("at", &shape_instant))));
+               MAY("open", OPEN_OBJECT(MAY("at", &schema_instant))));
     static const char *const rows[][2] = {
         {"map={'éé': 'x'}; open={'at': null, 'more': 1}", "done"},
         {"open={'at': '2028-02-29T23:59:59.5Z'}", "done"},
@@ -153,9 +153,10 @@ TEST(a_shape_names_the_path_of_the_bad_value)
     struct error err;
 
     EACH (row, ROWS(rows))
-        assert_refused(shape_check(sample_edit(sample_json("{'list': [{'n': 1}]}"), (*row)[0]),
-                                   shape, "", &err),
-                       (*row)[1]);
+        assert_refused(
+            json_schema_check(sample_edit(sample_json("{'list': [{'n': 1}]}"), (*row)[0]), shape,
+                              "", &err),
+            (*row)[1]);
 }
 
 int main(void)

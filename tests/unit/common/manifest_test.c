@@ -36,7 +36,7 @@ static json_t *protocol(void)
 
 static json_t *environment(void)
 {
-    return doc_at(sample_slot(""), "environment");
+    return json_doc_at(sample_slot(""), "environment");
 }
 
 static json_t *run(void)
@@ -93,7 +93,7 @@ TEST(the_lists_under_support_are_sets)
 
     digest_for(implementation);
     assert_string_equal(
-        sample_canonical(doc_at(implementation, "spec.support")),
+        sample_canonical(json_doc_at(implementation, "spec.support")),
         sample_quote("{'dtypes':[],'hardwareArchitectures':['a','b'],'layouts':['X','y']}"));
 }
 
@@ -141,12 +141,12 @@ TEST(an_invalid_manifest_is_refused_with_its_path)
 TEST(a_manifest_ends_at_one_mebibyte)
 {
     json_t *document = sample_edit(environment(), "spec.software.libraries={'a': '1'}");
-    json_t *libraries = doc_at(document, "spec.software.libraries");
+    json_t *libraries = json_doc_at(document, "spec.software.libraries");
     const size_t room = MANIFEST_BYTES_MAX - strlen(sample_canonical(document));
     struct error err;
 
     json_object_set(libraries, sample_repeat("b", room - strlen(",'':'1'")),
-                    doc_at(libraries, "a"));
+                    json_doc_at(libraries, "a"));
     assert_int_equal(strlen(sample_canonical(document)), MANIFEST_BYTES_MAX);
     assert_done(check(document, "", &err));
     assert_refused(check(document, "metadata.name='samples'", &err), "limit of 1 MiB");
@@ -167,7 +167,7 @@ TEST(the_claim_is_the_primary_statistic_or_else_a_score_in_its_unit)
     };
 
     EACH (row, ROWS(rows))
-        assert_int_equal(manifest_claim_ns(sample_edit(doc_at(run(), "spec"), row->edits)),
+        assert_int_equal(manifest_claim_ns(sample_edit(json_doc_at(run(), "spec"), row->edits)),
                          row->ns);
 }
 

@@ -285,10 +285,10 @@ TEST(a_bundle_passes_intake_and_holds_all_that_its_run_names)
     assert_done(MADE(bundle));
     assert_done(intake_file(sample_write("bundle.json", sample_canonical(bundle)),
                             &(struct intake){keep, kept}, &err));
-    const json_t *run = doc_at(kept, digest.text);
+    const json_t *run = json_doc_at(kept, digest.text);
     assert_int_equal(manifest_claim_ns(run), 20);
     EACH (link, ROWS(links))
-        assert_non_null(doc_at(kept, doc_text(run, *link)));
+        assert_non_null(json_doc_at(kept, json_doc_text(run, *link)));
 }
 
 int main(void)

@@ -82,10 +82,11 @@ static void every_shipped_profile_is_pinned(void **state)
 
     (void)state;
     json_array_foreach (shipped, index, document) {
-        const struct digest digest = doc_digest(document);
+        const struct digest digest = json_doc_digest(document);
 
         if (index >= COUNT_OF(pins) || !text_equal(digest.text, pins[index].digest))
-            fail_msg("row %zu must pin %s to %s", index, doc_text(document, "name"), digest.text);
+            fail_msg("row %zu must pin %s to %s", index, json_doc_text(document, "name"),
+                     digest.text);
     }
 }
 

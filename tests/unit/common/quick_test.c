@@ -49,7 +49,8 @@ TEST(what_is_skimmed_is_what_jansson_reads)
                "{}[],:\"\\ \n\x01\x7f\x80\xc3"
                "0019.-+eEab",
                &seed, &bytes);
-        json_auto_t *quick = skim_document(&(struct skim){bytes.data, bytes.data + bytes.size});
+        json_auto_t *quick =
+            json_fast_document(&(struct json_fast){bytes.data, bytes.data + bytes.size});
         json_auto_t *plain = parse_plainly(&bytes);
         if (quick && !json_equal(quick, plain))
             fail_msg("%s", bytes.data);
@@ -72,8 +73,8 @@ TEST(skimmed_samples_are_those_that_are_decoded)
         struct error err;
 
         damage(text, "[],0019.-e", &seed, &bytes);
-        struct skim skim = {bytes.data, bytes.data + bytes.size};
-        if (!timings_skim(&skim, &quick) || skim.at != skim.end)
+        struct json_fast fast = {bytes.data, bytes.data + bytes.size};
+        if (!timings_skim(&fast, &quick) || fast.at != fast.end)
             continue;
 
         json_auto_t *cases = parse_plainly(&bytes);
@@ -98,7 +99,7 @@ TEST(too_few_trials_and_unequal_ones_are_not_skimmed)
         AUTO(timings_free) struct timings timings = {0};
         const char *text = sample_quote(*row);
 
-        assert_false(timings_skim(&(struct skim){text, text + strlen(text)}, &timings));
+        assert_false(timings_skim(&(struct json_fast){text, text + strlen(text)}, &timings));
     }
 }
 

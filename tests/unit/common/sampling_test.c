@@ -108,7 +108,7 @@ static void the_most_samples_of_a_job_fit_in_a_result(void **state)
     free(samples.items);
 
     json_auto_t *encoded = timings_encode(&timings);
-    AUTO_FREE char *text = doc_canonical_text(encoded);
+    AUTO_FREE char *text = json_doc_canonical_text(encoded);
     const size_t in_base64 = strlen(text) * 4 / 3;
     assert_true(JOB_SAMPLES_MAX / PROFILE_SAMPLES_MAX * in_base64 < RESULT_BYTES_MAX * 3 / 4);
 }

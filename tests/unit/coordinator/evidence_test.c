@@ -30,7 +30,7 @@ static json_t *make_statement(size_t record, const char *edits)
     json_t *statement =
         sample_statement(&order, record, digest_of("h", 1), digest_of("d", 1), 1000);
 
-    json_t *messages = messages_conceal(sample_edit(doc_at(statement, "predicate"), edits));
+    json_t *messages = messages_conceal(sample_edit(json_doc_at(statement, "predicate"), edits));
 
     if (messages)
         json_object_set_new(statement, MESSAGES_KEY, messages);
@@ -73,7 +73,8 @@ TEST(a_result_needs_its_workers_signature_over_these_very_bytes)
 
     assert_refused(open_both(sealed(1, ""), sample_seal(make_statement(0, ""), 2), &err),
                    "envelope 2: the signature does not hold");
-    json_object_set(envelope, "payload", doc_at(sample_json(sealed(0, "detail='x'")), "payload"));
+    json_object_set(envelope, "payload",
+                    json_doc_at(sample_json(sealed(0, "detail='x'")), "payload"));
     assert_refused(open_both(sealed(1, ""), sample_canonical(envelope), &err), "does not hold");
 
     static const char *const rows[][2] = {
@@ -105,7 +106,7 @@ TEST(free_text_is_signed_by_its_digest_and_travels_beside_the_payload)
     assert_done(envelope_open(envelope.data, envelope.size, &key, &statement, &err));
     assert_null(strstr(envelope.data, "on node"));
     assert_null(strstr(statement.data, "on node"));
-    assert_null(strstr(statement.data, doc_text(messages, "salt")));
+    assert_null(strstr(statement.data, json_doc_text(messages, "salt")));
     assert_done(rerun_decode(statement.data, statement.size, &rerun, &err));
     assert_string_equal(rerun.health.unread, "(message not included)");
     assert_done(rerun_read_messages(&rerun, messages, &err));
@@ -179,7 +180,7 @@ TEST(the_signature_covers_all_that_a_verdict_rests_on)
             sample_json(sample_seal(sample_edit(make_statement(0, ""), *edit), 1));
         json_t *envelope = sample_json(sealed(0, ""));
 
-        json_object_set(envelope, "payload", doc_at(altered, "payload"));
+        json_object_set(envelope, "payload", json_doc_at(altered, "payload"));
         assert_refused(open_both(sealed(1, ""), sample_canonical(envelope), &err), "does not hold");
     }
 }
@@ -214,7 +215,8 @@ TEST(a_rerun_that_is_incomplete_or_differs_from_its_order_is_refused)
 TEST(a_rerun_has_at_most_nine_trials)
 {
     json_t *statement = make_statement(1, "");
-    json_t *trials = doc_at(json_array_get(doc_at(statement, "predicate.cases"), 0), "trials");
+    json_t *trials =
+        json_doc_at(json_array_get(json_doc_at(statement, "predicate.cases"), 0), "trials");
     struct error err;
 
     while (json_array_size(trials) < 9)
@@ -229,7 +231,7 @@ static const char *judge(const char *edits, const char *need_edits, double claim
     const char *statement = sample_canonical(make_statement(0, edits));
     const struct profile profile = make_order().profile;
     const struct need need = sample_need(need_edits);
-    const struct request request = {&profile, &need, digest_of("h", 1), digest_of("d", 1)};
+    const struct verdict_request request = {&profile, &need, digest_of("h", 1), digest_of("d", 1)};
     AUTO(rerun_free) struct rerun rerun = {0};
     struct error err;
 

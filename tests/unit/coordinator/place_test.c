@@ -16,7 +16,7 @@ enum {
 /* Lanes and jobs are found by their ids, from 1. A lane is a campaign. */
 struct world {
     struct fleet fleet;
-    struct notes notes;
+    struct placement_state placing;
     struct turn turn;
     int64_t now_ms;
     int64_t mute; /* The worker that is not heard. */
@@ -39,7 +39,7 @@ static void world_destroy(void *thing)
     struct world *world = thing;
 
     fleet_clear(&world->fleet);
-    notes_clear(&world->notes);
+    placement_clear(&world->placing);
     turn_free(&world->turn);
     free(world->jobs);
     free(world);
@@ -52,7 +52,7 @@ static struct world *world_make(void)
 
     world->jobs = xcalloc(JOBS_MAX + 1, sizeof(*world->jobs));
     world->fleet.lease_ms = 30000;
-    world->turn.notes = &world->notes;
+    world->turn.placing = &world->placing;
     for (int id = 1; id <= LANES_MAX; id++)
         world->lanes[id] = (struct lane){
             id, id, LEVEL_VERIFIED, true, sample_profile("sol-execbench-v1.1"), sample_need("")};
@@ -76,11 +76,12 @@ static struct job *queue(struct world *world, int lane, size_t count)
     return &entry->job;
 }
 
-static struct worker *join(struct world *world, const char *name, int slots, const char *edits)
+static struct fleet_worker *join(struct world *world, const char *name, int slots,
+                                 const char *edits)
 {
     struct fleet *fleet = &world->fleet;
-    const struct worker *known = fleet_find(fleet, name);
-    struct worker *worker =
+    const struct fleet_worker *known = fleet_find(fleet, name);
+    struct fleet_worker *worker =
         fleet_enrol(fleet, known ? known->id : (int64_t)fleet->workers.count + 1, name, name);
     json_t *list = sample_json("[]");
     struct error err;
@@ -98,7 +99,7 @@ static void commit(struct world *world, const struct decision *decision, struct 
 {
     if (decision->kind == DECISION_LEASE) {
         world->jobs[decision->job->id].deadline_ms =
-            doc_integer(decision->lease.order, "deadline_ms", 0);
+            json_doc_integer(decision->lease.order, "deadline_ms", 0);
         buffer_join(story, ", ",
                     sample_text("%d to %s", (int)decision->job->id, decision->worker->name));
     }
@@ -146,13 +147,13 @@ static const char *step(struct world *world)
     EACH (decision, turn->decisions)
         commit(world, decision, &story);
     turn_free(turn);
-    turn->notes = &world->notes;
+    turn->placing = &world->placing;
     return arena_take(sample_arena(), buffer_release(&story));
 }
 
 #define expect(story) assert_string_equal(step(world), story)
 
-static struct lease *lease_of(const struct worker *worker, int64_t job)
+static struct lease *lease_of(const struct fleet_worker *worker, int64_t job)
 {
     EACH (lease, worker->leases)
         if (lease->job == job)
@@ -162,15 +163,15 @@ static struct lease *lease_of(const struct worker *worker, int64_t job)
 }
 
 /* What a result does to the fleet. */
-static void finish(struct world *world, struct worker *worker, int64_t job)
+static void finish(struct world *world, struct fleet_worker *worker, int64_t job)
 {
     world->turn.now_ms = world->now_ms;
-    notes_advance(&world->notes, &world->fleet, world->now_ms);
+    placement_advance(&world->placing, &world->fleet, world->now_ms);
     turn_end_attempt(&world->turn, worker, lease_of(worker, job), ENDING_RESULT, NULL);
     world->jobs[job].job.state = JOB_DONE;
 }
 
-static void run_slot(struct world *world, struct worker *worker, int slot)
+static void run_slot(struct world *world, struct fleet_worker *worker, int slot)
 {
     const struct lease *first = NULL;
 
@@ -209,7 +210,7 @@ static void assert_even(const struct world *world)
 TEST(only_a_slot_that_asks_holds_a_job_ahead_and_only_one)
 {
     struct world *world = world_make();
-    struct worker *ann = join(world, "ann", 1, AHEAD);
+    struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
 
     join(world, "bob", 1, "");
     queue(world, 1, 5);
@@ -235,7 +236,7 @@ TEST(no_job_is_held_ahead_while_a_slot_that_fits_is_idle)
 }
 
 /* Ann runs job 1 and holds 3 ahead, and Bob runs 2. */
-static struct world *world_with_a_job_ahead(struct worker **ann, struct worker **bob)
+static struct world *world_with_a_job_ahead(struct fleet_worker **ann, struct fleet_worker **bob)
 {
     struct world *world = world_make();
 
@@ -248,8 +249,8 @@ static struct world *world_with_a_job_ahead(struct worker **ann, struct worker *
 
 TEST(a_job_held_ahead_moves_to_a_slot_that_has_nothing_else_to_do)
 {
-    struct worker *ann;
-    struct worker *bob;
+    struct fleet_worker *ann;
+    struct fleet_worker *bob;
     struct world *world = world_with_a_job_ahead(&ann, &bob);
 
     queue(world, 1, 1);
@@ -264,8 +265,8 @@ TEST(a_job_held_ahead_moves_to_a_slot_that_has_nothing_else_to_do)
 
 TEST(a_job_that_has_started_is_not_taken_back)
 {
-    struct worker *ann;
-    struct worker *bob;
+    struct fleet_worker *ann;
+    struct fleet_worker *bob;
     struct world *world = world_with_a_job_ahead(&ann, &bob);
 
     finish(world, bob, 2);
@@ -277,8 +278,8 @@ TEST(a_job_that_has_started_is_not_taken_back)
 
 TEST(a_job_that_may_have_started_unheard_is_not_taken_back)
 {
-    struct worker *ann;
-    struct worker *bob;
+    struct fleet_worker *ann;
+    struct fleet_worker *bob;
     struct world *world = world_with_a_job_ahead(&ann, &bob);
 
     world->mute = ann->id;
@@ -297,8 +298,8 @@ TEST(a_job_that_may_have_started_unheard_is_not_taken_back)
 
 TEST(a_job_held_ahead_does_not_start_after_its_campaign_has_stopped)
 {
-    struct worker *ann;
-    struct worker *bob;
+    struct fleet_worker *ann;
+    struct fleet_worker *bob;
     struct world *world = world_with_a_job_ahead(&ann, &bob);
 
     *LIST_ADD(&world->turn.stopped) = 2;
@@ -311,7 +312,7 @@ TEST(a_higher_priority_displaces_a_long_job_held_ahead_and_no_short_one)
 {
     for (int64_t job_ms = 4999; job_ms <= 5000; job_ms++) {
         struct world *world = world_make();
-        struct worker *ann = join(world, "ann", 1, AHEAD);
+        struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
 
         queue(world, 1, 3);
         expect("1 to ann, 2 to ann");
@@ -332,7 +333,7 @@ TEST(a_higher_priority_displaces_a_long_job_held_ahead_and_no_short_one)
 TEST(a_job_that_waits_has_all_its_own_time_and_no_more)
 {
     struct world *world = world_make();
-    struct worker *ann = join(world, "ann", 1, AHEAD);
+    struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
 
     queue(world, 1, 4);
     expect("1 to ann, 2 to ann");
@@ -351,7 +352,7 @@ TEST(a_lost_worker_costs_the_job_that_it_only_held_no_fault)
 {
     for (int listed = 0; listed < 2; listed++) {
         struct world *world = world_make();
-        struct worker *ann = join(world, "ann", 1, AHEAD);
+        struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
 
         queue(world, 1, 1);
         expect("1 to ann");
@@ -368,7 +369,7 @@ TEST(a_lost_worker_costs_the_job_that_it_only_held_no_fault)
 TEST(a_budget_that_may_not_last_gets_no_job_ahead)
 {
     struct world *world = world_make();
-    struct worker *ann = join(world, "ann", 1, AHEAD);
+    struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
 
     world->lanes[1].budget_ms = 3500;
     queue(world, 1, 9);
@@ -383,8 +384,8 @@ TEST(a_budget_that_may_not_last_gets_no_job_ahead)
 TEST(a_job_goes_to_the_worker_that_has_its_package_and_never_waits_for_it)
 {
     struct world *world = world_make();
-    struct worker *ann = join(world, "ann", 1, "");
-    struct worker *bob = join(world, "bob", 1, "");
+    struct fleet_worker *ann = join(world, "ann", 1, "");
+    struct fleet_worker *bob = join(world, "bob", 1, "");
 
     queue(world, 1, 2);
     expect("1 to ann, 2 to bob");
@@ -481,7 +482,7 @@ TEST(jobs_that_are_not_read_yet_keep_their_slots_from_lower_priorities)
 TEST(a_job_is_abandoned_at_its_third_worker_after_growing_delays)
 {
     struct world *world = world_make();
-    struct worker *workers[4];
+    struct fleet_worker *workers[4];
 
     for (int i = 0; i < 4; i++)
         workers[i] = join(world, sample_text("w%d", i), 2, "");
@@ -498,8 +499,8 @@ TEST(a_job_is_abandoned_at_its_third_worker_after_growing_delays)
 TEST(a_job_waits_for_a_busy_worker_after_a_sick_one_and_holds_up_no_other)
 {
     struct world *world = world_make();
-    struct worker *sick = join(world, "sick", 1, "");
-    struct worker *bob = join(world, "bob", 1, "");
+    struct fleet_worker *sick = join(world, "sick", 1, "");
+    struct fleet_worker *bob = join(world, "bob", 1, "");
 
     queue(world, 1, 2);
     expect("1 to sick, 2 to bob");
@@ -528,10 +529,10 @@ TEST(a_silent_worker_is_the_last_choice)
     expect("1 to bob, 2 to ann");
 }
 
-static struct worker *join_for(struct world *world, const char *name, int minutes,
-                               const char *edits)
+static struct fleet_worker *join_for(struct world *world, const char *name, int minutes,
+                                     const char *edits)
 {
-    struct worker *worker = join(world, name, 1, edits);
+    struct fleet_worker *worker = join(world, name, 1, edits);
 
     fleet_note_end(&world->fleet, worker, world->now_ms + (int64_t)minutes * MINUTE_MS, false);
     return worker;
@@ -539,7 +540,7 @@ static struct worker *join_for(struct world *world, const char *name, int minute
 
 static void queue_long(struct world *world, int minutes)
 {
-    queue(world, 1, 1)->past.rerun_ms = (int64_t)minutes * MINUTE_MS;
+    queue(world, 1, 1)->past_duration.rerun_ms = (int64_t)minutes * MINUTE_MS;
 }
 
 TEST(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones)
@@ -562,7 +563,7 @@ TEST(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones)
 TEST(the_job_ahead_must_fit_after_the_one_that_runs)
 {
     struct world *world = world_make();
-    struct worker *pilot = join_for(world, "pilot", 30, AHEAD);
+    struct fleet_worker *pilot = join_for(world, "pilot", 30, AHEAD);
 
     queue_long(world, 10);
     queue_long(world, 10);
@@ -606,7 +607,7 @@ TEST(the_guess_gives_way_to_what_the_lanes_jobs_have_taken)
     queue(world, 1, 2);
     expect("");
 
-    struct worker *pilot = join_for(world, "pilot", 6, "");
+    struct fleet_worker *pilot = join_for(world, "pilot", 6, "");
     expect("1 to pilot");
     world->now_ms += MINUTE_MS;
     finish(world, pilot, 1);
@@ -617,21 +618,24 @@ TEST(the_guess_gives_way_to_what_the_lanes_jobs_have_taken)
 
 TEST(the_estimate_is_cautious_and_bounded)
 {
-    const struct past none = {0};
-    struct lengths lengths = {0};
+    const struct past_duration none = {0};
+    struct durations durations = {0};
 
-    assert_int_equal(length_estimate_ms(&lengths, 3, &none, 0), 6 * MINUTE_MS);
-    lengths_add(&lengths, 2, 40000, 0);
-    lengths_add(&lengths, 2, 20000, 0);
-    assert_int_equal(length_estimate_ms(&lengths, 1, &none, 0), 90000);
-    assert_int_equal(length_estimate_ms(&lengths, 4, &none, 0), 150000);
-    assert_int_equal(length_estimate_ms(&lengths, 6, &none, 0), 7 * MINUTE_MS);
-    assert_int_equal(length_estimate_ms(&lengths, 3, &none, (int64_t)62 * MINUTE_MS),
+    assert_int_equal(duration_estimate_ms(&durations, 3, &none, 0), 6 * MINUTE_MS);
+    durations_add(&durations, 2, 40000, 0);
+    durations_add(&durations, 2, 20000, 0);
+    assert_int_equal(duration_estimate_ms(&durations, 1, &none, 0), 90000);
+    assert_int_equal(duration_estimate_ms(&durations, 4, &none, 0), 150000);
+    assert_int_equal(duration_estimate_ms(&durations, 6, &none, 0), 7 * MINUTE_MS);
+    assert_int_equal(duration_estimate_ms(&durations, 3, &none, (int64_t)62 * MINUTE_MS),
                      6 * MINUTE_MS);
-    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){.rerun_ms = 2000}, 0), 33000);
-    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){2000, MINUTE_MS}, 0), 120000);
-    assert_int_equal(length_estimate_ms(&lengths, 1, &(struct past){.cut_ms = INT32_MAX}, 0),
-                     length_allowed_ms(1));
+    assert_int_equal(
+        duration_estimate_ms(&durations, 1, &(struct past_duration){.rerun_ms = 2000}, 0), 33000);
+    assert_int_equal(
+        duration_estimate_ms(&durations, 1, &(struct past_duration){2000, MINUTE_MS}, 0), 120000);
+    assert_int_equal(
+        duration_estimate_ms(&durations, 1, &(struct past_duration){.cut_ms = INT32_MAX}, 0),
+        duration_allowed_ms(1));
 }
 
 static const char *with_python(const char *version)

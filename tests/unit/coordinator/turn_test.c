@@ -16,13 +16,13 @@ enum {
 /* Stands in for the database. Records are named a, b, c; other things by their ids, from 1. */
 struct world {
     struct fleet fleet;
-    struct notes notes;
+    struct placement_state placing;
     struct turn turn; /* The last one's decisions, and the next one's submissions. */
     int64_t now_ms;
     struct record_state records[3];
     struct lane lanes[ROOM];
     struct job jobs[ROOM];
-    struct attempt attempts[ROOM];
+    struct answered_attempt attempts[ROOM];
     struct order orders[ROOM];
     int64_t lane_count;
     int64_t job_count;
@@ -35,7 +35,7 @@ static void world_destroy(void *thing)
     struct world *world = thing;
 
     fleet_clear(&world->fleet);
-    notes_clear(&world->notes);
+    placement_clear(&world->placing);
     turn_free(&world->turn);
     for (size_t i = 0; i < COUNT_OF(world->records); i++)
         free(world->records[i].history.reruns.items);
@@ -75,11 +75,11 @@ static struct job *add_job(struct world *world, struct lane *lane, const char *n
     return job;
 }
 
-static struct worker *add_worker(struct world *world, const char *name, const char *host,
-                                 const char *slot_edits)
+static struct fleet_worker *add_worker(struct world *world, const char *name, const char *host,
+                                       const char *slot_edits)
 {
     struct fleet *fleet = &world->fleet;
-    struct worker *worker = fleet_enrol(fleet, (int64_t)fleet->workers.count + 1, name, name);
+    struct fleet_worker *worker = fleet_enrol(fleet, (int64_t)fleet->workers.count + 1, name, name);
     json_t *slot = sample_edit(sample_slot(slot_edits), sample_text("id='GPU-%s'", name));
     struct error err;
 
@@ -98,7 +98,7 @@ static struct world *world_make(enum level target, const char *names)
         arena_take_with(sample_arena(), xcalloc(1, sizeof(*world)), world_destroy);
 
     world->fleet.salt = (struct nonce){"0123456789abcdef0123456789abcdef"};
-    world->turn.notes = &world->notes;
+    world->turn.placing = &world->placing;
     world->fleet.lease_ms = LEASE_SPAN_MS;
     for (size_t i = 0; i < COUNT_OF(world->records); i++)
         world->records[i] = (struct record_state){digest_of(&"abc"[i], 1), CLAIM_NS};
@@ -112,7 +112,7 @@ static const char *names_of(const struct world *world, const json_t *records)
 
     for (size_t i = 0; i < json_array_size(records); i++)
         for (size_t r = 0; r < COUNT_OF(world->records); r++)
-            if (text_equal(doc_text(json_array_get(records, i), "record"),
+            if (text_equal(json_doc_text(json_array_get(records, i), "record"),
                            world->records[r].digest.text))
                 names = sample_text("%s%c", names, "abc"[r]);
     return names;
@@ -128,10 +128,10 @@ static const char *commit_lease(struct world *world, const struct decision *deci
     EACH (record, order->records)
         json_array_append_new(digests, json_string(record->record.text));
     world->attempts[decision->attempt] =
-        (struct attempt){decision->attempt, &world->jobs[decision->job->id],
-                         decision->lease.witness, order->nonce, digests};
+        (struct answered_attempt){decision->attempt, &world->jobs[decision->job->id],
+                                  decision->lease.witness, order->nonce, digests};
     return sample_text("%s runs %s", decision->worker->name,
-                       names_of(world, doc_at(decision->lease.order, "records")));
+                       names_of(world, json_doc_at(decision->lease.order, "records")));
 }
 
 static const char *commit_move(struct world *world, const struct decision *decision)
@@ -214,13 +214,13 @@ static const char *step(struct world *world)
     EACH (decision, turn->decisions)
         buffer_join(&story, ", ", commit(world, decision));
     turn_free(turn);
-    turn->notes = &world->notes;
+    turn->placing = &world->placing;
     return arena_take(sample_arena(), buffer_release(&story));
 }
 
 #define expect(story) assert_string_equal(step(world), story)
 
-static void deliver(struct world *world, struct worker *worker, int64_t attempt, double ns,
+static void deliver(struct world *world, struct fleet_worker *worker, int64_t attempt, double ns,
                     const char *edits)
 {
     const struct order *order = &world->orders[attempt];
@@ -245,7 +245,7 @@ static void wait_ms(struct world *world, int64_t span_ms)
     fleet_expire(&world->fleet, world->now_ms);
 }
 
-static void confirm_elsewhere(struct world *world, char name, const struct worker *worker)
+static void confirm_elsewhere(struct world *world, char name, const struct fleet_worker *worker)
 {
     *LIST_ADD(&world->records[name - 'a'].history.reruns) =
         (struct evidence){VERDICT_MATCH, true, .campaign = 99,
@@ -286,7 +286,7 @@ TEST(a_slot_gets_a_job_only_when_it_has_all_that_the_job_needs)
 
     EACH (row, ROWS(rows)) {
         struct world *world = world_make(LEVEL_VERIFIED, "a");
-        const struct worker *ann = add_worker(world, "ann", "h1", row->slot);
+        const struct fleet_worker *ann = add_worker(world, "ann", "h1", row->slot);
         AUTO(buffer_free) struct buffer lack = {0};
 
         world->lanes[1].need = sample_need(row->need);
@@ -299,7 +299,7 @@ TEST(a_slot_gets_a_job_only_when_it_has_all_that_the_job_needs)
 TEST(a_job_waits_for_approved_hardware_and_a_willing_worker)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
     bool *const switches[] = {&ann->takes_jobs, &ann->slots.items[0].paused, &world->lanes[1].open,
                               &world->jobs[1].at_head};
 
@@ -318,7 +318,7 @@ TEST(a_job_waits_for_approved_hardware_and_a_willing_worker)
 TEST(a_slot_runs_one_attempt_and_gets_the_next_in_the_turn_of_its_result)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     add_job(world, &world->lanes[1], "b");
     expect("job 1 leased, ann runs a");
@@ -344,7 +344,7 @@ TEST(an_earlier_lane_goes_before_an_older_job)
 TEST(records_at_their_target_or_withdrawn_are_left_out)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "abc");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     confirm_elsewhere(world, 'a', ann);
     world->records[2].withdrawn = true;
@@ -356,7 +356,7 @@ TEST(records_at_their_target_or_withdrawn_are_left_out)
 TEST(a_shared_record_is_not_leased_twice_and_its_second_job_costs_nothing)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "ab");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     add_worker(world, "bob", "h2", "");
     add_job(world, add_lane(world, 2, LEVEL_VERIFIED), "b");
@@ -371,8 +371,8 @@ TEST(a_shared_record_is_not_leased_twice_and_its_second_job_costs_nothing)
 TEST(a_follow_up_prefers_another_device_and_a_second_refutation_ends_it)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
-    struct worker *bob = add_worker(world, "bob", "h2", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *bob = add_worker(world, "bob", "h2", "");
 
     expect("job 1 leased, ann runs a");
     deliver(world, ann, 1, 2 * CLAIM_NS, "");
@@ -385,7 +385,7 @@ TEST(a_follow_up_prefers_another_device_and_a_second_refutation_ends_it)
 TEST(a_lone_device_gets_the_follow_ups_up_to_the_fourth_rerun)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     for (int attempt = 1; attempt <= 4; attempt++) {
         expect(sample_text("job %d leased, ann runs a", attempt));
@@ -398,7 +398,7 @@ TEST(a_lone_device_gets_the_follow_ups_up_to_the_fourth_rerun)
 TEST(replication_waits_for_a_worker_on_another_host)
 {
     struct world *world = world_make(LEVEL_REPLICATED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     add_worker(world, "bob", "h1", "");
     expect("job 1 leased, ann runs a");
@@ -406,7 +406,7 @@ TEST(replication_waits_for_a_worker_on_another_host)
     expect("ack, a match, a verified, attempt 1 result, job 1 done, follow up a independently");
     expect("");
 
-    struct worker *cat = add_worker(world, "cat", "h2", "");
+    struct fleet_worker *cat = add_worker(world, "cat", "h2", "");
     expect("job 2 leased, cat runs a");
     deliver(world, cat, 2, CLAIM_NS, "");
     expect("ack, a match, a replicated, attempt 2 result, job 2 done, a closed (target)");
@@ -442,7 +442,7 @@ TEST(a_lost_lease_is_retried_elsewhere_and_abandoned_at_three_faults_without_a_v
 TEST(heartbeats_hold_a_lease_only_until_its_deadline)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     expect("job 1 leased, ann runs a");
     lease_renew(lease_find(ann, 1), INT64_MAX);
@@ -455,7 +455,7 @@ TEST(heartbeats_hold_a_lease_only_until_its_deadline)
 TEST(a_revoked_workers_attempt_is_no_fault_and_its_result_is_refused)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     expect("job 1 leased, ann runs a");
     ann->admitted = false;
@@ -469,8 +469,8 @@ TEST(a_revoked_workers_attempt_is_no_fault_and_its_result_is_refused)
 TEST(a_late_result_counts_and_supersedes_the_retry_whose_own_result_counts_too)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
-    struct worker *bob = add_worker(world, "bob", "h2", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *bob = add_worker(world, "bob", "h2", "");
 
     expect("job 1 leased, ann runs a");
     wait_ms(world, LEASE_SPAN_MS);
@@ -485,7 +485,7 @@ TEST(a_late_result_counts_and_supersedes_the_retry_whose_own_result_counts_too)
 TEST(a_result_ends_its_job_even_as_the_lease_runs_out)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     expect("job 1 leased, ann runs a");
     wait_ms(world, LEASE_SPAN_MS);
@@ -496,7 +496,7 @@ TEST(a_result_ends_its_job_even_as_the_lease_runs_out)
 TEST(a_repeated_result_is_acknowledged_and_counted_once_and_a_different_one_refused)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
 
     expect("job 1 leased, ann runs a");
     deliver(world, ann, 1, CLAIM_NS, "");
@@ -513,8 +513,8 @@ TEST(a_repeated_result_is_acknowledged_and_counted_once_and_a_different_one_refu
 TEST(a_refused_result_ends_only_its_senders_attempt)
 {
     struct world *world = world_make(LEVEL_VERIFIED, "a");
-    struct worker *ann = add_worker(world, "ann", "h1", "");
-    struct worker *bob = add_worker(world, "bob", "h2", "");
+    struct fleet_worker *ann = add_worker(world, "ann", "h1", "");
+    struct fleet_worker *bob = add_worker(world, "bob", "h2", "");
 
     expect("job 1 leased, ann runs a");
     deliver(world, bob, 1, CLAIM_NS, "");
@@ -531,7 +531,7 @@ static struct world *world_with_three_attempts(const char *const hosts[3])
     struct world *world = world_make(LEVEL_REPLICATED, "a");
 
     for (size_t i = 0; i < 3; i++) {
-        struct worker *worker = add_worker(world, sample_text("w%zu", i), hosts[i], "");
+        struct fleet_worker *worker = add_worker(world, sample_text("w%zu", i), hosts[i], "");
 
         assert_contains(step(world), sample_text("w%zu runs a", i));
         worker->takes_jobs = false;

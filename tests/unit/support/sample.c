@@ -63,7 +63,7 @@ json_t *sample_json(const char *text)
 
 const char *sample_canonical(const json_t *value)
 {
-    return arena_take(&arena, doc_canonical_text(value));
+    return arena_take(&arena, json_doc_canonical_text(value));
 }
 
 static void edit(json_t *parent, char *path, json_t *value)

@@ -18,7 +18,7 @@ struct statistics {
     double correlation; /* Of each element with the one before it. */
 };
 
-static void *filled(enum dtype dtype, uint64_t seed)
+static void *native(enum dtype dtype, uint64_t seed)
 {
     AUTO_FREE union fill_table *table = xcalloc(1, sizeof(*table));
     const size_t word_count = fill_word_count(COUNT * dtype_bytes(dtype));
@@ -36,7 +36,7 @@ static void *filled(enum dtype dtype, uint64_t seed)
 
 static struct statistics statistics_of(enum dtype dtype)
 {
-    AUTO_FREE void *data = filled(dtype, SEED);
+    AUTO_FREE void *data = native(dtype, SEED);
     struct statistics found = {.min = INFINITY, .max = -INFINITY};
     double squares = 0;
     double products = 0;
@@ -107,9 +107,9 @@ static void integers_are_uniform_over_their_range(void **state)
 static void the_seed_alone_decides_the_values(void **state)
 {
     (void)state;
-    AUTO_FREE uint32_t *first = filled(DTYPE_FP32, SEED);
-    AUTO_FREE uint32_t *again = filled(DTYPE_FP32, SEED);
-    AUTO_FREE uint32_t *other = filled(DTYPE_FP32, SEED + 1);
+    AUTO_FREE uint32_t *first = native(DTYPE_FP32, SEED);
+    AUTO_FREE uint32_t *again = native(DTYPE_FP32, SEED);
+    AUTO_FREE uint32_t *other = native(DTYPE_FP32, SEED + 1);
     size_t equal = 0;
 
     assert_memory_equal(first, again, COUNT * sizeof(*first));

@@ -27,7 +27,7 @@ struct rig;
 typedef int code_function(struct rig *rig, float *in, float *out);
 
 struct rig {
-    struct filled_front front;
+    struct native_tensors_front front;
     code_function *codes[CODE_COUNT];
     struct device_operations operations;
     struct profile profile;
@@ -132,7 +132,7 @@ static int set_up(void **state)
     const struct operand vector = {.name = "out", .dtype = DTYPE_FP32, .count = COUNT};
 
     *rig = (struct rig){
-        .front = {{.open_set = filled_open}, bind_call, invoke},
+        .front = {{.open_tensors = native_tensors_open}, bind_call, invoke},
         .codes = {honest, honest},
         .profile = {.inputs = INPUTS_FRESH,
                     .outputs = OUTPUTS_POISONED,
@@ -165,13 +165,13 @@ static enum run_status measure(struct rig *rig, code_function *solution)
         .outputs = {&rig->output, 1},
         .tolerance = {0.01, 0.01, 0.99, INFINITY},
     };
-    struct channel channel;
+    struct event_writer events;
     const struct bench bench = {NULL,
                                 &rig->profile,
                                 host_open(),
                                 rig->reference_apart ? host_open() : NULL,
                                 &rig->front.front,
-                                &channel};
+                                &events};
     struct error err;
 
     rig->codes[CODE_SOLUTION] = solution;
@@ -182,9 +182,9 @@ static enum run_status measure(struct rig *rig, code_function *solution)
         rig->operations.settle = settle_and_join;
     }
     bench.device->operations = &rig->operations;
-    assert_int_equal(channel_open(&channel, open("/dev/null", O_WRONLY | O_CLOEXEC), &err), 0);
+    assert_int_equal(trial_event_open(&events, open("/dev/null", O_WRONLY | O_CLOEXEC), &err), 0);
     assert_int_equal(measure_case(&bench, &resolved, &rig->result, &err), 0);
-    close(channel.fd);
+    close(events.fd);
     device_destroy(bench.device);
     device_destroy(bench.host);
     return rig->result.status;

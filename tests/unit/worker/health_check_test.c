@@ -1,4 +1,4 @@
-/* The checkup's processes are scripts here, so that they can go wrong in any way. */
+/* The health check's processes are scripts here, so that they can go wrong in any way. */
 #include "worker/health/health_check.h"
 
 #include <sys/stat.h>
@@ -18,9 +18,9 @@ enum {
     SHORT_MS = 300
 };
 
-static void wait_for(struct checkup *checkup, struct loop *loop)
+static void wait_for(struct health_check *check, struct loop *loop)
 {
-    while (!checkup_advance(checkup, loop))
+    while (!health_check_advance(check, loop))
         loop_wait(loop);
 }
 
@@ -37,27 +37,27 @@ static struct health check(const char *watch, const char *calibrate, int64_t tim
     assert_done(loop_open(&loop, &err));
     assert_done(slot_decode(sample_slot(""), &slot, &err));
 
-    struct checkup *checkup =
-        checkup_start(&(struct checkup_spec){&slot, sample_path("history"), program, timeout_ms});
-    wait_for(checkup, &loop);
-    checkup_finish(checkup);
-    wait_for(checkup, &loop);
+    struct health_check *check = health_check_start(
+        &(struct health_check_spec){&slot, sample_path("history"), program, timeout_ms});
+    wait_for(check, &loop);
+    health_check_finish(check);
+    wait_for(check, &loop);
 
-    const struct health health = *checkup_health(checkup);
-    assert_int_equal(checkup_objection(checkup) != NULL,
+    const struct health health = *health_check_health(check);
+    assert_int_equal(health_check_objection(check) != NULL,
                      *health.hardware_fault || *health.calibration || *health.unread);
-    checkup_destroy(checkup);
+    health_check_destroy(check);
     return health;
 }
 
 TEST(only_an_undisturbed_reading_is_learned)
 {
     assert_contains(
-        check(WATCH, MEASURED(", \"foreign_processes\": 1"), CHECKUP_TIMEOUT_MS).calibration,
+        check(WATCH, MEASURED(", \"foreign_processes\": 1"), HEALTH_CHECK_TIMEOUT_MS).calibration,
         "1 other process");
     assert_false(file_exists(sample_path("history")));
 
-    const struct health health = check(WATCH, MEASURED(""), CHECKUP_TIMEOUT_MS);
+    const struct health health = check(WATCH, MEASURED(""), HEALTH_CHECK_TIMEOUT_MS);
     assert_string_equal(
         sample_text("%s%s%s", health.hardware_fault, health.calibration, health.unread), "");
     assert_int_equal(health.usual.ns[SENTINEL_COMPUTE], 3);
@@ -74,9 +74,9 @@ TEST(a_process_that_hangs_is_a_hardware_fault)
 
 TEST(a_watch_that_dies_leaves_xids_unread)
 {
-    assert_contains(check("echo broken; exit 1;", MEASURED(""), CHECKUP_TIMEOUT_MS).unread,
+    assert_contains(check("echo broken; exit 1;", MEASURED(""), HEALTH_CHECK_TIMEOUT_MS).unread,
                     "exited with status 1: broken");
-    assert_contains(check("trap '' TERM;" HEALTHY, MEASURED(""), CHECKUP_TIMEOUT_MS).unread,
+    assert_contains(check("trap '' TERM;" HEALTHY, MEASURED(""), HEALTH_CHECK_TIMEOUT_MS).unread,
                     "ended early");
 }
 
@@ -96,7 +96,7 @@ TEST(a_calibration_without_a_reading_does_not_pass)
     };
 
     for (size_t i = 0; i < COUNT_OF(rows); i++)
-        assert_contains(check(WATCH, rows[i].script, CHECKUP_TIMEOUT_MS).calibration,
+        assert_contains(check(WATCH, rows[i].script, HEALTH_CHECK_TIMEOUT_MS).calibration,
                         rows[i].reason);
 }
 

@@ -82,11 +82,12 @@ TEST(a_rerun_states_only_the_environment_and_the_inputs_that_ran)
     struct error err;
 
     assert_done(slot_decode(document, &slot, &err));
-    assert_done(slot_narrow(&slot, "old", doc_at(need.document, "inputs"), &narrowed, &err));
+    assert_done(slot_narrow(&slot, "old", json_doc_at(need.document, "inputs"), &narrowed, &err));
     sample_take(narrowed.document);
     assert_true(need_fits(&need, &narrowed, NULL));
-    assert_int_equal(json_array_size(doc_at(narrowed.document, "pythons")), 1);
-    assert_string_equal(sample_canonical(doc_at(narrowed.document, "inputs")), "[\"a\",\"c\"]");
+    assert_int_equal(json_array_size(json_doc_at(narrowed.document, "pythons")), 1);
+    assert_string_equal(sample_canonical(json_doc_at(narrowed.document, "inputs")),
+                        "[\"a\",\"c\"]");
     assert_string_equal(sample_canonical(sample_take(slot_libraries(narrowed.environment.spec))),
                         sample_quote("{'cuda':'12.8','pytorch':'2.8','triton':'3.4'}"));
     assert_string_equal(sample_canonical(document), before);
@@ -94,19 +95,19 @@ TEST(a_rerun_states_only_the_environment_and_the_inputs_that_ran)
 
 TEST(an_input_file_that_changes_during_a_job_is_found_out)
 {
-    AUTO(provision_free) struct provision provision = {.entries = json_object()};
+    AUTO(job_resources_free) struct job_resources resources = {.entries = json_object()};
     size_t unsettled;
     struct error err;
 
     sample_write("data/file", "before");
-    while (json_object_size(provision.entries) == 0) {
+    while (json_object_size(resources.entries) == 0) {
         clock_sleep_ms(50);
-        assert_done(data_index_refresh(provision.entries, sample_path("data"), sample_path("index"),
+        assert_done(data_index_refresh(resources.entries, sample_path("data"), sample_path("index"),
                                        &unsettled, &err));
     }
-    assert_done(provision_check(&provision, &err));
+    assert_done(job_resources_check(&resources, &err));
     sample_write("data/file", "after!");
-    assert_refused(provision_check(&provision, &err), "changed while the job ran");
+    assert_refused(job_resources_check(&resources, &err), "changed while the job ran");
 }
 
 int main(void)

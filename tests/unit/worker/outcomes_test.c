@@ -11,13 +11,13 @@ struct fixture {
     struct profile profile;
 };
 
-static void destroy(void *tally)
+static void destroy(void *outcomes)
 {
-    tally_destroy(tally);
+    outcomes_destroy(outcomes);
 }
 
 /* Records are written as "[[0, 1], [2]]". */
-static struct tally *make_tally(const char *records_text)
+static struct outcomes *make_outcomes(const char *records_text)
 {
     struct fixture *fixture = arena_calloc(sample_arena(), 1, sizeof(*fixture));
     const json_t *lists = sample_json(records_text);
@@ -35,77 +35,79 @@ static struct tally *make_tally(const char *records_text)
     }
     return arena_take_with(
         sample_arena(),
-        tally_new(&fixture->problem, &fixture->profile, records, json_array_size(lists)), destroy);
+        outcomes_new(&fixture->problem, &fixture->profile, records, json_array_size(lists)),
+        destroy);
 }
 
-static const struct notice *say(struct tally *tally, const char *text)
+static const struct trial_event *say(struct outcomes *outcomes, const char *text)
 {
     const char *line = sample_quote(text);
 
-    return tally_hear(tally, line, strlen(line));
+    return outcomes_hear(outcomes, line, strlen(line));
 }
 
-static const char *begin(struct tally *tally)
+static const char *begin(struct outcomes *outcomes)
 {
-    const struct case_list *cases = tally_begin_trial(tally);
+    const struct case_list *cases = outcomes_begin_trial(outcomes);
 
     if (!cases)
         return "none";
-    assert_non_null(say(tally, "{'event': 'ready'}"));
+    assert_non_null(say(outcomes, "{'event': 'ready'}"));
     return sample_canonical(sample_take(case_list_encode(cases)));
 }
 
-static void start_case(struct tally *tally, int index)
+static void start_case(struct outcomes *outcomes, int index)
 {
-    assert_non_null(say(tally, sample_text("{'event': 'case_start', 'case': %d}", index)));
+    assert_non_null(say(outcomes, sample_text("{'event': 'case_start', 'case': %d}", index)));
 }
 
-static void run_case(struct tally *tally, int index, const char *rest)
+static void run_case(struct outcomes *outcomes, int index, const char *rest)
 {
-    start_case(tally, index);
-    assert_non_null(say(tally, sample_text("{'event': 'case_end', 'case': %d, %s}", index, rest)));
+    start_case(outcomes, index);
+    assert_non_null(
+        say(outcomes, sample_text("{'event': 'case_end', 'case': %d, %s}", index, rest)));
 }
 
-static void pass_case(struct tally *tally, int index, int ns)
+static void pass_case(struct outcomes *outcomes, int index, int ns)
 {
-    run_case(tally, index, sample_text("'status': 'passed', 'samples': [%d, %d]", ns, ns));
+    run_case(outcomes, index, sample_text("'status': 'passed', 'samples': [%d, %d]", ns, ns));
 }
 
-static void finish(struct tally *tally)
+static void finish(struct outcomes *outcomes)
 {
-    assert_non_null(say(tally, "{'event': 'done'}"));
-    tally_end_trial(tally, false, "exited with status 0", "");
+    assert_non_null(say(outcomes, "{'event': 'done'}"));
+    outcomes_end_trial(outcomes, false, "exited with status 0", "");
 }
 
-static void crash(struct tally *tally)
+static void crash(struct outcomes *outcomes)
 {
-    tally_end_trial(tally, false, "was killed: Aborted", "last words");
+    outcomes_end_trial(outcomes, false, "was killed: Aborted", "last words");
 }
 
-static const char *status_of(const struct tally *tally, size_t record)
+static const char *status_of(const struct outcomes *outcomes, size_t record)
 {
-    return run_status_names[tally_outcome(tally, record)->status];
+    return run_status_names[outcomes_outcome(outcomes, record)->status];
 }
 
-static size_t trials_of(const struct tally *tally, size_t record)
+static size_t trials_of(const struct outcomes *outcomes, size_t record)
 {
-    return timings_trial_count(&tally_outcome(tally, record)->timings);
+    return timings_trial_count(&outcomes_outcome(outcomes, record)->timings);
 }
 
 TEST(steady_cases_take_three_trials_and_twins_are_timed_once)
 {
-    struct tally *tally = make_tally("[[3, 0, 1]]");
+    struct outcomes *outcomes = make_outcomes("[[3, 0, 1]]");
 
     for (int trial = 0; trial < TRIALS_MIN; trial++) {
-        assert_string_equal(begin(tally), "[1,0]");
-        pass_case(tally, 1, 200);
-        pass_case(tally, 0, 100);
-        finish(tally);
+        assert_string_equal(begin(outcomes), "[1,0]");
+        pass_case(outcomes, 1, 200);
+        pass_case(outcomes, 0, 100);
+        finish(outcomes);
     }
-    assert_string_equal(begin(tally), "none");
-    assert_string_equal(status_of(tally, 0), "passed");
+    assert_string_equal(begin(outcomes), "none");
+    assert_string_equal(status_of(outcomes, 0), "passed");
     assert_string_equal(
-        sample_canonical(sample_take(timings_encode(&tally_outcome(tally, 0)->timings))),
+        sample_canonical(sample_take(timings_encode(&outcomes_outcome(outcomes, 0)->timings))),
         sample_quote("[{'index':3,'trials':[[200,200],[200,200],[200,200]]},"
                      "{'index':0,'trials':[[100,100],[100,100],[100,100]]},"
                      "{'index':1,'trials':[[200,200],[200,200],[200,200]]}]"));
@@ -113,74 +115,75 @@ TEST(steady_cases_take_three_trials_and_twins_are_timed_once)
 
 TEST(one_noisy_record_keeps_the_trials_going_up_to_nine)
 {
-    struct tally *tally = make_tally("[[0], [1]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
     for (int trial = 0; trial < TRIALS_MAX; trial++) {
-        assert_string_equal(begin(tally), "[0,1]");
-        pass_case(tally, 0, 100);
-        pass_case(tally, 1, trial % 2 ? 100 : 300);
-        finish(tally);
+        assert_string_equal(begin(outcomes), "[0,1]");
+        pass_case(outcomes, 0, 100);
+        pass_case(outcomes, 1, trial % 2 ? 100 : 300);
+        finish(outcomes);
     }
-    assert_string_equal(begin(tally), "none");
-    assert_string_equal(status_of(tally, 1), "passed");
-    assert_int_equal(trials_of(tally, 1), TRIALS_MAX);
+    assert_string_equal(begin(outcomes), "none");
+    assert_string_equal(status_of(outcomes, 1), "passed");
+    assert_int_equal(trials_of(outcomes, 1), TRIALS_MAX);
 }
 
 TEST(a_wrong_case_fails_exactly_the_records_that_hold_it)
 {
-    struct tally *tally = make_tally("[[0, 1], [3], [2]]");
+    struct outcomes *outcomes = make_outcomes("[[0, 1], [3], [2]]");
 
-    assert_string_equal(begin(tally), "[0,1,2]");
-    pass_case(tally, 0, 100);
-    run_case(tally, 1, "'status': 'incorrect_numerical', 'detail': 'y is off'");
-    pass_case(tally, 2, 100);
-    finish(tally);
-    assert_string_equal(status_of(tally, 0), "incorrect_numerical");
-    assert_string_equal(tally_outcome(tally, 1)->detail, "case 1 (u1): y is off");
-    assert_int_equal(tally_outcome(tally, 0)->timings.cases.count, 0);
-    assert_int_equal(trials_of(tally, 2), 1);
-    assert_string_equal(begin(tally), "[2]");
+    assert_string_equal(begin(outcomes), "[0,1,2]");
+    pass_case(outcomes, 0, 100);
+    run_case(outcomes, 1, "'status': 'incorrect_numerical', 'detail': 'y is off'");
+    pass_case(outcomes, 2, 100);
+    finish(outcomes);
+    assert_string_equal(status_of(outcomes, 0), "incorrect_numerical");
+    assert_string_equal(outcomes_outcome(outcomes, 1)->detail, "case 1 (u1): y is off");
+    assert_int_equal(outcomes_outcome(outcomes, 0)->timings.cases.count, 0);
+    assert_int_equal(trials_of(outcomes, 2), 1);
+    assert_string_equal(begin(outcomes), "[2]");
 }
 
 TEST(a_record_keeps_a_crashed_trial_only_if_all_its_cases_passed)
 {
-    struct tally *tally = make_tally("[[0], [1], [0, 2]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1], [0, 2]]");
 
-    begin(tally);
-    pass_case(tally, 0, 100);
-    start_case(tally, 1);
-    crash(tally);
-    assert_string_equal(status_of(tally, 1), "runtime_error");
-    assert_contains(tally_outcome(tally, 1)->detail, "the trial was killed: Aborted\nlast words");
+    begin(outcomes);
+    pass_case(outcomes, 0, 100);
+    start_case(outcomes, 1);
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 1), "runtime_error");
+    assert_contains(outcomes_outcome(outcomes, 1)->detail,
+                    "the trial was killed: Aborted\nlast words");
     for (int trial = 0; trial < TRIALS_MIN; trial++) {
-        assert_string_equal(begin(tally), "[0,2]");
-        pass_case(tally, 0, 100);
-        pass_case(tally, 2, 100);
-        finish(tally);
+        assert_string_equal(begin(outcomes), "[0,2]");
+        pass_case(outcomes, 0, 100);
+        pass_case(outcomes, 2, 100);
+        finish(outcomes);
     }
-    assert_string_equal(begin(tally), "none");
-    assert_int_equal(trials_of(tally, 0), 4);
-    assert_int_equal(trials_of(tally, 2), 3);
+    assert_string_equal(begin(outcomes), "none");
+    assert_int_equal(trials_of(outcomes, 0), 4);
+    assert_int_equal(trials_of(outcomes, 2), 3);
 }
 
 TEST(a_record_with_nine_trials_gets_no_tenth)
 {
-    struct tally *tally = make_tally("[[0], [1], [2]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1], [2]]");
 
-    begin(tally);
-    pass_case(tally, 0, 100);
-    start_case(tally, 1);
-    crash(tally);
+    begin(outcomes);
+    pass_case(outcomes, 0, 100);
+    start_case(outcomes, 1);
+    crash(outcomes);
     for (int trial = 1; trial <= TRIALS_MAX; trial++) {
-        assert_string_equal(begin(tally), trial < TRIALS_MAX ? "[0,2]" : "[2]");
+        assert_string_equal(begin(outcomes), trial < TRIALS_MAX ? "[0,2]" : "[2]");
         if (trial < TRIALS_MAX)
-            pass_case(tally, 0, 100);
-        pass_case(tally, 2, trial % 2 ? 100 : 300);
-        finish(tally);
+            pass_case(outcomes, 0, 100);
+        pass_case(outcomes, 2, trial % 2 ? 100 : 300);
+        finish(outcomes);
     }
-    assert_string_equal(begin(tally), "none");
-    assert_int_equal(trials_of(tally, 0), TRIALS_MAX);
-    assert_int_equal(trials_of(tally, 2), TRIALS_MAX);
+    assert_string_equal(begin(outcomes), "none");
+    assert_int_equal(trials_of(outcomes, 0), TRIALS_MAX);
+    assert_int_equal(trials_of(outcomes, 2), TRIALS_MAX);
 }
 
 TEST(an_early_end_is_laid_on_what_ran)
@@ -197,66 +200,66 @@ TEST(an_early_end_is_laid_on_what_ran)
     };
 
     EACH (row, ROWS(rows)) {
-        struct tally *tally = make_tally("[[0], [1]]");
+        struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-        begin(tally);
-        start_case(tally, 0);
-        say(tally, "{'event': 'running', 'code': 'reference'}");
-        say(tally, sample_text("{'event': 'running', 'code': '%s'}", row->code));
-        tally_end_trial(tally, row->timed_out, "ended", "");
-        assert_string_equal(status_of(tally, 0), row->status);
-        assert_string_equal(begin(tally), "[1]");
+        begin(outcomes);
+        start_case(outcomes, 0);
+        say(outcomes, "{'event': 'running', 'code': 'reference'}");
+        say(outcomes, sample_text("{'event': 'running', 'code': '%s'}", row->code));
+        outcomes_end_trial(outcomes, row->timed_out, "ended", "");
+        assert_string_equal(status_of(outcomes, 0), row->status);
+        assert_string_equal(begin(outcomes), "[1]");
     }
 }
 
 TEST(a_crash_between_cases_fails_the_last_one_but_hides_no_wrong_output)
 {
-    struct tally *tally = make_tally("[[0], [1], [2]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1], [2]]");
 
-    begin(tally);
-    pass_case(tally, 0, 100);
-    crash(tally);
-    assert_string_equal(status_of(tally, 0), "runtime_error");
-    assert_string_equal(begin(tally), "[1,2]");
-    run_case(tally, 1, "'status': 'incorrect_numerical'");
-    crash(tally);
-    assert_string_equal(status_of(tally, 1), "incorrect_numerical");
-    assert_string_equal(begin(tally), "[2]");
+    begin(outcomes);
+    pass_case(outcomes, 0, 100);
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 0), "runtime_error");
+    assert_string_equal(begin(outcomes), "[1,2]");
+    run_case(outcomes, 1, "'status': 'incorrect_numerical'");
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 1), "incorrect_numerical");
+    assert_string_equal(begin(outcomes), "[2]");
 }
 
 TEST(a_package_that_does_not_load_fails_every_record)
 {
-    struct tally *tally = make_tally("[[0], [1]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-    begin(tally);
-    crash(tally);
-    assert_string_equal(status_of(tally, 1), "runtime_error");
-    assert_null(tally_fault(tally));
-    assert_string_equal(begin(tally), "none");
+    begin(outcomes);
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 1), "runtime_error");
+    assert_null(outcomes_fault(outcomes));
+    assert_string_equal(begin(outcomes), "none");
 
-    tally = make_tally("[[0], [1]]");
-    begin(tally);
-    say(tally, "{'event': 'load_failed', 'status': 'compile_error', 'detail': 'no symbol'}");
-    crash(tally);
-    assert_string_equal(status_of(tally, 1), "compile_error");
-    assert_string_equal(tally_outcome(tally, 0)->detail, "no symbol");
+    outcomes = make_outcomes("[[0], [1]]");
+    begin(outcomes);
+    say(outcomes, "{'event': 'load_failed', 'status': 'compile_error', 'detail': 'no symbol'}");
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 1), "compile_error");
+    assert_string_equal(outcomes_outcome(outcomes, 0)->detail, "no symbol");
 }
 
 TEST(the_machine_is_at_fault_before_ready_and_when_the_trial_says_so)
 {
-    struct tally *tally = make_tally("[[0]]");
+    struct outcomes *outcomes = make_outcomes("[[0]]");
 
-    assert_non_null(tally_begin_trial(tally));
-    crash(tally);
-    assert_contains(tally_fault(tally), "before the device was ready");
-    assert_string_equal(begin(tally), "none");
+    assert_non_null(outcomes_begin_trial(outcomes));
+    crash(outcomes);
+    assert_contains(outcomes_fault(outcomes), "before the device was ready");
+    assert_string_equal(begin(outcomes), "none");
 
-    tally = make_tally("[[0]]");
-    begin(tally);
-    start_case(tally, 0);
-    say(tally, "{'event': 'fault', 'detail': 'the GPU is lost'}");
-    crash(tally);
-    assert_string_equal(tally_fault(tally), "the GPU is lost");
+    outcomes = make_outcomes("[[0]]");
+    begin(outcomes);
+    start_case(outcomes, 0);
+    say(outcomes, "{'event': 'fault', 'detail': 'the GPU is lost'}");
+    crash(outcomes);
+    assert_string_equal(outcomes_fault(outcomes), "the GPU is lost");
 }
 
 TEST(a_malformed_event_is_a_runtime_error_of_its_case)
@@ -278,21 +281,21 @@ TEST(a_malformed_event_is_a_runtime_error_of_its_case)
         "{'event': 'case_end', 'case': 0, 'status': 'passed', 'samples': [1, 0]}",
         "{'event': 'case_end', 'case': 0, 'status': 'timeout', 'health': {'sm_mhz': 1}}",
         sample_text("{'event': 'running', 'code': 'solution'}%s",
-                    sample_repeat(" ", NOTICE_BYTES_MAX)),
+                    sample_repeat(" ", TRIAL_EVENT_BYTES_MAX)),
     };
 
     EACH (line, ROWS(lines)) {
-        struct tally *tally = make_tally("[[0], [1]]");
+        struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-        begin(tally);
-        start_case(tally, 0);
-        assert_null(say(tally, *line));
-        assert_true(tally_gave_up(tally));
-        assert_null(say(tally, "{'event': 'fault', 'detail': 'too late'}"));
-        crash(tally);
-        assert_string_equal(status_of(tally, 0), "runtime_error");
-        assert_contains(tally_outcome(tally, 0)->detail, "malformed event");
-        assert_string_equal(begin(tally), "[1]");
+        begin(outcomes);
+        start_case(outcomes, 0);
+        assert_null(say(outcomes, *line));
+        assert_true(outcomes_gave_up(outcomes));
+        assert_null(say(outcomes, "{'event': 'fault', 'detail': 'too late'}"));
+        crash(outcomes);
+        assert_string_equal(status_of(outcomes, 0), "runtime_error");
+        assert_contains(outcomes_outcome(outcomes, 0)->detail, "malformed event");
+        assert_string_equal(begin(outcomes), "[1]");
     }
 }
 
@@ -301,38 +304,38 @@ TEST(a_case_runs_once_and_only_when_asked_for)
     int indexes[] = {0, 2, 4};
 
     EACH (index, ROWS(indexes)) {
-        struct tally *tally = make_tally("[[0], [1]]");
+        struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-        begin(tally);
-        pass_case(tally, 0, 100);
-        assert_null(say(tally, sample_text("{'event': 'case_start', 'case': %d}", *index)));
-        assert_true(tally_gave_up(tally));
+        begin(outcomes);
+        pass_case(outcomes, 0, 100);
+        assert_null(say(outcomes, sample_text("{'event': 'case_start', 'case': %d}", *index)));
+        assert_true(outcomes_gave_up(outcomes));
     }
 }
 
 TEST(a_case_that_was_skipped_fails)
 {
-    struct tally *tally = make_tally("[[0], [1]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-    begin(tally);
-    pass_case(tally, 0, 100);
-    finish(tally);
-    assert_string_equal(status_of(tally, 0), "passed");
-    assert_contains(tally_outcome(tally, 1)->detail, "without running it");
+    begin(outcomes);
+    pass_case(outcomes, 0, 100);
+    finish(outcomes);
+    assert_string_equal(status_of(outcomes, 0), "passed");
+    assert_contains(outcomes_outcome(outcomes, 1)->detail, "without running it");
 }
 
 TEST(readings_go_to_their_records_and_a_hardware_fault_to_all)
 {
-    struct tally *tally = make_tally("[[0], [1]]");
+    struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
-    begin(tally);
-    pass_case(tally, 0, 100);
-    run_case(tally, 1,
+    begin(outcomes);
+    pass_case(outcomes, 0, 100);
+    run_case(outcomes, 1,
              "'status': 'runtime_error', "
              "'health': {'foreign_processes': 2, 'hardware_fault': 'Xid 79'}");
-    assert_int_equal(tally_health(tally, 0)->foreign_processes, 0);
-    assert_int_equal(tally_health(tally, 1)->foreign_processes, 2);
-    assert_string_equal(tally_health(tally, 0)->hardware_fault, "Xid 79");
+    assert_int_equal(outcomes_health(outcomes, 0)->foreign_processes, 0);
+    assert_int_equal(outcomes_health(outcomes, 1)->foreign_processes, 2);
+    assert_string_equal(outcomes_health(outcomes, 0)->hardware_fault, "Xid 79");
 }
 
 int main(void)

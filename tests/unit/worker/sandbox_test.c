@@ -45,21 +45,21 @@ static const char *join(const struct strings *words)
 
 TEST(the_nearest_folder_decides_and_links_on_the_way_are_kept)
 {
-    AUTO(view_free) struct view view = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
     AUTO(strings_free) struct strings argv = {0};
 
     sample_write("real/worker/job/request", "");
     sample_write("real/library", "");
     sample_write("unseen/key", "");
     assert_int_equal(symlink("real", sample_path("link")), 0);
-    view_add(&view, sample_path("real/worker/job"), VIEW_READ);
-    view_add(&view, sample_path("link/worker"), VIEW_HIDDEN);
-    view_add(&view, sample_path("real/worker"), VIEW_WRITE);
-    view_add(&view, sample_path("link"), VIEW_READ);
-    view_add(&view, sample_path("link/library"), VIEW_READ);
-    view_add(&view, sample_path("unseen"), VIEW_HIDDEN);
-    view_add(&view, sample_path("absent"), VIEW_READ);
-    view_to_options(&view, &argv);
+    mounts_add(&mounts, sample_path("real/worker/job"), MOUNT_READ);
+    mounts_add(&mounts, sample_path("link/worker"), MOUNT_HIDDEN);
+    mounts_add(&mounts, sample_path("real/worker"), MOUNT_WRITE);
+    mounts_add(&mounts, sample_path("link"), MOUNT_READ);
+    mounts_add(&mounts, sample_path("link/library"), MOUNT_READ);
+    mounts_add(&mounts, sample_path("unseen"), MOUNT_HIDDEN);
+    mounts_add(&mounts, sample_path("absent"), MOUNT_READ);
+    mounts_to_options(&mounts, &argv);
     assert_string_equal(join(&argv), "--symlink real ~/link --ro-bind-try ~/real ~/real "
                                      "--tmpfs ~/real/worker "
                                      "--ro-bind-try ~/real/worker/job ~/real/worker/job "
@@ -68,14 +68,14 @@ TEST(the_nearest_folder_decides_and_links_on_the_way_are_kept)
 
 TEST(a_toolkit_under_the_home_folder_is_shown_and_the_home_folder_is_not)
 {
-    AUTO(view_free) struct view view = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
     AUTO(strings_free) struct strings argv = {0};
     const struct toolchains toolchains = {.c = {(char *)sample_write("home/bin/cc", "")},
                                           .cuda = {(char *)sample_write("home/cuda/bin/nvcc", "")}};
 
     setenv("HOME", sample_path("home"), 1);
-    system_view_add(&view, &toolchains);
-    view_to_options(&view, &argv);
+    system_mounts_add(&mounts, &toolchains);
+    mounts_to_options(&mounts, &argv);
     assert_true(strings_has(&argv, sample_path("home/cuda")));
     assert_true(strings_has(&argv, sample_path("home/bin")));
     assert_false(strings_has(&argv, sample_path("home")));
@@ -94,9 +94,9 @@ TEST(only_the_slots_gpu_has_its_device_file)
                  "GPU UUID: GPU-a\nDevice Minor: \t 1\n");
     sample_write("m/proc/driver/nvidia/gpus/b/information",
                  "GPU UUID: GPU-b\nDevice Minor: \t 0\n");
-    assert_true(system_view_find_gpu(root, "GPU-a", &own));
+    assert_true(system_mounts_find_gpu(root, "GPU-a", &own));
     assert_string_equal(join(&own), "~/m/dev/nvidiactl ~/m/dev/nvidia-uvm ~/m/dev/nvidia1");
-    assert_false(system_view_find_gpu(root, "MIG-c", &unknown));
+    assert_false(system_mounts_find_gpu(root, "MIG-c", &unknown));
     assert_contains(join(&unknown), "~/m/dev/nvidia0 ~/m/dev/nvidia1");
 }
 

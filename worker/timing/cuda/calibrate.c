@@ -58,7 +58,7 @@ json_t *examine_calibrate(void)
     struct error err;
 
     if (calibrate(&health, report, &err) < 0)
-        json_object_set_new(report, "failure", doc_clean_text(err.text));
+        json_object_set_new(report, "failure", json_doc_clean_text(err.text));
     json_object_set_new(report, "health", health_encode(&health));
     return report;
 }

@@ -94,7 +94,7 @@ static int probe_named(const struct driver *driver, const struct probe_choice *c
     EACH (ordinal, choice->ordinals) {
         if (*ordinal >= count)
             return FAIL(err, "this machine has %d GPU%s", count, text_plural(count));
-        if (*ordinal >= ALLOTMENT_GPUS_MAX || !(given >> *ordinal & 1))
+        if (*ordinal >= SLURM_GPUS_GPUS_MAX || !(given >> *ordinal & 1))
             return FAIL(err, "GPU %" PRId64 " was not given to this job", *ordinal);
         if (probe_one(driver, (int)*ordinal, devices, err) < 0)
             return -1;
@@ -129,13 +129,13 @@ int cuda_probe(const struct probe_choice *choice, json_t *devices, struct error 
     uint64_t given;
     int count = 0;
 
-    allotment_prepare();
+    slurm_gpus_prepare();
     if (driver_load(&driver, err) < 0 || trace_check_available(err) < 0 ||
         DRIVER_CALL(&driver, err, cuDeviceGetCount, &count) < 0)
         return -1;
     if (count == 0)
         return FAIL(err, "the NVIDIA driver sees no GPU");
-    if (allotment_find(count, &given, err) < 0)
+    if (slurm_gpus_find(count, &given, err) < 0)
         return -1;
     /* A probe would disturb whoever has one of the others. */
     return choice->ordinals.count > 0

@@ -22,7 +22,7 @@ struct rig {
     size_t half_bytes;
 };
 
-struct load {
+struct sentinel_load {
     const char *kernel;
     int launches;
     unsigned blocks;
@@ -56,7 +56,7 @@ static int rig_open(struct rig *rig, struct error *err)
     return DRIVER_CALL(driver, err, cuMemAlloc, &rig->memory, 2 * rig->half_bytes);
 }
 
-static int time_once(const struct rig *rig, CUfunction kernel, const struct load *load,
+static int time_once(const struct rig *rig, CUfunction kernel, const struct sentinel_load *load,
                      float *elapsed_ms, struct error *err)
 {
     const struct driver *driver = rig->gpu->driver;
@@ -74,7 +74,7 @@ static int time_once(const struct rig *rig, CUfunction kernel, const struct load
     return DRIVER_CALL(driver, err, cuEventElapsedTime, elapsed_ms, rig->start, rig->end);
 }
 
-static int time_load(const struct rig *rig, const struct load *load, int64_t *fastest_ns,
+static int time_load(const struct rig *rig, const struct sentinel_load *load, int64_t *fastest_ns,
                      struct error *err)
 {
     CUfunction kernel;
@@ -110,7 +110,7 @@ int sentinel_measure(const struct gpu *gpu, struct sentinels *found, struct erro
     size_t vectors = rig.half_bytes / VECTOR_BYTES;
     float factor = 0.5F;
     unsigned rounds = COMPUTE_ROUNDS;
-    const struct load loads[SENTINEL_COUNT] = {
+    const struct sentinel_load loads[SENTINEL_COUNT] = {
         [SENTINEL_LAUNCH] = {"reprise_sentinel_launch", EMPTY_LAUNCHES, 1, NULL},
         [SENTINEL_BANDWIDTH] = {"reprise_sentinel_bandwidth", COPIES, blocks,
                                 (void *[]){&rig.memory, &second_half, &vectors}},

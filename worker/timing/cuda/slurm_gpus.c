@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Slurm counts along the bus, as NVML does, and CUDA by default puts the fastest first. */
-void allotment_prepare(void)
+void slurm_gpus_prepare(void)
 {
     if (getenv("SLURM_JOB_ID"))
         setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", 0);
@@ -18,7 +18,7 @@ static uint64_t read_indexes(const char *list)
     for (char *end;; list = end + 1) {
         const unsigned long index = strtoul(list, &end, 10);
 
-        if (!isdigit((unsigned char)*list) || index >= ALLOTMENT_GPUS_MAX || (*end && *end != ','))
+        if (!isdigit((unsigned char)*list) || index >= SLURM_GPUS_GPUS_MAX || (*end && *end != ','))
             return 0;
         set |= UINT64_C(1) << index;
         if (!*end)
@@ -26,9 +26,9 @@ static uint64_t read_indexes(const char *list)
     }
 }
 
-int allotment_find(int count, uint64_t *given, struct error *err)
+int slurm_gpus_find(int count, uint64_t *given, struct error *err)
 {
-    const uint64_t shown = count < ALLOTMENT_GPUS_MAX ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+    const uint64_t shown = count < SLURM_GPUS_GPUS_MAX ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
     const char *name = getenv("SLURM_STEP_GPUS") ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
     const char *list = getenv(name);
 

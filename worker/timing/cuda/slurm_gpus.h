@@ -7,12 +7,12 @@
 #include "common/base/error.h"
 
 enum {
-    ALLOTMENT_GPUS_MAX = 64
+    SLURM_GPUS_GPUS_MAX = 64
 };
 
 /* Before the driver starts: makes it number the GPUs as Slurm does. */
-void allotment_prepare(void);
+void slurm_gpus_prepare(void);
 
 /* Sets a bit for each ordinal that may be opened, of the `count` that the driver shows. Fails when
  * there is none, or no telling which. */
-MUST_CHECK int allotment_find(int count, uint64_t *given, struct error *err);
+MUST_CHECK int slurm_gpus_find(int count, uint64_t *given, struct error *err);
