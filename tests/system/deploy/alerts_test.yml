@@ -1,5 +1,5 @@
 # For `promtool test rules`: each alert is quiet in a healthy fleet and a short upset, then fires.
-rule_files: [../../deploy/prometheus/alerts.yml]
+rule_files: [../../../deploy/prometheus/alerts.yml]
 tests:
   - name: a takeover is quiet, and standbys alone are not
     interval: 1m
