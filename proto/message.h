@@ -1,4 +1,4 @@
-/* The wire messages, and their msgpack form. docs/protocol.md is their contract. */
+/* The wire messages, and their msgpack form. docs/reference/protocol.md is their contract. */
 #pragma once
 
 #include "common/json/json_doc.h"

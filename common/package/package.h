@@ -1,5 +1,5 @@
 /* The one reader of packages: a problem and a solution, each addressed by the digest of its
- * packed files. docs/packages.md has the format. */
+ * packed files. docs/reference/packages.md has the format. */
 #pragma once
 
 #include "common/package/cases.h"

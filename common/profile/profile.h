@@ -1,5 +1,5 @@
 /* A profile: a versioned way to measure. The shipped ones are in profiles.json, and
- * docs/timing.md explains each field. */
+ * docs/reference/timing.md explains each field. */
 #pragma once
 
 #include "common/json/json_doc.h"

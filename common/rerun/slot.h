@@ -6,7 +6,7 @@
 #include "common/manifest/manifest.h"
 #include "common/profile/profile.h"
 
-/* A view of a document, which it borrows; docs/protocol.md has its fields. */
+/* A view of a document, which it borrows; docs/reference/protocol.md has its fields. */
 struct slot_info {
     json_t *document;
     int index;

@@ -1,4 +1,5 @@
-/* An export on disk: the names of its files, and the form of its facts. docs/audit.md has both. */
+/* An export on disk: the names of its files, and the form of its facts. docs/reference/audit.md has
+ * both. */
 #pragma once
 
 #include "common/json/json_doc.h"

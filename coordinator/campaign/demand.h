@@ -3,6 +3,6 @@
 
 #include "coordinator/campaign/campaign.h"
 
-/* Returns {needs, environments, clocks, inputs}, as docs/binding.md describes them. `slots` are
- * those that are online. */
+/* Returns {needs, environments, clocks, inputs}, as docs/reference/binding.md describes them.
+ * `slots` are those that are online. */
 json_t *demand_describe(const struct plans *plans, const json_t *slots);

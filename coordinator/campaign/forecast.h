@@ -1,5 +1,5 @@
-/* The device time that work still needs, and when it will be done. docs/commands.md gives the
- * method and the fields. */
+/* The device time that work still needs, and when it will be done. docs/reference/commands.md gives
+ * the method and the fields. */
 #pragma once
 
 #include "coordinator/campaign/campaign.h"

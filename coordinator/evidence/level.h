@@ -31,7 +31,7 @@ struct witness {
 
 struct evidence {
     enum verdict verdict;
-    bool valid;   /* It has not lapsed; docs/evidence.md lists the causes. */
+    bool valid;   /* It has not lapsed; docs/reference/evidence.md lists the causes. */
     bool retried; /* An operator has told its campaign to go on after it. */
     int64_t campaign;
     struct witness witness;

@@ -1,7 +1,8 @@
 /* Finds the manifests in a file, whose content tells its form: a run page as text or HTML, JSON,
  * JSON Lines or YAML, in any ordinary encoding, plain or compressed. Each document is a manifest, a
  * {run, protocol, environment} object, a submission bundle, a row of the catalog export, or the
- * API's dossier of a run. docs/importing.md has the rules. This is the library `intake`. */
+ * API's dossier of a run. docs/reference/importing.md has the rules. This is the library `intake`.
+ */
 #pragma once
 
 #include "common/manifest/manifest.h"

@@ -1,5 +1,5 @@
 /* How long a job may take, for the workers that leave at a known time. The estimate errs on the
- * long side; docs/scheduling.md has its rules. */
+ * long side; docs/reference/scheduling.md has its rules. */
 #pragma once
 
 #include "coordinator/schedule/job.h"

@@ -1,4 +1,4 @@
-/* The part of the step that gives jobs to slots. docs/scheduling.md has its rules. */
+/* The part of the step that gives jobs to slots. docs/reference/scheduling.md has its rules. */
 #include <limits.h>
 
 #include "coordinator/schedule/grant.h"

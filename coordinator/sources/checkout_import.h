@@ -47,5 +47,5 @@ void checkout_import_refuse(struct checkout_import *checkout, struct checkout_en
 void checkout_import_skip_file(struct checkout_import *checkout, const char *path,
                                const char *reason);
 
-/* Completes the report, whose fields docs/sources.md lists. */
+/* Completes the report, whose fields docs/reference/sources.md lists. */
 void checkout_import_finish(struct checkout_import *checkout);

@@ -1,4 +1,4 @@
-# Alert rules for one fleet. docs/operations.md explains the metrics, and what to do.
+# Alert rules for one fleet. docs/reference/operations.md explains the metrics, and what to do.
 groups:
   - name: reprise
     rules:

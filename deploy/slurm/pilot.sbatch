@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One Reprise worker as a pilot job; docs/slurm.md explains it.
+# One Reprise worker as a pilot job; docs/reference/slurm.md explains it.
 #
 #     sbatch [SLURM OPTIONS] pilot.sbatch POOL [OPTIONS of `reprise-worker run`]
 #

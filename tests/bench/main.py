@@ -1,4 +1,4 @@
-"""Measures Reprise beside graphile-worker; docs/performance.md has the method."""
+"""Measures Reprise beside graphile-worker; docs/reference/performance.md has the method."""
 
 import argparse
 import dataclasses

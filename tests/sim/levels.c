@@ -2,7 +2,7 @@
  * trials stop, the verdict, the level and the follow-ups are the product's own code.
  *
  * Without an argument it runs the first fleet, and fails if that misses its figures. With --all it
- * prints the whole table of docs/evidence.md. */
+ * prints the whole table of docs/reference/evidence.md. */
 #include <math.h>
 #include <stdio.h>
 

@@ -140,7 +140,9 @@ def test_an_ordinary_user_follows_the_manual(pool, home):
         user = {"user": "nobody", "group": "nogroup", "extra_groups": []}
         subprocess.run(["bash", "-ec", text], cwd=home, env=env, check=True, **user)
 
-    join, submit = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/slurm.md").read_text(), re.S)
+    join, submit = re.findall(
+        r"```sh\n(.*?)```", (ROOT / "docs/reference/slurm.md").read_text(), re.S
+    )
     type_in(join)
     for name in ("pilot-1", "pilot-2"):
         pool.site.cli("workers", "approve", home / f"{name}.json")

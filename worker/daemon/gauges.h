@@ -1,4 +1,5 @@
-/* How the worker fares, for Prometheus and for people. docs/worker.md lists the metrics. */
+/* How the worker fares, for Prometheus and for people. docs/reference/worker.md lists the metrics.
+ */
 #pragma once
 
 #include "common/service/metrics.h"

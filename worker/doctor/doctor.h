@@ -1,4 +1,5 @@
-/* The parts of `doctor`. Each adds to one JSON report, whose form is in docs/worker.md. */
+/* The parts of `doctor`. Each adds to one JSON report, whose form is in docs/reference/worker.md.
+ */
 #pragma once
 
 #include "common/service/loop.h"

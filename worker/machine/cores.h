@@ -1,5 +1,5 @@
 /* Which CPU cores each slot's trials get, and which are spare: for the worker itself, compilers and
- * held processes. docs/worker.md has the rules. */
+ * held processes. docs/reference/worker.md has the rules. */
 #pragma once
 
 #include <sched.h>

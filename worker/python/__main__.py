@@ -1,4 +1,7 @@
-"""The front for Python kernels: PYTHON -I -B FRONT probe|build|run|hold. See docs/python.md."""
+"""The front for Python kernels: PYTHON -I -B FRONT probe|build|run|hold.
+
+See docs/reference/python.md.
+"""
 
 import sys
 

@@ -1,5 +1,5 @@
 /* Where package code is compiled and run: under the warden, and unless the operator has turned
- * that off, inside bubblewrap. docs/sandbox.md says what it contains. */
+ * that off, inside bubblewrap. docs/reference/sandbox.md says what it contains. */
 #pragma once
 
 #include "common/json/json_doc.h"

@@ -1,4 +1,5 @@
-/* Examining a GPU from a process that runs no package code. docs/health.md has the reports. */
+/* Examining a GPU from a process that runs no package code. docs/reference/health.md has the
+ * reports. */
 #pragma once
 
 #include "common/json/json_doc.h"

@@ -1,4 +1,4 @@
-/* What the daemon asks of one trial. docs/timing.md has the file's fields. */
+/* What the daemon asks of one trial. docs/reference/timing.md has the file's fields. */
 #pragma once
 
 #include "common/package/package.h"

@@ -1,4 +1,5 @@
-/* What a trial tells the daemon: a JSON object a line. docs/timing.md lists the events. */
+/* What a trial tells the daemon: a JSON object a line. docs/reference/timing.md lists the events.
+ */
 #pragma once
 
 #include "common/profile/timings.h"

@@ -1,5 +1,5 @@
-/* A simulated worker. It follows docs/protocol.md, but fetches no package, and a job only lets
- * time pass. A slot runs its attempts in the order of their arrival, and holds the others. */
+/* A simulated worker. It follows docs/reference/protocol.md, but fetches no package, and a job only
+ * lets time pass. A slot runs its attempts in the order of their arrival, and holds the others. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Model workers, which follow docs/protocol.md. Only their spools outlive a crash. */
+/* Model workers, which follow docs/reference/protocol.md. Only their spools outlive a crash. */
 #pragma once
 
 #include "proto/message.h"

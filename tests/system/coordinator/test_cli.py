@@ -47,7 +47,7 @@ def test_help_follows_a_day_and_the_manual_has_every_command():
     text = run("reprise", "--help").stdout
     firsts = re.findall(r"^  (\w+)(?: \w+)?  +\w", text, re.MULTILINE)
     day = ["local", "import", "package", "plan", "enqueue", "status", "explain", "export"]
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = (ROOT / "docs/reference/commands.md").read_text()
 
     assert sorted(day, key=firsts.index) == day
     assert [word for word in firsts if not re.search(rf"^\| `(\w+\\\|)*{word}", manual, re.M)] == []

@@ -75,7 +75,7 @@ def test_dashboard_reads_every_view_and_nothing_else(verified):
 
 
 def test_every_view_and_column_is_documented(site):
-    page = (ROOT / "docs/views.md").read_text()
+    page = (ROOT / "docs/reference/views.md").read_text()
     sections = dict(part.split("\n", 1) for part in page.split("\n## ")[1:])
     columns = site.sql(
         "SELECT table_name, column_name FROM information_schema.columns"

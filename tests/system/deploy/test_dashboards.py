@@ -122,12 +122,12 @@ def test_dashboards_read_documented_views_through_the_provisioned_source():
 
     (source,) = provisioned("datasources")["datasources"]
     (provider,) = provisioned("dashboards")["providers"]
-    manual = (ROOT / "docs/dashboards.md").read_text()
+    manual = (ROOT / "docs/reference/dashboards.md").read_text()
     assert source["secureJsonData"] == {"password": "$REPRISE_DASHBOARD_PASSWORD"}
     for setting in [*re.findall(r"\$(\w+)", str(source)), provider["options"]["path"]]:
         assert setting in manual
 
-    documented = (ROOT / "docs/views.md").read_text()
+    documented = (ROOT / "docs/reference/views.md").read_text()
     for query in expanded_queries("c"):
         assert query.owner["datasource"] == {"type": source["type"], "uid": source["uid"]}
         for view in re.findall(r"reprise\.(\w+)", query.sql):

@@ -1,4 +1,4 @@
-"""Workers are upgraded one at a time, as docs/deploy.md says, while a campaign runs."""
+"""Workers are upgraded one at a time, as docs/reference/deploy.md says, while a campaign runs."""
 
 import shutil
 

@@ -1,7 +1,7 @@
 """A worker that poses as any device and reports made-up samples.
 
-It follows docs/protocol.md and uses none of the product's code. It has no thread of its own, so
-it heartbeats only while a test waits in one of its methods.
+It follows docs/reference/protocol.md and uses none of the product's code. It has no thread of its
+own, so it heartbeats only while a test waits in one of its methods.
 """
 
 import base64

@@ -1,4 +1,5 @@
-/* The rules of docs/scheduling.md, on fleets that run for a while. Every job has its own record. */
+/* The rules of docs/reference/scheduling.md, on fleets that run for a while. Every job has its own
+ * record. */
 #include "coordinator/schedule/turn.h"
 #include "tests/unit/support/sample.h"
 

@@ -11,7 +11,7 @@
         bytes, sizeof(bytes) - 1 \
     }
 
-/* One of each type, with every key that docs/protocol.md gives it. */
+/* One of each type, with every key that docs/reference/protocol.md gives it. */
 static const struct example {
     const char *map;
     const char *data;

@@ -1,5 +1,5 @@
 /* Which of the GPUs that the driver shows were given to this process by Slurm. Outside a job, all
- * were. docs/slurm.md has the rules. */
+ * were. docs/reference/slurm.md has the rules. */
 #pragma once
 
 #include <stdint.h>

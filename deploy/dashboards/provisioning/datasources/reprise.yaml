@@ -1,4 +1,4 @@
-# Grafana fills in the variables from its own environment; docs/dashboards.md lists them.
+# Grafana fills in the variables from its own environment; docs/reference/dashboards.md lists them.
 apiVersion: 1
 
 datasources:
