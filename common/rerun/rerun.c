@@ -82,6 +82,7 @@ int rerun_read_messages(struct rerun *rerun, json_t *messages, struct error *err
 
     if (messages_check(predicate, messages, err) < 0)
         return -1;
+    rerun->lacks_messages = !messages && messages_expected(predicate);
     free(rerun->outcome.detail);
     rerun->outcome.detail = detail ? xstrdup(detail) : NULL;
     TEXT_COPY(rerun->health.hardware_fault, fault ? fault : "");
@@ -147,6 +148,26 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     if (!json_doc_at(predicate, "cases"))
         return FAIL(err, "predicate.cases: a rerun that passed needs its samples");
     return timings_decode(json_doc_at(predicate, "cases"), &rerun->outcome.timings, err);
+}
+
+void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct buffer *envelope)
+{
+    json_auto_t *document = rerun_encode(rerun);
+    AUTO(buffer_free) struct buffer statement = {0};
+
+    json_doc_canonical(document, &statement);
+    envelope_seal(statement.data, statement.size, key, envelope);
+}
+
+int rerun_open(const void *envelope, size_t size, const struct public_key *key, struct rerun *rerun,
+               struct error *err)
+{
+    AUTO(buffer_free) struct buffer statement = {0};
+
+    *rerun = (struct rerun){0};
+    if (envelope_open(envelope, size, key, &statement, err) < 0)
+        return -1;
+    return rerun_decode(statement.data, statement.size, rerun, err);
 }
 
 void outcome_free(struct outcome *outcome)

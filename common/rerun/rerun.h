@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/profile/timings.h"
+#include "common/rerun/envelope.h"
 #include "common/rerun/health.h"
 #include "common/rerun/messages.h"
 #include "common/rerun/order.h"
@@ -33,8 +34,19 @@ struct rerun {
     struct health health;
     struct label finished_at;
     struct outcome outcome;
-    json_t *statement; /* Only when decoded, for the slot's view. It may lack the samples. */
+
+    /* Only when decoded. */
+    json_t *statement;   /* For the slot's view. It may lack the samples. */
+    bool lacks_messages; /* It signs the digests of texts that did not come with it. */
 };
+
+/* Appends the rerun's envelope as one line of JSON, without a newline. */
+void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct buffer *envelope);
+
+/* Decodes the very bytes that the key signed, and holds the messages beside them against their
+ * digests. It checks the statement's form, not its truth. The caller frees the rerun either way. */
+MUST_CHECK int rerun_open(const void *envelope, size_t size, const struct public_key *key,
+                          struct rerun *rerun, struct error *err);
 
 /* The statement, with its free text apart under `messages`, which envelope_seal() does not sign. */
 json_t *rerun_encode(const struct rerun *rerun);

@@ -13,17 +13,14 @@
 static int open_envelope(struct audit *audit, struct finding *finding, struct error *err)
 {
     AUTO(buffer_free) struct buffer envelope = {0};
-    AUTO(buffer_free) struct buffer statement = {0};
     const struct rerun *rerun = &finding->rerun;
 
     if (audit_read(audit, finding->path.text, RESULT_BYTES_MAX, &envelope, err) < 0 ||
-        envelope_open(envelope.data, envelope.size, &finding->key->key, &statement, err) < 0)
+        rerun_open(envelope.data, envelope.size, &finding->key->key, &finding->rerun, err) < 0)
         return -1;
     if (!text_equal(digest_of(envelope.data, envelope.size).text,
                     json_doc_text(finding->entry, "envelope")))
         return FAIL(err, "its bytes do not have the digest that it is named for");
-    if (rerun_decode(statement.data, statement.size, &finding->rerun, err) < 0)
-        return -1;
     if (!text_equal(rerun->record.text, finding->original->digest))
         return FAIL(err, "it was signed for the record %s, and is listed under %s",
                     rerun->record.text, finding->original->digest);

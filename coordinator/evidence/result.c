@@ -42,8 +42,7 @@ static int check_rerun(const struct rerun *rerun, const struct order *order, str
         return FAIL(err, "its package or binding is not the order's");
     if (*order->salt.text && !text_equal(rerun->fleet.text, order_salted(&order->salt, "").text))
         return FAIL(err, "its fleet is not the digest of the order's salt");
-    if (!json_doc_at(rerun->statement, MESSAGES_KEY) &&
-        messages_expected(json_doc_at(rerun->statement, "predicate")))
+    if (rerun->lacks_messages)
         return FAIL(
             err,
             "it lacks its messages: free text goes beside the payload, which signs its digests");
@@ -79,14 +78,11 @@ int result_check(const struct result *result, const struct order *order, struct 
 
 static int unseal_line(const char *line, size_t size, struct result *result, struct error *err)
 {
-    AUTO(buffer_free) struct buffer statement = {0};
     struct signed_rerun *added = LIST_ADD(&result->reruns);
 
     added->envelope = line;
     added->envelope_size = size;
-    if (envelope_open(line, size, &result->signer, &statement, err) < 0)
-        return -1;
-    return rerun_decode(statement.data, statement.size, &added->rerun, err);
+    return rerun_open(line, size, &result->signer, &added->rerun, err);
 }
 
 /* It stops after `most` envelopes. */
