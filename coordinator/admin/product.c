@@ -6,24 +6,26 @@
 
 static const char *const makers[] = {"NVIDIA ", "AMD Instinct "};
 
+const struct field product_fields[] = {FIELD(product, product), FIELD(product, devices), {0}};
+
 int product_list(struct store *store, bool devices, struct strings *names, struct error *err)
 {
-    json_auto_t *table = store_ask(store, err, SQL_PRODUCTS_LIST);
-    json_auto_t *recorded =
-        table ? store_ask(store, err, SQL_HINT_VALUES, P_TEXT("hardware")) : NULL;
-    size_t index;
-    json_t *row;
+    AUTO(arena_clear) struct arena arena = {0};
+    LIST(struct product) table = {0};
+    struct strings recorded = {0};
+    AUTO_BATCH(batch);
 
-    json_array_foreach (table, index, row) {
-        const json_t *listed = json_doc_at(row, "devices");
-
-        strings_add(names, json_doc_text(row, "product"));
-        for (size_t i = 0; devices && i < json_array_size(listed); i++)
-            strings_add(names, json_string_value(json_array_get(listed, i)));
+    batch_read(batch, ALL_ROWS(&arena, product_fields, &table), SQL_PRODUCTS_LIST);
+    batch_read(batch, ALL_VALUES(&arena, "name", &recorded), SQL_HINT_VALUES, P_TEXT("hardware"));
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    EACH (row, table) {
+        strings_add(names, row->product);
+        if (devices)
+            strings_extend(names, &row->devices);
     }
-    json_array_foreach (recorded, index, row)
-        strings_add(names, json_doc_text(row, "name"));
-    return recorded ? 0 : -1;
+    strings_extend(names, &recorded);
+    return 0;
 }
 
 static const char *without_maker(const char *name)

@@ -3,6 +3,14 @@
 
 #include "coordinator/store/store.h"
 
+/* A row of SQL_PRODUCTS_LIST. */
+struct product {
+    const char *product;
+    struct strings devices;
+};
+
+extern const struct field product_fields[];
+
 /* Adds the products of the table and of the catalog's records. With `devices`, also the table's
  * device names. */
 MUST_CHECK int product_list(struct store *store, bool devices, struct strings *names,

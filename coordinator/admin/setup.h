@@ -13,7 +13,7 @@ struct setup {
     bool as_postgres; /* The administrator is the system's user postgres, whom root becomes. */
     struct server *server;
     struct store *store; /* On the same database as the server. */
-    json_t *made;        /* What this run has made or changed, in words. */
+    struct strings made; /* What this run has made or changed, in words. */
 };
 
 /* A user who logs in, and the file that holds its URL. */
@@ -30,8 +30,9 @@ void setup_note(struct setup *setup, const char *format, ...) PRINTF(2, 3);
 MUST_CHECK int setup_connect(struct setup *setup, const char *given, struct error *err);
 MUST_CHECK int setup_make_database(struct setup *setup, bool *has_workers, struct error *err);
 
-/* Executes the statements that the rows hold, and releases them. Fails for NULL. */
-MUST_CHECK int setup_execute_take(struct setup *setup, json_t *rows, struct error *err);
+/* Executes the statements that the query returns. Returns how many, or -1. */
+MUST_CHECK int setup_execute(struct setup *setup, enum query query, const struct param *params,
+                             struct error *err);
 
 /* A store that has connected. Root connects as the system's user `account`, if there is one, which
  * is how PostgreSQL knows a user on its Unix socket. */

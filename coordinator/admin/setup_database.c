@@ -1,4 +1,6 @@
 #include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +16,23 @@ enum {
     NAME_BYTES_MAX = 57, /* PostgreSQL's 63, with "_owner". */
     POSTGRES_VERSION_MIN = 14
 };
+
+struct administrator {
+    const char *name;
+    bool able;
+    int64_t version; /* The server's. */
+};
+
+void setup_note(struct setup *setup, const char *format, ...)
+{
+    char text[sizeof(((struct error *)NULL)->text)];
+    va_list values;
+
+    va_start(values, format);
+    (void)vsnprintf(text, sizeof(text), format, values);
+    va_end(values);
+    strings_add_take(&setup->made, text_clean(text, strlen(text), "\n\t"));
+}
 
 /* Returns whether it did; leave_account() then undoes it. */
 static bool enter_account(const char *account)
@@ -73,17 +92,18 @@ static int choose_database(struct setup *setup, const char *given, struct error 
 
 static int check_administrator(struct store *store, struct error *err)
 {
-    json_auto_t *rows = store_ask(store, err, SQL_SETUP_ADMINISTRATOR);
-    const json_t *row = json_array_get(rows, 0);
+    static const struct field fields[] = {
+        FIELD(administrator, name), FIELD(administrator, able), FIELD(administrator, version), {0}};
+    AUTO(arena_clear) struct arena arena = {0};
+    struct administrator user = {0};
 
-    if (!rows)
+    if (store_read(store, FIRST_ROW(&arena, fields, &user), err, SQL_SETUP_ADMINISTRATOR) < 0)
         return -1;
-    if (json_doc_integer(row, "version", 0) < POSTGRES_VERSION_MIN)
+    if (user.version < POSTGRES_VERSION_MIN)
         return FAIL(err, "the server is PostgreSQL %d, and Reprise needs %d or later",
-                    (int)json_doc_integer(row, "version", 0), POSTGRES_VERSION_MIN);
-    if (!json_doc_flag(row, "able"))
-        return FAIL(err, "the database user %s may not create databases and roles",
-                    json_doc_text(row, "name"));
+                    (int)user.version, POSTGRES_VERSION_MIN);
+    if (!user.able)
+        return FAIL(err, "the database user %s may not create databases and roles", user.name);
     return store_do(store, err, SQL_SETUP_LOCK);
 }
 
@@ -105,15 +125,18 @@ int setup_connect(struct setup *setup, const char *given, struct error *err)
                 err->text);
 }
 
-int setup_execute_take(struct setup *setup, json_t *rows, struct error *err)
+int setup_execute(struct setup *setup, enum query query, const struct param *params,
+                  struct error *err)
 {
-    json_auto_t *owned = rows;
+    AUTO(arena_clear) struct arena arena = {0};
+    struct strings statements = {0};
+    const int count = store_read_params(setup->store, ALL_VALUES(&arena, "statement", &statements),
+                                        query, params, err);
 
-    for (size_t i = 0; i < json_array_size(owned); i++)
-        if (server_execute(setup->server, json_doc_text(json_array_get(owned, i), "statement"),
-                           err) < 0)
+    for (int i = 0; i < count; i++)
+        if (server_execute(setup->server, statements.items[i], err) < 0)
             return -1;
-    return owned ? 0 : -1;
+    return count;
 }
 
 static int migrate(struct setup *setup, bool *has_workers, struct error *err)
@@ -123,14 +146,16 @@ static int migrate(struct setup *setup, bool *has_workers, struct error *err)
     AUTO_STORE struct store *store =
         setup_open_as(setup->as_postgres ? ADMINISTRATOR : NULL, address, err);
     struct upgrade upgrade = {0};
-    json_auto_t *workers = store && upgrade_database(store, &upgrade, err) == 0
-                               ? store_ask(store, err, SQL_SETUP_HAS_WORKERS)
-                               : NULL;
+    const int workers = store && upgrade_database(store, &upgrade, err) == 0
+                            ? store_read(store, NO_ROWS, err, SQL_SETUP_HAS_WORKERS)
+                            : -1;
 
-    if (workers && upgrade.migrations > 0)
+    if (workers < 0)
+        return FAIL_WRAP(err, "the database %s", setup->database);
+    if (upgrade.migrations > 0)
         setup_note(setup, "version %d of the schema", schema_version());
-    *has_workers = json_array_size(workers) > 0;
-    return workers ? 0 : FAIL_WRAP(err, "the database %s", setup->database);
+    *has_workers = workers > 0;
+    return 0;
 }
 
 int setup_make_database(struct setup *setup, bool *has_workers, struct error *err)
@@ -140,12 +165,11 @@ int setup_make_database(struct setup *setup, bool *has_workers, struct error *er
     if (server_execute(setup->server, schema_roles_script(), err) < 0)
         return -1;
 
-    json_t *steps = store_ask(setup->store, err, SQL_SETUP_MAKE_DATABASE, P_TEXT(setup->database),
-                              P_TEXT(owner));
-    const bool is_new = json_array_size(steps) > 0;
-    if (setup_execute_take(setup, steps, err) < 0)
+    const int steps = setup_execute(setup, SQL_SETUP_MAKE_DATABASE,
+                                    PARAMS(P_TEXT(setup->database), P_TEXT(owner)), err);
+    if (steps < 0)
         return FAIL_WRAP(err, "cannot make the database %s", setup->database);
-    if (is_new)
+    if (steps > 0)
         setup_note(setup, "the database %s, owned by the role %s", setup->database, owner);
     return migrate(setup, has_workers, err);
 }

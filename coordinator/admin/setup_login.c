@@ -25,14 +25,13 @@ static bool is_coordinators(const struct login *login)
 
 static enum presence find_user(struct setup *setup, const struct login *login, struct error *err)
 {
-    json_auto_t *rows =
-        store_ask(setup->store, err, SQL_SETUP_FIND_USER, P_TEXT(login->user), P_TEXT(login->role));
+    bool member = false;
+    const int found = store_read(setup->store, FIRST_VALUE(NULL, "member", &member), err,
+                                 SQL_SETUP_FIND_USER, P_TEXT(login->user), P_TEXT(login->role));
 
-    if (!rows)
-        return USER_UNKNOWN;
-    if (json_array_size(rows) == 0)
-        return USER_ABSENT;
-    return json_doc_flag(json_array_get(rows, 0), "member") ? USER_IN_ROLE : USER_OUTSIDE_ROLE;
+    if (found <= 0)
+        return found < 0 ? USER_UNKNOWN : USER_ABSENT;
+    return member ? USER_IN_ROLE : USER_OUTSIDE_ROLE;
 }
 
 static bool says(const char *address, const char *key, const char *wanted)
@@ -158,11 +157,11 @@ static int set_password(struct setup *setup, const struct login *login, bool is_
     if (write_url(setup, login, password.text, err) < 0)
         return -1;
 
-    json_t *steps = is_new ? store_ask(setup->store, err, SQL_SETUP_MAKE_USER, P_TEXT(login->user),
-                                       P_TEXT(scrambled), P_TEXT(login->role))
-                           : store_ask(setup->store, err, SQL_SETUP_SET_PASSWORD,
-                                       P_TEXT(login->user), P_TEXT(scrambled));
-    if (setup_execute_take(setup, steps, err) < 0)
+    const struct param user = P_TEXT(login->user);
+    if (setup_execute(setup, is_new ? SQL_SETUP_MAKE_USER : SQL_SETUP_SET_PASSWORD,
+                      is_new ? PARAMS(user, P_TEXT(scrambled), P_TEXT(login->role))
+                             : PARAMS(user, P_TEXT(scrambled)),
+                      err) < 0)
         return FAIL_WRAP(err, "the user %s", login->user);
     if (is_new)
         setup_note(setup, "the user %s in the role %s, with its URL in %s", login->user,
@@ -179,10 +178,8 @@ int login_make(struct setup *setup, const struct login *login, struct error *err
     if (presence == USER_UNKNOWN)
         return -1;
     if (presence == USER_OUTSIDE_ROLE) {
-        json_t *steps = store_ask(setup->store, err, SQL_SETUP_GRANT_ROLE, P_TEXT(login->user),
-                                  P_TEXT(login->role));
-
-        if (setup_execute_take(setup, steps, err) < 0)
+        if (setup_execute(setup, SQL_SETUP_GRANT_ROLE,
+                          PARAMS(P_TEXT(login->user), P_TEXT(login->role)), err) < 0)
             return FAIL_WRAP(err, "the user %s", login->user);
         setup_note(setup, "%s a member of %s", login->user, login->role);
     }

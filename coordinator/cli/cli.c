@@ -65,11 +65,9 @@ int cli_open_catalog(const struct arguments *arguments, struct catalog *catalog,
 
 int cli_check_campaign(struct store *store, const char *name, struct error *err)
 {
-    json_auto_t *found = store_ask(store, err, SQL_CAMPAIGN_GET, P_TEXT(name));
+    const int found = store_read(store, NO_ROWS, err, SQL_CAMPAIGN_GET, P_TEXT(name));
 
-    if (!found)
-        return -1;
-    return json_array_size(found) > 0 ? 0 : hint_no_campaign(store, name, err);
+    return found == 0 ? hint_no_campaign(store, name, err) : found < 0 ? -1 : 0;
 }
 
 bool cli_is_url(const char *text)
@@ -232,6 +230,13 @@ bool cli_print_json(const struct arguments *arguments, const json_t *report)
     if (argument_flag(arguments, "json"))
         json_doc_print(report);
     return argument_flag(arguments, "json");
+}
+
+int cli_print_take(json_t *report)
+{
+    json_doc_print(report);
+    json_decref(report);
+    return EXIT_DONE;
 }
 
 struct label cli_latency(const json_t *row, const char *path)

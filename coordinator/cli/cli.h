@@ -35,6 +35,8 @@ char *cli_actor(void);
 /* With --json, prints the report and returns true. */
 bool cli_print_json(const struct arguments *arguments, const json_t *report);
 
+int cli_print_take(json_t *report); /* Returns EXIT_DONE. */
+
 struct label cli_latency(const json_t *row, const char *path); /* "-" when it is absent. */
 
 /* Fails, with the nearest name, unless there is such a campaign. */

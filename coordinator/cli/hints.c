@@ -29,22 +29,15 @@ static struct strings *list_of(const struct selection *selection, const struct s
     return (struct strings *)((char *)selection + selector->offset);
 }
 
-/* Takes the rows, which may be NULL: a hint that cannot be had is no further error. */
-static struct strings names_take(json_t *rows)
-{
-    struct strings names = {0};
-
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        strings_add(&names, json_doc_text(json_array_get(rows, i), "name"));
-    json_decref(rows);
-    return names;
-}
-
 int hint_no_campaign(struct store *store, const char *name, struct error *err)
 {
-    AUTO(strings_free) struct strings names = names_take(store_ask(store, err, SQL_HINT_CAMPAIGNS));
-    const struct suggestion nearest = suggest(name, &names);
+    AUTO(arena_clear) struct arena arena = {0};
+    struct strings names = {0};
 
+    if (store_read(store, ALL_VALUES(&arena, "name", &names), err, SQL_HINT_CAMPAIGNS) < 0)
+        return FAIL_WRAP(err, "there is no campaign %.200s", name);
+
+    const struct suggestion nearest = suggest(name, &names);
     return FAIL_AS(err, ERROR_NOT_FOUND, "there is no campaign %.200s%s", name,
                    *nearest.text ? nearest.text
                    : names.count ? "; `reprise status` lists them"
@@ -53,23 +46,29 @@ int hint_no_campaign(struct store *store, const char *name, struct error *err)
 
 int hint_no_worker(struct store *store, const char *name, struct error *err)
 {
-    AUTO(strings_free) struct strings names = names_take(store_ask(store, err, SQL_WORKERS_LIST));
-    const struct suggestion nearest = suggest(name, &names);
+    AUTO(arena_clear) struct arena arena = {0};
+    struct strings names = {0};
 
+    if (store_read(store, ALL_VALUES(&arena, "name", &names), err, SQL_WORKERS_LIST) < 0)
+        return FAIL_WRAP(err, "there is no worker %.200s", name);
+
+    const struct suggestion nearest = suggest(name, &names);
     return FAIL_AS(err, ERROR_NOT_FOUND, "there is no worker %.200s%s", name,
                    *nearest.text ? nearest.text : "; `reprise workers list` shows them");
 }
 
 int hint_record(struct store *store, const char *text, struct error *err)
 {
-    struct error ignored;
     AUTO_FREE char *clean = text_clean(text, strlen(text), "");
-    AUTO(strings_free) struct strings names = {0};
+    AUTO(arena_clear) struct arena arena = {0};
+    struct strings names = {0};
+    struct error why;
 
     /* A digest that is nearly right is another record's. */
-    if (!text_made_of(text, HEX_DIGITS) && !text_starts_with(text, DIGEST_PREFIX))
-        names = names_take(
-            store_ask(store, &ignored, SQL_HINT_RECORDS, P_TEXT(clean), P_INTEGER(NEIGHBOURS_MAX)));
+    if (!text_made_of(text, HEX_DIGITS) && !text_starts_with(text, DIGEST_PREFIX) &&
+        store_read(store, ALL_VALUES(&arena, "name", &names), &why, SQL_HINT_RECORDS, P_TEXT(clean),
+                   P_INTEGER(NEIGHBOURS_MAX)) < 0)
+        return FAIL_AS(err, err->code, "%s; %s", err->text, why.text);
     return FAIL_AS(err, err->code, "%s%s", err->text, suggest(text, &names).text);
 }
 
@@ -103,16 +102,19 @@ static char *nearest_value(const char *selector, const char *value, const struct
     return name ? xasprintf(word && glob ? "*%s*" : "%s", name) : NULL;
 }
 
-static void report_value(struct catalog *catalog, const char *selector, const char *value)
+static int report_value(struct catalog *catalog, const char *selector, const char *value,
+                        struct error *err)
 {
-    struct error note;
-    AUTO(strings_free)
-    struct strings known =
-        names_take(store_ask(catalog->store, &note, SQL_HINT_VALUES, P_TEXT(selector)));
     AUTO(buffer_free) struct buffer list = {0};
+    struct strings known = {0};
+    struct error note;
+
+    if (store_read(catalog->store, ALL_VALUES(&catalog->arena, "name", &known), err,
+                   SQL_HINT_VALUES, P_TEXT(selector)) < 0)
+        return -1;
+
     AUTO_FREE char *nearest =
         text_equal(selector, "level") ? NULL : nearest_value(selector, value, &known);
-
     for (size_t i = 0; i < known.count && i < VALUES_LISTED_MAX; i++)
         buffer_join(&list, ", ", known.items[i]);
     if (nearest)
@@ -125,6 +127,7 @@ static void report_value(struct catalog *catalog, const char *selector, const ch
     error_set(&note, ERROR_FAILED, "--%s '%.200s' matches no record; %s", selector, value,
               note.text);
     command_report(&note);
+    return 0;
 }
 
 /* Returns how many of the selector's values match nothing at all. */
@@ -138,10 +141,9 @@ static int report_values(struct catalog *catalog, const struct selection *select
         AUTO(selection_free) struct selection alone = {.limit = 1};
 
         strings_add(list_of(&alone, selector), *value);
-        if (count_selected(catalog, &alone, &count, err) < 0)
+        if (count_selected(catalog, &alone, &count, err) < 0 ||
+            (count == 0 && report_value(catalog, selector->name, *value, err) < 0))
             return -1;
-        if (count == 0)
-            report_value(catalog, selector->name, *value);
         reported += count == 0;
     }
     return reported;
@@ -178,12 +180,13 @@ static int report_narrowing(struct catalog *catalog, const struct selection *sel
 int hint_selection(struct catalog *catalog, const struct selection *selection, size_t selected,
                    struct error *err)
 {
-    json_auto_t *size = selected ? json_array() : store_ask(catalog->store, err, SQL_CATALOG_SIZE);
     bool explained = selected > 0;
+    int64_t records = 0;
 
-    if (!size)
+    if (!selected && store_read(catalog->store, FIRST_VALUE(NULL, "records", &records), err,
+                                SQL_CATALOG_SIZE) < 0)
         return -1;
-    if (!selected && json_doc_integer(json_array_get(size, 0), "records", 0) == 0) {
+    if (!selected && records == 0) {
         error_set(err, ERROR_FAILED,
                   "the catalog is empty; fill it with `reprise import FILE` or `reprise fetch "
                   "export`");

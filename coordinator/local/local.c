@@ -103,23 +103,17 @@ static int start_coordinator(const struct local *local, struct link_keys *keys, 
     return service_start(local->folder, COORDINATOR_SERVICE, &(struct process_spec){argv}, err);
 }
 
-int local_worker_is_out(struct store *store, const char *name, struct error *err)
-{
-    json_auto_t *rows = store_ask(store, err, SQL_LOCAL_WORKER_IS_OUT, P_TEXT(name));
-
-    return rows ? json_array_size(rows) > 0 : -1;
-}
-
 /* Returns 1 once a coordinator leads and each worker has joined it since `since`. */
 static int check_ready(const struct local *local, struct store *store, int workers,
-                       const json_t *since, struct error *err)
+                       const char *since, struct error *err)
 {
     json_auto_t *names = json_array();
+    bool ready = false;
 
     if (service_check(local->folder, COORDINATOR_SERVICE, err) < 0)
         return -1;
     for (int i = 0; i < workers; i++) {
-        const int out = local_worker_is_out(store, workers_name(i).text, err);
+        const int out = workers_is_out(store, i, err);
 
         if (out > 0)
             continue;
@@ -127,10 +121,10 @@ static int check_ready(const struct local *local, struct store *store, int worke
             return -1;
         json_array_append_new(names, json_string(workers_name(i).text));
     }
-
-    json_auto_t *rows = store_ask(store, err, SQL_LOCAL_READY, P_JSON(names),
-                                  P_TEXT(json_doc_text(json_array_get(since, 0), "now")));
-    return rows ? json_doc_flag(json_array_get(rows, 0), "ready") : -1;
+    if (store_read(store, FIRST_VALUE(NULL, "ready", &ready), err, SQL_LOCAL_READY, P_JSON(names),
+                   P_TEXT(since)) < 0)
+        return -1;
+    return ready;
 }
 
 static int start_all(const struct local *local, int workers, const char *actor, struct error *err)
@@ -143,10 +137,11 @@ static int start_all(const struct local *local, int workers, const char *actor, 
         return -1;
 
     AUTO_STORE struct store *store = store_open(local->database_url);
-    json_auto_t *since = NULL;
+    AUTO(arena_clear) struct arena arena = {0};
+    const char *since = NULL;
     struct upgrade upgrade;
     if (upgrade_database(store, &upgrade, err) < 0 ||
-        !(since = store_ask(store, err, SQL_LOCAL_NOW)) ||
+        store_read(store, FIRST_VALUE(&arena, "now", &since), err, SQL_LOCAL_NOW) < 0 ||
         start_coordinator(local, &keys, err) < 0 ||
         (workers = workers_up(local, workers, &keys.public_key, store, actor, err)) < 0)
         return -1;

@@ -24,8 +24,3 @@ MUST_CHECK int local_down(struct local *local, struct error *err);
 
 json_t *local_status(const struct local *local);
 json_t *local_variables(const struct local *local, struct error *err);
-
-struct store;
-
-/* Returns 1 for a worker that is retired or revoked, which the fleet goes on without. */
-MUST_CHECK int local_worker_is_out(struct store *store, const char *name, struct error *err);

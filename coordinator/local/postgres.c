@@ -148,11 +148,9 @@ static int start_server(const char *folder, const char *sockets_folder, struct e
 static int create_database(const char *url, struct error *err)
 {
     AUTO_STORE struct store *store = store_open(url);
-    json_auto_t *found = store_ask(store, err, SQL_LOCAL_DATABASE_EXISTS);
+    const int found = store_read(store, NO_ROWS, err, SQL_LOCAL_DATABASE_EXISTS);
 
-    if (!found)
-        return -1;
-    return json_array_size(found) > 0 ? 0 : store_do(store, err, SQL_LOCAL_DATABASE_CREATE);
+    return found == 0 ? store_do(store, err, SQL_LOCAL_DATABASE_CREATE) : found;
 }
 
 int postgres_up(const char *folder, const char *sockets_folder, struct error *err)

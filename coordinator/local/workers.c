@@ -21,6 +21,12 @@ struct label workers_name(int index)
     return name;
 }
 
+int workers_is_out(struct store *store, int index, struct error *err)
+{
+    return store_read(store, NO_ROWS, err, SQL_LOCAL_WORKER_IS_OUT,
+                      P_TEXT(workers_name(index).text));
+}
+
 int workers_count(const struct local *local)
 {
     AUTO_FREE char *path = xasprintf("%s/workers.json", local->folder);
@@ -92,7 +98,7 @@ static int start_worker(const struct local *local, int index, int count, int gpu
     AUTO_FREE char *program = file_beside_program("reprise-worker");
     AUTO_FREE char *folder = xasprintf("%s/%s", local->folder, workers_name(index).text);
     const char *const argv[] = {program, "run", "--dir", folder, "--metrics", "off", NULL};
-    const int out = local_worker_is_out(store, workers_name(index).text, err);
+    const int out = workers_is_out(store, index, err);
 
     if (out != 0)
         return out < 0 ? -1 : 0;

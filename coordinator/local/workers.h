@@ -8,6 +8,9 @@
 struct label workers_name(int index);
 int workers_count(const struct local *local); /* As last asked for. */
 
+/* Returns 1 for a worker that is retired or revoked, which the fleet goes on without. */
+MUST_CHECK int workers_is_out(struct store *store, int index, struct error *err);
+
 /* Starts those that do not run, and stops any beyond count, which below 0 stays as it was.
  * Returns how many there are. */
 MUST_CHECK int workers_up(const struct local *local, int count, const struct link_key *coordinator,

@@ -62,18 +62,31 @@ const struct rows *batch_add_params(struct batch *batch, enum query query,
     return statement;
 }
 
+const struct rows *batch_decode_later(const struct rows *rows, struct destination to)
+{
+    ((struct rows *)rows)->destination = to;
+    return rows;
+}
+
 size_t rows_count(const struct rows *rows)
 {
     assert(rows->result);
     return (size_t)PQntuples(rows->result);
 }
 
-const char *rows_text(const struct rows *rows, size_t row, const char *column)
+int rows_column(const struct rows *rows, const char *name)
 {
     int field = PQnfields(rows->result) - 1;
 
-    while (field >= 0 && strcmp(PQfname(rows->result, field), column) != 0)
+    while (field >= 0 && strcmp(PQfname(rows->result, field), name) != 0)
         field--;
+    return field;
+}
+
+const char *rows_text(const struct rows *rows, size_t row, const char *column)
+{
+    const int field = rows_column(rows, column);
+
     assert(field >= 0 && row < rows_count(rows));
     return PQgetisnull(rows->result, (int)row, field) ? NULL
                                                       : PQgetvalue(rows->result, (int)row, field);

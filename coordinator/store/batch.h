@@ -1,7 +1,7 @@
 /* A batch: named queries that travel together and, unless they say BEGIN, share one transaction. */
 #pragma once
 
-#include "common/json/json_doc.h"
+#include "coordinator/store/fields.h"
 #include "query_names.h"
 
 struct batch;
@@ -31,6 +31,7 @@ struct param {
 #define P_NUMBER(value) ((struct param){PARAM_NUMBER, .number = (value)})
 #define P_BYTES(bytes, count) ((struct param){PARAM_BYTES, .data = (bytes), .size = (count)})
 #define P_JSON(value) ((struct param){PARAM_JSON, .data = (const json_t *){value}})
+#define PARAMS(...) ((const struct param[]){__VA_ARGS__, {PARAM_END}})
 
 struct batch *batch_new(void);
 void batch_destroy(struct batch *batch); /* Accepts NULL. */
@@ -43,6 +44,10 @@ void batch_destroy_variable(struct batch **batch);
 #define BATCH_ADD(batch, query, ...) batch_add_params(batch, query, (struct param[]){__VA_ARGS__})
 const struct rows *batch_add_params(struct batch *batch, enum query query,
                                     const struct param *params);
+
+/* batch_read(batch, ALL_ROWS(...), SQL_X, P_TEXT(a), ...) also has store_run() decode the rows. */
+#define batch_read(batch, to, ...) batch_decode_later(batch_add(batch, __VA_ARGS__), to)
+const struct rows *batch_decode_later(const struct rows *rows, struct destination to);
 
 /* Adds a row to the batch's last statement, or to a new one if that has another query or is full.
  * The query takes each column as an array: of bigint, float8, bytea, or text for all else. */

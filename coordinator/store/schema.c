@@ -37,12 +37,12 @@ static int refuse_newer(int64_t version, struct error *err)
 
 static int exclude_leader(struct store *store, struct error *err)
 {
-    json_auto_t *rows = store_ask(store, err, SQL_MIGRATION_EXCLUDE_LEADER);
+    const int excluded = store_read(store, NO_ROWS, err, SQL_MIGRATION_EXCLUDE_LEADER);
 
-    if (rows && json_array_size(rows) == 0)
+    if (excluded == 0)
         return FAIL(err, "a coordinator leads, and the schema cannot change under it; stop every "
                          "coordinator, and migrate again");
-    return rows ? 0 : -1;
+    return excluded < 0 ? -1 : 0;
 }
 
 /* Leaves a transaction open, with the lock held, and with no leader if the schema is behind. */
@@ -63,9 +63,10 @@ static int64_t lock_and_read_version(struct store *store, struct error *err)
     if (!rows_flag(found, 0, "exists"))
         return 0;
 
-    json_auto_t *rows = store_ask(store, err, SQL_SCHEMA_VERSION);
-    const int64_t version = json_doc_integer(json_array_get(rows, 0), "version", 0);
-    return !rows || (version < schema_version() && exclude_leader(store, err) < 0) ? -1 : version;
+    int64_t version = 0;
+    if (store_read(store, FIRST_VALUE(NULL, "version", &version), err, SQL_SCHEMA_VERSION) < 0)
+        return -1;
+    return version < schema_version() && exclude_leader(store, err) < 0 ? -1 : version;
 }
 
 int schema_migrate(struct store *store, struct error *err)

@@ -31,11 +31,14 @@ struct rows {
     int formats[PARAMS_MAX];
     bool preparing; /* The server's next answer is about preparing the query. */
     PGresult *result;
+    struct destination destination; /* Or zeroed. */
 };
 
 struct batch {
     LIST(struct rows *) statements;
 };
+
+int rows_column(const struct rows *rows, const char *name); /* Its place, or -1. */
 
 /* Adds an element to an array in binary form, which may be empty. NULL is SQL's null. */
 void array_append(struct buffer *array, uint32_t type, const void *data, size_t size);

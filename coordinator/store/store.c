@@ -250,6 +250,19 @@ bool store_notified(struct store *store)
     return notified;
 }
 
+static int decode_batch(const struct store *store, const struct batch *batch, struct error *err)
+{
+    EACH (entry, batch->statements) {
+        const struct rows *rows = *entry;
+        const char *name = store->texts[rows->query] + strlen(NAME_MARK);
+
+        if (rows->destination.fields && fields_decode(rows, &rows->destination, err) < 0)
+            return FAIL_WRAP(err, "cannot read the answer to the query %.*s",
+                             (int)strcspn(name, "\n"), name);
+    }
+    return 0;
+}
+
 int store_run(struct store *store, struct batch *batch, struct error *err)
 {
     int result;
@@ -260,16 +273,22 @@ int store_run(struct store *store, struct batch *batch, struct error *err)
 
         (void)poll(&socket, 1, 1000);
     }
-    return result < 0 ? -1 : 0;
+    return result < 0 ? -1 : decode_batch(store, batch, err);
+}
+
+int store_read_params(struct store *store, struct destination to, enum query query,
+                      const struct param *params, struct error *err)
+{
+    AUTO_BATCH(batch);
+    const struct rows *rows = batch_decode_later(batch_add_params(batch, query, params), to);
+
+    return store_run(store, batch, err) < 0 ? -1 : (int)rows_count(rows);
 }
 
 int store_do_params(struct store *store, enum query query, const struct param *params,
                     struct error *err)
 {
-    AUTO_BATCH(batch);
-
-    batch_add_params(batch, query, params);
-    return store_run(store, batch, err);
+    return store_read_params(store, NO_ROWS, query, params, err) < 0 ? -1 : 0;
 }
 
 json_t *store_ask_params(struct store *store, enum query query, const struct param *params,

@@ -25,7 +25,7 @@ void store_watch(const struct store *store, struct loop *loop);
 /* Whether a notification has come since the last call. */
 bool store_notified(struct store *store);
 
-/* Submits the batch and waits for it. */
+/* Submits the batch, waits for it, and decodes what batch_read() has asked for. */
 MUST_CHECK int store_run(struct store *store, struct batch *batch, struct error *err);
 
 /* store_do(store, err, SQL_X, P_TEXT(a), ...) runs one query, for its effect, or for its rows as
@@ -38,3 +38,11 @@ MUST_CHECK int store_do_params(struct store *store, enum query query, const stru
                                struct error *err);
 json_t *store_ask_params(struct store *store, enum query query, const struct param *params,
                          struct error *err);
+
+/* store_read(store, ALL_ROWS(...), err, SQL_X, P_TEXT(a), ...) runs one query and decodes its rows.
+ * Returns how many there are, or -1. */
+#define store_read(store, to, err, ...) STORE_READ(store, to, err, __VA_ARGS__, {PARAM_END})
+#define STORE_READ(store, to, err, query, ...) \
+    store_read_params(store, to, query, (struct param[]){__VA_ARGS__}, err)
+MUST_CHECK int store_read_params(struct store *store, struct destination to, enum query query,
+                                 const struct param *params, struct error *err);

@@ -3,22 +3,19 @@
 
 static int list(const struct arguments *arguments, struct store *store, struct error *err)
 {
-    json_auto_t *products = store_ask(store, err, SQL_PRODUCTS_LIST);
+    AUTO(arena_clear) struct arena arena = {0};
+    LIST(struct product) products = {0};
     struct table table;
-    size_t index;
-    json_t *product;
 
-    if (!products)
+    if (store_read(store, ALL_ROWS(&arena, product_fields, &products), err, SQL_PRODUCTS_LIST) < 0)
         return -1;
-    if (cli_print_json(arguments, products))
-        return EXIT_DONE;
+    if (argument_flag(arguments, "json"))
+        return cli_print_take(fields_list_to_json(product_fields, &products));
     table_start(&table, "PRODUCT|DEVICE NAME");
-    json_array_foreach (products, index, product) {
-        const json_t *devices = json_doc_at(product, "devices");
-
-        for (size_t i = 0; i < json_array_size(devices); i++) {
-            table_cell(&table, "%s", json_doc_text(product, "product"));
-            table_cell(&table, "%s", json_string_value(json_array_get(devices, i)));
+    EACH (row, products) {
+        EACH (device, row->devices) {
+            table_cell(&table, "%s", row->product);
+            table_cell(&table, "%s", *device);
         }
     }
     table_finish(&table);

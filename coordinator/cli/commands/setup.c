@@ -1,6 +1,5 @@
 #include "coordinator/admin/setup.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -36,20 +35,9 @@ static void setup_close(struct setup *setup)
 {
     store_close(setup->store);
     server_close(setup->server);
-    json_decref(setup->made);
+    strings_free(&setup->made);
     free(setup->address);
     free(setup->database);
-}
-
-void setup_note(struct setup *setup, const char *format, ...)
-{
-    char text[sizeof(((struct error *)NULL)->text)];
-    va_list values;
-
-    va_start(values, format);
-    (void)vsnprintf(text, sizeof(text), format, values);
-    va_end(values);
-    json_array_append_new(setup->made, json_doc_clean_text(text));
 }
 
 static struct login *find_login(const struct logins *logins, const char *user)
@@ -180,8 +168,8 @@ static void print_next_steps(const struct setup *setup, const char *operator, co
 
 static void print_made(const struct setup *setup)
 {
-    for (size_t i = 0; i < json_array_size(setup->made); i++)
-        command_print("Made %s.\n", json_string_value(json_array_get(setup->made, i)));
+    EACH (thing, setup->made)
+        command_print("Made %s.\n", *thing);
 }
 
 static void report(const struct arguments *arguments, const struct setup *setup,
@@ -193,13 +181,14 @@ static void report(const struct arguments *arguments, const struct setup *setup,
     EACH (login, *logins)
         json_object_set_new(files, login->user, json_doc_clean_text(login->path));
 
-    json_auto_t *document = json_pack("{ss sO so ss so}", "database", setup->database, "made",
-                                      setup->made, "coordinator", json_doc_clean_text(endpoint),
-                                      "coordinator_key", key, "url_files", files);
+    json_auto_t *document =
+        json_pack("{ss so so ss so}", "database", setup->database, "made",
+                  json_doc_from_strings(&setup->made), "coordinator", json_doc_clean_text(endpoint),
+                  "coordinator_key", key, "url_files", files);
     if (cli_print_json(arguments, document))
         return;
     print_made(setup);
-    if (json_array_size(setup->made) == 0)
+    if (setup->made.count == 0)
         command_print("All is in place; nothing was changed.\n");
     print_next_steps(setup, logins->items[1].user, endpoint);
 }
@@ -249,7 +238,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
 
     AUTO_FREE char *folder = file_absolute(named);
-    AUTO(setup_close) struct setup setup = {folder, .made = json_array()};
+    AUTO(setup_close) struct setup setup = {folder};
     if (setup_connect(&setup, given ? given : "", err) < 0 ||
         gather_logins(arguments, &setup, &logins, err) < 0)
         return -1;

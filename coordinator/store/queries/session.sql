@@ -30,7 +30,7 @@ SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'reprise_data') AS exist
        current_setting('server_encoding') AS encoding;
 
 -- name: schema_version
-SELECT max(version) AS version FROM migration;
+SELECT coalesce(max(version), 0) AS version FROM migration;
 
 -- name: writers_lock
 -- Migrations, imports and approvals take turns.
