@@ -103,6 +103,17 @@ TEST(too_few_trials_and_unequal_ones_are_not_skimmed)
     }
 }
 
+TEST(base64_is_refused_where_openssl_alone_would_take_it)
+{
+    static const char *const texts[] = {"    QUJD", "QUJD\n\n\n\n", "QQ==QUJD",  "Q=JD",
+                                        "Q===",     "====",         "QR==",      "QUJ=",
+                                        "-/JD",     "QUJD\r",       "QU\xC2\xB5"};
+    size_t size;
+
+    EACH (text, ROWS(texts))
+        assert_null(base64_decode(*text, &size));
+}
+
 TEST(base64_takes_what_libsodium_takes)
 {
     uint64_t seed = 3;
@@ -162,6 +173,7 @@ int main(void)
         RUN(what_is_skimmed_is_what_jansson_reads),
         RUN(skimmed_samples_are_those_that_are_decoded),
         RUN(too_few_trials_and_unequal_ones_are_not_skimmed),
+        RUN(base64_is_refused_where_openssl_alone_would_take_it),
         RUN(base64_takes_what_libsodium_takes),
         RUN(the_median_is_the_middle_of_the_sorted_values),
     };
