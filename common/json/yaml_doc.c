@@ -40,9 +40,18 @@ static int advance(struct yaml_reader *reader)
     /* An encoding error has an offset and no mark. */
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
         line += reader->text[i] == '\n';
-    if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer < parser->buffer.last &&
-        *parser->buffer.pointer == '\t')
+
+    const int culprit =
+        parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer < parser->buffer.last
+            ? *parser->buffer.pointer
+            : 0;
+    if (culprit == '\t')
         return FAIL(reader->err, "line %zu: invalid YAML: a tab; indent with spaces", line);
+    if (culprit == '`')
+        return FAIL(
+            reader->err,
+            "line %zu: invalid YAML: a backtick; remove a Markdown fence, or quote the value",
+            line);
     return FAIL(reader->err, "line %zu: invalid YAML: %s%s%s", line,
                 parser->problem ? parser->problem : "out of memory", parser->context ? " " : "",
                 parser->context ? parser->context : "");

@@ -1,88 +1,9 @@
 #include "common/textfile/encoding.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "common/base/text.h"
-
-enum {
-    SNIFFED_BYTES = 1024
-};
-
-#define MAGIC(bytes) bytes, sizeof(bytes) - 1
-#define UNPACK "; unpack it first"
-#define AS_TEXT "; save it as plain text"
-
-static const struct foreign_form {
-    const char *magic;
-    size_t size;
-    const char *what;
-    size_t offset;
-} foreign_forms[] = {
-    {MAGIC("PK\3\4"), "a zip archive, or an office document; unpack it, or save it as plain text"},
-    {MAGIC("PK\5\6"), "an empty zip archive"},
-    {MAGIC("\3757zXZ\0"), "compressed with xz" UNPACK},
-    {MAGIC("1AY&SY"), "compressed with bzip2" UNPACK, 4},
-    {MAGIC("\x04\x22\x4D\x18"), "compressed with lz4" UNPACK},
-    {MAGIC("\x1F\x8B"), "compressed with gzip" UNPACK},
-    {MAGIC("\x28\xB5\x2F\xFD"), "compressed with zstd" UNPACK},
-    {MAGIC("7z\xBC\xAF"), "a 7-Zip archive" UNPACK},
-    {MAGIC("Rar!\x1A"), "a RAR archive" UNPACK},
-    {MAGIC("ustar\0"), "a tar archive" UNPACK, 257},
-    {MAGIC("ustar  \0"), "a tar archive" UNPACK, 257},
-    {MAGIC("%PDF-"), "a PDF" AS_TEXT},
-    {MAGIC("{\\rtf"), "rich text (RTF)" AS_TEXT},
-    {MAGIC("\xD0\xCF\x11\xE0"), "an office document" AS_TEXT},
-    {MAGIC("bplist00"), "a web archive of Safari" AS_TEXT},
-    {MAGIC("From: <Saved by"), "a web archive (MHTML)" AS_TEXT},
-    {MAGIC("\x89PNG"), "a PNG picture, and no text"},
-    {MAGIC("\xFF\xD8\xFF"), "a JPEG picture, and no text"},
-    {MAGIC("\xFF\xFE\0\0"), "UTF-32; save it as UTF-8"},
-    {MAGIC("\0\0\xFE\xFF"), "UTF-32; save it as UTF-8"},
-    {MAGIC("```"), "in a Markdown fence; remove the lines with ```"},
-    {MAGIC("version https://git-lfs"), "a Git LFS pointer; get the file with `git lfs pull`"},
-};
-
-static bool holds_at(const char *block, size_t size, size_t offset, const char *bytes, size_t count)
-{
-    return size >= offset + count && memcmp(block + offset, bytes, count) == 0;
-}
-
-/* Our files are mostly ASCII, which in UTF-16 has a NUL in every second byte. */
-static enum encoding guess(const char *block, size_t size)
-{
-    const size_t pairs = (size < SNIFFED_BYTES ? size : SNIFFED_BYTES) / 2;
-    size_t little = 0;
-    size_t big = 0;
-
-    for (size_t i = 0; i < pairs; i++) {
-        little += block[2 * i] && !block[2 * i + 1];
-        big += !block[2 * i] && block[2 * i + 1];
-    }
-    if (pairs < 2)
-        return ENCODING_UTF8;
-    return 2 * little > pairs ? ENCODING_UTF16_LITTLE
-           : 2 * big > pairs  ? ENCODING_UTF16_BIG
-                              : ENCODING_UTF8;
-}
-
-/* Returns the size of the mark. */
-static int detect(struct decoder *decoder, const char *block, size_t size, struct error *err)
-{
-    for (size_t i = 0; i < COUNT_OF(foreign_forms); i++) {
-        const struct foreign_form *form = &foreign_forms[i];
-
-        if (holds_at(block, size, form->offset, form->magic, form->size))
-            return FAIL(err, "it is %s", form->what);
-    }
-    const bool little = holds_at(block, size, 0, MAGIC("\xFF\xFE"));
-    if (little || holds_at(block, size, 0, MAGIC("\xFE\xFF"))) {
-        decoder->encoding = little ? ENCODING_UTF16_LITTLE : ENCODING_UTF16_BIG;
-        return 2;
-    }
-    const bool marked = holds_at(block, size, 0, MAGIC(BYTE_ORDER_MARK));
-    decoder->encoding = marked ? ENCODING_UTF8 : guess(block, size);
-    return marked ? 3 : 0;
-}
 
 static void put_utf8(struct decoder *decoder, const char *text, size_t size, struct buffer *out)
 {
@@ -99,82 +20,91 @@ static void put_utf8(struct decoder *decoder, const char *text, size_t size, str
     }
 }
 
-static void put_point(struct decoder *decoder, uint32_t point, struct buffer *out)
-{
-    static const uint8_t leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    char bytes[4];
-
-    for (size_t i = length - 1; i > 0; i--, point >>= 6)
-        bytes[i] = (char)(0x80 | (point & 0x3F));
-    bytes[0] = (char)(leads[length] | point);
-    put_utf8(decoder, bytes, length, out);
-}
-
-static int cut_in_character(struct error *err)
-{
-    return FAIL(err, "the UTF-16 text is cut off in the middle of a character");
-}
-
-static int put_utf16(struct decoder *decoder, const uint8_t *bytes, size_t size, struct buffer *out,
+static int put_utf16(struct decoder *decoder, const char *block, size_t size, struct buffer *out,
                      struct error *err)
 {
-    const size_t high = decoder->encoding == ENCODING_UTF16_LITTLE;
+    AUTO(buffer_free) struct buffer raw = decoder->unfinished;
 
-    if (size % 2)
-        return cut_in_character(err);
-    for (size_t i = 0; i < size; i += 2) {
-        const uint32_t unit = (uint32_t)bytes[i + high] << 8 | bytes[i + 1 - high];
-        const uint32_t before = decoder->high_surrogate;
+    decoder->unfinished = (struct buffer){0};
+    buffer_append(&raw, block, size);
 
-        if ((unit >> 10 == 0x37) != (before != 0))
-            return FAIL(err, "the UTF-16 text is damaged: it holds half of a surrogate pair");
-        decoder->high_surrogate = unit >> 10 == 0x36 ? unit : 0;
-        if (before)
-            put_point(decoder, 0x10000 + ((before & 0x3FF) << 10 | (unit & 0x3FF)), out);
-        else if (!decoder->high_surrogate)
-            put_point(decoder, unit, out);
-    }
+    /* Two bytes of UTF-16 make up to three of UTF-8. */
+    size_t room = raw.size / 2 * 3 + 1;
+    AUTO_FREE char *text = xrealloc(NULL, room);
+    char *from = raw.data;
+    char *to = text;
+    size_t left = raw.size;
+
+    if (iconv(decoder->utf16, &from, &left, &to, &room) == SIZE_MAX && errno != EINVAL)
+        return FAIL(err, "the UTF-16 text is damaged: it holds half of a surrogate pair");
+    buffer_append(&decoder->unfinished, from, left);
+    put_utf8(decoder, text, (size_t)(to - text), out);
     return 0;
+}
+
+static bool has_mark(const char *block, size_t size, const char *mark)
+{
+    return size >= strlen(mark) && memcmp(block, mark, strlen(mark)) == 0;
 }
 
 int decoder_feed(struct decoder *decoder, const char *block, size_t size, struct buffer *out,
                  struct error *err)
 {
-    const int mark = decoder->encoding == ENCODING_UNKNOWN ? detect(decoder, block, size, err) : 0;
+    const bool first = !decoder->started;
 
-    if (mark < 0)
-        return -1;
-    size -= (size_t)mark;
-    if (decoder->encoding != ENCODING_UTF8)
-        return put_utf16(decoder, (const uint8_t *)block + mark, size, out, err);
-    put_utf8(decoder, block + mark, size, out);
+    decoder->started = true;
+    if (first && (has_mark(block, size, "\xFF\xFE") || has_mark(block, size, "\xFE\xFF"))) {
+        iconv_t utf16 = iconv_open("UTF-8", "UTF-16");
+
+        if ((intptr_t)utf16 == -1)
+            return FAIL(err, "it is UTF-16, which this host's iconv lacks; save it as UTF-8");
+        decoder->utf16 = utf16;
+    }
+    if (decoder->utf16)
+        return put_utf16(decoder, block, size, out, err);
+
+    const size_t mark =
+        first && has_mark(block, size, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    put_utf8(decoder, block + mark, size - mark, out);
     return 0;
 }
 
 int decoder_finish(const struct decoder *decoder, struct error *err)
 {
-    return decoder->high_surrogate ? cut_in_character(err) : 0;
+    if (decoder->unfinished.size > 0)
+        return FAIL(err, "the UTF-16 text is cut off in the middle of a character");
+    return 0;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    if (decoder->utf16)
+        iconv_close(decoder->utf16);
+    buffer_free(&decoder->unfinished);
 }
 
 int encoding_check(const char *text, size_t size, size_t first_line, struct error *err)
 {
+    const char *nul = size > 0 ? memchr(text, '\0', size) : NULL;
     size_t line = first_line;
 
+    if (nul)
+        return FAIL(err,
+                    "line %zu: it holds NUL bytes, so it is an archive or another binary file, "
+                    "UTF-32, or UTF-16 without a byte order mark; unpack it, or save it as UTF-8",
+                    first_line + text_line_number(text, nul) - 1);
     for (size_t i = 0, length; i < size; i += length) {
         const uint8_t byte = (uint8_t)text[i];
 
         line += byte == '\n';
         length = byte < 0x80 ? 1 : text_sequence_length(text + i, size - i);
-        if (byte == 0)
-            return FAIL(err, "line %zu: it is not text: it holds NUL bytes", line);
         if (length == 0 && byte >= 0xC2 && size - i < 4 && !memchr(text + i, '\n', size - i))
             return FAIL(err, "line %zu: it is cut off in a character, or is Windows-1252 text",
                         line);
         if (length == 0)
             return FAIL(err,
-                        "line %zu: the byte 0x%02X is not UTF-8, so this is probably Windows-1252 "
-                        "or Latin-1 text; save it as UTF-8",
+                        "line %zu: the byte 0x%02X is not UTF-8, so this is Windows-1252 or "
+                        "Latin-1 text, or a binary file; save it as UTF-8",
                         line, byte);
     }
     return 0;
@@ -183,7 +113,7 @@ int encoding_check(const char *text, size_t size, size_t first_line, struct erro
 int encoding_decode(struct buffer *text, struct error *err)
 {
     AUTO(buffer_free) struct buffer raw = *text;
-    struct decoder decoder = {0};
+    AUTO(decoder_free) struct decoder decoder = {0};
 
     *text = (struct buffer){0};
     buffer_puts(text, "");

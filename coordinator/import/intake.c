@@ -212,6 +212,9 @@ static int take_stream(struct intake_reader *reader, struct stream *stream)
         return -1;
     if (is_json_lines(text.data, first, second))
         return take_lines(reader, stream, &text);
+    /* Already now, or a large file that is no text would be refused only for its size. */
+    if (encoding_check(text.data, text.size, 1, reader->err) < 0)
+        return -1;
     while (more > 0)
         more = stream_read_line(stream, DOCUMENT_BYTES_MAX, &text, reader->err);
     return more < 0 ? -1 : take_whole(reader, &text);

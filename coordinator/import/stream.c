@@ -74,5 +74,6 @@ int stream_read_line(struct stream *stream, size_t bytes_max, struct buffer *tex
 
 void stream_free(struct stream *stream)
 {
+    decoder_free(&stream->decoder);
     buffer_free(&stream->decoded);
 }

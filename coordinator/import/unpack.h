@@ -1,5 +1,8 @@
 /* The bytes of a file that may be compressed with zstd or gzip, in any number of frames or
- * members, read in bounded memory. */
+ * members, read in bounded memory.
+ *
+ * libarchive would be shorter, but it does not check gzip's checksums, and takes a member with a
+ * damaged header for the end of the file. It would import altered numbers, or half of a file. */
 #pragma once
 
 #include <stdbool.h>

@@ -112,23 +112,62 @@ def test_pasted_spaces_are_mended_and_a_meant_one_is_kept(tmp_path):
     assert [name for name in unclear if "non-breaking spaces" not in causes[name]] == []
 
 
-def test_a_file_of_another_kind_is_named(tmp_path):
-    data = page_text(bundle("one")).encode()
+def test_a_file_that_is_not_utf8_or_marked_utf16_is_told_what_to_become(tmp_path):
+    text = page_text(bundle("one"))
+    data = text.encode()
     archive, tape = io.BytesIO(), io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         writer.writestr("page.txt", data)
     with tarfile.open(fileobj=tape, mode="w:gz") as writer:
         writer.addfile(tarfile.TarInfo("page.txt"))
+    unmarked = "UTF-16 without a byte order mark"
     files = {
-        "a zip archive": archive.getvalue(),
-        "a tar archive": tape.getvalue(),
-        "xz": lzma.compress(data, preset=0),
-        "bzip2": bz2.compress(data),
+        "zip": (archive.getvalue(), "an archive"),
+        "tar": (tape.getvalue(), "an archive"),
+        "xz": (lzma.compress(data, preset=0), "an archive"),
+        "bzip2": (bz2.compress(data), "binary file"),
+        "twice": (zstd(gzip.compress(data)), "an archive"),
+        "pdf": (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n", "binary file"),
+        "cp1252": (text.encode("cp1252"), "Windows-1252"),
+        "utf-32": (text.encode("utf-32"), "UTF-32"),
+        "little": (text.encode("utf-16-le"), unmarked),
+        "big": (text.encode("utf-16-be"), unmarked),
+        "lines": (TEXTS["lines"][0].encode("utf-16-le"), unmarked),
+        "large": (zstd(("{}\n" + " " * 999).encode("utf-16-le") * 34_000), unmarked),
+    }
+    causes = refusals(tmp_path, {name: content for name, (content, _) in files.items()})
+    assert [name for name, (_, cause) in files.items() if cause not in causes[name]] == []
+    assert [name for name in files if "save it as UTF-8" not in causes[name]] == []
+
+
+def test_a_utf16_character_may_lie_across_two_of_the_readers_blocks(tmp_path):
+    text = pretty(TRIPLE[2])
+    padded = " " * (32766 - text.index("\U0001f600")) + text
+    data = padded.encode("utf-16")
+    assert data[65534:65538].decode("utf-16") == "\U0001f600"
+    assert digests(write_all(tmp_path, {"long": data}))[0] == [run_digest(RECORD)]
+
+
+def test_damage_to_compressed_data_is_noticed_even_where_the_text_would_pass(tmp_path):
+    data = as_yaml(TRIPLE[2]).encode()
+    stored, second = gzip.compress(data, compresslevel=0), gzip.compress(b"---\n" + data)
+    packed = zstd(data)
+    files = {
+        "gzip data is damaged: incorrect data check": stored.replace(b"n: 10000", b"n: 90000"),
+        "gzip data is damaged: incorrect header": stored + b"\0" + second[1:],
+        "gzip data is damaged": stored + b"garbage",
+        "gzip data is cut off": stored + second[:6],
+        "zstd data is damaged: Restored data": packed[:-1] + bytes([packed[-1] ^ 1]),
+        "zstd data is damaged": packed + b"garbage",
+    }
+    causes = refusals(tmp_path, {str(at): content for at, content in enumerate(files.values())})
+    assert [cause for at, cause in enumerate(files) if cause not in causes[str(at)]] == []
+
+
+def test_text_that_holds_no_record_to_take_is_refused_with_the_cause(tmp_path):
+    files = {
         "Markdown fence": "```yaml\nkind: x\n```\n",
         "indent with spaces": "spec:\n\tstatus: passed\n",
-        "a PDF": b"%PDF-1.7\n",
-        "Windows-1252": data.decode().encode("cp1252"),
-        "UTF-32": data.decode().encode("utf-32"),
         "no run page": "<html><body>Sign in</body></html>",
         "Run not found": json.dumps(
             {"title": "Not Found", "status": 404, "detail": "Run not found"}
@@ -218,7 +257,7 @@ def test_skip_invalid_takes_the_rest_and_lists_what_it_left(site, tmp_path):
         "1.json": pretty(mixed),
         "2.jsonl": '{"table": "ben\n' + export_row(bundle("b"), id="b") + edited,
         "3.yaml": "a: [\n---\n" + as_yaml(bundle("c")),
-        "4.md": b"%PDF-",
+        "4.md": b"%PDF-\0",
         "5.gz": gzip.compress(export_row(bundle("z"), id="z").encode())[:-1],
     }
     (tmp_path / "in").mkdir()
@@ -232,7 +271,7 @@ def test_skip_invalid_takes_the_rest_and_lists_what_it_left(site, tmp_path):
         "2.jsonl: line 1: invalid JSON",
         "2.jsonl: line 3: row.runDigest",
         "3.yaml: line 2: invalid YAML",
-        "4.md: it is a PDF",
+        "4.md: line 1: it holds NUL bytes",
         "5.gz: the gzip data is cut off",
     ]
     for error, start in zip(left, starts, strict=True):

@@ -71,8 +71,6 @@ def saved(text):
         "cr": text.replace("\n", "\r").encode(),
         "little": ("\ufeff" + windows).encode("utf-16-le"),
         "big": ("\ufeff" + text).encode("utf-16-be"),
-        "little-unmarked": text.encode("utf-16-le"),
-        "big-unmarked": windows.encode("utf-16-be"),
         "pasted": indented.encode(),
         "gzip": gzip.compress(data),
         "gzip-members": b"".join(map(gzip.compress, (data[:1], b"", data[1:]))),

@@ -128,13 +128,15 @@ TEST(a_text_file_gives_the_same_lines_in_every_encoding)
     assert_string_equal(LINES("\uFEFF x\r\n\r\u00A0µ\t\n"), "x||µ|");
     assert_string_equal(LINES("\xFF\xFEx\0\r\0\n\0\xB5\0\x3D\xD8\x00\xDE"), "x|µ\U0001F600|");
     assert_string_equal(LINES("\xFE\xFF\0x\0\r\0\n\x20\x26"), "x|…|");
-    assert_string_equal(LINES("x\0\n\0y\0"), "x|y|");
-    assert_string_equal(LINES("\0x\0\n\0y"), "x|y|");
+    assert_contains(LINES("x\0\n\0y\0"), "UTF-16 without a byte order mark");
+    assert_contains(LINES("\0x\0\n\0y"), "UTF-16 without a byte order mark");
+    assert_contains(LINES("\xB5\n\0"), "line 2: it holds NUL bytes");
     assert_contains(LINES("x\n7 \xB5s\n"), "list: line 2: the byte 0xB5 is not UTF-8");
     assert_contains(LINES("x\n\xE2\x80"), "line 2: it is cut off in a character");
     assert_contains(LINES("\xFF\xFEx\0y"), "cut off in the middle of a character");
     assert_contains(LINES("\xFF\xFEx\0\x3D\xD8"), "cut off in the middle of a character");
     assert_contains(LINES("\xFF\xFE\x3D\xD8x\0"), "half of a surrogate pair");
+    assert_contains(LINES("\xFF\xFE\x00\xDEx\0"), "half of a surrogate pair");
     assert_contains(LINES("\xFF\xFE\0\0x\0\0\0"), "UTF-32");
 }
 
