@@ -26,13 +26,17 @@ static const struct json_schema order_schema = {FIELDS(
 
 int order_decode(json_t *document, struct order *order, struct error *err)
 {
+    json_t *stated = json_doc_at(document, "need");
     struct profile profile;
+    struct need need = {0};
     size_t index;
     json_t *entry;
 
     if (json_schema_check(document, &order_schema, "", err) < 0 ||
-        profile_decode(json_object_get(document, "profile"), &profile, err) < 0)
+        profile_decode(json_object_get(document, "profile"), &profile, err) < 0 ||
+        (stated && need_decode(stated, &need, err) < 0))
         return -1;
+    json_incref(need.document);
     json_incref(profile.document);
     *order = (struct order){
         .attempt = json_doc_integer(document, "attempt", 0),
@@ -42,7 +46,7 @@ int order_decode(json_t *document, struct order *order, struct error *err)
         .problem = json_doc_digest_at(document, "problem"),
         .solution = json_doc_digest_at(document, "solution"),
         .profile = profile,
-        .need = json_incref(json_doc_at(document, "need")),
+        .need = need,
     };
     TEXT_COPY(order->nonce.text, json_doc_text(document, "nonce"));
     TEXT_COPY(order->salt.text, json_doc_text(document, "salt"));
@@ -56,7 +60,7 @@ int order_decode(json_t *document, struct order *order, struct error *err)
     return 0;
 }
 
-json_t *order_record_encode(const struct order_record *record)
+static json_t *order_record_encode(const struct order_record *record)
 {
     return json_pack("{ss ss so}", "record", record->record.text, "binding",
                      binding_names[record->binding], "cases", case_list_encode(&record->cases));
@@ -73,7 +77,7 @@ json_t *order_encode(const struct order *order)
         (json_int_t)order->job, "nonce", order->nonce.text, "salt", order->salt.text, "slot",
         order->slot, "deadline_ms", (json_int_t)order->deadline_ms, "problem", order->problem.text,
         "solution", order->solution.text, "profile", order->profile.document, "profile_digest",
-        order->profile.digest.text, "need", order->need, "records", records);
+        order->profile.digest.text, "need", order->need.document, "records", records);
 }
 
 void order_add_record(struct order *order, const struct order_record *record)
@@ -92,7 +96,7 @@ void order_free(struct order *order)
         free(record->cases.items);
     free(order->records.items);
     json_decref(order->profile.document);
-    json_decref(order->need);
+    json_decref(order->need.document);
     *order = (struct order){0};
 }
 

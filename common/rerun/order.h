@@ -1,7 +1,7 @@
 /* What a worker is told about an attempt. It never holds a claim. */
 #pragma once
 
-#include "common/profile/profile.h"
+#include "common/rerun/need.h"
 
 enum binding {
     BINDING_DIGEST,
@@ -29,6 +29,11 @@ struct order_record {
     struct case_list cases;
 };
 
+struct order_records {
+    struct order_record *items;
+    size_t count;
+};
+
 struct order {
     int64_t attempt;
     int64_t job; /* For logs alone, and 0 if it is not told. */
@@ -39,14 +44,13 @@ struct order {
     struct digest problem;
     struct digest solution;
     struct profile profile; /* The order holds a reference to its document. */
-    json_t *need;           /* What the slot was chosen for, or NULL; a reference too. */
-    LIST(struct order_record) records;
+    struct need need;       /* What the slot was chosen for, or zeroed; a reference too. */
+    struct order_records records;
 };
 
 /* The caller frees the order either way. */
 MUST_CHECK int order_decode(json_t *document, struct order *order, struct error *err);
 json_t *order_encode(const struct order *order);
-json_t *order_record_encode(const struct order_record *record);
 void order_add_record(struct order *order, const struct order_record *record); /* Copies it. */
 void order_free(struct order *order);
 

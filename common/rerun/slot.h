@@ -1,29 +1,37 @@
-/* What a slot has, what a job needs, and whether the one fits the other. Placement asks before an
- * attempt, and the verdict asks again of what really ran. */
+/* What a slot has: its device and its software. */
 #pragma once
 
 #include "common/json/json_schema.h"
+#include "common/json/text_list.h"
 #include "common/manifest/manifest.h"
 #include "common/profile/profile.h"
+#include "common/rerun/software.h"
 
-/* A view of a document, which it borrows; docs/reference/protocol.md has its fields. */
+/* A view of a document, which it borrows; docs/reference/protocol.md has its fields. A fleet's
+ * slots can thus share their long lists. */
 struct slot_info {
-    json_t *document;
+    json_t *document; /* As it travels, and as a rerun signs it. */
     int index;
     enum device_kind kind;
     const char *id;   /* The device's own, such as its UUID. A rerun leaves it out. */
     const char *name; /* The device's exact name. */
     bool mig;
+    bool takes_ahead;
     struct clocks clocks;
     struct manifest environment;
+    struct software software; /* The environment's. */
+    struct text_list toolchains;
+    struct text_list inputs;
+    struct text_list sandbox_gaps;
+    json_t *sandbox; /* Or NULL; only for printing. */
+    json_t *pythons; /* For slot_python(). */
 };
 
-/* A view too. */
-struct need {
-    json_t *document;
-    enum device_kind kind;
-    const char *product;
-    struct clocks clocks;
+/* One of a slot's Python environments. */
+struct slot_python {
+    json_t *document; /* NULL for none. */
+    const char *name;
+    struct software software;
 };
 
 enum {
@@ -34,42 +42,26 @@ enum {
 };
 
 #define TOOLCHAIN_PYTHON "python"
-#define NEED_ANY_VERSION "*" /* Of a library that must only be there. */
-
-extern const struct json_schema need_schema;
 
 MUST_CHECK int slot_decode(json_t *document, struct slot_info *slot, struct error *err);
 
+/* For a worker that has replaced its own slot's lists, sandbox or `ahead` in the document. */
+void slot_read_equipment(struct slot_info *slot);
+
+struct slot_python slot_python(const struct slot_info *slot,
+                               size_t index); /* None past the last. */
+
 /* The slot as a rerun states it: with only the Python environment that ran, or with NULL none,
- * whose software its `environment` then has too; and as its inputs only the list `marks`, which may
- * be NULL. The caller releases narrowed->document either way. */
-MUST_CHECK int slot_narrow(const struct slot_info *slot, const char *python_name, json_t *marks,
-                           struct slot_info *narrowed, struct error *err);
-
-/* An environment's libraries as {"pytorch": "2.8", "cuda": "12.8"}: major and minor only. */
-json_t *slot_libraries(const json_t *environment_spec);
-
-/* Takes the lists `devices` (exact names) and `toolchains`, and the object `libraries`. */
-json_t *need_encode_take(enum device_kind kind, const char *product, const struct clocks *clocks,
-                         json_t *devices, json_t *toolchains, json_t *libraries);
-MUST_CHECK int need_decode(json_t *document, struct need *need, struct error *err);
-
-bool need_accepts_device(const struct need *need, const char *device_name);
+ * whose software its `environment` then has too; and as its inputs only `marks`. The caller
+ * releases narrowed->document either way. */
+MUST_CHECK int slot_narrow(const struct slot_info *slot, const char *python_name,
+                           struct text_list marks, struct slot_info *narrowed, struct error *err);
 
 /* How the `inputs` of slots and needs name a file: by the first digits of its digest. A slot's are
  * sorted. They only guide placement, since the worker checks the whole digest. */
 struct label slot_input_mark(const struct digest *digest);
-bool slot_has_input(const struct slot_info *slot, const json_t *mark);
+bool slot_has_input(const struct slot_info *slot, const char *mark);
 
-/* Of the slot's `pythons` that have the need's libraries, the first of those that are nearest to
- * the versions that it prefers; or NULL. */
-json_t *need_choose_python(const struct need *need, const struct slot_info *slot);
-
-/* How far the slot's software is from what the need prefers; 0 when it has all of that. */
-int need_distance(const struct need *need, const struct slot_info *slot);
-
-/* When the slot does not fit and `lack` is not NULL, appends the first thing that it lacks. */
-bool need_fits(const struct need *need, const struct slot_info *slot, struct buffer *lack);
-
-/* "NVIDIA B200, clocks locked at 1500/3996 MHz, toolchain cuda". The caller frees it. */
-char *need_describe(const struct need *need);
+/* The kind of device that an environment's spec describes. False for hardware that no worker has.
+ */
+bool environment_device_kind(const json_t *environment, enum device_kind *kind);

@@ -69,12 +69,9 @@ static int change_profiles(struct store *store, struct upgrade *upgrade, struct 
 
     if (find_changes(store, &changes, err) < 0)
         return -1;
-
-    const struct param lanes = array_integers(&changes.lanes);
-    const struct param profiles = array_texts(&changes.profiles);
     batch_add(batch, SQL_UPGRADE_PROFILES_ADD, P_JSON(changes.documents));
-    batch_add(batch, SQL_UPGRADE_LANES_ADD, lanes, profiles);
-    batch_add(batch, SQL_UPGRADE_CHANGES_ADD, lanes, profiles, array_texts(&changes.records),
+    batch_add(batch, SQL_UPGRADE_CHANGES_ADD, array_integers(&changes.lanes),
+              array_texts(&changes.profiles), array_texts(&changes.records),
               array_integers(&changes.wrong));
     batch_add(batch, SQL_UPGRADE_RECORDS_MOVE);
     batch_add(batch, SQL_UPGRADE_JOBS_CLOSE);

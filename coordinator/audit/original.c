@@ -45,7 +45,7 @@ static void find_profile(struct original *original, const struct protocols *prot
 
     key.edition = edition;
     if (!text_equal(json_doc_text(run, "status"), run_status_names[RUN_PASSED]) ||
-        original->claimed_ns <= 0 || !binding_device_kind(original->environment, &kind) ||
+        original->claimed_ns <= 0 || !environment_device_kind(original->environment, &kind) ||
         protocols_match(protocols, &key, &match, &ignored) < 0 || kind != match.profile->device ||
         !profile_clocks(match.profile, original->product, &clocks))
         return;
@@ -106,12 +106,10 @@ struct judgement original_judge(const struct original *original, const struct pr
     if (!profile || !profile_clocks(profile, original->product, &clocks))
         return (struct judgement){VERDICT_INCOMPARABLE, "no shipped profile fits the record"};
 
-    json_t *devices = json_pack("[s]", original_device_name(original->product));
+    json_auto_t *devices = json_pack("[s]", original_device_name(original->product));
     json_array_extend(devices, (json_t *)added_names);
 
-    json_auto_t *document = need_encode_take(profile->device, original->product, &clocks, devices,
-                                             json_array(), json_object());
-    const struct need need = {document, profile->device, original->product, clocks};
+    const struct need need = {NULL, profile->device, original->product, {devices}, clocks};
     const struct verdict_request request = {profile, &need, rerun->host, rerun->device,
                                             .first_health_rule = first_health_rule};
     return verdict_judge(rerun, &request, original->claimed_ns);
@@ -119,8 +117,9 @@ struct judgement original_judge(const struct original *original, const struct pr
 
 json_t *original_other_libraries(const struct original *original, const struct rerun *rerun)
 {
-    json_auto_t *stated = slot_libraries(original->environment);
-    json_auto_t *ran = slot_libraries(rerun->slot.environment.spec);
+    const struct software software = software_of(original->environment);
+    json_auto_t *stated = software_minors(&software);
+    json_auto_t *ran = software_minors(&rerun->slot.software);
 
     for (size_t i = 0; i < json_array_size(original->match.not_libraries); i++)
         json_object_del(stated,

@@ -6,17 +6,6 @@
 #include "coordinator/binding/convention.h"
 #include "coordinator/binding/fit.h"
 
-bool binding_device_kind(const json_t *environment, enum device_kind *kind)
-{
-    static const char *const processors[] = {"x86_64", "aarch64", NULL};
-    const json_t *hardware = json_doc_at(environment, "hardware");
-
-    *kind = text_index(processors, json_doc_text(hardware, "architecture")) >= 0 ? DEVICE_HOST
-                                                                                 : DEVICE_CUDA;
-    return (*kind == DEVICE_HOST || text_equal(json_doc_text(hardware, "vendor"), "nvidia")) &&
-           json_doc_integer(hardware, "count", 1) == 1;
-}
-
 /* Reprise's own records pin every source file, and the compile options. */
 static int check_own_record(const struct candidate *package, const struct record_code *code,
                             struct error *err)
@@ -205,7 +194,7 @@ static int check_device(const struct checking *checking, struct error *err)
     const struct candidate *package = checking->package;
     enum device_kind kind;
 
-    if (binding_device_kind(checking->environment, &kind) && !candidate_runs_on(package, kind))
+    if (environment_device_kind(checking->environment, &kind) && !candidate_runs_on(package, kind))
         return FAIL(err, "the solution %s runs on a %s device, and the record was measured on %s",
                     package->name, json_doc_text(package->traits, "device"),
                     checking->record->hardware);

@@ -27,10 +27,6 @@ struct bound {
     const struct problem *problem;
 };
 
-/* The kind of device that an environment's spec describes. False for hardware that no worker has.
- */
-bool binding_device_kind(const json_t *environment, enum device_kind *kind);
-
 /* Whether the record's operation has this name, but for letter case and punctuation. */
 bool binding_names_operation(const struct record *record, const char *name);
 

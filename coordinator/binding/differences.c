@@ -6,8 +6,8 @@
 
 struct search {
     const json_t *not_libraries;
-    const json_t *stated_software;
-    const json_t *ran_software;
+    struct software stated;
+    struct software ran;
     json_t *found;
 };
 
@@ -27,7 +27,7 @@ static const char *library_of(const struct search *search, const char *path, con
     if (text_equal(path, LIBRARIES_PATH))
         return key;
     if (text_equal(path, "software.framework") && text_equal(key, "version"))
-        return json_doc_text(search->stated_software, "framework.name");
+        return search->stated.framework;
     return text_equal(path, "software") && text_equal(key, "cudaToolkit") ? "cuda" : NULL;
 }
 
@@ -40,7 +40,7 @@ static void compare(struct search *search, const char *path, const json_t *state
     json_object_foreach ((json_t *)stated, key, value) {
         AUTO_FREE char *field = xasprintf("%s%s%s", path, *path ? "." : "", key);
         const char *library = library_of(search, path, key);
-        json_auto_t *other = library ? json_string(software_version(search->ran_software, library))
+        json_auto_t *other = library ? json_string(software_version(&search->ran, library))
                                      : json_incref(json_object_get(ran, key));
 
         if (json_is_object(value))
@@ -55,8 +55,7 @@ static void compare(struct search *search, const char *path, const json_t *state
 
 json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *not_libraries)
 {
-    struct search search = {not_libraries, json_doc_at(stated, "software"),
-                            json_doc_at(ran, "software"), json_array()};
+    struct search search = {not_libraries, software_of(stated), software_of(ran), json_array()};
 
     compare(&search, "", stated, ran);
     return search.found;
@@ -65,14 +64,14 @@ json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *
 json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
 {
     json_t *found = differences_find(plan->environment, ran, plan->not_libraries);
-    const char *name;
-    json_t *dated;
+    const struct software software = software_of(ran);
 
-    json_object_foreach (json_doc_at(plan->need.document, "prefers"), name, dated) {
-        const char *version = software_version(json_doc_at(ran, "software"), name);
+    EACH_VERSION (name, plan->need.prefers) {
+        const char *dated = versions_get(plan->need.prefers, name);
+        const char *version = software_version(&software, name);
 
-        if (!version_is(version, json_string_value(dated)))
-            json_array_append_new(found, json_pack("{ss sO ss? sb}", "field", name, "record", dated,
+        if (!version_is(version, dated))
+            json_array_append_new(found, json_pack("{ss ss ss? sb}", "field", name, "record", dated,
                                                    "rerun", version, "dated", true));
     }
     return found;

@@ -1,7 +1,5 @@
 #include "coordinator/campaign/demand.h"
 
-#include <assert.h>
-
 #include "coordinator/campaign/waiting.h"
 
 /* Each object is keyed by what its groups have in common. */
@@ -20,20 +18,12 @@ struct kind {
     int64_t records;
 };
 
-/* What the fleet lacks for a need cut down to its device and these parts; null for nothing. */
-static json_t *lack_of(const json_t *slots, const struct need *need, const char *const *parts)
+/* What the fleet lacks for these parts of a need, on its device; null for nothing. */
+static json_t *lack_of(const json_t *slots, const struct need *need, struct need part)
 {
-    json_auto_t *document = need_encode_take(need->kind, need->product, &(struct clocks){0},
-                                             json_incref(json_doc_at(need->document, "devices")),
-                                             json_array(), json_object());
-    struct error err;
-    struct need part;
-
-    for (; *parts; parts++)
-        json_object_set(document, *parts, json_doc_at(need->document, *parts));
-
-    const int decoded = need_decode(document, &part, &err);
-    assert(decoded == 0);
+    part.kind = need->kind;
+    part.product = need->product;
+    part.devices = need->devices;
 
     AUTO_FREE char *reason = waiting_reason(slots, &part, NULL);
     return reason ? json_doc_clean_text(reason) : json_null();
@@ -71,8 +61,8 @@ static void count_need(struct demand *demand, const struct kind *kind)
 static void count_environment(struct demand *demand, const struct kind *kind)
 {
     const struct plan *plan = kind->plan;
-    json_t *toolchains = json_doc_at(plan->need.document, "toolchains");
-    json_t *libraries = json_doc_at(plan->need.document, "libraries");
+    json_t *toolchains = plan->need.toolchains.list;
+    json_t *libraries = plan->need.libraries.object;
     json_auto_t *common = json_pack("[s O O]", plan->need.product, toolchains, libraries);
     AUTO_FREE char *key = json_doc_canonical_text(common);
     json_t *group = json_array_size(toolchains) + json_object_size(libraries) > 0
@@ -80,11 +70,11 @@ static void count_environment(struct demand *demand, const struct kind *kind)
                         : NULL;
 
     if (group)
-        json_object_update_new(
-            group,
-            json_pack("{sO sO so}", "toolchains", toolchains, "libraries", libraries, "lacks",
-                      lack_of(demand->unlocked_slots, &plan->need,
-                              (const char *[]){"toolchains", "libraries", NULL})));
+        json_object_update_new(group, json_pack("{sO sO so}", "toolchains", toolchains, "libraries",
+                                                libraries, "lacks",
+                                                lack_of(demand->unlocked_slots, &plan->need,
+                                                        (struct need){.toolchains = {toolchains},
+                                                                      .libraries = {libraries}})));
 }
 
 static void count_clocks(struct demand *demand, const struct kind *kind)
@@ -93,11 +83,11 @@ static void count_clocks(struct demand *demand, const struct kind *kind)
     const struct need *need = &plan->need;
     AUTO_FREE char *key = xasprintf("%s %s", need->product, clocks_describe(&need->clocks).text);
     json_t *group = need->kind == DEVICE_CUDA ? count_in(demand->clocks, key, kind) : NULL;
-    const char *parts[] = {clocks_locked(&need->clocks) ? "clocks" : NULL, NULL};
 
     if (group)
-        json_object_update_new(group, json_pack("{so so}", "clocks", clocks_encode(&need->clocks),
-                                                "lacks", lack_of(demand->slots, need, parts)));
+        json_object_update_new(
+            group, json_pack("{so so}", "clocks", clocks_encode(&need->clocks), "lacks",
+                             lack_of(demand->slots, need, (struct need){.clocks = need->clocks})));
 }
 
 /* Marks the files that a slot with the need's device has. */
@@ -112,13 +102,12 @@ static void find_files(const struct demand *demand, const struct need *need, jso
 
     json_array_foreach (demand->slots, index, row) {
         if (slot_decode(json_doc_at(row, "info"), &slot, &ignored) < 0 ||
-            !need_accepts_device(need, slot.name))
+            !text_list_has(need->devices, slot.name))
             continue;
         json_array_foreach (files, place, file) {
             const struct digest digest = json_doc_digest_at(file, "digest");
-            json_auto_t *mark = json_string(slot_input_mark(&digest).text);
 
-            if (slot_has_input(&slot, mark))
+            if (slot_has_input(&slot, slot_input_mark(&digest).text))
                 json_object_set_new(file, "in_fleet", json_true());
         }
     }
@@ -127,7 +116,7 @@ static void find_files(const struct demand *demand, const struct need *need, jso
 static void count_inputs(struct demand *demand, const struct kind *kind)
 {
     const struct plan *plan = kind->plan;
-    const json_t *marks = json_doc_at(plan->need.document, "inputs");
+    const json_t *marks = plan->need.inputs.list;
     AUTO_FREE char *key = marks ? xasprintf("%s %s %s", plan->need.product, plan->problem->name,
                                             json_doc_digest(marks).text)
                                 : NULL;
@@ -147,10 +136,10 @@ static void count_inputs(struct demand *demand, const struct kind *kind)
         json_doc_tally(group, "bytes", file->bytes);
     }
     find_files(demand, &plan->need, files);
-    json_object_update_new(
-        group,
-        json_pack("{ss so so}", "problem", plan->problem->name, "files", files, "lacks",
-                  lack_of(demand->unlocked_slots, &plan->need, (const char *[]){"inputs", NULL})));
+    json_object_update_new(group, json_pack("{ss so so}", "problem", plan->problem->name, "files",
+                                            files, "lacks",
+                                            lack_of(demand->unlocked_slots, &plan->need,
+                                                    (struct need){.inputs = plan->need.inputs})));
 }
 
 /* The groups as a list, those with the most records first. */

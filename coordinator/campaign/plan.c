@@ -33,7 +33,7 @@ static void check_record(struct planning *planning)
         BLOCK(planning, BLOCK_NOT_PASSED, "its status at its source is %s", record->status);
     if (!planning->plan->environment)
         BLOCK(planning, BLOCK_UNSUPPORTED_HARDWARE, "its environment is known only by its digest");
-    else if (!binding_device_kind(planning->plan->environment, &kind))
+    else if (!environment_device_kind(planning->plan->environment, &kind))
         BLOCK(planning, BLOCK_UNSUPPORTED_HARDWARE, "it was measured on %.0f × %s",
               json_doc_number(planning->plan->environment, "hardware.count", 1), record->hardware);
     if (!record->operation_digest)
@@ -52,7 +52,7 @@ static int find_profile(struct planning *planning, struct error *why_not)
                              "the record that it is about");
     if (!profile)
         return -1;
-    if (binding_device_kind(planning->plan->environment, &kind) &&
+    if (environment_device_kind(planning->plan->environment, &kind) &&
         (kind != profile->device || !profile_clocks(profile, record->hardware, &planning->clocks)))
         return FAIL(why_not, "the profile %s does not cover %s", profile->name, record->hardware);
     if (record->claimed_ns <= 0 && !planning->plan->causes[BLOCK_NOT_PASSED])
@@ -151,13 +151,13 @@ static void list_software(const struct planning *planning, struct strings *toolc
 /* The versions of the record's date that it does not state, as far as they bear on its code. */
 static json_t *find_preferred(const struct planning *planning, const struct strings *imported)
 {
-    json_auto_t *stated = slot_libraries(planning->plan->environment);
+    const struct software stated = software_of(planning->plan->environment);
     json_t *preferred = json_object();
     const char *name;
     json_t *version;
 
     json_object_foreach ((json_t *)planning->match.software, name, version)
-        if (!json_object_get(stated, name) &&
+        if (!software_version(&stated, name) &&
             (strings_has(imported, name) || text_equal(name, "cuda") || text_equal(name, "nvcc")))
             json_object_set(preferred, name, version);
     return preferred;
@@ -168,7 +168,8 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
     struct plan *plan = planning->plan;
     const char *product = planning->record->hardware;
     json_t *listed = json_object_get(planning->catalog->products, product);
-    json_t *libraries = any_libraries ? json_object() : slot_libraries(plan->environment);
+    const struct software stated = software_of(plan->environment);
+    json_auto_t *libraries = any_libraries ? json_object() : software_minors(&stated);
     AUTO(strings_free) struct strings toolchains = {0};
     AUTO(strings_free) struct strings imported = {0};
     size_t index;
@@ -182,17 +183,19 @@ static int make_need(struct planning *planning, bool any_libraries, struct error
             json_object_set_new(libraries, *library, json_string(NEED_ANY_VERSION));
 
     /* A product that the table lacks is taken as a device's exact name. */
-    json_auto_t *need = need_encode_take(plan->profile->device, product, &planning->clocks,
-                                         listed ? json_incref(listed) : json_pack("[s]", product),
-                                         json_doc_from_strings(&toolchains), libraries);
-    json_t *inputs = plan->package ? need_inputs(&planning->bound) : NULL;
-    if (inputs)
-        json_object_set_new(need, "inputs", inputs);
-
+    json_auto_t *devices = listed ? json_incref(listed) : json_pack("[s]", product);
+    json_auto_t *tools = json_doc_from_strings(&toolchains);
     json_auto_t *preferred = find_preferred(planning, &imported);
-    if (json_object_size(preferred) > 0)
-        json_object_set(need, "prefers", preferred);
-
+    json_auto_t *inputs = plan->package ? need_inputs(&planning->bound) : NULL;
+    json_auto_t *need = need_encode(&(struct need){NULL,
+                                                   plan->profile->device,
+                                                   product,
+                                                   {devices},
+                                                   planning->clocks,
+                                                   {tools},
+                                                   {libraries},
+                                                   {preferred},
+                                                   {inputs}});
     AUTO_FREE char *text = json_doc_canonical_text(need);
     json_t **shared = memo_at_text(&planning->catalog->needs, text, sizeof(json_t *));
     if (!*shared)

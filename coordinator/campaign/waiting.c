@@ -15,7 +15,7 @@ char *waiting_reason(const json_t *slots, const struct need *need, const struct 
                                         json_doc_digest_at(row, "device_hash")};
 
         if (slot_decode(json_doc_at(row, "info"), &slot, &ignored) < 0 || slot.kind != need->kind ||
-            !need_accepts_device(need, slot.name))
+            !text_list_has(need->devices, slot.name))
             continue;
         if (!json_doc_has_text(json_doc_at(row, "device_names"), slot.name))
             buffer_puts(&lack, "the worker is not approved for this device");

@@ -30,7 +30,7 @@ static void announce(struct peers *peers, const struct decision *decision,
     case DECISION_LEASE:
         log_info_on(subject, "job %" PRId64 " leased to worker %s as attempt %" PRId64,
                     decision->job->id, worker->name, attempt);
-        peers_tell(peers, worker, (struct message){MESSAGE_JOB, .order = decision->lease.order});
+        peers_tell(peers, worker, (struct message){MESSAGE_JOB, .order = decision->lease.encoded});
         break;
     case DECISION_END_ATTEMPT:
         if (decision->ending == ENDING_RESULT)

@@ -233,17 +233,15 @@ static enum scope scope_after(const struct turn *last)
     return last->decisions.count > 0 ? SCOPE_HEADS : SCOPE_LANES;
 }
 
-static json_t *heads_wanted(const struct leader *leader, enum scope scope)
+static struct heads heads_wanted(const struct leader *leader, enum scope scope)
 {
-    json_t *heads = json_array();
+    struct heads heads = {0};
 
     EACH (lane, leader->last_turn.lanes)
         if ((*lane)->open)
-            json_array_append_new(
-                heads,
-                json_pack("{sI sI sI}", "lane", (json_int_t)(*lane)->id, "jobs",
-                          (json_int_t)turn_demand(&leader->turn, &leader->fleet, *lane), "floor",
-                          (json_int_t)(scope == SCOPE_HEADS ? (*lane)->first_job : 0)));
+            *LIST_ADD(&heads) =
+                (struct head){(*lane)->id, turn_demand(&leader->turn, &leader->fleet, *lane),
+                              scope == SCOPE_HEADS ? (*lane)->first_job : 0};
     return heads;
 }
 
@@ -313,12 +311,13 @@ static void consider_turn(struct leader *leader)
         return;
 
     const enum scope scope = reload ? SCOPE_ACTS : scope_after(&leader->last_turn);
-    json_auto_t *heads = heads_wanted(leader, scope);
+    const struct heads heads = heads_wanted(leader, scope);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
-    leader->turn_rows = turn_read_ask(batch, turn, heads, scope);
+    leader->turn_rows = turn_read_ask(batch, turn, &heads, scope);
+    free(heads.items);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);
 }

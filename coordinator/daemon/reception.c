@@ -164,9 +164,9 @@ static void on_heartbeat(struct reception *reception, struct fleet_worker *worke
     EACH (lease, worker->leases) {
         if (message_lists(heartbeat->attempts, lease->attempt))
             lease_renew(lease, now_ms + reception->fleet->lease_ms);
-        else if (lease->upload && lease->ending == ENDING_NONE)
+        else if (lease->offer && lease->ending == ENDING_NONE)
             peers_tell(&reception->peers, worker,
-                       (struct message){MESSAGE_JOB, .order = lease->upload});
+                       (struct message){MESSAGE_JOB, .order = lease->offer});
     }
     json_array_foreach (heartbeat->attempts, index, listed)
         if (json_integer_value(listed) > 0 && !lease_find(worker, json_integer_value(listed)) &&
@@ -257,9 +257,9 @@ static void on_message(struct reception *reception, struct fleet_worker *worker,
         break;
     case MESSAGE_BYE:
         /* What it was offered and never took up need not wait for its lease to run out. */
-        EACH (uploaded, worker->leases)
-            if (uploaded->upload)
-                lease_mark(uploaded, ENDING_RELEASED, "the worker stopped");
+        EACH (offered, worker->leases)
+            if (offered->offer)
+                lease_mark(offered, ENDING_RELEASED, "the worker stopped");
         if (peers_may_log(&reception->peers, worker))
             log_info_on(peers_subject(worker), "worker %s left", worker->name);
         fleet_leave(reception->fleet, worker);

@@ -32,6 +32,18 @@ static bool has_independent_pair(const struct history *history)
     return false;
 }
 
+bool level_is_ruled_out(const struct standing *standing)
+{
+    return standing->vetoes > 0 || standing->refuting > 1;
+}
+
+int level_matches_wanted(const struct standing *standing)
+{
+    const int lead = standing->confirming - standing->refuting;
+
+    return lead > 0 || level_is_ruled_out(standing) ? 0 : 1 - lead;
+}
+
 struct standing level_derive(const struct history *history)
 {
     struct standing standing = {history->reproducible ? LEVEL_REPRODUCIBLE : LEVEL_REPORTED};
@@ -41,7 +53,7 @@ struct standing level_derive(const struct history *history)
         standing.refuting += weight_of(rerun) == WEIGHT_REFUTING;
         standing.vetoes += weight_of(rerun) == WEIGHT_VETO;
     }
-    if (standing.confirming > standing.refuting && standing.refuting < 2 && standing.vetoes == 0) {
+    if (!level_is_ruled_out(&standing) && level_matches_wanted(&standing) == 0) {
         standing.independent = has_independent_pair(history) ? 2 : 1;
         standing.level = standing.independent > 1 ? LEVEL_REPLICATED : LEVEL_VERIFIED;
     } else {
@@ -59,11 +71,9 @@ enum next_step level_next_step(const struct history *history, int64_t campaign, 
     *unlike = (struct witness){0};
     if (standing.level >= target)
         return STEP_TARGET;
-    /* No rerun can outweigh these two, so none is paid for, whichever campaign found them. */
-    if (standing.vetoes > 0)
-        return STEP_VETOED;
-    if (standing.refuting > 1)
-        return STEP_REFUTED;
+    /* No rerun is then paid for, whichever campaign found that. */
+    if (level_is_ruled_out(&standing))
+        return standing.vetoes > 0 ? STEP_VETOED : STEP_REFUTED;
     EACH (rerun, history->reruns) {
         if (rerun->campaign == campaign && rerun->valid && !rerun->retried &&
             rerun->verdict == VERDICT_FAILED)

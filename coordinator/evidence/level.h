@@ -69,6 +69,12 @@ bool witness_independent(const struct witness *a, const struct witness *b);
 /* Does not depend on the order of the reruns. */
 struct standing level_derive(const struct history *history);
 
+/* Whether no further rerun could verify it. */
+bool level_is_ruled_out(const struct standing *standing);
+
+/* How many more matches would verify it; 0 when it is verified, or ruled out. */
+int level_matches_wanted(const struct standing *standing);
+
 /* With STEP_RERUN, *unlike is the witness from which the next one must differ, or nobody. */
 enum next_step level_next_step(const struct history *history, int64_t campaign, enum level target,
                                struct witness *unlike);

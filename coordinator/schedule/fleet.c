@@ -251,8 +251,8 @@ struct lease *lease_find(const struct fleet_worker *worker, int64_t attempt)
 void lease_renew(struct lease *lease, int64_t until_ms)
 {
     lease->expires_ms = until_ms;
-    json_decref(lease->upload);
-    lease->upload = NULL;
+    json_decref(lease->offer);
+    lease->offer = NULL;
 }
 
 void lease_mark(struct lease *lease, enum ending ending, const char *detail)
@@ -265,7 +265,7 @@ void lease_mark(struct lease *lease, enum ending ending, const char *detail)
 
 void lease_remove(struct fleet_worker *worker, struct lease *lease)
 {
-    json_decref(lease->upload);
+    json_decref(lease->offer);
     free(lease->detail);
     *lease = worker->leases.items[--worker->leases.count];
 }

@@ -41,7 +41,7 @@ struct lease {
     struct digest solution;
     int64_t expires_ms;
     int64_t deadline_ms;
-    json_t *upload;     /* The order, kept until a heartbeat lists the attempt. */
+    json_t *offer;      /* The order, kept until a heartbeat lists the attempt. */
     enum ending ending; /* Marked by an event, and carried out by the next step. */
     char *detail;
 };

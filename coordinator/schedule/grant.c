@@ -24,46 +24,54 @@ static void order_open_records(const struct job *job, struct order *order)
     }
 }
 
+static void destroy_order(void *order)
+{
+    order_free(order);
+    free(order);
+}
+
 int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
                   const struct vacancy *vacancy)
 {
-    AUTO(order_free) struct order order = job_order(job);
+    struct order *order = arena_take_with(&turn->arena, xcalloc(1, sizeof(*order)), destroy_order);
     struct attempt_placement *state =
         placement_lease(turn->placing, vacancy->worker, job, ++fleet->last_attempt);
 
-    order_open_records(job, &order);
+    *order = job_order(job);
+    order_open_records(job, order);
     state->cases = job_count_cases(job);
     state->past_duration = job->past_duration;
     state->allowed_ms = duration_allowed_ms(state->cases);
     state->first = vacancy->deadline_ms == 0;
     turn_move_job(turn, job, EVENT_LEASED);
-    order.attempt = state->attempt;
-    order.nonce = draw_nonce(&turn->seed, order.attempt);
-    order.salt = fleet->salt;
-    order.slot = vacancy->slot->info.index;
+    order->attempt = state->attempt;
+    order->nonce = draw_nonce(&turn->seed, order->attempt);
+    order->salt = fleet->salt;
+    order->slot = vacancy->slot->info.index;
     /* An attempt that waits has all its own time, however long the one before it takes. */
-    order.deadline_ms = state->allowed_ms;
+    order->deadline_ms = state->allowed_ms;
     if (vacancy->deadline_ms > turn->now_ms)
-        order.deadline_ms += vacancy->deadline_ms - turn->now_ms;
+        order->deadline_ms += vacancy->deadline_ms - turn->now_ms;
 
-    json_t *encoded = arena_take_json(&turn->arena, order_encode(&order));
+    json_t *encoded = arena_take_json(&turn->arena, order_encode(order));
     *LIST_ADD(&vacancy->worker->leases) = (struct lease){
-        .attempt = order.attempt,
+        .attempt = order->attempt,
         .job = job->id,
         .faults = job->faults,
-        .slot = order.slot,
+        .slot = order->slot,
         .device = vacancy->slot->device,
         .problem = job->problem,
         .solution = job->solution,
         .expires_ms = turn->now_ms + fleet->lease_ms,
-        .deadline_ms = turn->now_ms + order.deadline_ms,
-        .upload = json_incref(encoded),
+        .deadline_ms = turn->now_ms + order->deadline_ms,
+        .offer = json_incref(encoded),
     };
-    turn_add(turn, (struct decision){DECISION_LEASE, vacancy->worker, order.attempt, job,
-                                     .lease = {encoded,
+    turn_add(turn, (struct decision){DECISION_LEASE, vacancy->worker, order->attempt, job,
+                                     .lease = {order,
+                                               encoded,
                                                {vacancy->worker->id, vacancy->worker->host,
                                                 vacancy->slot->device}}});
-    return turn->now_ms + order.deadline_ms;
+    return turn->now_ms + order->deadline_ms;
 }
 
 void grant_next(struct turn *turn, struct fleet_worker *worker, int slot)

@@ -29,11 +29,12 @@ bool job_next_state(enum job_state from, enum job_event event, enum job_state *t
 struct order job_order(const struct job *job)
 {
     json_incref(job->lane->profile.document);
+    json_incref(job->lane->need.document);
     return (struct order){.job = job->id,
                           .problem = job->problem,
                           .solution = job->solution,
                           .profile = job->lane->profile,
-                          .need = json_incref(job->lane->need.document)};
+                          .need = job->lane->need};
 }
 
 size_t job_count_cases(const struct job *job)
@@ -45,6 +46,11 @@ size_t job_count_cases(const struct job *job)
             case_list_merge(&cases, &record->order.cases);
     free(cases.items);
     return cases.count;
+}
+
+bool budget_is_spent(int64_t budget_ms, int64_t spent_ms)
+{
+    return budget_ms > 0 && spent_ms >= budget_ms;
 }
 
 bool culprits_have(const struct culprits *culprits, int64_t worker)

@@ -44,6 +44,18 @@ struct lane {
     size_t passed_over; /* Jobs that wait for another worker, and must not hide those behind. */
 };
 
+/* How many of a lane's first jobs a turn asks for. None is queued below the floor. */
+struct head {
+    int64_t lane;
+    size_t jobs;
+    int64_t floor;
+};
+
+struct heads {
+    struct head *items;
+    size_t count;
+};
+
 /* One for each record of a turn, shared by the jobs that hold it. */
 struct record_state {
     struct digest digest;
@@ -96,6 +108,9 @@ bool job_next_state(enum job_state from, enum job_event event, enum job_state *t
 struct order job_order(const struct job *job);
 
 size_t job_count_cases(const struct job *job); /* Of its open records, each once. */
+
+/* A budget of 0 is none. SQL has a function of this name too. */
+bool budget_is_spent(int64_t budget_ms, int64_t spent_ms);
 
 bool culprits_have(const struct culprits *culprits, int64_t worker);
 

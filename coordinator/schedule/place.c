@@ -107,7 +107,7 @@ static bool goes_before(const struct ready_lane *a, const struct ready_lane *b)
 /* Least for a line that can have the software that it prefers, then for one that prefers none. */
 static int software_rank(const struct vacancy_list *list, const struct ready_lane *line)
 {
-    if (!line->state->prefers)
+    if (versions_count(line->lane->need.prefers) == 0)
         return 1;
 
     const struct vacancy *vacancy = vacancy_choose(list, &(struct placement_request){line->state});

@@ -99,7 +99,6 @@ struct lane_placement *placement_lane(struct placement_state *placing, const str
         state->lane =
             (struct lane){lane->id, lane->campaign, .need = lane->need, .unlike = lane->unlike};
         json_incref(lane->need.document);
-        state->prefers = json_doc_at(lane->need.document, "prefers") != NULL;
         state->share = shares_hold(&placing->shares, lane);
         HASH_ADD(hh, placing->lanes, lane.id, sizeof(lane->id), state);
     }
@@ -128,7 +127,7 @@ struct worker_placement *placement_worker(struct placement_state *placing,
     state->slots_document = json_incref(worker->slots_document);
     state->ahead = state->idle = 0;
     EACH (slot, worker->slots)
-        if (json_doc_integer(slot->info.document, "ahead", 0) >= 1)
+        if (slot->info.takes_ahead)
             state->ahead |= UINT64_C(1) << slot->info.index;
     for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next) {
         if (state->index < lane->misfits.count)
@@ -216,7 +215,7 @@ bool placement_suits(struct lane_placement *lane, const struct worker_placement 
 int placement_distance(struct lane_placement *lane, const struct worker_placement *state,
                        const struct slot *slot)
 {
-    if (!lane->prefers)
+    if (versions_count(lane->lane.need.prefers) == 0)
         return 0;
     while (lane->distances.count <= state->index)
         *LIST_ADD(&lane->distances) = 0;

@@ -18,7 +18,6 @@ struct lane_placement {
     struct share *share;
     int64_t seen_ms;
     LIST(uint64_t) misfits; /* By the index of a worker's state: slots that lack its need. */
-    bool prefers;           /* Its need prefers certain versions. */
     LIST(int) distances;    /* By the index of a worker's state: 1 + need_distance(), or 0. */
     bool no_vacancy;        /* In this turn, no idle slot is left for it. */
     struct durations durations;

@@ -48,7 +48,7 @@ static void excuse(const struct turn *turn, const struct fleet_worker *worker, s
     if (!first)
         return;
     /* One that no heartbeat has listed runs out later, when it would seem to be the first. */
-    if (first->ending == ENDING_LOST && lease->upload)
+    if (first->ending == ENDING_LOST && lease->offer)
         lease_mark(lease, ENDING_LOST, "its worker was lost");
     if (lease->ending == ENDING_LOST || lease->ending == ENDING_OVERDUE)
         lease->ending = ENDING_RELEASED;

@@ -38,7 +38,7 @@ static const struct result *open_result(struct turn *turn, const struct fleet *f
     order.nonce = attempt->nonce;
     order.salt = fleet->salt;
     EACH (record, job->records)
-        if (json_doc_has_text(attempt->records, record->order.record.text))
+        if (text_list_has(attempt->records, record->order.record.text))
             order_add_record(&order, &record->order);
     /* The worker's keys may have been rotated since. */
     if (unsealed && memcmp(unsealed->signer.bytes, key->bytes, sizeof(key->bytes)) == 0)

@@ -49,7 +49,7 @@ void shares_catch_up(const struct shares *shares)
 
 bool shares_have_budget(const struct shares *shares, const struct lane *lane)
 {
-    int64_t left_ms = lane->budget_ms - lane->spent_ms;
+    int64_t expected_ms = lane->spent_ms;
 
     if (lane->budget_ms == 0)
         return true;
@@ -58,9 +58,9 @@ bool shares_have_budget(const struct shares *shares, const struct lane *lane)
             continue;
         if (!(*share)->measured && (*share)->ran_ms + (*share)->rest_ms > 0)
             return false;
-        left_ms -= (*share)->ran_ms + (*share)->rest_ms;
+        expected_ms += (*share)->ran_ms + (*share)->rest_ms;
     }
-    return left_ms > 0;
+    return !budget_is_spent(lane->budget_ms, expected_ms);
 }
 
 int64_t share_clock_ms(const struct share *share)

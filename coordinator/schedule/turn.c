@@ -52,10 +52,13 @@ static struct decision *follow_up(struct turn *turn, const struct job *job,
             witness_equal(&decision->follow_up.unlike, unlike))
             return decision;
     job->lane->follow_ups++;
-    return turn_add(turn,
-                    (struct decision){DECISION_FOLLOW_UP, .job = job,
-                                      .follow_up = {arena_take_json(&turn->arena, json_array()),
-                                                    *unlike, *avoid_device}});
+    return turn_add(turn, (struct decision){DECISION_FOLLOW_UP, .job = job,
+                                            .follow_up = {{0}, *unlike, *avoid_device}});
+}
+
+static void add_to_follow_up(struct decision *decision, const struct job_record *record)
+{
+    *LIST_ADD(&decision->follow_up.records) = record->order;
 }
 
 /* NULL while the campaign has more to do about the record. */
@@ -86,8 +89,7 @@ void turn_route_records(struct turn *turn, struct job *job, bool keep,
             turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job,
                                              .record = record->state, .text = outcome});
         else if (!keep || !witness_equal(&unlike, &job->lane->unlike))
-            json_array_append_new(follow_up(turn, job, &unlike, avoid_device)->follow_up.records,
-                                  order_record_encode(&record->order));
+            add_to_follow_up(follow_up(turn, job, &unlike, avoid_device), record);
         else
             continue;
         record->open = false;
@@ -114,6 +116,9 @@ void turn_free(struct turn *turn)
     EACH (review, turn->reviews)
         free(review->closures.items);
     free(turn->reviews.items);
+    EACH (decision, turn->decisions)
+        if (decision->kind == DECISION_FOLLOW_UP)
+            free(decision->follow_up.records.items);
     arena_clear(&turn->arena);
     free(turn->started.items);
     free(turn->stopped.items);

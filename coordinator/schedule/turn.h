@@ -12,8 +12,8 @@ struct answered_attempt {
     struct job *job;
     struct witness witness;
     struct nonce nonce;
-    json_t *records;      /* The digests of those that were not left out. */
-    struct digest result; /* Of the result that it has, or empty. */
+    struct text_list records; /* The digests of those that were not left out. */
+    struct digest result;     /* Of the result that it has, or empty. */
     bool refused;
 };
 
@@ -63,7 +63,8 @@ struct decision {
     const char *text; /* An attempt's detail, a refusal's reason, or a record's outcome. */
     union {
         struct {
-            json_t *order;
+            const struct order *order;
+            json_t *encoded;
             struct witness witness;
         } lease;
         enum ending ending;
@@ -88,7 +89,7 @@ struct decision {
             int64_t act; /* The cause, unless that is the attempt or an import. */
         } standing;
         struct {
-            json_t *records; /* As in an order. */
+            struct order_records records; /* They borrow their cases. */
             struct witness unlike;
             struct digest avoid_device;
         } follow_up;

@@ -53,7 +53,7 @@ int checkout_import_start(struct checkout_import *checkout, const char *source, 
                          &environment, err) < 0)
             return -1;
         if (record->withdrawn || !text_equal(record->status, run_status_names[RUN_PASSED]) ||
-            !record->source_digest || !binding_device_kind(environment, &kind))
+            !record->source_digest || !environment_device_kind(environment, &kind))
             json_doc_tally(checkout->report, "left_out", 1);
         else
             *LIST_ADD(&checkout->entries) = (struct checkout_entry){*record, false, cause, reason};

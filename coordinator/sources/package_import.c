@@ -222,7 +222,7 @@ static int choose_solution(struct package_import *import, const struct record *r
     if (catalog_spec(import->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                      &environment, err) < 0)
         return -1;
-    binding_device_kind(environment, &kind);
+    environment_device_kind(environment, &kind);
     return package_folder_choose(folder, kind, err);
 }
 

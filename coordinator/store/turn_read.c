@@ -1,5 +1,6 @@
 #include "coordinator/store/turn_read.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -65,21 +66,26 @@ static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
     }
 }
 
-static bool wants_jobs(const json_t *heads)
+static bool wants_jobs(const struct heads *heads)
 {
-    for (size_t i = 0; i < json_array_size(heads); i++)
-        if (json_doc_integer(json_array_get(heads, i), "jobs", 0) > 0)
+    EACH (head, *heads)
+        if (head->jobs > 0)
             return true;
     return false;
 }
 
-struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
-                               enum scope scope)
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
+                               const struct heads *wanted, enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
+    json_auto_t *heads = json_array();
     struct turn_rows rows = {0};
 
+    EACH (head, *wanted)
+        json_array_append_new(heads,
+                              json_pack("{sI sI sI}", "lane", (json_int_t)head->lane, "jobs",
+                                        (json_int_t)head->jobs, "floor", (json_int_t)head->floor));
     EACH (submission, turn->submissions)
         json_array_append_new(attempts, json_integer(submission->attempt));
     /* Reviews come first. Each later query then sees their causes too, so the turn that ends a
@@ -93,7 +99,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, con
     rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
                            P_FLAG(scope != SCOPE_HEADS));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
-    if (acts || json_array_size(attempts) > 0 || wants_jobs(heads))
+    if (acts || json_array_size(attempts) > 0 || wants_jobs(wanted))
         rows.jobs =
             batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
                       P_FLAG(turn->needs_past_duration), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
@@ -127,6 +133,25 @@ static int read_lane(const struct rows *rows, size_t row, struct turn *turn, str
     return 0;
 }
 
+/* Of an object that a query has built. As with a column, a missing one is our bug. */
+static const json_t *member(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+
+    assert(value);
+    return value;
+}
+
+static int64_t member_integer(const json_t *object, const char *key)
+{
+    return (int64_t)json_number_value(member(object, key));
+}
+
+static const char *member_text(const json_t *object, const char *key)
+{
+    return json_string_value(member(object, key));
+}
+
 static void destroy_record(void *record)
 {
     free(((struct record_state *)record)->history.reruns.items);
@@ -140,9 +165,9 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
     json_t *entry;
 
     EACH (job, turn->jobs)
-        EACH (member, (*job)->records)
-            if (digest_equal(&member->order.record, &digest))
-                return member->state;
+        EACH (held, (*job)->records)
+            if (digest_equal(&held->order.record, &digest))
+                return held->state;
 
     struct record_state *record =
         arena_take_with(&turn->arena, xcalloc(1, sizeof(*record)), destroy_record);
@@ -156,11 +181,13 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
     record->stored.disputed = rows_flag(rows, row, "disputed");
     json_array_foreach (history, index, entry)
         *LIST_ADD(&record->history.reruns) = (struct evidence){
-            .verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict")),
-            .valid = json_doc_flag(entry, "valid"),
-            .campaign = json_doc_integer(entry, "campaign", 0),
-            .witness = witness_decode(entry),
-            .retried = json_doc_flag(entry, "retried"),
+            .verdict = (enum verdict)text_index(verdict_names, member_text(entry, "verdict")),
+            .valid = json_is_true(member(entry, "valid")),
+            .campaign = member_integer(entry, "campaign"),
+            .witness = {member_integer(entry, "worker"),
+                        digest_from_text(member_text(entry, "host")),
+                        digest_from_text(member_text(entry, "device"))},
+            .retried = json_is_true(member(entry, "retried")),
         };
     return record;
 }
@@ -202,12 +229,11 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
         json_auto_t *culprits = rows_json(rows, row, "culprits");
         for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
             job->culprits.workers[i] = json_doc_integer(json_array_get(culprits, i), "", 0);
-        if (turn->needs_past_duration) {
-            json_auto_t *past_duration = rows_json(rows, row, "past");
 
-            job->past_duration =
-                (struct past_duration){json_doc_integer(past_duration, "rerun_ms", 0),
-                                       json_doc_integer(past_duration, "cut_ms", 0)};
+        json_auto_t *past_duration = rows_json(rows, row, "past");
+        if (past_duration) {
+            job->past_duration = (struct past_duration){member_integer(past_duration, "rerun_ms"),
+                                                        member_integer(past_duration, "cut_ms")};
         }
         *LIST_ADD(&turn->jobs) = job;
         return job;
@@ -244,7 +270,7 @@ static int read_attempt(const struct rows *rows, size_t row, struct turn *turn, 
         (struct witness){rows_integer(rows, row, "worker_id"), rows_digest(rows, row, "host_hash"),
                          rows_digest(rows, row, "device_hash")};
     TEXT_COPY(attempt->nonce.text, rows_text(rows, row, "nonce"));
-    attempt->records = keep_json(turn, rows, row, "run_digests");
+    attempt->records.list = keep_json(turn, rows, row, "run_digests");
     attempt->refused = rows_flag(rows, row, "refused");
     attempt->result = rows_digest(rows, row, "result_digest");
     EACH (job, turn->jobs)
@@ -262,9 +288,9 @@ static void read_review(const struct rows *rows, size_t row, struct turn *turn)
 
     json_array_foreach (closed, index, entry)
         *LIST_ADD(&review.closures) =
-            (struct closure){json_doc_integer(entry, "campaign", 0),
-                             (enum level)text_index(level_names, json_doc_text(entry, "target")),
-                             json_doc_text(entry, "outcome")};
+            (struct closure){member_integer(entry, "campaign"),
+                             (enum level)text_index(level_names, member_text(entry, "target")),
+                             member_text(entry, "outcome")};
     *LIST_ADD(&turn->reviews) = review;
 }
 

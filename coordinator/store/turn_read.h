@@ -33,9 +33,8 @@ enum {
     NEW_LANE_JOBS = 8 /* Enough that a small campaign need not wait for a second turn. */
 };
 
-/* Asks for the attempts of the turn's submissions, and for the heads of lanes: `heads` is a list
- * of {lane, jobs, floor}. */
-struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
-                               enum scope scope);
+/* Asks for the attempts of the turn's submissions, and for the heads of lanes. */
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
+                               const struct heads *wanted, enum scope scope);
 MUST_CHECK int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
                          struct error *err);

@@ -64,9 +64,7 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
     const struct public_key_text key = public_key_write(&decision->worker->signing_key);
     const struct need *need = &decision->job->lane->need;
     const json_t *python =
-        json_doc_has_text(json_doc_at(need->document, "toolchains"), TOOLCHAIN_PYTHON)
-            ? need_choose_python(need, &rerun->slot)
-            : NULL;
+        need_is_python(need) ? need_choose_python(need, &rerun->slot).document : NULL;
     AUTO(buffer_free) struct buffer cases = {0};
 
     buffer_puts(&cases, "[");
@@ -121,34 +119,37 @@ static void write_closure(struct turn_writer *writer, const struct decision *dec
                   P_TEXT(decision->text));
 }
 
+static json_t *digests_of(const struct order_records *records)
+{
+    json_t *digests = json_array();
+
+    EACH (record, *records)
+        json_array_append_new(digests, json_string(record->record.text));
+    return digests;
+}
+
 static void write_follow_up(struct turn_writer *writer, const struct decision *decision)
 {
     const struct job *job = decision->job;
     json_auto_t *unlike = witness_encode(&decision->follow_up.unlike);
-    json_auto_t *jobs = json_pack("[{sI sO}]", "package", (json_int_t)job->package, "records",
-                                  decision->follow_up.records);
+    json_auto_t *digests = digests_of(&decision->follow_up.records);
 
-    batch_add(writer->batch, SQL_JOBS_ADD, P_INTEGER(job->lane->campaign),
-              P_TEXT(job->lane->profile.digest.text), P_JSON(job->lane->need.document),
-              P_JSON(unlike), P_JSON(jobs), P_TEXT(decision->follow_up.avoid_device.text),
-              P_INTEGER(job->id));
+    batch_add(writer->batch, SQL_JOB_FOLLOW_UP, P_INTEGER(job->id), P_INTEGER(job->lane->id),
+              P_TEXT(job->lane->profile.digest.text), P_JSON(unlike), P_JSON(digests),
+              P_TEXT(decision->follow_up.avoid_device.text));
 }
 
 static void write_lease(struct turn_writer *writer, const struct decision *decision)
 {
-    const json_t *order = decision->lease.order;
-    json_auto_t *digests = json_array();
-    size_t index;
-    json_t *record;
+    const struct order *order = decision->lease.order;
+    json_auto_t *digests = digests_of(&order->records);
 
-    json_array_foreach (json_doc_at(order, "records"), index, record)
-        json_array_append(digests, json_doc_at(record, "record"));
     batch_add_row(writer->batch, SQL_ATTEMPTS_ADD, P_INTEGER(decision->attempt),
                   P_INTEGER(decision->job->id), P_INTEGER(decision->worker->id),
-                  P_INTEGER(json_doc_integer(order, "slot", 0)), P_INTEGER(writer->epoch),
-                  P_TEXT(json_doc_text(order, "nonce")), P_TEXT(decision->lease.witness.host.text),
+                  P_INTEGER(order->slot), P_INTEGER(writer->epoch), P_TEXT(order->nonce.text),
+                  P_TEXT(decision->lease.witness.host.text),
                   P_TEXT(decision->lease.witness.device.text), P_JSON(digests),
-                  P_INTEGER(json_doc_integer(order, "deadline_ms", 0)));
+                  P_INTEGER(order->deadline_ms));
 }
 
 /* Decisions go by kind, so that each kind needs one statement. That keeps their meaning because a

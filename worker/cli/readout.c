@@ -58,7 +58,7 @@ void readout_json(const struct measurement *measurement, const struct health *he
         "unclean", *unclean ? json_doc_clean_text(unclean) : json_null(),
         "health", health_encode(health),
         "environment", measurement->slot->environment.document,
-        "sandbox", json_doc_at(measurement->slot->document, "sandbox"),
+        "sandbox", measurement->slot->sandbox,
         "record", *record->text ? record->text : NULL);
     /* clang-format on */
     json_doc_print(document);

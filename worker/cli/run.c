@@ -10,9 +10,6 @@
 
 static void log_inventory(const struct inventory *inventory)
 {
-    size_t index;
-    json_t *gap;
-
     if (*inventory->no_gpu)
         log_info("no GPU: %s", inventory->no_gpu);
     EACH (slot, inventory->slots) {
@@ -21,8 +18,9 @@ static void log_inventory(const struct inventory *inventory)
         if (!toolchains_for(&inventory->toolchains, slot->kind)->path)
             log_warning("slot %d will get no job, since %s is missing", slot->index,
                         slot->kind == DEVICE_CUDA ? "nvcc" : "cc");
-        json_array_foreach (json_doc_at(slot->document, "sandbox.gaps"), index, gap)
-            log_info("slot %d: %s", slot->index, sandbox_explain_gap(json_string_value(gap)));
+        for (size_t i = 0; i < text_list_count(slot->sandbox_gaps); i++)
+            log_info("slot %d: %s", slot->index,
+                     sandbox_explain_gap(text_list_at(slot->sandbox_gaps, i)));
     }
 }
 

@@ -135,8 +135,8 @@ static int equip(const struct arguments *arguments, const struct sandbox_setting
         return -1;
     if (!inventory->sandbox.bubblewrap)
         fputs("warning: the package's code runs as you, with no sandbox\n", stderr);
-    return slot_narrow(plan->slot, native ? NULL : inventory->pythons.items[0].name, NULL,
-                       &plan->narrowed, err);
+    return slot_narrow(plan->slot, native ? NULL : inventory->pythons.items[0].name,
+                       (struct text_list){0}, &plan->narrowed, err);
 }
 
 static int make_plan(const struct arguments *arguments, struct time_plan *plan, struct error *err)

@@ -61,7 +61,7 @@ static json_t *probe(enum device_kind kind, const char *choice, struct error *er
     return NULL;
 }
 
-/* Sets what all slots have alike. Nothing that a slot_info points to is replaced. */
+/* Sets what all slots have alike. */
 static json_t *equip(const struct inventory *inventory, json_t *slot)
 {
     const struct toolchains *found = &inventory->toolchains;
@@ -96,8 +96,10 @@ static json_t *equip(const struct inventory *inventory, json_t *slot)
 
 static void equip_all(struct inventory *inventory)
 {
-    EACH (slot, inventory->slots)
+    EACH (slot, inventory->slots) {
         equip(inventory, slot->document);
+        slot_read_equipment(slot);
+    }
 }
 
 static json_t *describe_slot(const struct inventory *inventory, size_t index, const json_t *device)

@@ -6,15 +6,10 @@ static int choose_python(const struct inventory *inventory, const struct order *
                          struct job_resources *resources, struct error *err)
 {
     const struct slot_info *slot = &inventory->slots.items[order->slot];
-    const json_t *chosen = json_array_get(json_doc_at(slot->document, "pythons"), 0);
-    struct need need;
+    const char *chosen = need_choose_python(&order->need, slot).name;
 
-    if (order->need && need_decode(order->need, &need, err) < 0)
-        return -1;
-    if (order->need)
-        chosen = need_choose_python(&need, slot);
     EACH (python, inventory->pythons)
-        if (text_equal(python->name, json_doc_text(chosen, "name")))
+        if (text_equal(python->name, chosen))
             resources->python = python;
     return resources->python ? 0 : FAIL(err, "no Python environment has the job's libraries");
 }
@@ -50,8 +45,8 @@ int job_resources_make(const struct inventory *inventory, struct data_folder *da
     if (data)
         resources->entries = data_folder_entries(data, resources->inputs);
     return slot_narrow(&inventory->slots.items[order->slot],
-                       resources->python ? resources->python->name : NULL,
-                       json_doc_at(order->need, "inputs"), &resources->slot, err);
+                       resources->python ? resources->python->name : NULL, order->need.inputs,
+                       &resources->slot, err);
 }
 
 int job_resources_check(const struct job_resources *resources, struct error *err)

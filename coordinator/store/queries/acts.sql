@@ -85,24 +85,15 @@ WITH short AS (
      WHERE c.id = $1 AND coalesce(s.level NOT IN (c.target, 'replicated'), true)
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked') OR
             r.outcome IN ('vetoed', 'refuted') AND made.lapsed)
-), successor AS MATERIALIZED (
-    SELECT job_id, lane_id, nextval('job_id_seq') AS id
-      FROM (SELECT DISTINCT job_id, lane_id FROM short WHERE retried ORDER BY job_id, lane_id) old
-), jobs AS (
-    INSERT INTO job (id, lane_id, package_id, avoid_device, follows_job_id)
-    SELECT s.id, s.lane_id, j.package_id,
-           (SELECT device_hash FROM attempt WHERE job_id = j.id ORDER BY id DESC LIMIT 1), j.id
-      FROM successor s JOIN job j ON j.id = s.job_id
-), job_records AS (
-    INSERT INTO job_record
-    SELECT s.id, r.run_digest, r.binding, r.cases
-      FROM short JOIN successor s USING (job_id, lane_id) JOIN job_record r USING (job_id, run_digest)
-     WHERE retried
 ), reopened AS (
-    UPDATE campaign_record c SET outcome = NULL, job_id = s.id, retried_after = coalesce(last, 0)
-      FROM short JOIN successor s USING (job_id, lane_id)
+    UPDATE campaign_record c SET outcome = NULL, retried_after = coalesce(last, 0)
+      FROM short
      WHERE retried AND c.campaign_id = $1 AND c.run_digest = short.run_digest
+    RETURNING short.*, (SELECT device_hash FROM attempt WHERE job_id = short.job_id
+                         ORDER BY id DESC LIMIT 1) AS device
 )
-SELECT count(*) FILTER (WHERE retried) AS records, (SELECT count(*) FROM successor) AS jobs,
-       count(*) FILTER (WHERE NOT retried) AS need_new_campaign
-  FROM short;
+SELECT count(*) AS records,
+       follow_jobs(array_agg(job_id), array_agg(run_digest), array_agg(lane_id), array_agg(device))
+           AS jobs,
+       (SELECT count(*) FROM short WHERE NOT retried) AS need_new_campaign
+  FROM reopened;

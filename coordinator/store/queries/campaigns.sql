@@ -17,52 +17,16 @@ VALUES (currval('campaign_id_seq'), $1, $3, '{}');
 -- name: campaign_work_add
 -- For each job, $1 has its lane and $2 its package. For each record, $3 to $7 have its digest, level,
 -- job, binding and cases. Lanes and jobs are numbered from 1, and cases are places in the list $8.
-WITH ids AS MATERIALIZED (
-    SELECT campaign, ARRAY(SELECT id FROM lane WHERE campaign_id = campaign ORDER BY id) AS lanes,
-           ARRAY(SELECT nextval('job_id_seq') FROM (SELECT unnest($1::bigint[])) j) AS jobs
-      FROM currval('campaign_id_seq') campaign
-), jobs AS (
-    INSERT INTO job (id, lane_id, package_id)
-    SELECT id, (SELECT lanes FROM ids)[lane], package
-      FROM (SELECT unnest((SELECT jobs FROM ids)) AS id, unnest($1) AS lane,
-                   unnest($2::bigint[]) AS package) n
-), job_records AS (
-    INSERT INTO job_record (job_id, run_digest, binding, cases)
-    SELECT (SELECT jobs FROM ids)[job], record, binding, $8::jsonb -> cases::integer
-      FROM (SELECT unnest($5::bigint[]) AS job, unnest($3::text[]) AS record,
-                   unnest($6::text[]) AS binding, unnest($7::bigint[]) AS cases) n
+WITH new AS MATERIALIZED (
+    SELECT campaign,
+           add_jobs(ARRAY(SELECT lanes[unnest($1::bigint[])]), $2, NULL, NULL, $5, $3, $6, $7, $8) AS jobs
+      FROM currval('campaign_id_seq') campaign,
+           LATERAL (SELECT array_agg(id ORDER BY id) AS lanes FROM lane WHERE campaign_id = campaign) l
 )
 INSERT INTO campaign_record (campaign_id, run_digest, level_before, job_id)
-SELECT (SELECT campaign FROM ids), record, level, (SELECT jobs FROM ids)[job]
+SELECT (SELECT campaign FROM new), record, level, (SELECT jobs FROM new)[job]
   FROM (SELECT unnest($3::text[]) AS record, unnest($4::text[]) AS level,
                unnest($5::bigint[]) AS job) n;
-
--- name: jobs_add
--- Queues jobs in one lane: $5 is [{package, records: [{record, binding, cases}]}].
-WITH new_lane AS (
-    INSERT INTO lane (campaign_id, profile_digest, need, unlike) VALUES ($1, $2, $3, $4)
-        ON CONFLICT DO NOTHING
-    RETURNING id
-), the_lane AS (
-    TABLE new_lane
-    UNION ALL
-    SELECT id FROM lane WHERE (campaign_id, profile_digest, need, unlike) = ($1, $2, $3, $4)
-), given AS MATERIALIZED (
-    SELECT nextval('job_id_seq') AS id, package, records
-      FROM jsonb_to_recordset($5) AS n (package bigint, records jsonb)
-), members AS (
-    SELECT given.id, r.*
-      FROM given, jsonb_to_recordset(given.records) AS r (record text, binding text, cases jsonb)
-), jobs AS (
-    INSERT INTO job (id, lane_id, package_id, avoid_device, follows_job_id)
-    SELECT id, (SELECT min(id) FROM the_lane), package, nullif($6, ''), nullif($7::bigint, 0)
-      FROM given
-), job_records AS (
-    INSERT INTO job_record SELECT * FROM members
-)
-UPDATE campaign_record c SET job_id = members.id
-  FROM members
- WHERE c.campaign_id = $1 AND c.run_digest = members.record;
 
 -- name: campaigns_list
 -- The columns of reprise.campaigns, and `lanes`, which spares other queries a count of the queue.

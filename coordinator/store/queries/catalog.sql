@@ -85,8 +85,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
                FROM withdrawal w JOIN record_alias a ON a.alias = w.kernelindex_id AND a.is_id
               GROUP BY a.run_digest) w ON w.run_digest = r.run_digest
  CROSS JOIN LATERAL (
-       SELECT coalesce(s.level, CASE WHEN r.has_raw_evidence AND i.has_source THEN 'reproducible'
-                                     ELSE 'reported' END) AS level) evidence
+       SELECT coalesce(s.level, catalog_level(r.has_raw_evidence, i.has_source)) AS level) evidence
  WHERE ($1::text[] = '{}' OR r.run_digest = ANY ($1))
    AND ($2::jsonb = '[]' OR $2 ? r.source)
    AND ($3::jsonb = '[]' OR r.environment_digest IN (

@@ -33,7 +33,7 @@ SELECT l.id, l.campaign_id, c.target, l.need, l.unlike, o.open, w.first_job,
  ORDER BY c.priority DESC, c.spent_ms, l.id;
 
 -- name: turn_stopped
-SELECT id FROM campaign WHERE state = 'paused' OR state = 'running' AND spent_ms >= budget_ms;
+SELECT id FROM campaign c WHERE state = 'paused' OR state = 'running' AND budget_is_spent(c);
 
 -- name: turn_jobs
 -- A row for each record of these jobs: those of the attempts $1, the queued ones that share a

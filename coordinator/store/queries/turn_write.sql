@@ -13,6 +13,13 @@ WITH moved AS (
 )
 SELECT require(count(*) = cardinality($1), 'a job is no longer in the state that was read') FROM moved;
 
+-- name: job_follow_up
+-- Gives the records in the list $5 of the job $1 a new one, in a lane like its own, $2, but for the
+-- profile $3 and the witness $4. It avoids the device $6.
+WITH new AS MATERIALIZED (SELECT lane_like($2, $3, $4) AS lane)
+SELECT follow_jobs(array_agg($1::bigint), array_agg(record), array_agg(lane), array_agg(nullif($6, '')))
+  FROM new, jsonb_array_elements_text($5) record;
+
 -- name: job_records_abandon
 UPDATE campaign_record c SET outcome = 'abandoned'
   FROM job_record r

@@ -91,8 +91,10 @@ int wrapped_slot_decode(json_t *document, struct slot_info *slot, struct error *
     for (int worker = 0; worker < world.worker_count; worker++) {
         for (int index = 0; index < WORKER_SLOTS_MAX; index++) {
             *slot = *fixtures_slot(worker, index);
-            if (slot->document == document)
-                return 0;
+            if (slot->document != document)
+                continue;
+            slot_read_equipment(slot); /* The fleet has replaced its lists with shared ones. */
+            return 0;
         }
     }
     return real_slot_decode(document, slot, err);

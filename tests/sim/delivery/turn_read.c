@@ -59,13 +59,18 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
     }
 }
 
-struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn, const json_t *heads,
-                               enum scope scope)
+struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
+                               const struct heads *wanted, enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
+    json_auto_t *heads = json_array();
     struct turn_rows rows = {0};
 
+    EACH (head, *wanted)
+        json_array_append_new(heads,
+                              json_pack("{sI sI sI}", "lane", (json_int_t)head->lane, "jobs",
+                                        (json_int_t)head->jobs, "floor", (json_int_t)head->floor));
     EACH (submission, turn->submissions)
         json_array_append_new(attempts, json_integer(submission->attempt));
     if (acts) {
@@ -300,7 +305,7 @@ static void read_attempts(const struct reading *reading, const struct rows *rows
                                           reading->jobs[row->job],
                                           *tables_witness(rows->snapshot, id),
                                           row->nonce,
-                                          records,
+                                          {records},
                                           row->result,
                                           row->refused};
     }

@@ -66,7 +66,7 @@ static struct change *change_of(const struct decision *decision)
     change->job = decision->job ? (int)decision->job->id : 0;
     change->record = decision->record ? fixtures_record(decision->record->digest.text) : 0;
     if (decision->kind == DECISION_LEASE) {
-        const json_t *order = decision->lease.order;
+        const json_t *order = decision->lease.encoded;
 
         change->attempt = (struct attempt_row){
             change->job, change->worker, (int)json_doc_integer(order, "slot", 0),
@@ -78,7 +78,8 @@ static struct change *change_of(const struct decision *decision)
     } else if (decision->kind == DECISION_STORE_RERUN) {
         change->verdict = decision->rerun.judgement->verdict;
     } else if (decision->kind == DECISION_FOLLOW_UP) {
-        change->records = fixtures_records(decision->follow_up.records);
+        EACH (record, decision->follow_up.records)
+            change->records |= 1U << fixtures_record(record->record.text);
     } else if (decision->record) {
         change->outcome = decision->text; /* A literal. */
     }

@@ -99,8 +99,7 @@ static struct fleet_worker *join(struct world *world, const char *name, int slot
 static void commit(struct world *world, const struct decision *decision, struct buffer *story)
 {
     if (decision->kind == DECISION_LEASE) {
-        world->jobs[decision->job->id].deadline_ms =
-            json_doc_integer(decision->lease.order, "deadline_ms", 0);
+        world->jobs[decision->job->id].deadline_ms = decision->lease.order->deadline_ms;
         buffer_join(story, ", ",
                     sample_text("%d to %s", (int)decision->job->id, decision->worker->name));
     }

@@ -106,14 +106,13 @@ static struct world *world_make(enum level target, const char *names)
     return world;
 }
 
-static const char *names_of(const struct world *world, const json_t *records)
+static const char *names_of(const struct world *world, const struct order_records *records)
 {
     const char *names = "";
 
-    for (size_t i = 0; i < json_array_size(records); i++)
+    EACH (record, *records)
         for (size_t r = 0; r < COUNT_OF(world->records); r++)
-            if (text_equal(json_doc_text(json_array_get(records, i), "record"),
-                           world->records[r].digest.text))
+            if (text_equal(record->record.text, world->records[r].digest.text))
                 names = sample_text("%s%c", names, "abc"[r]);
     return names;
 }
@@ -124,14 +123,15 @@ static const char *commit_lease(struct world *world, const struct decision *deci
     json_t *digests = sample_json("[]");
     struct error err;
 
-    assert_done(order_decode(decision->lease.order, order, &err));
+    assert_done(order_decode(decision->lease.encoded, order, &err));
     EACH (record, order->records)
         json_array_append_new(digests, json_string(record->record.text));
-    world->attempts[decision->attempt] =
-        (struct answered_attempt){decision->attempt, &world->jobs[decision->job->id],
-                                  decision->lease.witness, order->nonce, digests};
-    return sample_text("%s runs %s", decision->worker->name,
-                       names_of(world, json_doc_at(decision->lease.order, "records")));
+    world->attempts[decision->attempt] = (struct answered_attempt){decision->attempt,
+                                                                   &world->jobs[decision->job->id],
+                                                                   decision->lease.witness,
+                                                                   order->nonce,
+                                                                   {digests}};
+    return sample_text("%s runs %s", decision->worker->name, names_of(world, &order->records));
 }
 
 static const char *commit_move(struct world *world, const struct decision *decision)
@@ -149,7 +149,7 @@ static const char *commit_move(struct world *world, const struct decision *decis
 static const char *commit_follow_up(struct world *world, const struct decision *decision)
 {
     struct lane *lane = add_lane(world, decision->job->lane->campaign, decision->job->lane->target);
-    const char *names = names_of(world, decision->follow_up.records);
+    const char *names = names_of(world, &decision->follow_up.records);
 
     lane->unlike = decision->follow_up.unlike;
     add_job(world, lane, names)->avoid_device = decision->follow_up.avoid_device;

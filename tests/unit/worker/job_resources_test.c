@@ -82,13 +82,13 @@ TEST(a_rerun_states_only_the_environment_and_the_inputs_that_ran)
     struct error err;
 
     assert_done(slot_decode(document, &slot, &err));
-    assert_done(slot_narrow(&slot, "old", json_doc_at(need.document, "inputs"), &narrowed, &err));
+    assert_done(slot_narrow(&slot, "old", need.inputs, &narrowed, &err));
     sample_take(narrowed.document);
     assert_true(need_fits(&need, &narrowed, NULL));
     assert_int_equal(json_array_size(json_doc_at(narrowed.document, "pythons")), 1);
     assert_string_equal(sample_canonical(json_doc_at(narrowed.document, "inputs")),
                         "[\"a\",\"c\"]");
-    assert_string_equal(sample_canonical(sample_take(slot_libraries(narrowed.environment.spec))),
+    assert_string_equal(sample_canonical(sample_take(software_minors(&narrowed.software))),
                         sample_quote("{'cuda':'12.8','pytorch':'2.8','triton':'3.4'}"));
     assert_string_equal(sample_canonical(document), before);
 }
