@@ -12,12 +12,15 @@ static void make_slots(int worker, int slot, int product)
 {
     struct error err;
 
-    for (int ahead = 0; ahead < 2; ahead++)
-        assert_done(
-            slot_decode(sample_slot(sample_text(
-                            "index=%d; id='GPU-%d-%d'; environment.spec.hardware.product='%s'%s",
-                            slot, worker, slot, products[product], ahead ? "; ahead=1" : "")),
-                        &fixtures.slots[worker][slot][product][ahead], &err));
+    for (int ahead = 0; ahead < 2; ahead++) {
+        json_t *document = sample_slot(
+            sample_text("index=%d; id='GPU-%d-%d'; environment.spec.hardware.product='%s'%s", slot,
+                        worker, slot, products[product], ahead ? "; ahead=1" : ""));
+
+        assert_done(slot_decode(document, &fixtures.slots[worker][slot][product][ahead], &err));
+        /* A fleet replaces its members with shared ones, and the view is not decoded again. */
+        sample_take(json_copy(document));
+    }
 }
 
 void fixtures_make(void)
@@ -91,10 +94,8 @@ int wrapped_slot_decode(json_t *document, struct slot_info *slot, struct error *
     for (int worker = 0; worker < world.worker_count; worker++) {
         for (int index = 0; index < WORKER_SLOTS_MAX; index++) {
             *slot = *fixtures_slot(worker, index);
-            if (slot->document != document)
-                continue;
-            slot_read_equipment(slot); /* The fleet has replaced its lists with shared ones. */
-            return 0;
+            if (slot->document == document)
+                return 0;
         }
     }
     return real_slot_decode(document, slot, err);
