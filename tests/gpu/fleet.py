@@ -95,7 +95,7 @@ class Fleet:
 
     def add_submission(self, submission):
         """Returns what `explain` says of each record that it binds to, those of this GPU first.
-        Each also has `fits`, its `checkout`, and a `task_commit` unless its task is as it is now."""
+        Each also has `fits`, its `checkout`, and the `task_commit` of its date or None."""
         products, stories, refusals = self.products(), [], []
         for checkout in task_checkouts():
             try:
