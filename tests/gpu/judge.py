@@ -152,8 +152,7 @@ def beside(timed, peer_ns):
 def verdict(story):
     """Of `explain`. A claim was made on another machine, so a rerun need not match it."""
     if not story["reruns"]:
-        waits = story["waiting"] or "the log has its job's attempts"
-        return Finding(False, f"no rerun was stored: {waits}", story)
+        return Finding(False, "no rerun was stored; the log has its job's attempts", story)
     notes = []
     for rerun in story["reruns"]:
         measured = f" at {microseconds(rerun['measured_ns'])}" if rerun["measured_ns"] else ""

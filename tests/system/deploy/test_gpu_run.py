@@ -173,7 +173,7 @@ def test_compared_profiles_have_every_timer_of_a_gpu():
 def test_record_needs_reruns_that_were_all_timed_and_need_not_match(verdicts, holds):
     rerun = {"measured_ns": 1, "message": None, "reason": "why", "sandbox": {"kind": "bubblewrap"}}
     story = {"claimed_ns": 1, "binding": "digest", "evidence_level": "reported", "disputed": False}
-    story |= {"waiting": None, "reruns": [rerun | {"verdict": verdict} for verdict in verdicts]}
+    story |= {"reruns": [rerun | {"verdict": verdict} for verdict in verdicts]}
 
     assert judge.verdict(story).holds == holds
 
