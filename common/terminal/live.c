@@ -3,16 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/base/clock.h"
-
 #define ERASE_LINE "\r\033[K"
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
-
-enum {
-    QUIET_MS = 1000,
-    TERMINAL_QUIET_MS = 100
-};
 
 static FILE *stream_of(const struct live *live)
 {
@@ -46,24 +39,6 @@ void live_draw(struct live *live, const char *text)
     if (live->lines > 1)
         buffer_printf(&frame, "\033[%zuA\r", live->lines - 1);
     emit(live, buffer_text(&frame));
-}
-
-void live_show(struct live *live, const char *line)
-{
-    if (clock_ms() < live->quiet_until_ms)
-        return;
-
-    AUTO_FREE char *clean = text_clean(line, strlen(line), "");
-    AUTO(buffer_free) struct buffer fitted = {0};
-    const struct terminal terminal = live_terminal(live);
-
-    live->quiet_until_ms = clock_ms() + (terminal.redraws ? TERMINAL_QUIET_MS : QUIET_MS);
-    if (!terminal.redraws) {
-        fprintf(stream_of(live), "%s\n", clean);
-        return;
-    }
-    terminal_shorten(clean, terminal.columns - 1, &fitted);
-    live_draw(live, buffer_text(&fitted));
 }
 
 void live_end(struct live *live)

@@ -12,7 +12,6 @@
 struct live {
     FILE *out;
     size_t lines; /* On the terminal now. */
-    int64_t quiet_until_ms;
 };
 
 struct terminal live_terminal(const struct live *live);
@@ -20,9 +19,6 @@ struct terminal live_terminal(const struct live *live);
 /* Replaces what was drawn with these lines, which the caller has cleaned, or with as many as the
  * terminal has room for. Only for a terminal that redraws. */
 void live_draw(struct live *live, const char *text);
-
-/* One line of any text. Where it cannot be overwritten, it is printed at most once a second. */
-void live_show(struct live *live, const char *line);
 
 void live_end(struct live *live); /* Takes the text off the terminal. */
 

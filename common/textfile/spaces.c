@@ -19,7 +19,8 @@ static const struct odd_space *odd_space_at(const char *text)
     return NULL;
 }
 
-size_t spaces_odd_size(const char *text)
+/* The size of the odd space that starts here, or 0. */
+static size_t odd_size(const char *text)
 {
     const struct odd_space *odd = odd_space_at(text);
 
@@ -36,7 +37,7 @@ const char *spaces_find_odd(const char *text)
 
 const char *spaces_skip(const char *text)
 {
-    for (size_t size; (size = *text == ' ' || *text == '\t' ? 1 : spaces_odd_size(text)) > 0;)
+    for (size_t size; (size = *text == ' ' || *text == '\t' ? 1 : odd_size(text)) > 0;)
         text += size;
     return text;
 }

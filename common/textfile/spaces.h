@@ -4,9 +4,7 @@
 
 #include "common/base/buffer.h"
 
-/* The size of the odd space that starts here, or 0. */
-size_t spaces_odd_size(const char *text);
-const char *spaces_find_odd(const char *text); /* The first, or NULL. */
+const char *spaces_find_odd(const char *text); /* The first such space, or NULL. */
 
 /* Past blanks, tabs and odd spaces. */
 const char *spaces_skip(const char *text);
