@@ -25,11 +25,8 @@ void signing_make_result(const struct worker *worker, const struct order *order,
             .finished_at = clock_timestamp(),
             .outcome = *outcomes_outcome(runner_outcomes(runner), place),
         };
-        json_auto_t *document = rerun_encode(&rerun);
-        AUTO(buffer_free) struct buffer statement = {0};
 
-        json_doc_canonical(document, &statement);
-        envelope_seal(statement.data, statement.size, worker->key, result);
+        rerun_seal(&rerun, worker->key, result);
         buffer_puts(result, "\n");
     }
 }
