@@ -102,11 +102,6 @@ json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, 
                                                                            : NULL;
 }
 
-int json_doc_strip_mark(struct buffer *text, struct error *err)
-{
-    return encoding_decode(text, err);
-}
-
 json_t *json_doc_read(const char *path, size_t bytes_max, struct error *err)
 {
     AUTO(buffer_free) struct buffer text = {0};
@@ -116,7 +111,7 @@ json_t *json_doc_read(const char *path, size_t bytes_max, struct error *err)
         return NULL;
     if (text.size == 0)
         error_set(err, ERROR_FAILED, "%s: it is empty", file_title(path));
-    else if (json_doc_strip_mark(&text, err) < 0 ||
+    else if (encoding_decode(&text, err) < 0 ||
              !(value = json_doc_parse_pasted(text.data, text.size, 1, err)))
         error_wrap(err, "%s", file_title(path));
     return value;

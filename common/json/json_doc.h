@@ -60,6 +60,3 @@ int json_doc_compare_utf16(const void *a, const void *b); /* For qsort() on stri
 /* Indented and in the order of insertion, with a final newline. */
 void json_doc_pretty(const json_t *value, struct buffer *out);
 void json_doc_print(const json_t *value); /* With every control character escaped. */
-
-/* Turns a file's bytes into UTF-8 with LF line ends and no mark; see encoding_decode(). */
-MUST_CHECK int json_doc_strip_mark(struct buffer *text, struct error *err);

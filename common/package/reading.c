@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "common/textfile/encoding.h"
 
 int reading_text(const struct files *files, const char *path, struct buffer *text,
                  struct error *err)
@@ -12,7 +13,7 @@ int reading_text(const struct files *files, const char *path, struct buffer *tex
     if (!file)
         return FAIL(err, "the package lacks it");
     buffer_append(text, file->data, file->size);
-    return json_doc_strip_mark(text, err);
+    return encoding_decode(text, err);
 }
 
 json_t *reading_document(const struct files *files, const char *path, struct error *err)
