@@ -1,6 +1,7 @@
-reprise_library(common base cli json manifest package profile rerun terminal textfile)
+reprise_library(common base cli device json manifest package profile rerun terminal textfile)
 target_sources(common PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/service/loop.c)
-reprise_embed(common profiles profile/profiles.json)
+file(GLOB profiles CONFIGURE_DEPENDS profile/*.json)
+reprise_embed(common profiles ${profiles})
 reprise_use(common jansson yaml-0.1 libcrypto libsodium)
 target_link_libraries(common PUBLIC m)
 

@@ -1,6 +1,6 @@
 # The daemon loads neither CUDA nor kernel code: only reprise-trial does.
 reprise_library(worker cli compile daemon doctor health installed machine runner sandbox storage
-                uplink)
+                support uplink)
 target_sources(worker PRIVATE sandbox/warden/usage.c trial/trial_event_read.c)
 target_link_libraries(worker PUBLIC proto)
 

@@ -122,12 +122,13 @@ int package_folder_choose(const struct package_folder *package, enum device_kind
         chosen = (int)i;
         count++;
     }
-    if (count == 0 && package->problem->format != FORMAT_NATIVE)
+    if (count == 0 && package->problem->format != FORMAT_NATIVE &&
+        device_traits[device]->runs_python)
         return FAIL(err, "%s is written in %s, which needs a GPU", package->paths.items[0],
                     package->solutions.items[0]->program.languages.items[0]);
     if (count == 0)
         return FAIL(err, "a %s device needs a %s solution, and %s is not one",
-                    device_kind_names[device], device == DEVICE_CUDA ? "CUDA" : "C",
+                    device_kind_names[device], device_traits[device]->language_title,
                     package->paths.items[0]);
     if (count > 1)
         return FAIL(err, "several solutions suit a %s device: %s; choose one with --solution",

@@ -58,7 +58,7 @@ struct problem *problem_unpack(const void *packed, size_t size, struct error *er
 void problem_destroy(struct problem *problem); /* Accepts NULL. */
 
 /* The reference that checks a solution on this device: one written for it, else the C one. NULL
- * when there is only a CUDA one, and the device is the host. */
+ * when it has one only for another kind of device. */
 const struct program *problem_reference(const struct problem *problem, enum device_kind device);
 
 /* The file of an INPUT_FILE operand. */

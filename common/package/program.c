@@ -89,13 +89,35 @@ static bool has_cuda_source(const struct program *program)
     return false;
 }
 
+static int find_native_language(const char *name, enum device_kind *device, struct error *err)
+{
+    AUTO(buffer_free) struct buffer known = {0};
+
+    FOR_DEVICE_KINDS (kind) {
+        *device = kind;
+        if (text_equal(name, device_traits[kind]->language))
+            return 0;
+        buffer_join(&known, " or ", device_traits[kind]->language);
+    }
+    return FAIL(err, "native code is written in %s, and not in %s", known.data, name);
+}
+
+/* Code for any device may have parts in the host's language. */
 static int decode_native(struct program *program, struct error *err)
 {
-    EACH (name, program->languages)
-        if (!text_equal(*name, "c") && !text_equal(*name, "cuda_cpp"))
-            return FAIL(err, "native code is written in c or cuda_cpp, and not in %s", *name);
     program->kind = PROGRAM_NATIVE;
-    program->device = strings_has(&program->languages, "cuda_cpp") ? DEVICE_CUDA : DEVICE_HOST;
+    program->device = DEVICE_HOST;
+    EACH (name, program->languages) {
+        enum device_kind device = DEVICE_HOST;
+
+        if (find_native_language(*name, &device, err) < 0)
+            return -1;
+        if (program->device == DEVICE_HOST)
+            program->device = device;
+        else if (device != DEVICE_HOST && device != program->device)
+            return FAIL(err, "%s and %s are for different devices",
+                        device_traits[program->device]->language, *name);
+    }
     return 0;
 }
 
@@ -105,7 +127,7 @@ static int decode_kind(const char *binding, struct program *program, struct erro
         return FAIL(err, "this field is missing");
     if (text_equal(binding, program_kind_names[PROGRAM_NATIVE]))
         return decode_native(program, err);
-    program->device = DEVICE_CUDA;
+    program->device = DEVICE_USUAL_GPU;
     program->any_device = true;
     EACH (name, program->languages) {
         const struct language *language = find_language(*name, err);
@@ -169,6 +191,9 @@ int program_decode(json_t *spec, json_t *sources, const char *root, struct files
     json_doc_to_strings(json_doc_at(spec, "dependencies"), &program->dependencies);
     json_doc_to_strings(json_doc_at(spec, "compile_options.cflags"), &program->cflags);
     json_doc_to_strings(json_doc_at(spec, "compile_options.cuda_cflags"), &program->cuda_cflags);
+    json_doc_to_strings(json_object_get(json_doc_at(spec, "compile_options"),
+                                        device_traits[program->device]->flags_key),
+                        &program->device_flags);
     json_doc_to_strings(json_doc_at(spec, "compile_options.ld_flags"), &program->ld_flags);
     return 0;
 }
@@ -178,7 +203,7 @@ int program_of_python(const char *file, const char *symbol, const char *text, si
 {
     *program = (struct program){
         .kind = PROGRAM_PYTHON,
-        .device = DEVICE_CUDA,
+        .device = DEVICE_USUAL_GPU,
         .any_device = true,
         .returns = true,
         .entry_file = xstrdup(file),
@@ -197,13 +222,14 @@ void program_free(struct program *program)
     strings_free(&program->dependencies);
     strings_free(&program->cflags);
     strings_free(&program->cuda_cflags);
+    strings_free(&program->device_flags);
     strings_free(&program->ld_flags);
     *program = (struct program){0};
 }
 
 bool program_runs_on(const struct program *program, enum device_kind device)
 {
-    return program->any_device || program->device == device;
+    return program->device == device || (program->any_device && device_traits[device]->runs_python);
 }
 
 static void add_toolchain(struct strings *toolchains, const char *name)
@@ -232,12 +258,12 @@ void program_toolchains(const struct program *program, struct strings *toolchain
     if (!python || compiles_inline(program, ""))
         add_toolchain(toolchains, "c++");
     if (python ? compiles_inline(program, "cuda_sources") : !program->any_device)
-        add_toolchain(toolchains, "cuda");
+        add_toolchain(toolchains, program_toolchain(program));
 }
 
 const char *program_toolchain(const struct program *program)
 {
-    return program->device == DEVICE_CUDA ? "cuda" : "c";
+    return device_traits[program->device]->toolchain;
 }
 
 struct digest program_entry_digest(const struct program *program)

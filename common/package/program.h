@@ -17,7 +17,7 @@ extern const char *const program_kind_names[]; /* "reprise", "python", "torch", 
 struct program {
     enum program_kind kind;
     enum device_kind device; /* C runs on the host, and CUDA or Triton on a GPU. */
-    bool any_device;         /* Plain Python and C++ run on both; `device` is then the GPU. */
+    bool any_device;         /* Plain Python and C++ run wherever Python does. */
     bool returns;            /* It returns its outputs, and is not given them. */
     struct strings languages;
     struct strings dependencies; /* As the solution states them. */
@@ -26,6 +26,7 @@ struct program {
     struct files sources;
     struct strings cflags;
     struct strings cuda_cflags;
+    struct strings device_flags; /* Whichever of those its device's compiler is given. */
     struct strings ld_flags;
 };
 
@@ -42,7 +43,7 @@ MUST_CHECK int program_of_python(const char *file, const char *symbol, const cha
                                  size_t size, struct program *program, struct error *err);
 
 bool program_runs_on(const struct program *program, enum device_kind device);
-const char *program_toolchain(const struct program *program); /* Of a native one: "c" or "cuda" */
+const char *program_toolchain(const struct program *program); /* Its device's: "c" or "cuda" */
 
 /* Adds those of "c", "c++", "cuda" and "python" that the program takes and the list lacks. */
 void program_toolchains(const struct program *program, struct strings *toolchains);

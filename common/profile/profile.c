@@ -7,8 +7,6 @@
 #include "common/json/json_schema.h"
 #include "embedded/profiles.h"
 
-const char *const device_kind_names[] = {"host", "cuda", NULL};
-const char *const timer_names[] = {"host_clock", "cupti_span", "cuda_events", "cuda_graph", NULL};
 const char *const statistic_names[] = {"median", "mean", NULL};
 const char *const aggregate_names[] = {"geomean", "mean", "last", NULL};
 static const char *const input_names[] = {"same", "fresh", NULL};
@@ -65,6 +63,23 @@ static int choice_at(const json_t *document, const char *path, const char *const
     return text_index(names, json_doc_text(document, path));
 }
 
+static int check_device(const struct profile *profile, struct error *err)
+{
+    const struct device_traits *traits = device_traits[profile->device];
+    const char *name = device_kind_names[profile->device];
+
+    if (!device_kind_has_timer(profile->device, profile->timer))
+        return FAIL(err, "profile.timer: %s does not time a %s device", timer_names[profile->timer],
+                    name);
+    if ((!traits->has_flush && json_doc_at(profile->document, "flush")) ||
+        (!traits->has_clocks && json_doc_at(profile->document, "clocks")))
+        return FAIL(err, "profile: a %s device has %s", name,
+                    traits->has_flush    ? "no clocks"
+                    : traits->has_clocks ? "no flush"
+                                         : "neither a flush nor clocks");
+    return 0;
+}
+
 static int check_sampling(const struct profile *profile, struct error *err)
 {
     const bool events = profile->timer == TIMER_CUDA_EVENTS;
@@ -99,7 +114,7 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
         .document = document,
         .digest = json_doc_digest(document),
         .name = json_doc_text(document, "name"),
-        .device = (enum device_kind)choice_at(document, "device", device_kind_names),
+        .device = device_kind_at(document, "device"),
         .timer = (enum timer)choice_at(document, "timer", timer_names),
         .trace_api = json_doc_flag(document, "trace_api"),
         .run_ahead = json_doc_flag(document, "run_ahead"),
@@ -129,12 +144,8 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
         .aggregate = (enum aggregate)choice_at(document, "aggregate", aggregate_names),
         .band = json_doc_number(document, "band", 0),
     };
-    if ((profile->device == DEVICE_HOST) != (profile->timer == TIMER_HOST_CLOCK))
-        return FAIL(err, "profile.timer: %s does not time a %s device", timer_names[profile->timer],
-                    device_kind_names[profile->device]);
-    if (profile->device == DEVICE_HOST &&
-        (json_doc_at(document, "flush") || json_doc_at(document, "clocks")))
-        return FAIL(err, "profile: a host device has neither a flush nor clocks");
+    if (check_device(profile, err) < 0)
+        return -1;
     if (profile->shift_bytes_min > profile->shift_bytes_max ||
         (profile->shift_bytes_min | profile->shift_bytes_max) % PROFILE_SHIFT_STEP_BYTES)
         return FAIL(err, "profile.shift_bytes: expected two rising multiples of %d",
@@ -144,10 +155,16 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
 
 json_t *profile_load_shipped(void)
 {
+    json_t *shipped = json_array();
     struct error err;
-    json_t *shipped = json_doc_parse(embedded_profiles[0].data, embedded_profiles[0].size, 1, &err);
 
-    assert(shipped);
+    for (size_t i = 0; i < COUNT_OF(embedded_profiles); i++) {
+        const struct embedded *file = &embedded_profiles[i];
+        json_auto_t *list = json_doc_parse(file->data, file->size, 1, &err);
+
+        assert(json_is_array(list));
+        json_array_extend(shipped, list);
+    }
     return shipped;
 }
 
@@ -173,7 +190,7 @@ bool profile_keeps_arguments(const struct profile *profile)
 
 const char *profile_own_name(enum device_kind device)
 {
-    return device == DEVICE_CUDA ? "reprise-cuda-v1" : "reprise-host-v1";
+    return device_traits[device]->own_profile;
 }
 
 bool profile_clocks(const struct profile *profile, const char *product, struct clocks *clocks)

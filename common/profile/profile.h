@@ -1,19 +1,9 @@
-/* A profile: a versioned way to measure. The shipped ones are in profiles.json, and
+/* A profile: a versioned way to measure. The shipped ones are in this folder's JSON files, and
  * docs/reference/timing.md explains each field. */
 #pragma once
 
-#include "common/json/json_doc.h"
+#include "common/device/kind.h"
 
-enum device_kind {
-    DEVICE_HOST,
-    DEVICE_CUDA
-};
-enum timer {
-    TIMER_HOST_CLOCK,
-    TIMER_CUPTI_SPAN,
-    TIMER_CUDA_EVENTS,
-    TIMER_CUDA_GRAPH
-};
 enum input_values {
     INPUTS_SAME,
     INPUTS_FRESH
@@ -32,8 +22,6 @@ enum aggregate {
     AGGREGATE_LAST
 };
 
-extern const char *const device_kind_names[];
-extern const char *const timer_names[];
 extern const char *const statistic_names[];
 extern const char *const aggregate_names[];
 

@@ -21,7 +21,7 @@ int need_decode(json_t *document, struct need *need, struct error *err)
         return -1;
     *need = (struct need){
         .document = document,
-        .kind = (enum device_kind)text_index(device_kind_names, json_doc_text(document, "kind")),
+        .kind = device_kind_at(document, "kind"),
         .product = json_doc_text(document, "product"),
         .devices = {json_doc_at(document, "devices")},
         .clocks = clocks_decode(json_doc_at(document, "clocks")),
@@ -158,8 +158,8 @@ char *need_describe(const struct need *need)
     const char *before = " (preferably ";
     struct buffer text = {0};
 
-    if (need->kind == DEVICE_HOST)
-        buffer_printf(&text, "the CPU %s", need->product);
+    if (!device_traits[need->kind]->has_clocks)
+        buffer_printf(&text, "the %s %s", device_traits[need->kind]->noun, need->product);
     else
         buffer_printf(&text, "%s, %s", need->product, clocks_describe(&need->clocks).text);
     for (size_t i = 0; i < text_list_count(need->toolchains); i++)

@@ -40,7 +40,7 @@ int slot_decode(json_t *document, struct slot_info *slot, struct error *err)
     *slot = (struct slot_info){
         .document = document,
         .index = (int)json_doc_integer(document, "index", 0),
-        .kind = (enum device_kind)text_index(device_kind_names, json_doc_text(document, "kind")),
+        .kind = device_kind_at(document, "kind"),
         .id = json_doc_text(document, "id"),
         .mig = json_doc_flag(document, "mig"),
         .clocks = clocks_decode(json_doc_at(document, "clocks")),
@@ -122,15 +122,4 @@ bool slot_has_input(const struct slot_info *slot, const char *mark)
             high = middle;
     }
     return low < count && text_equal(text_list_at(slot->inputs, low), mark);
-}
-
-bool environment_device_kind(const json_t *environment, enum device_kind *kind)
-{
-    static const char *const processors[] = {"x86_64", "aarch64", NULL};
-    const json_t *hardware = json_doc_at(environment, "hardware");
-
-    *kind = text_index(processors, json_doc_text(hardware, "architecture")) >= 0 ? DEVICE_HOST
-                                                                                 : DEVICE_CUDA;
-    return (*kind == DEVICE_HOST || text_equal(json_doc_text(hardware, "vendor"), "nvidia")) &&
-           json_doc_integer(hardware, "count", 1) == 1;
 }

@@ -61,7 +61,3 @@ MUST_CHECK int slot_narrow(const struct slot_info *slot, const char *python_name
  * sorted. They only guide placement, since the worker checks the whole digest. */
 struct label slot_input_mark(const struct digest *digest);
 bool slot_has_input(const struct slot_info *slot, const char *mark);
-
-/* The kind of device that an environment's spec describes. False for hardware that no worker has.
- */
-bool environment_device_kind(const json_t *environment, enum device_kind *kind);

@@ -124,7 +124,9 @@ const struct command worker_init_command = {
                          "the coordinator's public key; write --coordinator-key='KEY'"},
                         {"name", "N", "the worker's name (default the host's)"},
                         {"device", "DEVICE",
-                         "host, cuda, cuda:N, or auto (the default): every GPU, else host", true},
+                         &(DEVICE_KINDS_TEXT
+                           ", cuda:N, or auto (the default): every GPU, else host")[2],
+                         true},
                         {"python", "[NAME=]PATH",
                          "a Python environment's interpreter (default $REPRISE_PYTHON)", true},
                         {"data", "DIR",

@@ -94,7 +94,7 @@ static void print_health(const struct health *health)
 static const char *language_of(const struct program *program)
 {
     if (program->kind == PROGRAM_NATIVE)
-        return program->device == DEVICE_CUDA ? "CUDA" : "C";
+        return device_traits[program->device]->language_title;
     return program->languages.count > 0 ? program->languages.items[0] : "python";
 }
 
@@ -102,16 +102,18 @@ void readout_text(const struct measurement *measurement, const struct health *he
 {
     const struct outcome *outcome = measurement->outcome;
     const struct slot_info *slot = measurement->slot;
+    const struct device_traits *traits = device_traits[slot->kind];
     const struct estimate estimate = estimate_of(measurement);
     const size_t case_count = measurement->problem->cases.count;
 
     command_print("Solution  %s (%s), for %s\n", measurement->solution->name,
                   language_of(&measurement->solution->program), measurement->problem->name);
-    if (slot->kind == DEVICE_CUDA)
-        command_print("Device    the GPU %s, with %s\n", slot->name,
+    if (traits->has_clocks)
+        command_print("Device    the %s %s, with %s\n", traits->noun, slot->name,
                       inventory_describe_clocks(slot).text);
     else
-        command_print("Device    host: the CPU %s, not a GPU\n", slot->name);
+        command_print("Device    %s: the %s %s%s\n", device_kind_names[slot->kind], traits->noun,
+                      slot->name, slot->kind == DEVICE_HOST ? ", not a GPU" : "");
     if (json_doc_at(slot->environment.spec, "software.framework"))
         command_print("Python    with %s %s\n",
                       json_doc_text(slot->environment.spec, "software.framework.name"),

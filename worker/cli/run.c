@@ -15,9 +15,9 @@ static void log_inventory(const struct inventory *inventory)
     EACH (slot, inventory->slots) {
         log_info("slot %d is the %s device %s, with %s", slot->index, device_kind_names[slot->kind],
                  slot->name, inventory_describe_clocks(slot).text);
-        if (!toolchains_for(&inventory->toolchains, slot->kind)->path)
+        if (!inventory->toolchains.of_kind[slot->kind].path)
             log_warning("slot %d will get no job, since %s is missing", slot->index,
-                        slot->kind == DEVICE_CUDA ? "nvcc" : "cc");
+                        device_traits[slot->kind]->compiler);
         for (size_t i = 0; i < text_list_count(slot->sandbox_gaps); i++)
             log_info("slot %d: %s", slot->index,
                      sandbox_explain_gap(text_list_at(slot->sandbox_gaps, i)));

@@ -54,9 +54,9 @@ static const char *wanted_device(const struct arguments *arguments, const struct
         !plan->package.solutions.items[0]->program.any_device)
         return device_kind_names[plan->package.solutions.items[0]->program.device];
     EACH (solution, plan->package.solutions)
-        if ((*solution)->program.device == DEVICE_CUDA)
+        if ((*solution)->program.device != DEVICE_HOST)
             return "auto";
-    return "host";
+    return device_kind_names[DEVICE_HOST];
 }
 
 static int choose_device_and_profile(const struct arguments *arguments, struct time_plan *plan,
@@ -147,7 +147,8 @@ static int make_plan(const struct arguments *arguments, struct time_plan *plan, 
     plan->record_path = argument_text(arguments, "record");
     plan->timeout_ms = CASE_TIMEOUT_MS;
     if (device && !inventory_is_device(device))
-        return FAIL_AS(err, ERROR_USAGE, "--device must be host, cuda or cuda:N, not %s", device);
+        return FAIL_AS(err, ERROR_USAGE, "--device must be %s, not %s", INVENTORY_DEVICES_TEXT,
+                       device);
     if (argument_span_ms(arguments, "timeout", &plan->timeout_ms, err) < 0 ||
         options_read_sandbox(arguments, &sandbox, err) < 0)
         return -1;
@@ -348,7 +349,7 @@ const struct command worker_time_command = {
                "--solution; else a GPU, if there is one and a solution for it; else the host.",
     .options = {OPTIONS(
                     {"solution", "FILE", "the solution (default the one that suits the device)"},
-                    {"device", "DEVICE", "host, cuda or cuda:N"},
+                    {"device", "DEVICE", INVENTORY_DEVICES_TEXT},
                     {"profile", "P", "how to measure (default Reprise's own for the device)"},
                     {"record", "OUT", "write the measurement as a bundle for `reprise import`"},
                     {"timeout", "TIME", "the limit for one case in one trial (default 5m)"},

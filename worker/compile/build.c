@@ -1,6 +1,5 @@
 #include "worker/compile/build.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -19,8 +18,7 @@
 enum {
     LIBRARY_BYTES_MAX = 1 << 30,
     SEAL_BYTES = 64,
-    EXCERPT_BYTES_MAX = 1800,
-    FIRST_SPECIFIC_SM = 90 /* From here on there are targets such as sm_90a. */
+    EXCERPT_BYTES_MAX = 1800
 };
 
 struct build {
@@ -33,63 +31,36 @@ struct build {
     struct error why;
 };
 
-static int add_target(struct strings *argv, const char *architecture, struct error *err)
-{
-    int64_t number;
-
-    if (!architecture || !text_starts_with(architecture, "sm_") ||
-        !text_to_integer(architecture + strlen("sm_"), &number))
-        return FAIL(err, "CUDA code cannot be compiled for this device's architecture");
-
-    /* Not -arch=sm_90a: that also compiles for plain sm_90, which refuses wgmma and its kin. */
-    const char *suffix = number >= FIRST_SPECIFIC_SM ? "a" : "";
-    strings_add_take(argv, xasprintf("-gencode=arch=compute_%" PRId64 "%s,code=sm_%" PRId64 "%s",
-                                     number, suffix, number, suffix));
-    return 0;
-}
-
 static bool is_compiled(const char *path, enum device_kind device)
 {
-    return text_ends_with(path, ".c") ||
-           (device == DEVICE_CUDA && (text_ends_with(path, ".cu") || text_ends_with(path, ".cpp")));
-}
-
-static void add_words(struct strings *argv, const char *const *words)
-{
-    for (; *words; words++)
-        strings_add(argv, *words);
+    for (const char *const *suffix = device_traits[device]->suffixes; *suffix; suffix++)
+        if (text_ends_with(path, *suffix))
+            return true;
+    return false;
 }
 
 static int make_command(const struct build_spec *spec, struct strings *argv, struct error *err)
 {
     const struct program *program = spec->program;
-    const bool cuda = program->device == DEVICE_CUDA;
-    const char *compiler = toolchains_for(spec->toolchains, program->device)->path;
+    const struct device_support *support = device_support[program->device];
+    const char *compiler = spec->toolchains->of_kind[program->device].path;
 
     if (!compiler)
-        return FAIL(err, "%s",
-                    cuda ? "nvcc is missing: it is not on PATH, under CUDA_HOME or under "
-                           "/usr/local/cuda"
-                         : "the C compiler is missing: there is no cc on PATH");
+        return FAIL(err, "%s", support->missing_compiler);
     strings_add(argv, compiler);
-    if (cuda) {
-        add_words(argv, (const char *const[]){"-O3", "-shared", "-Xcompiler", "-fPIC", NULL});
-        if (add_target(argv, spec->architecture, err) < 0)
-            return -1;
-    } else {
-        add_words(argv, (const char *const[]){"-O3", "-march=native", "-shared", "-fPIC", NULL});
-    }
+    if (support->add_flags(spec->architecture, argv, err) < 0)
+        return -1;
     strings_add(argv, "-I../" HEADERS);
     strings_add(argv, "-I.");
-    strings_extend(argv, cuda ? &program->cuda_cflags : &program->cflags);
+    strings_extend(argv, &program->device_flags);
     EACH (source, program->sources.entries)
         if (is_compiled(source->path, program->device))
             strings_add_take(argv,
                              xasprintf("%s%s", *source->path == '-' ? "./" : "", source->path));
     strings_add(argv, "-o");
     strings_add(argv, "../" LIBRARY);
-    if (!cuda)
-        strings_add(argv, "-lm");
+    if (support->link_flag)
+        strings_add(argv, support->link_flag);
     strings_extend(argv, &program->ld_flags);
     return 0;
 }
@@ -103,9 +74,9 @@ static struct digest cache_key(const struct build_spec *spec, const struct strin
 {
     AUTO(buffer_free) struct buffer key = {0};
 
-    /* nvcc hands host code to the C compiler, so that one's version always counts. */
-    add_to_key(&key, spec->toolchains->c.version);
-    add_to_key(&key, toolchains_for(spec->toolchains, spec->program->device)->version);
+    /* A GPU's compiler hands host code to the C compiler, so that one's version always counts. */
+    add_to_key(&key, spec->toolchains->of_kind[DEVICE_HOST].version);
+    add_to_key(&key, spec->toolchains->of_kind[spec->program->device].version);
     add_to_key(&key, spec->toolchains->cpu.text);
     add_to_key(&key, spec->toolchains->headers.text);
     for (size_t i = 0; i < COUNT_OF(embedded_kernel_headers); i++)

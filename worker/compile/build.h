@@ -9,7 +9,7 @@
 struct build_spec {
     const struct program *program;
     const struct toolchains *toolchains;
-    const char *architecture;   /* Of the GPU, as "sm_90"; only a CUDA program needs it. */
+    const char *architecture;   /* Of the device, as "sm_90". */
     const char *cache_folder;   /* Absolute; other processes may share it. */
     const char *scratch_folder; /* Absolute; the build makes it, and removes it. */
     struct transcript *log;

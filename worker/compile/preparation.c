@@ -71,7 +71,7 @@ static struct child *start_child(struct preparation *preparation, bool is_trial,
     const struct child_spec child = {
         .argv = (const char *const *)argv.items,
         .folder = working_folder,
-        .visible_device = is_trial && spec->slot->kind == DEVICE_CUDA ? spec->slot->id : NULL,
+        .device = is_trial ? spec->slot : NULL,
         .has_events = true,
         .log = spec->log,
         .search_path = spec->python ? spec->python->search_path : NULL,
@@ -112,7 +112,8 @@ static struct digest python_cache_key(const struct preparation_spec *spec)
         json_pack("[ss ssO ss? ss?s?s? s]", spec->problem->digest.text, spec->solution->digest.text,
                   spec->python->interpreter, spec->python->version, spec->python->software,
                   device_kind_names[spec->slot->kind], architecture_of(spec), found->cpu.text,
-                  found->c.version, found->cxx.version, found->cuda.version, found->headers.text);
+                  found->of_kind[DEVICE_HOST].version, found->cxx.version,
+                  found->of_kind[spec->solution->program.device].version, found->headers.text);
 
     return json_doc_digest(key);
 }
@@ -132,7 +133,7 @@ static int start_python(struct preparation *preparation, struct error *err)
     json_object_set_new(request, "reference",
                         json_pack("{sO}", "device", json_doc_at(request, "device")));
     json_object_set_new(request, "cache", json_string(preparation->cache.folder));
-    if (spec->slot->kind == DEVICE_CUDA)
+    if (spec->slot->kind != DEVICE_HOST)
         json_object_set_new(request, "architecture", json_string(architecture_of(spec)));
     if (json_object_size(spec->inputs) > 0)
         json_object_set(request, "inputs", spec->inputs);

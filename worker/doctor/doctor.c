@@ -15,14 +15,14 @@ static int probe(const char *device, struct inventory *inventory, struct error *
 }
 
 /* With none named, all are. */
-static bool is_named(const struct strings *named, const char *gpu)
+static bool is_named(const struct strings *named, enum device_kind kind, const char *gpu)
 {
-    return named->count == 0 || strings_has(named, "auto") || strings_has(named, "cuda") ||
-           strings_has(named, gpu);
+    return named->count == 0 || strings_has(named, "auto") ||
+           strings_has(named, device_kind_names[kind]) || strings_has(named, gpu);
 }
 
-static json_t *examine_gpu(const struct doctor_bench *bench, const char *device,
-                           const struct strings *named, bool in_use)
+static json_t *examine_gpu(const struct doctor_bench *bench, enum device_kind kind,
+                           const char *device, const struct strings *named, bool in_use)
 {
     AUTO(inventory_free) struct inventory gpu = {0};
     json_auto_t *problems = json_array();
@@ -32,28 +32,29 @@ static json_t *examine_gpu(const struct doctor_bench *bench, const char *device,
         doctor_problem(problems, "in_use",
                        "Ask `reprise workers list` about it, or stop it and ask again.",
                        "a worker runs in the folder, and a probe would make its reruns unclean");
-    else if (!is_named(named, device))
+    else if (!is_named(named, kind, device))
         doctor_problem(problems, "not_named", "To have it examined, name it with --device.",
                        "it was not asked for, and a probe would disturb whoever uses it");
     else if (probe(device, &gpu, &err) < 0)
-        doctor_explain_probe(&err, problems);
-    return doctor_examine(bench, device, DEVICE_CUDA, gpu.slots.items, problems);
+        device_advice[kind]->explain_probe(&err, problems);
+    return doctor_examine(bench, device, kind, gpu.slots.items, problems);
 }
 
-static void examine_gpus(const struct doctor_bench *bench, const struct strings *named, bool in_use,
-                         json_t *devices)
+static void examine_gpus(const struct doctor_bench *bench, enum device_kind kind,
+                         const struct strings *named, bool in_use, json_t *devices)
 {
     json_auto_t *shared = json_array();
-    const int64_t count = doctor_count_gpus(shared);
+    const int64_t count = device_advice[kind]->count(shared);
 
     if (json_array_size(shared) > 0) {
-        json_array_append_new(devices, doctor_examine(bench, "cuda", DEVICE_CUDA, NULL, shared));
+        json_array_append_new(devices,
+                              doctor_examine(bench, device_kind_names[kind], kind, NULL, shared));
         return;
     }
     for (int64_t ordinal = 0; ordinal < count && bench->loop->stop_requests == 0; ordinal++) {
-        AUTO_FREE char *device = xasprintf("cuda:%" PRId64, ordinal);
+        AUTO_FREE char *device = xasprintf("%s:%" PRId64, device_kind_names[kind], ordinal);
 
-        json_array_append_new(devices, examine_gpu(bench, device, named, in_use));
+        json_array_append_new(devices, examine_gpu(bench, kind, device, named, in_use));
     }
 }
 
@@ -62,7 +63,7 @@ static void check_named_devices(const struct settings *settings, const json_t *d
                                 json_t *problems)
 {
     EACH (wanted, settings->devices) {
-        const bool any_gpu = text_equal(*wanted, "cuda");
+        AUTO_FREE char *numbered = xasprintf("%s:", *wanted);
         bool found = text_equal(*wanted, "auto");
         size_t index;
         json_t *device;
@@ -71,7 +72,7 @@ static void check_named_devices(const struct settings *settings, const json_t *d
             const char *handle = json_doc_text(device, "device");
 
             found |= json_doc_text(device, "name") &&
-                     (any_gpu ? text_starts_with(handle, *wanted) : text_equal(handle, *wanted));
+                     (text_equal(handle, *wanted) || text_starts_with(handle, numbered));
         }
         if (!found)
             doctor_problem(problems, "no_such_device",
@@ -123,8 +124,10 @@ static json_t *make_report(const char *folder, const struct strings *asked, stru
 
     json_array_append_new(devices,
                           doctor_examine(&bench, "host", DEVICE_HOST, host->slots.items, none));
-    if (loop->stop_requests == 0)
-        examine_gpus(&bench, asked->count > 0 ? asked : &usable->devices, in_use, devices);
+    FOR_DEVICE_KINDS (kind)
+        if (kind != DEVICE_HOST && loop->stop_requests == 0)
+            examine_gpus(&bench, kind, asked->count > 0 ? asked : &usable->devices, in_use,
+                         devices);
     if (ready && !in_use && asked->count == 0)
         check_named_devices(&settings, devices, problems);
     return json_pack("{so so so s{so sb so}}", "verifying", list_verifying(devices), "devices",
@@ -138,7 +141,7 @@ static int read_devices(const struct arguments *arguments, struct strings *devic
     argument_list(arguments, "device", devices);
     EACH (device, *devices)
         if (!inventory_is_device(*device))
-            return FAIL_AS(err, ERROR_USAGE, "--device must be host, cuda or cuda:N, not %s",
+            return FAIL_AS(err, ERROR_USAGE, "--device must be %s, not %s", INVENTORY_DEVICES_TEXT,
                            *device);
     return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/service/loop.h"
+#include "worker/doctor/advice.h"
 #include "worker/machine/inventory.h"
 #include "worker/machine/settings.h"
 
@@ -23,13 +24,6 @@ json_t *doctor_check_sandbox(const struct settings *settings, const char *folder
 
 /* An entry for each Python environment of the settings, or else for that of REPRISE_PYTHON. */
 json_t *doctor_check_pythons(const struct settings *settings, struct inventory *host);
-
-/* How many GPUs the driver sees, with a problem for each part of CUDA that is missing. It gives
- * no GPU any work. */
-int64_t doctor_count_gpus(json_t *problems);
-
-/* Adds the problem of a GPU whose probe failed. */
-void doctor_explain_probe(const struct error *failure, json_t *problems);
 
 struct doctor_bench {
     const char *folder; /* Absolute; a folder is made in it, and removed. */

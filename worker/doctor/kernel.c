@@ -46,58 +46,21 @@ static enum runner_state wait_for(struct runner *runner, struct loop *loop)
     return state;
 }
 
-static void judge_health(const struct slot_info *slot, const struct health *health,
-                         json_t *problems)
-{
-    AUTO(buffer_free) struct buffer reason = {0};
-
-    health_find_disturbance(health, &slot->clocks, &reason);
-    if (*health->hardware_fault)
-        doctor_suggest(doctor_problem(problems, "hardware_fault",
-                                      "Reset the GPU, and have it replaced if the fault returns:",
-                                      "%s", health->hardware_fault),
-                       "sudo nvidia-smi -i %s --gpu-reset", slot->id);
-    else if (health->foreign_processes > 0)
-        doctor_suggest(doctor_problem(problems, "foreign_processes",
-                                      "Give the worker the GPU to itself. This lists the others:",
-                                      "%s, so reruns would be unclean", buffer_text(&reason)),
-                       "nvidia-smi -i %s --query-compute-apps=pid,process_name --format=csv",
-                       slot->id);
-    else if (health->foreign_memory_bytes > 0)
-        doctor_problem(problems, "foreign_processes",
-                       "Give the worker the GPU to itself. In a container, only nvidia-smi on the "
-                       "host lists the others.",
-                       "%s, so reruns would be unclean", buffer_text(&reason));
-    else if (*health->unread)
-        doctor_problem(problems, "unread",
-                       "Run the worker where NVML may read the GPU and list its processes; a "
-                       "container may need the host's process namespace.",
-                       "%s, so reruns would be unclean", health->unread);
-    else if (reason.size > 0)
-        doctor_suggest(doctor_problem(problems, "disturbed",
-                                      "Check the GPU's cooling and power supply:",
-                                      "%s, so reruns would be unclean", reason.data),
-                       "nvidia-smi -i %s -q -d PERFORMANCE,TEMPERATURE,POWER", slot->id);
-}
-
 static double judge(const struct preparation_spec *spec, const struct runner *runner,
                     json_t *problems)
 {
+    const struct device_advice *advice = device_advice[spec->slot->kind];
     const struct outcome *outcome = outcomes_outcome(runner_outcomes(runner), 0);
     const struct health health = runner_health(runner, 0);
 
-    if (outcome->status == RUN_PASSED || *health.hardware_fault)
-        judge_health(spec->slot, &health, problems);
+    if (device_traits[spec->slot->kind]->has_health_checks &&
+        (outcome->status == RUN_PASSED || *health.hardware_fault))
+        advice->judge_health(spec->slot, &health, problems);
     if (outcome->status == RUN_PASSED)
         return timings_estimate(&outcome->timings, spec->profile).measured_ns;
     if (*health.hardware_fault)
         return 0;
-    doctor_problem(problems, "kernel_failed",
-                   spec->slot->kind == DEVICE_CUDA
-                       ? "The kernel is sound, so check that nvcc suits the driver, the GPU and "
-                         "the host's C++ compiler."
-                       : "The kernel is sound, so check that cc has the C library's headers, and "
-                         "that the folder's file system lets code run.",
+    doctor_problem(problems, "kernel_failed", advice->kernel_remedy,
                    "a test kernel ended as %s: %s", run_status_names[outcome->status],
                    outcome->detail);
     return 0;

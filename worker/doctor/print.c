@@ -87,12 +87,18 @@ static void print_heading(const json_t *device)
     const char *handle = json_doc_text(device, "device");
     const char *name = json_doc_text(device, "name");
     const struct clocks clocks = clocks_decode(json_doc_at(device, "clocks"));
+    enum device_kind kind = DEVICE_HOST;
+    const char *number;
 
-    if (!name)
-        command_print("%s: %s\n", handle,
-                      text_equal(handle, "cuda") ? "There is no usable GPU" : "not examined");
-    else if (text_equal(handle, "host"))
-        command_print("host: the CPU %s, for records measured on that CPU\n", name);
+    inventory_read_device(handle, &kind, &number);
+
+    const char *noun = device_traits[kind]->noun;
+    if (!name && number)
+        command_print("%s: not examined\n", handle);
+    else if (!name)
+        command_print("%s: There is no usable %s\n", handle, noun);
+    else if (!device_traits[kind]->has_clocks)
+        command_print("%s: the %s %s, for records measured on that %s\n", handle, noun, name, noun);
     else
         command_print("%s: %s, driver %s, %s\n", handle, name,
                       json_doc_text_or(device, "driver", "unknown"),

@@ -43,8 +43,9 @@ struct health_check *health_check_start(const struct health_check_spec *spec)
     check->program = spec->program ? xstrdup(spec->program) : installation_path(TRIAL_PROGRAM);
     check->calibration_due = true;
     check->watch =
-        probe_process_start((const char *const[]){check->program, "watch", spec->slot->id, NULL},
-                            spec->slot->id, NULL, spec->timeout_ms, &err);
+        probe_process_start((const char *const[]){check->program, "watch", spec->slot->id,
+                                                  device_kind_names[spec->slot->kind], NULL},
+                            spec->slot, NULL, spec->timeout_ms, &err);
     if (!check->watch)
         note(check->health.unread, "no watch for Xids: ", err.text);
     return check;
@@ -198,8 +199,9 @@ static void start_calibration(struct health_check *check)
         return;
     }
     check->calibration =
-        probe_process_start((const char *const[]){check->program, "calibrate", NULL},
-                            spec->slot->id, spec->cores, spec->timeout_ms, &err);
+        probe_process_start((const char *const[]){check->program, "calibrate",
+                                                  device_kind_names[spec->slot->kind], NULL},
+                            spec->slot, spec->cores, spec->timeout_ms, &err);
     if (!check->calibration)
         object(check, err.text);
 }

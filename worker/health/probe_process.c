@@ -39,7 +39,7 @@ struct probe_process {
     char *failure;
 };
 
-struct probe_process *probe_process_start(const char *const *argv, const char *device_id,
+struct probe_process *probe_process_start(const char *const *argv, const struct slot_info *device,
                                           const cpu_set_t *cores, int64_t timeout_ms,
                                           struct error *err)
 {
@@ -51,7 +51,7 @@ struct probe_process *probe_process_start(const char *const *argv, const char *d
     /* It writes no file. */
     const struct child_spec spec = {.argv = argv,
                                     .folder = "/",
-                                    .visible_device = device_id,
+                                    .device = device,
                                     .has_events = true,
                                     .log = &probe->log,
                                     .cores = cores};

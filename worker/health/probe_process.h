@@ -9,7 +9,7 @@ struct probe_process;
 
 /* Its first report is due within timeout_ms. What it prints is kept only to explain a failure.
  * `cores` may be NULL. */
-struct probe_process *probe_process_start(const char *const *argv, const char *device_id,
+struct probe_process *probe_process_start(const char *const *argv, const struct slot_info *device,
                                           const cpu_set_t *cores, int64_t timeout_ms,
                                           struct error *err);
 void probe_process_destroy(struct probe_process *probe); /* Accepts NULL. */

@@ -21,6 +21,11 @@ static const struct slot_info *slot_of(const struct quarantine *quarantine)
     return &quarantine->spec.inventory->slots.items[quarantine->spec.slot];
 }
 
+static bool has_health_checks(const struct quarantine *quarantine)
+{
+    return device_traits[slot_of(quarantine)->kind]->has_health_checks;
+}
+
 static void save(const struct quarantine *quarantine)
 {
     json_auto_t *stored = json_pack("{so sI}", "reason", json_doc_clean_text(quarantine->reason),
@@ -40,13 +45,13 @@ static void tell(const struct quarantine *quarantine)
 {
     log_warning("slot %d is quarantined until %s`reprise workers resume`: %s",
                 quarantine->spec.slot,
-                slot_of(quarantine)->kind == DEVICE_CUDA ? "it passes a calibration, or "
-                : quarantine->hung                       ? "the process is gone, or "
-                                                         : "",
+                has_health_checks(quarantine) ? "it passes a calibration, or "
+                : quarantine->hung            ? "the process is gone, or "
+                                              : "",
                 quarantine->reason);
 }
 
-static void reason(struct quarantine *quarantine, const char *reason)
+static void impose(struct quarantine *quarantine, const char *reason)
 {
     const bool is_new = !text_equal(quarantine->reason, reason);
 
@@ -134,7 +139,7 @@ static void take_findings(struct quarantine *quarantine, const struct health_che
     if (objection) {
         /* Such a slot is paused as it is, and its calibration could not pass. */
         if (knew_lock || *health_check_health(check)->hardware_fault)
-            reason(quarantine, objection);
+            impose(quarantine, objection);
         back_off(quarantine, &quarantine->retry_ms, RETRY_MS_MAX);
     } else {
         lift(quarantine, "it passed a calibration");
@@ -163,7 +168,7 @@ void quarantine_after_trials(struct quarantine *quarantine, const char *hardware
         quarantine->unclean_jobs = *disturbance ? quarantine->unclean_jobs + 1 : 0;
     if (*hardware_fault || quarantine->unclean_jobs == QUARANTINE_UNCLEAN_JOBS_MAX) {
         if (!text_equal(quarantine->reason, hardware_fault))
-            reason(quarantine, *hardware_fault ? hardware_fault : repeated);
+            impose(quarantine, *hardware_fault ? hardware_fault : repeated);
         back_off(quarantine, &quarantine->rest_ms, REST_MS_MAX);
         quarantine->unclean_jobs = 0;
     } else if (timed && !*disturbance) {
@@ -180,14 +185,14 @@ const struct health *quarantine_recent_check(const struct quarantine *quarantine
 void quarantine_on_hung(struct quarantine *quarantine)
 {
     quarantine->hung = true;
-    reason(quarantine, "a trial's process is hung: it was killed, and is still there");
+    impose(quarantine, "a trial's process is hung: it was killed, and is still there");
 }
 
 void quarantine_on_hung_gone(struct quarantine *quarantine)
 {
     quarantine->hung = false;
     quarantine->due_ms = clock_ms();
-    if (slot_of(quarantine)->kind != DEVICE_CUDA)
+    if (!has_health_checks(quarantine))
         lift(quarantine, "the hung process is gone");
 }
 
@@ -205,7 +210,7 @@ void quarantine_on_resumes(struct quarantine *quarantine, int64_t resumes)
 
 void quarantine_advance(struct quarantine *quarantine, bool idle, struct loop *loop)
 {
-    if (slot_of(quarantine)->kind != DEVICE_CUDA)
+    if (!has_health_checks(quarantine))
         return;
     if (!quarantine->check && idle && clock_ms() >= quarantine->due_ms)
         quarantine->check = health_check_start(&(struct health_check_spec){

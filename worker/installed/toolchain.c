@@ -12,13 +12,22 @@ enum {
     VERSION_TIMEOUT_MS = 60000
 };
 
-static char *find_nvcc(void)
+const char *toolchains_named_toolkit(enum device_kind kind)
 {
-    const char *const homes[] = {getenv("CUDA_HOME"), "/usr/local/cuda"};
-    char *path = file_find_program("nvcc");
+    const char *variable = device_support[kind]->toolkit_variable;
+
+    return variable ? getenv(variable) : NULL;
+}
+
+static char *find_compiler(enum device_kind kind)
+{
+    const char *const homes[] = {toolchains_named_toolkit(kind),
+                                 device_support[kind]->toolkit_folder};
+    const char *program = device_traits[kind]->compiler;
+    char *path = file_find_program(program);
 
     for (size_t i = 0; i < COUNT_OF(homes) && !path; i++) {
-        AUTO_FREE char *candidate = homes[i] ? xasprintf("%s/bin/nvcc", homes[i]) : NULL;
+        AUTO_FREE char *candidate = homes[i] ? xasprintf("%s/bin/%s", homes[i], program) : NULL;
 
         if (candidate && candidate[0] == '/')
             path = file_find_program(candidate);
@@ -45,16 +54,6 @@ static void ask_version(struct compiler *compiler, const char *path)
     TEXT_COPY(compiler->summary, first_line);
 }
 
-/* nvcc prints "Cuda compilation tools, release 13.0, V13.0.88". */
-static void read_release(struct compiler *nvcc)
-{
-    const char *line = nvcc->version ? strstr(nvcc->version, "release ") : NULL;
-    char build[32];
-
-    if (line && sscanf(line, "release %15[0-9.], V%31[0-9.]", nvcc->release, build) == 2)
-        TEXT_FORMAT(nvcc->summary, "nvcc %s", build);
-}
-
 static struct digest identify_cpu(void)
 {
     static const char *const keys[] = {"vendor_id", "model",    "flags",
@@ -77,25 +76,28 @@ static struct digest identify_cpu(void)
 
 void toolchains_find(struct toolchains *toolchains)
 {
-    AUTO_FREE char *cc = file_find_program("cc");
     AUTO_FREE char *cxx = file_find_program("c++");
-    AUTO_FREE char *nvcc = find_nvcc();
 
     *toolchains = (struct toolchains){.cpu = identify_cpu(), .headers = headers_identify()};
-    ask_version(&toolchains->c, cc);
     ask_version(&toolchains->cxx, cxx);
-    ask_version(&toolchains->cuda, nvcc);
-    read_release(&toolchains->cuda);
+    FOR_DEVICE_KINDS (kind) {
+        struct compiler *compiler = &toolchains->of_kind[kind];
+        AUTO_FREE char *path = find_compiler(kind);
+
+        ask_version(compiler, path);
+        if (compiler->path && device_support[kind]->read_version)
+            device_support[kind]->read_version(compiler);
+    }
 }
 
 void toolchains_free(struct toolchains *toolchains)
 {
-    free(toolchains->c.path);
-    free(toolchains->c.version);
     free(toolchains->cxx.path);
     free(toolchains->cxx.version);
-    free(toolchains->cuda.path);
-    free(toolchains->cuda.version);
+    FOR_DEVICE_KINDS (kind) {
+        free(toolchains->of_kind[kind].path);
+        free(toolchains->of_kind[kind].version);
+    }
     *toolchains = (struct toolchains){0};
 }
 
@@ -115,9 +117,4 @@ void toolchains_split_path(const char *list, struct strings *folders)
             strings_add_take(folders, xmemdup(list, length));
         list += length;
     }
-}
-
-const struct compiler *toolchains_for(const struct toolchains *toolchains, enum device_kind device)
-{
-    return device == DEVICE_CUDA ? &toolchains->cuda : &toolchains->c;
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "worker/sandbox/system_mounts.h"
+#include "worker/support/support.h"
 
 enum {
     SPARE_EVERY = 4,
@@ -133,7 +133,8 @@ static void serve_host(const char *root, struct units *units, int slot, struct c
 /* Those of `offered` on the GPU's NUMA node, or all of them if none is known to be. */
 static cpu_set_t near_to(const char *root, const struct slot_info *slot, const cpu_set_t *offered)
 {
-    AUTO_FREE char *bus = system_mounts_find_bus(root, slot->id);
+    const struct device_support *support = device_support[slot->kind];
+    AUTO_FREE char *bus = support->find_bus ? support->find_bus(root, slot->id) : NULL;
 
     if (!bus)
         return *offered;
@@ -151,7 +152,7 @@ static void serve_gpus(const char *root, struct units *units, const struct slot_
     cpu_set_t near[SLOTS_MAX] = {0};
 
     for (size_t i = 0; i < slot_count; i++)
-        if (slots[i].kind == DEVICE_CUDA)
+        if (slots[i].kind != DEVICE_HOST)
             near[i] = near_to(root, &slots[i], &offered);
     EACH (unit, *units) {
         cpu_set_t *poorest = NULL;
@@ -187,7 +188,7 @@ void cores_share_out(const char *root, const cpu_set_t *allowed, const struct sl
     for (size_t i = 0; i < slot_count; i++) {
         if (slots[i].kind == DEVICE_HOST)
             serve_host(root, &units, slots[i].index, cores);
-        has_gpu |= slots[i].kind == DEVICE_CUDA;
+        has_gpu |= slots[i].kind != DEVICE_HOST;
     }
     /* Without a GPU the free units stay unused, since other workers' hosts take theirs there. */
     if (has_gpu)

@@ -9,8 +9,6 @@
 #include "proto/message.h"
 #include "worker/installed/installation.h"
 
-#define GPU_PREFIX "cuda:"
-
 enum {
     PROBE_TIMEOUT_MS = 5 * 60 * 1000,
     HELLO_SPARE_BYTES = 64 << 10 /* For all in a hello but its slots. */
@@ -27,21 +25,24 @@ static const struct json_schema probe_schema = {FIELDS(
     .open = true};
 /* clang-format on */
 
-/* The N of cuda:N, or -1. */
-static int64_t ordinal_of(const char *device)
+bool inventory_read_device(const char *text, enum device_kind *kind, const char **number)
 {
+    const size_t length = strcspn(text, ":");
+    AUTO_FREE char *name = xmemdup(text, length);
     int64_t ordinal;
 
-    if (!text_starts_with(device, GPU_PREFIX) ||
-        !text_to_integer(device + strlen(GPU_PREFIX), &ordinal) || ordinal < 0)
-        return -1;
-    return ordinal;
+    *number = text[length] ? text + length + 1 : NULL;
+    return device_kind_find(name, kind) &&
+           (!*number ||
+            (*kind != DEVICE_HOST && text_to_integer(*number, &ordinal) && ordinal >= 0));
 }
 
 bool inventory_is_device(const char *text)
 {
-    return text_equal(text, "auto") || text_index(device_kind_names, text) >= 0 ||
-           ordinal_of(text) >= 0;
+    enum device_kind kind;
+    const char *number;
+
+    return text_equal(text, "auto") || inventory_read_device(text, &kind, &number);
 }
 
 /* `choice` is a further word for the probe, or NULL. */
@@ -65,18 +66,18 @@ static json_t *probe(enum device_kind kind, const char *choice, struct error *er
 static json_t *equip(const struct inventory *inventory, json_t *slot)
 {
     const struct toolchains *found = &inventory->toolchains;
-    const bool gpu = text_equal(json_doc_text(slot, "kind"), device_kind_names[DEVICE_CUDA]);
+    const struct slot_info device = {.kind = device_kind_at(slot, "kind"),
+                                     .id = json_doc_text(slot, "id")};
     json_t *toolchains = json_array();
     json_auto_t *pythons = json_array();
 
-    if (found->c.path)
-        json_array_append_new(toolchains, json_string("c"));
-    if (found->cuda.path)
-        json_array_append_new(toolchains, json_string("cuda"));
+    FOR_DEVICE_KINDS (kind)
+        if (found->of_kind[kind].path)
+            json_array_append_new(toolchains, json_string(device_traits[kind]->toolchain));
     EACH (python, inventory->pythons)
         json_array_append_new(
             pythons, json_pack("{ss sO}", "name", python->name, "software", python->software));
-    if (inventory->pythons.count > 0) {
+    if (inventory->pythons.count > 0 && device_traits[device.kind]->runs_python) {
         json_array_append_new(toolchains, json_string(TOOLCHAIN_PYTHON));
         if (found->cxx.path)
             json_array_append_new(toolchains, json_string("c++"));
@@ -88,9 +89,7 @@ static json_t *equip(const struct inventory *inventory, json_t *slot)
     if (inventory->input_marks)
         json_object_set(slot, "inputs", inventory->input_marks);
     if (inventory->has_sandbox)
-        json_object_set_new(
-            slot, "sandbox",
-            sandbox_describe(&inventory->sandbox, gpu ? json_doc_text(slot, "id") : NULL));
+        json_object_set_new(slot, "sandbox", sandbox_describe(&inventory->sandbox, &device));
     return slot;
 }
 
@@ -104,16 +103,15 @@ static void equip_all(struct inventory *inventory)
 
 static json_t *describe_slot(const struct inventory *inventory, size_t index, const json_t *device)
 {
-    const struct toolchains *found = &inventory->toolchains;
-    const bool gpu = text_equal(json_doc_text(device, "kind"), device_kind_names[DEVICE_CUDA]);
-    const struct compiler *compiler = toolchains_for(found, gpu ? DEVICE_CUDA : DEVICE_HOST);
+    const struct compiler *compiler =
+        &inventory->toolchains.of_kind[device_kind_at(device, "kind")];
     json_t *environment = json_deep_copy(json_object_get(device, "environment"));
     json_t *software = json_doc_at(environment, "spec.software");
 
     if (*compiler->summary)
         json_object_set_new(software, "compiler", json_string(compiler->summary));
-    if (*compiler->release)
-        json_object_set_new(software, "cudaToolkit", json_string(compiler->release));
+    if (*compiler->cuda_toolkit)
+        json_object_set_new(software, "cudaToolkit", json_string(compiler->cuda_toolkit));
     return equip(inventory, json_pack("{sI sO sO sb sO* so}", "index", (json_int_t)index, "kind",
                                       json_doc_at(device, "kind"), "id", json_doc_at(device, "id"),
                                       "mig", json_doc_flag(device, "mig"), "clocks",
@@ -138,33 +136,62 @@ static int add_slot(struct inventory *inventory, const json_t *device, struct er
     return 0;
 }
 
-static int add_slots(struct inventory *inventory, const char *wanted, bool only_first,
-                     struct error *err)
+/* Returns how many devices the probe found. With none, `absent` says why. */
+static int add_found(struct inventory *inventory, enum device_kind kind, const char *choice,
+                     struct buffer *absent, struct error *err)
 {
-    const enum device_kind kind = text_equal(wanted, "host") ? DEVICE_HOST : DEVICE_CUDA;
-    const char *number = ordinal_of(wanted) >= 0 ? wanted + strlen(GPU_PREFIX) : NULL;
-    json_auto_t *answer = probe(kind, !number && only_first ? "--first" : number, err);
+    json_auto_t *answer = probe(kind, choice, err);
+    const json_t *devices = json_doc_at(answer, "devices");
     size_t index;
     json_t *device;
 
     if (!answer)
         return -1;
-
-    const json_t *devices = json_doc_at(answer, "devices");
-    const char *absent = json_doc_text_or(answer, "absent", "none was found");
     json_array_foreach (devices, index, device)
         if (add_slot(inventory, device, err) < 0)
             return -1;
     if (json_array_size(devices) > 0)
-        return 0;
+        return (int)json_array_size(devices);
+
+    const char *why = json_doc_text_or(answer, "absent", "none was found");
     if (json_doc_flag(answer, "not_ready"))
-        return FAIL_AS(err, ERROR_NOT_READY, "the GPU is not ready: %s", absent);
+        return FAIL_AS(err, ERROR_NOT_READY, "the %s is not ready: %s", device_traits[kind]->noun,
+                       why);
+    buffer_join(absent, "; ", why);
+    return 0;
+}
+
+static int add_named(struct inventory *inventory, const char *wanted, const char *choice,
+                     struct error *err)
+{
+    AUTO(buffer_free) struct buffer absent = {0};
+    enum device_kind kind;
+    const char *number;
+
+    if (!inventory_read_device(wanted, &kind, &number))
+        return FAIL(err, "there is no device %s", wanted);
+
+    const int found = add_found(inventory, kind, number ? number : choice, &absent, err);
+    if (found != 0)
+        return found < 0 ? -1 : 0;
     if (number)
-        return FAIL(err, "there is no device %s: %s", wanted, absent);
-    if (!text_equal(wanted, "auto"))
-        return FAIL(err, "there is no %s device: %s", device_kind_names[kind], absent);
-    TEXT_COPY(inventory->no_gpu, absent);
-    return add_slots(inventory, "host", only_first, err);
+        return FAIL(err, "there is no device %s: %s", wanted, buffer_text(&absent));
+    return FAIL(err, "there is no %s device: %s", wanted, buffer_text(&absent));
+}
+
+static int add_automatic(struct inventory *inventory, const char *choice, struct error *err)
+{
+    AUTO(buffer_free) struct buffer absent = {0};
+
+    FOR_DEVICE_KINDS (kind) {
+        const int found =
+            kind == DEVICE_HOST ? 0 : add_found(inventory, kind, choice, &absent, err);
+
+        if (found != 0)
+            return found < 0 ? -1 : 0;
+    }
+    TEXT_COPY(inventory->no_gpu, buffer_text(&absent));
+    return add_named(inventory, device_kind_names[DEVICE_HOST], choice, err);
 }
 
 static void identify_host(struct inventory *inventory)
@@ -185,11 +212,14 @@ static void identify_host(struct inventory *inventory)
 int inventory_probe(const struct strings *devices, bool only_first, struct inventory *inventory,
                     struct error *err)
 {
+    const char *choice = only_first ? "--first" : NULL;
+
     *inventory = (struct inventory){.documents = json_array()};
     toolchains_find(&inventory->toolchains);
     identify_host(inventory);
     EACH (device, *devices)
-        if (add_slots(inventory, *device, only_first, err) < 0)
+        if ((text_equal(*device, "auto") ? add_automatic(inventory, choice, err)
+                                         : add_named(inventory, *device, choice, err)) < 0)
             return -1;
     return inventory->slots.count > 0 ? 0 : FAIL(err, "no device was named");
 }
@@ -262,7 +292,7 @@ size_t inventory_inputs_max(const struct inventory *inventory)
 
 bool inventory_knows_lock(const struct slot_info *slot)
 {
-    return slot->kind != DEVICE_CUDA || clocks_locked(&slot->clocks) ||
+    return !device_traits[slot->kind]->has_clocks || clocks_locked(&slot->clocks) ||
            json_doc_at(slot->environment.spec, "settings.clocksLocked");
 }
 

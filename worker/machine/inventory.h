@@ -20,12 +20,17 @@ struct inventory {
     char no_gpu[512]; /* Why there is no GPU, if one was looked for. */
 };
 
-/* Whether the text is auto, host, cuda or cuda:N. */
-bool inventory_is_device(const char *text);
+/* "host, cuda or cuda:N" */
+#define INVENTORY_DEVICES_TEXT (&(DEVICE_KINDS_TEXT " or cuda:N")[2])
 
-/* Probes the devices, waits for that, and opens no other. `cuda` is every GPU, and `auto` every GPU
- * if there is any, else the host; with `only_first`, both stop at the first. Success means at least
- * one slot, and ERROR_NOT_READY that a GPU may yet come. The caller frees it either way. */
+/* Reads a kind's name, or for any kind but the host NAME:N. *number is that N, or NULL. */
+bool inventory_read_device(const char *text, enum device_kind *kind, const char **number);
+bool inventory_is_device(const char *text); /* One of those, or auto. */
+
+/* Probes the devices, waits for that, and opens no other. A kind's name is all its devices, and
+ * `auto` all of the first kind of GPU that has any, else the host; with `only_first`, both stop at
+ * one. Success means at least one slot, and ERROR_NOT_READY that a GPU may yet come. The caller
+ * frees it either way. */
 MUST_CHECK int inventory_probe(const struct strings *devices, bool only_first,
                                struct inventory *inventory, struct error *err);
 void inventory_free(struct inventory *inventory);

@@ -86,10 +86,18 @@ static int find_places(const char *interpreter, struct python *python, struct er
 static char *make_search_path(const char *interpreter, const struct toolchains *toolchains)
 {
     AUTO_FREE char *own = file_folder_of(interpreter);
-    AUTO_FREE char *cuda = toolchains->cuda.path ? file_folder_of(toolchains->cuda.path) : NULL;
+    struct buffer path = {0};
 
-    /* cc and c++ are on our PATH, and so is nvcc unless it was found elsewhere. */
-    return xasprintf("%s:%s%s%s", own, toolchains_search_path(), cuda ? ":" : "", cuda ? cuda : "");
+    /* cc and c++ are on our PATH, and so is a GPU's compiler unless it was found in its toolkit. */
+    buffer_printf(&path, "%s:%s", own, toolchains_search_path());
+    FOR_DEVICE_KINDS (kind) {
+        const char *compiler = toolchains->of_kind[kind].path;
+        AUTO_FREE char *folder = compiler ? file_folder_of(compiler) : NULL;
+
+        if (folder && device_support[kind]->toolkit_folder)
+            buffer_join(&path, ":", folder);
+    }
+    return buffer_release(&path);
 }
 
 void python_command(const struct python *python, const char *command, struct strings *argv)

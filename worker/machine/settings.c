@@ -179,7 +179,7 @@ int settings_check(struct settings *settings, struct error *err)
                         *endpoint, VALUE_BYTES_MAX);
     EACH (device, settings->devices)
         if (!inventory_is_device(*device))
-            return FAIL(err, "the device \"%s\" is not auto, host, cuda or cuda:N", *device);
+            return FAIL(err, "the device \"%s\" is not auto, %s", *device, INVENTORY_DEVICES_TEXT);
     if (settings_cache_bytes(settings) < 0)
         return FAIL(err, "the cache_size \"%s\" is not a size of up to 1024T, as in 20G",
                     settings->cache_size.items[0]);

@@ -4,10 +4,12 @@
 #include "common/base/process.h"
 #include "common/cli/command.h"
 #include "worker/native/native.h"
-#include "worker/timing/device.h"
-#include "worker/timing/examine.h"
+#include "worker/timing/backends.h"
 #include "worker/timing/requirements.h"
 #include "worker/trial/trial.h"
+
+#define AFTER_OR(ID, name, ...) " or " #name
+#define AFTER_BAR(ID, name, ...) "|" #name
 
 #ifdef __SANITIZE_ADDRESS__
 /* CUDA maps memory where ASan keeps a gap; and a kernel's crash is a signal in every build. */
@@ -17,15 +19,15 @@ const char *__asan_default_options(void)
 }
 #endif
 
-static int read_choice(const struct arguments *arguments, int kind, struct probe_choice *choice,
-                       struct error *err)
+static int read_choice(const struct arguments *arguments, enum device_kind kind,
+                       struct probe_choice *choice, struct error *err)
 {
     choice->only_first = argument_flag(arguments, "first");
     for (size_t i = 1; i < arguments->operands.count; i++) {
         const char *word = arguments->operands.items[i];
         int64_t *ordinal = LIST_ADD(&choice->ordinals);
 
-        if (kind != DEVICE_CUDA || choice->only_first)
+        if (kind == DEVICE_HOST || choice->only_first)
             return FAIL_AS(err, ERROR_USAGE, "a GPU's number goes with cuda, and without --first");
         if (!text_to_integer(word, ordinal) || *ordinal < 0)
             return FAIL_AS(err, ERROR_USAGE, "expected a GPU's number, found %s", word);
@@ -33,32 +35,54 @@ static int read_choice(const struct arguments *arguments, int kind, struct probe
     return 0;
 }
 
+/* The kind that the operand at this place names, if there is one. */
+static int read_kind(const struct arguments *arguments, size_t place, enum device_kind *kind,
+                     struct error *err)
+{
+    *kind = DEVICE_USUAL_GPU;
+    if (place >= arguments->operands.count ||
+        device_kind_find(arguments->operands.items[place], kind))
+        return 0;
+    return FAIL_AS(err, ERROR_USAGE, "expected %s, found %s", &EACH_DEVICE_KIND(AFTER_OR)[4],
+                   arguments->operands.items[place]);
+}
+
 static int probe(const struct arguments *arguments, struct error *err)
 {
-    const char *name = arguments->operands.items[0];
-    const int kind = text_index(device_kind_names, name);
     struct probe_choice choice = {0};
     struct event_writer events;
+    enum device_kind kind;
 
-    if (kind < 0)
-        return FAIL_AS(err, ERROR_USAGE, "expected host or cuda, found %s", name);
-
-    const bool ready = read_choice(arguments, kind, &choice, err) == 0 &&
+    const bool ready = read_kind(arguments, 0, &kind, err) == 0 &&
+                       read_choice(arguments, kind, &choice, err) == 0 &&
                        trial_event_open(&events, PROCESS_EXTRA_FD, err) == 0;
     if (ready)
-        trial_event_send_take(&events, device_probe((enum device_kind)kind, &choice));
+        trial_event_send_take(&events, backends_probe(kind, &choice));
     free(choice.ordinals.items);
     return ready ? EXIT_DONE : -1;
 }
 
+static const struct device_backend *checked_backend(const struct arguments *arguments, size_t place,
+                                                    struct error *err)
+{
+    enum device_kind kind;
+
+    if (read_kind(arguments, place, &kind, err) < 0)
+        return NULL;
+    if (device_traits[kind]->has_health_checks)
+        return device_backends[kind];
+    error_set(err, ERROR_USAGE, "a %s device has no health checks", device_kind_names[kind]);
+    return NULL;
+}
+
 static int calibrate(const struct arguments *arguments, struct error *err)
 {
+    const struct device_backend *backend = checked_backend(arguments, 0, err);
     struct event_writer events;
 
-    (void)arguments;
-    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0)
+    if (!backend || trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0)
         return -1;
-    trial_event_send_take(&events, examine_calibrate());
+    trial_event_send_take(&events, backend->calibrate());
     return EXIT_DONE;
 }
 
@@ -69,10 +93,11 @@ static void send_take(void *events, json_t *report)
 
 static int watch(const struct arguments *arguments, struct error *err)
 {
+    const struct device_backend *backend = checked_backend(arguments, 1, err);
     struct event_writer events;
 
-    if (trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0 ||
-        examine_watch(arguments->operands.items[0], send_take, &events, err) < 0)
+    if (!backend || trial_event_open(&events, PROCESS_EXTRA_FD, err) < 0 ||
+        backend->watch(arguments->operands.items[0], send_take, &events, err) < 0)
         return -1;
     return EXIT_DONE;
 }
@@ -114,7 +139,7 @@ static int hold(const struct arguments *arguments, struct error *err)
 
 static const struct command probe_command = {
     .name = "probe",
-    .operands = "host|cuda [N...]",
+    .operands = &(EACH_DEVICE_KIND(AFTER_BAR) " [N...]")[1],
     .operands_min = 1,
     .operands_max = -1,
     .summary = "Describe this machine's devices of one kind",
@@ -125,7 +150,8 @@ static const struct command probe_command = {
 
 static const struct command calibrate_command = {
     .name = "calibrate",
-    .operands = "",
+    .operands = "[KIND]",
+    .operands_max = 1,
     .summary = "Measure the first visible GPU's clocks, health and sentinel kernels",
     .details = "Writes one line of JSON to descriptor 3.",
     .run = calibrate,
@@ -133,9 +159,9 @@ static const struct command calibrate_command = {
 
 static const struct command watch_command = {
     .name = "watch",
-    .operands = "GPU_ID",
+    .operands = "GPU_ID [KIND]",
     .operands_min = 1,
-    .operands_max = 1,
+    .operands_max = 2,
     .summary = "Collect a GPU's Xids and ECC errors, until SIGTERM or a hardware fault",
     .details = "Writes one line of JSON to descriptor 3 when it has begun, and one when it ends.",
     .run = watch,

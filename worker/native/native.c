@@ -19,6 +19,7 @@ struct native {
     struct tensor_layout *layouts;
     size_t input_count;
     void *stream;
+    enum device_kind device;
 };
 
 static struct native *native_of(struct front *front)
@@ -67,11 +68,6 @@ static DLDataType data_type_of(enum dtype dtype)
         .code = codes[dtype], .bits = (uint8_t)(8 * dtype_bytes(dtype)), .lanes = 1};
 }
 
-/* In the runtime and the driver alike. */
-enum {
-    CUDA_OUT_OF_MEMORY = 2
-};
-
 static DLTensor tensor_of(const struct operand *operand, void *data, enum device_kind device,
                           struct tensor_layout *layout)
 {
@@ -84,7 +80,7 @@ static DLTensor tensor_of(const struct operand *operand, void *data, enum device
     }
     return (DLTensor){
         .data = data,
-        .device = {device == DEVICE_CUDA && !operand->scalar ? kDLCUDA : kDLCPU, 0},
+        .device = {operand->scalar ? kDLCPU : (DLDeviceType)device_traits[device]->dlpack_type, 0},
         .ndim = operand->rank,
         .dtype = data_type_of(operand->dtype),
         .shape = layout->shape,
@@ -102,6 +98,7 @@ static void bind_call(struct front *front, const struct call *call)
     native->layouts = xrealloc(native->layouts, (inputs + outputs) * sizeof(*native->layouts));
     native->input_count = inputs;
     native->stream = call->stream;
+    native->device = call->device;
     for (size_t i = 0; i < inputs; i++)
         native->tensors[i] = tensor_of(&call->resolved->inputs.items[i], call->inputs[i],
                                        call->device, &native->layouts[i]);
@@ -116,8 +113,7 @@ static int invoke(struct front *front, enum code code, struct error *err)
     const int status = native->entries[code](native->tensors, native->tensors + native->input_count,
                                              native->stream);
 
-    if (status == CUDA_OUT_OF_MEMORY &&
-        native->tensors[native->input_count].device.device_type == kDLCUDA)
+    if (status != 0 && status == device_traits[native->device]->out_of_memory_status)
         return FAIL_AS(err, ERROR_NO_MEMORY, "the %s returned %d: out of device memory",
                        code_names[code], status);
     if (status != 0)

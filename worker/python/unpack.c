@@ -31,7 +31,7 @@ static json_t *program_encode(const struct program *program, const char *folder,
         "entry_file", program->entry_file,
         "symbol", program->symbol,
         "returns", program->returns,
-        "needs_gpu", !program->any_device && program->device == DEVICE_CUDA,
+        "needs_gpu", !program->any_device && program->device != DEVICE_HOST,
         "sources", sources,
         "options", json_doc_at(spec, "compile_options"));
     /* clang-format on */
@@ -101,7 +101,7 @@ static int write_inputs(const struct problem *problem, const char *folder, json_
 static json_t *unpack(const struct problem *problem, const struct solution *solution,
                       const char *problem_folder, const char *solution_folder, struct error *err)
 {
-    const struct program *reference = problem_reference(problem, DEVICE_CUDA);
+    const struct program *reference = problem_reference(problem, solution->program.device);
     json_auto_t *files = json_object();
 
     if (problem->format == FORMAT_NATIVE || solution->program.kind == PROGRAM_NATIVE) {

@@ -249,7 +249,7 @@ static bool proceed(struct runner *runner, struct loop *loop)
     const struct runner_spec *spec = &runner->spec;
     const bool over = runner->outcome != RUNNER_BUSY;
 
-    if (spec->package.slot->kind == DEVICE_CUDA && !runner->check) {
+    if (device_traits[spec->package.slot->kind]->has_health_checks && !runner->check) {
         start_check(runner);
     } else if (runner->check && runner->trial_unchecked && (over || runner->trial_broke)) {
         runner->trial_unchecked = false;

@@ -34,8 +34,8 @@ static void inherit(const char *const *variables, struct strings *environment)
 
 static void make_environment(const struct child_spec *spec, struct strings *environment)
 {
-    static const char *const inherited[] = {"LD_LIBRARY_PATH", "CUDA_HOME",    "ASAN_OPTIONS",
-                                            "UBSAN_OPTIONS",   "LSAN_OPTIONS", NULL};
+    static const char *const inherited[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS",
+                                            "LSAN_OPTIONS", NULL};
     const char *scratch = is_isolated(spec) ? SANDBOX_SCRATCH : spec->folder;
 
     inherit(inherited, environment);
@@ -49,8 +49,14 @@ static void make_environment(const struct child_spec *spec, struct strings *envi
         strings_add_take(environment, xasprintf("OMP_NUM_THREADS=%d", spec->threads));
     /* Python libraries ask for it, and a user from a directory service has no name in a sandbox. */
     strings_add(environment, "USER=reprise");
-    strings_add_take(environment, xasprintf("CUDA_VISIBLE_DEVICES=%s",
-                                            spec->visible_device ? spec->visible_device : ""));
+    FOR_DEVICE_KINDS (kind) {
+        const struct device_support *support = device_support[kind];
+        const char *id = spec->device && spec->device->kind == kind ? spec->device->id : "";
+
+        inherit((const char *const[]){support->toolkit_variable, NULL}, environment);
+        if (support->visible_variable)
+            strings_add_take(environment, xasprintf("%s=%s", support->visible_variable, id));
+    }
 }
 
 static void close_fd(int *fd)
@@ -141,7 +147,7 @@ struct child *child_start(const struct child_spec *spec, struct error *err)
         goto fail;
     make_environment(spec, &environment);
     if (spec->confinement)
-        sandbox_command(spec->confinement, spec->visible_device, &argv);
+        sandbox_command(spec->confinement, spec->device, &argv);
     for (const char *const *word = spec->argv; *word; word++)
         strings_add(&argv, *word);
     process.argv = (const char *const *)argv.items;

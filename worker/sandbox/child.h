@@ -15,11 +15,11 @@ enum {
 
 struct child_spec {
     const char *const *argv;
-    const char *folder;         /* Its working folder, HOME and TMPDIR; a sandbox has its own. */
-    const char *visible_device; /* For CUDA_VISIBLE_DEVICES; NULL hides every GPU. */
-    bool has_events;            /* Gives it a pipe as PROCESS_EXTRA_FD. */
-    struct transcript *log;     /* Or NULL. Also receives what it prints; must outlive the child. */
-    const char *search_path;    /* Its PATH; NULL for ours. */
+    const char *folder; /* Its working folder, HOME and TMPDIR; a sandbox has its own. */
+    const struct slot_info *device; /* The one that it may open; NULL hides them all. */
+    bool has_events;                /* Gives it a pipe as PROCESS_EXTRA_FD. */
+    struct transcript *log;  /* Or NULL. Also receives what it prints; must outlive the child. */
+    const char *search_path; /* Its PATH; NULL for ours. */
     const struct confinement *confinement; /* NULL only where no package code is involved. */
     bool is_held;                          /* Its standard input waits for child_release(). */
     int threads;                           /* For OMP_NUM_THREADS, unless 0. */

@@ -1,5 +1,6 @@
 #include "worker/sandbox/mounts.h"
 
+#include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -156,4 +157,15 @@ void mounts_free(struct mounts *mounts)
     }
     free(mounts->entries.items);
     *mounts = (struct mounts){0};
+}
+
+void mounts_glob(const char *root, const char *pattern, struct strings *paths)
+{
+    AUTO_FREE char *whole = xasprintf("%s%s", root, pattern);
+    glob_t found = {0};
+
+    if (glob(whole, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            strings_add(paths, found.gl_pathv[i]);
+    globfree(&found);
 }

@@ -38,3 +38,6 @@ void mounts_extend(struct mounts *mounts, const struct mounts *more);
 /* Appends bubblewrap's options. */
 void mounts_to_options(struct mounts *mounts, struct strings *argv);
 void mounts_free(struct mounts *mounts);
+
+/* Adds the paths that match the pattern under `root`, which is "" for the machine's own. */
+void mounts_glob(const char *root, const char *pattern, struct strings *paths);

@@ -202,20 +202,27 @@ static void add_mounts(const struct confinement *confinement, struct strings *ar
     mounts_to_options(&mounts, argv);
 }
 
-static void add_bubblewrap(const struct confinement *confinement, const char *gpu_id,
+/* False when they may include another device's. */
+static bool find_device_files(const struct slot_info *device, struct strings *files)
+{
+    const struct device_support *support = device ? device_support[device->kind] : NULL;
+
+    return !support || !support->find_files || support->find_files("", device->id, files);
+}
+
+static void add_bubblewrap(const struct confinement *confinement, const struct slot_info *device,
                            struct strings *argv)
 {
     const struct sandbox *sandbox = confinement->sandbox;
-    AUTO(strings_free) struct strings devices = {0};
+    AUTO(strings_free) struct strings files = {0};
 
     ADD_WORDS(argv, sandbox->bubblewrap, "--unshare-all", "--die-with-parent", "--as-pid-1",
               "--cap-drop", "ALL", "--hostname", "localhost", "--proc", "/proc", "--dev", "/dev");
     if (sandbox->is_recent)
         ADD_WORDS(argv, "--unshare-user", "--disable-userns");
-    if (gpu_id)
-        system_mounts_find_gpu("", gpu_id, &devices);
-    EACH (device, devices)
-        ADD_WORDS(argv, "--dev-bind", *device, *device);
+    find_device_files(device, &files);
+    EACH (file, files)
+        ADD_WORDS(argv, "--dev-bind", *file, *file);
     add_scratch(sandbox, "/dev/shm", argv);
     add_scratch(sandbox, "/tmp", argv);
     add_mounts(confinement, argv);
@@ -223,27 +230,27 @@ static void add_bubblewrap(const struct confinement *confinement, const char *gp
               "--chdir", confinement->start_in ? confinement->start_in : SANDBOX_SCRATCH, "--");
 }
 
-void sandbox_command(const struct confinement *confinement, const char *gpu_id,
+void sandbox_command(const struct confinement *confinement, const struct slot_info *device,
                      struct strings *argv)
 {
     AUTO_FREE char *warden = installation_path("../bin/" WARDEN_PROGRAM);
 
     if (confinement->sandbox->bubblewrap)
-        add_bubblewrap(confinement, gpu_id, argv);
+        add_bubblewrap(confinement, device, argv);
     strings_add_take(argv, file_absolute(warden));
     for (size_t i = 0; i < WARDEN_LIMITS; i++)
         strings_add_take(argv, xasprintf("%" PRId64, confinement->sandbox->limits.most[i]));
     strings_add(argv, confinement->writable ? confinement->writable : "");
 }
 
-json_t *sandbox_describe(const struct sandbox *sandbox, const char *gpu_id)
+json_t *sandbox_describe(const struct sandbox *sandbox, const struct slot_info *device)
 {
-    AUTO(strings_free) struct strings devices = {0};
+    AUTO(strings_free) struct strings files = {0};
     const bool has[GAP_COUNT] = {
         [GAP_ISOLATION] = !sandbox->bubblewrap,
         [GAP_CGROUP] = !sandbox->cgroup,
         [GAP_SCRATCH] = !sandbox->is_recent,
-        [GAP_GPU] = sandbox->bubblewrap && gpu_id && !system_mounts_find_gpu("", gpu_id, &devices),
+        [GAP_GPU] = sandbox->bubblewrap && !find_device_files(device, &files),
         [GAP_SHARED] = sandbox->shares,
     };
     json_t *limits = json_object();

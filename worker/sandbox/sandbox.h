@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/json/json_doc.h"
+#include "common/rerun/slot.h"
 #include "worker/installed/toolchain.h"
 #include "worker/sandbox/limit.h"
 #include "worker/sandbox/mounts.h"
@@ -45,12 +46,12 @@ MUST_CHECK int sandbox_open(const struct sandbox_settings *settings, const char 
                             struct error *err);
 void sandbox_free(struct sandbox *sandbox);
 
-/* Appends the words that go before a program's own. gpu_id may be NULL. */
-void sandbox_command(const struct confinement *confinement, const char *gpu_id,
+/* Appends the words that go before a program's own. The device may be NULL. */
+void sandbox_command(const struct confinement *confinement, const struct slot_info *device,
                      struct strings *argv);
 
 /* A slot's `sandbox`: {kind, limits, gaps}. */
-json_t *sandbox_describe(const struct sandbox *sandbox, const char *gpu_id);
+json_t *sandbox_describe(const struct sandbox *sandbox, const struct slot_info *device);
 
 /* One of those gaps, in words. */
 const char *sandbox_explain_gap(const char *gap);

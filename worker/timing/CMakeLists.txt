@@ -1,5 +1,13 @@
+# Each folder here is a back end.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+if(NOT HAVE_CUDA)
+    list(REMOVE_ITEM folders cuda)
+endif()
+reprise_library(timing . ${folders})
+
 if(HAVE_CUDA)
-    reprise_library(timing . host cuda)
     target_include_directories(timing SYSTEM PRIVATE ${CUDA_INCLUDES})
     target_compile_definitions(timing PRIVATE HAVE_CUDA CUPTI_FOLDER="${CUPTI_FOLDER}")
 
@@ -19,8 +27,6 @@ if(HAVE_CUDA)
     endfunction()
     embed_kernels(cuda_kernels cuda/kernels.cu)
     embed_kernels(sentinel_kernels cuda/sentinel_kernels.cu)
-else()
-    reprise_library(timing . host)
 endif()
 
 # These loops pass over billions of elements in mapped memory, whose bounds ASan does not know. The

@@ -1,20 +1,5 @@
 #include "worker/timing/device.h"
 
-#include "worker/timing/host/host.h"
-
-#ifdef HAVE_CUDA
-#include "worker/timing/cuda/backend.h"
-#else
-#define NO_CUDA "this build has no CUDA back end; build it again with the CUDA toolkit installed"
-#define cuda_open(profile, err) (error_set(err, ERROR_FAILED, NO_CUDA), NULL)
-#define cuda_probe(choice, devices, err) ((void)(choice), FAIL(err, NO_CUDA))
-#endif
-
-struct device *device_open(const struct profile *profile, struct error *err)
-{
-    return profile->device == DEVICE_HOST ? host_open() : cuda_open(profile, err);
-}
-
 void device_destroy(struct device *device)
 {
     if (!device)
@@ -38,19 +23,4 @@ const union fill_table *device_fill_table(struct device *device, enum dtype dtyp
         return NULL;
     }
     return device->tables[dtype] = table;
-}
-
-json_t *device_probe(enum device_kind kind, const struct probe_choice *choice)
-{
-    json_t *devices = json_array();
-    json_t *report = json_pack("{so}", "devices", devices);
-    struct error err;
-
-    if ((kind == DEVICE_HOST ? host_probe(devices, &err) : cuda_probe(choice, devices, &err)) == 0)
-        return report;
-    json_array_clear(devices);
-    json_object_set_new(report, "absent", json_doc_clean_text(err.text));
-    if (err.code == ERROR_NOT_READY)
-        json_object_set_new(report, "not_ready", json_true());
-    return report;
 }

@@ -75,20 +75,8 @@ struct device {
     struct fill_tables host_tables; /* From which those are uploaded. */
 };
 
-/* Opens the host, or the first visible GPU, to measure by a profile that outlives the device. */
-struct device *device_open(const struct profile *profile, struct error *err);
 void device_destroy(struct device *device); /* Accepts NULL. */
 
 /* The type's table, which the device keeps. The first use uploads it, so not in a timed call. */
 const union fill_table *device_fill_table(struct device *device, enum dtype dtype,
                                           struct error *err);
-
-/* Which GPUs a probe may open. Zeroed, all that were given to this process. */
-struct probe_choice {
-    LIST(int64_t) ordinals; /* These alone, each of which must work. */
-    bool only_first;        /* None after the first that works. */
-};
-
-/* {"devices": [...]}, with "absent" saying why when there is none, and then "not_ready" if it is
- * worth waiting for. */
-json_t *device_probe(enum device_kind kind, const struct probe_choice *choice);

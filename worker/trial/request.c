@@ -19,20 +19,15 @@ static const struct json_schema request_schema = {FIELDS(
     MUST("cases", LIST_OF(&schema_natural, 1, PROBLEM_CASES_MAX)))};
 /* clang-format on */
 
-static enum device_kind device_at(const json_t *document, const char *path)
-{
-    return (enum device_kind)text_index(device_kind_names, json_doc_text(document, path));
-}
-
 static int decode_devices(struct trial_request *request, struct error *err)
 {
-    const enum device_kind device = device_at(request->document, "device");
+    const enum device_kind device = device_kind_at(request->document, "device");
 
-    request->reference_device = device_at(request->document, "reference.device");
+    request->reference_device = device_kind_at(request->document, "reference.device");
     if (request->profile.device != device)
         return FAIL(err, "device: the profile %s does not time a %s device", request->profile.name,
                     device_kind_names[device]);
-    if (device == DEVICE_HOST && request->reference_device != DEVICE_HOST)
+    if (request->reference_device != device && request->reference_device != DEVICE_HOST)
         return FAIL(err, "reference.device: only a C reference can check on the host");
     return 0;
 }

@@ -91,7 +91,7 @@ static bool run(const char *request_path, bool held, struct front *front,
 
     if (request_read(request_path, &request, &err) == 0 &&
         (!held || wait_for_turn(&request, &tables, &err) == 0))
-        bench.device = device_open(&request.profile, &err);
+        bench.device = device_backends[request.profile.device]->open(&request.profile, &err);
     if (!bench.device) {
         trial_event_fault(events, err.text);
         return false;

@@ -67,7 +67,7 @@ TEST(only_what_is_new_is_compiled)
     assert_true(build_text(&toolchains, "a.c", text, "-s").compiled);
     toolchains.cpu = digest_of("another", 7);
     assert_true(build_text(&toolchains, "a.c", text, NULL).compiled);
-    toolchains.c.version[0]++;
+    toolchains.of_kind[DEVICE_HOST].version[0]++;
     assert_true(build_text(&toolchains, "a.c", text, NULL).compiled);
 }
 
@@ -105,7 +105,7 @@ TEST(a_missing_compiler_or_an_unusable_cache_is_a_fault)
 static void need_nvcc(struct toolchains *toolchains)
 {
     toolchains_find(toolchains);
-    if (!toolchains->cuda.path) {
+    if (!toolchains->of_kind[DEVICE_CUDA].path) {
         toolchains_free(toolchains);
         skip();
     }

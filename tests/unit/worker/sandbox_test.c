@@ -70,8 +70,9 @@ TEST(a_toolkit_under_the_home_folder_is_shown_and_the_home_folder_is_not)
 {
     AUTO(mounts_free) struct mounts mounts = {0};
     AUTO(strings_free) struct strings argv = {0};
-    const struct toolchains toolchains = {.c = {(char *)sample_write("home/bin/cc", "")},
-                                          .cuda = {(char *)sample_write("home/cuda/bin/nvcc", "")}};
+    const struct toolchains toolchains = {
+        .of_kind[DEVICE_HOST] = {(char *)sample_write("home/bin/cc", "")},
+        .of_kind[DEVICE_CUDA] = {(char *)sample_write("home/cuda/bin/nvcc", "")}};
 
     setenv("HOME", sample_path("home"), 1);
     system_mounts_add(&mounts, &toolchains);
@@ -94,9 +95,9 @@ TEST(only_the_slots_gpu_has_its_device_file)
                  "GPU UUID: GPU-a\nDevice Minor: \t 1\n");
     sample_write("m/proc/driver/nvidia/gpus/b/information",
                  "GPU UUID: GPU-b\nDevice Minor: \t 0\n");
-    assert_true(system_mounts_find_gpu(root, "GPU-a", &own));
+    assert_true(cuda_support.find_files(root, "GPU-a", &own));
     assert_string_equal(join(&own), "~/m/dev/nvidiactl ~/m/dev/nvidia-uvm ~/m/dev/nvidia1");
-    assert_false(system_mounts_find_gpu(root, "MIG-c", &unknown));
+    assert_false(cuda_support.find_files(root, "MIG-c", &unknown));
     assert_contains(join(&unknown), "~/m/dev/nvidia0 ~/m/dev/nvidia1");
 }
 

@@ -372,7 +372,7 @@ static int start(struct backend *backend, struct error *err)
     return backend->total ? 0 : -1;
 }
 
-struct device *cuda_open(const struct profile *profile, struct error *err)
+static struct device *cuda_open(const struct profile *profile, struct error *err)
 {
     struct backend *backend = xcalloc(1, sizeof(*backend));
 
@@ -384,3 +384,5 @@ struct device *cuda_open(const struct profile *profile, struct error *err)
     }
     return &backend->device;
 }
+
+const struct device_backend cuda_backend = {cuda_open, cuda_probe, cuda_calibrate, cuda_watch};

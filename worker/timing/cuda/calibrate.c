@@ -1,4 +1,4 @@
-#include "worker/timing/examine.h"
+#include "worker/timing/cuda/backend.h"
 
 #include "worker/timing/cuda/probe.h"
 #include "worker/timing/cuda/sentinel.h"
@@ -51,7 +51,7 @@ static int calibrate(struct health *health, json_t *report, struct error *err)
     return status;
 }
 
-json_t *examine_calibrate(void)
+json_t *cuda_calibrate(void)
 {
     json_t *report = json_pack("{si}", "version", SENTINEL_VERSION);
     struct health health = {0};

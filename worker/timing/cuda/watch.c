@@ -1,6 +1,6 @@
 /* NVML gives an Xid only to a process that was listening, and a trial that crashes or is killed
  * cannot pass on what it heard. So another process listens, from before a job until after it. */
-#include "worker/timing/examine.h"
+#include "worker/timing/cuda/backend.h"
 
 #include <signal.h>
 #include <string.h>
@@ -49,8 +49,8 @@ static void follow(const struct monitor *monitor, bool listening, struct health 
     }
 }
 
-int examine_watch(const char *id, void (*report_take)(void *context, json_t *report), void *context,
-                  struct error *err)
+int cuda_watch(const char *id, void (*report_take)(void *context, json_t *report), void *context,
+               struct error *err)
 {
     struct health health = {0};
     sigset_t ending;

@@ -154,3 +154,11 @@ struct device *host_open(void)
     host->device = (struct device){.operations = &operations, .kind = DEVICE_HOST};
     return &host->device;
 }
+
+static struct device *open_for(const struct profile *profile, struct error *err)
+{
+    (void)profile, (void)err;
+    return host_open();
+}
+
+const struct device_backend host_backend = {.open = open_for, .probe = host_probe};

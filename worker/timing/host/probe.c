@@ -54,10 +54,11 @@ static char *device_id(const char *host_name)
     return xasprintf("cpu:%.*s", MACHINE_ID_DIGITS, machine.data);
 }
 
-int host_probe(json_t *devices, struct error *err)
+int host_probe(const struct probe_choice *choice, json_t *devices, struct error *err)
 {
     struct utsname names;
 
+    (void)choice;
     if (uname(&names) < 0)
         return FAIL_ERRNO(err, "cannot read the machine's name");
 
