@@ -1,7 +1,7 @@
 /* What an operator does to a campaign. All but a retry change one row, whatever its size. */
 #include <inttypes.h>
 
-#include "coordinator/admin/act.h"
+#include "coordinator/cli/act.h"
 #include "coordinator/cli/hints.h"
 
 static const struct act_rule rules[] = {

@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 #include "common/terminal/live.h"
 #include "common/terminal/meter.h"
-#include "coordinator/cli/view/import_view.h"
+#include "coordinator/cli/import_report.h"
 #include "coordinator/fetch/api.h"
 
 enum {
@@ -32,21 +32,21 @@ static int run_export(const struct arguments *arguments, struct error *err)
     struct meter meter = {"Downloading the export"};
     AUTO_FREE char *path =
         store ? api_fetch_export(&api, folder, show_download, &meter, err) : NULL;
-    json_auto_t *report = import_view_start();
+    json_auto_t *report = import_report_start();
 
     meter_clear(&meter);
     if (!path)
         return -1;
-    import_view_add(arguments, store, &(struct intake_source){path}, &(struct input_progress){0},
+    import_report_add(arguments, store, &(struct intake_source){path}, &(struct input_progress){0},
                     report);
-    return import_view_finish(arguments, report);
+    return import_report_finish(arguments, report);
 }
 
 static int run_runs(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(api_close) struct api api = open_api(arguments);
-    json_auto_t *report = import_view_start();
+    json_auto_t *report = import_report_start();
 
     if (!store)
         return -1;
@@ -54,12 +54,12 @@ static int run_runs(const struct arguments *arguments, struct error *err)
         json_auto_t *dossier = api_fetch_run(&api, *run, err);
 
         if (dossier)
-            import_view_add(arguments, store, &(struct intake_source){*run, dossier},
+            import_report_add(arguments, store, &(struct intake_source){*run, dossier},
                             &(struct input_progress){0}, report);
         else
-            import_view_refuse(*run, err, report);
+            import_report_refuse(*run, err, report);
     }
-    return import_view_finish(arguments, report);
+    return import_report_finish(arguments, report);
 }
 
 /* DIGITS/FILE under the folder. The record's own file name is only taken if it is a plain one. */

@@ -1,4 +1,4 @@
-#include "coordinator/cli/view/import_view.h"
+#include "coordinator/cli/import_report.h"
 
 /* After a folder's lines, the refusals have long scrolled away. */
 static void sum_up(const json_t *report, size_t files, bool skips)
@@ -20,17 +20,17 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(strings_free) struct strings paths = {0};
-    json_auto_t *report = import_view_start();
+    json_auto_t *report = import_report_start();
 
     if (!store || input_files_list(arguments, &paths, err) < 0)
         return -1;
 
     struct input_progress progress = input_files_measure(&paths);
     EACH (path, paths)
-        import_view_add(arguments, store, &(struct intake_source){*path}, &progress, report);
+        import_report_add(arguments, store, &(struct intake_source){*path}, &progress, report);
     if (paths.count > 1 && !argument_flag(arguments, "json"))
         sum_up(report, paths.count, argument_flag(arguments, "skip-invalid"));
-    return import_view_finish(arguments, report);
+    return import_report_finish(arguments, report);
 }
 
 const struct command import_command = {

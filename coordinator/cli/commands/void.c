@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "coordinator/admin/act.h"
+#include "coordinator/cli/act.h"
 
 static int void_rerun(struct act *act, int64_t id, struct error *err)
 {

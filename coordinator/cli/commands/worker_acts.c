@@ -1,6 +1,6 @@
 /* A worker's life after its approval. */
 #include "common/rerun/envelope.h"
-#include "coordinator/admin/act.h"
+#include "coordinator/cli/act.h"
 #include "coordinator/cli/hints.h"
 #include "proto/link.h"
 

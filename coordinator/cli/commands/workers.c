@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "coordinator/admin/act.h"
+#include "coordinator/cli/act.h"
 #include "coordinator/admin/approval.h"
 #include "coordinator/admin/product.h"
 

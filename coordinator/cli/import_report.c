@@ -1,9 +1,9 @@
-#include "coordinator/cli/view/import_view.h"
+#include "coordinator/cli/import_report.h"
 
 #include "common/base/file.h"
 #include "coordinator/catalog/import.h"
 
-json_t *import_view_start(void)
+json_t *import_report_start(void)
 {
     return json_pack("{si si si si si s[] s[]}", "manifests", 0, "records", 0, "new_records", 0,
                      "new_manifests", 0, "skipped_rows", 0, "refused", "left_out");
@@ -20,7 +20,7 @@ static void print_counts(const char *path, const struct import_counts *counts)
     command_print("\n");
 }
 
-void import_view_add(const struct arguments *arguments, struct store *store,
+void import_report_add(const struct arguments *arguments, struct store *store,
                      const struct intake_source *source, struct input_progress *progress,
                      json_t *report)
 {
@@ -36,7 +36,7 @@ void import_view_add(const struct arguments *arguments, struct store *store,
     if (result < 0) {
         if (err.code != ERROR_NOT_FOUND)
             error_set(&err, ERROR_FAILED, "%s\nNothing of it was stored.", err.text);
-        import_view_refuse(source->name, &err, report);
+        import_report_refuse(source->name, &err, report);
         return;
     }
     json_doc_tally(report, "manifests", counts.manifests);
@@ -48,7 +48,7 @@ void import_view_add(const struct arguments *arguments, struct store *store,
         print_counts(file_title(source->name), &counts);
 }
 
-void import_view_refuse(const char *name, const struct error *why, json_t *report)
+void import_report_refuse(const char *name, const struct error *why, json_t *report)
 {
     json_array_append_new(json_doc_at(report, "refused"),
                           json_pack("{so so}", "name", json_doc_clean_text(name), "error",
@@ -56,7 +56,7 @@ void import_view_refuse(const char *name, const struct error *why, json_t *repor
     command_report(why);
 }
 
-int import_view_finish(const struct arguments *arguments, const json_t *report)
+int import_report_finish(const struct arguments *arguments, const json_t *report)
 {
     const int status = input_files_sum_up(json_doc_at(report, "left_out"),
                                           json_doc_integer(report, "manifests", 0));

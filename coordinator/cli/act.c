@@ -1,4 +1,4 @@
-#include "coordinator/admin/act.h"
+#include "coordinator/cli/act.h"
 
 #include <string.h>
 
