@@ -6,7 +6,7 @@
 
 static const char *const makers[] = {"NVIDIA ", "AMD Instinct "};
 
-const struct field product_fields[] = {FIELD(product, product), FIELD(product, devices), {0}};
+const struct field product_fields[] = TABLE_OF(FIELD(product, product), FIELD(product, devices));
 
 int product_list(struct store *store, bool devices, struct strings *names, struct error *err)
 {

@@ -92,8 +92,8 @@ static int choose_database(struct setup *setup, const char *given, struct error 
 
 static int check_administrator(struct store *store, struct error *err)
 {
-    static const struct field fields[] = {
-        FIELD(administrator, name), FIELD(administrator, able), FIELD(administrator, version), {0}};
+    static const struct field fields[] = TABLE_OF(
+        FIELD(administrator, name), FIELD(administrator, able), FIELD(administrator, version));
     AUTO(arena_clear) struct arena arena = {0};
     struct administrator user = {0};
 

@@ -1,14 +1,43 @@
 #include "coordinator/audit/gather.h"
 
-#include "common/rerun/envelope.h"
+#include <inttypes.h>
+
+#include "coordinator/admin/product.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/original.h"
 #include "coordinator/audit/privacy.h"
+#include "coordinator/store/stored_rerun.h"
 
 enum {
     /* Bounds the envelopes that are in memory at once. */
     PAGE_RERUNS = 200
 };
+
+static const struct field record_fields[] =
+    TABLE_OF(FIELD_AS("run_digest", record, digest), FIELD(record, level, .names = level_names));
+
+static const struct field rerun_fields[] = TABLE_OF(
+    RERUN_FIELD(id), RERUN_FIELD(run_digest), RERUN_FIELD(campaign),
+    FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(worker),
+    RERUN_FIELD(signing_key), RERUN_FIELD(envelope), RERUN_FIELD(verdict, .names = verdict_names),
+    RERUN_FIELD(reason), RERUN_FIELD(revoked), RERUN_FIELD(lapse, .names = lapse_names),
+    RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason));
+
+struct exported_vouch {
+    const char *run_digest, *solution_digest, *reason, *actor, *at;
+};
+
+static const struct field vouch_fields[] = TABLE_OF(
+    FIELD(exported_vouch, run_digest), FIELD(exported_vouch, solution_digest),
+    FIELD(exported_vouch, reason), FIELD(exported_vouch, actor), FIELD(exported_vouch, at));
+
+struct private_name {
+    const char *name;
+    bool is_device;
+};
+
+static const struct field name_fields[] =
+    TABLE_OF(FIELD(private_name, name), FIELD(private_name, is_device));
 
 struct gathering {
     struct catalog *catalog;
@@ -26,8 +55,9 @@ static json_t *keep(struct gathering *gathering, json_t *value)
     return arena_take_json(&gathering->catalog->arena, value);
 }
 
-#define ASK(gathering, err, ...) \
-    keep(gathering, store_ask((gathering)->catalog->store, err, __VA_ARGS__))
+#define READ(gathering, fields, list, err, ...)                                                   \
+    store_read((gathering)->catalog->store, ALL_ROWS(&(gathering)->catalog->arena, fields, list), \
+               err, __VA_ARGS__)
 
 static json_t *values_of(json_t *object)
 {
@@ -43,41 +73,38 @@ static json_t *values_of(json_t *object)
 static int gather_records(struct gathering *gathering, struct error *err)
 {
     const struct gather_request *request = gathering->request;
-    const json_t *rows = ASK(gathering, err, SQL_EXPORT_RECORDS, P_TEXT(request->campaign),
-                             P_JSON(keep(gathering, json_doc_from_strings(&request->records))));
-    size_t index;
-    json_t *row;
+    struct records records = {0};
 
-    if (!rows)
+    if (READ(gathering, record_fields, &records, err, SQL_EXPORT_RECORDS, P_TEXT(request->campaign),
+             P_JSON(keep(gathering, json_doc_from_strings(&request->records)))) < 0)
         return -1;
-    if (json_array_size(rows) == 0)
+    if (records.count == 0)
         return FAIL(err, "there is no campaign %.200s; `reprise status` lists them",
                     request->campaign ? request->campaign : "");
-    json_array_foreach (rows, index, row) {
-        json_t *digest = json_doc_at(row, "run_digest");
-
-        json_array_append(gathering->digests, digest);
-        json_object_set(request->stored_levels, json_string_value(digest),
-                        json_doc_at(row, "level"));
-        json_object_set_new(gathering->records, json_string_value(digest),
-                            json_pack("{sO s[] s[]}", "record", digest, "vouches", "reruns"));
+    EACH (record, records) {
+        json_array_append_new(gathering->digests, json_string(record->digest));
+        json_object_set_new(request->stored_levels, record->digest,
+                            json_string(level_names[record->level]));
+        json_object_set_new(
+            gathering->records, record->digest,
+            json_pack("{ss s[] s[]}", "record", record->digest, "vouches", "reruns"));
     }
     return 0;
 }
 
 static int gather_names(struct gathering *gathering, struct error *err)
 {
-    const json_t *rows = ASK(gathering, err, SQL_EXPORT_PRIVATE_NAMES);
-    size_t index;
-    json_t *row;
+    LIST(struct private_name) names = {0};
 
-    json_array_foreach (rows, index, row) {
-        if (json_doc_flag(row, "is_device"))
-            strings_add(&gathering->privacy.device_ids, json_doc_text(row, "name"));
+    if (READ(gathering, name_fields, &names, err, SQL_EXPORT_PRIVATE_NAMES) < 0)
+        return -1;
+    EACH (row, names) {
+        if (row->is_device)
+            strings_add(&gathering->privacy.device_ids, row->name);
         else
-            privacy_add_name(&gathering->privacy, json_doc_text(row, "name"));
+            privacy_add_name(&gathering->privacy, row->name);
     }
-    return rows ? 0 : -1;
+    return 0;
 }
 
 static int gather_originals(struct gathering *gathering, struct error *err)
@@ -101,13 +128,12 @@ static int gather_originals(struct gathering *gathering, struct error *err)
 }
 
 /* Adds who did it, when and why, as far as the act tells. */
-static json_t *describe_act_take(const struct privacy *privacy, const json_t *act, json_t *entry)
+static json_t *describe_act_take(const struct privacy *privacy, const char *reason,
+                                 const char *actor, const char *at, json_t *entry)
 {
     json_object_update_new(entry,
-                           json_pack("{so* so* sO*}", "reason",
-                                     privacy_text(privacy, json_doc_text(act, "reason")), "by",
-                                     privacy_actor(privacy, json_doc_text(act, "actor")), "at",
-                                     json_doc_at(act, "at")));
+                           json_pack("{so* so* ss*}", "reason", privacy_text(privacy, reason), "by",
+                                     privacy_actor(privacy, actor), "at", at));
     return entry;
 }
 
@@ -118,16 +144,17 @@ static json_t *list_of(struct gathering *gathering, const char *record, const ch
 
 static int gather_vouches(struct gathering *gathering, struct error *err)
 {
-    const json_t *rows = ASK(gathering, err, SQL_EXPORT_VOUCHES, P_JSON(gathering->digests));
-    size_t index;
-    json_t *row;
+    LIST(struct exported_vouch) vouches = {0};
 
-    json_array_foreach (rows, index, row)
+    if (READ(gathering, vouch_fields, &vouches, err, SQL_EXPORT_VOUCHES,
+             P_JSON(gathering->digests)) < 0)
+        return -1;
+    EACH (vouch, vouches)
         json_array_append_new(
-            list_of(gathering, json_doc_text(row, "run_digest"), "vouches"),
-            describe_act_take(&gathering->privacy, row,
-                              json_pack("{sO}", "solution", json_doc_at(row, "solution_digest"))));
-    return rows ? 0 : -1;
+            list_of(gathering, vouch->run_digest, "vouches"),
+            describe_act_take(&gathering->privacy, vouch->reason, vouch->actor, vouch->at,
+                              json_pack("{ss}", "solution", vouch->solution_digest)));
+    return 0;
 }
 
 static int gather_part(struct gathering *gathering, const struct digest *digest, struct error *err)
@@ -142,108 +169,104 @@ static int gather_part(struct gathering *gathering, const struct digest *digest,
     return folder_write(gathering->folder, folder_package_path(digest->text).text, &packed, err);
 }
 
-static int gather_envelope(struct gathering *gathering, const struct buffer *envelope,
-                           const json_t *entry, struct error *err)
+static int gather_envelope(struct gathering *gathering, const struct stored_rerun *stored,
+                           const struct digest *digest, struct error *err)
 {
-    AUTO(buffer_free) struct buffer statement = {0};
     AUTO(rerun_free) struct rerun rerun = {0};
-    struct public_key key = {0};
 
-    hex_decode(key.bytes, sizeof(key.bytes), json_doc_text(entry, "signing_key"));
-    if (envelope_open(envelope->data, envelope->size, &key, &statement, err) < 0 ||
-        rerun_decode(statement.data, statement.size, &rerun, err) < 0)
+    if (stored_rerun_open(stored, &rerun, err) < 0)
         return -1;
-    if (privacy_forbids(&gathering->privacy, &statement, &rerun))
+    if (privacy_forbids(&gathering->privacy, &rerun))
         return FAIL(err, "its worker signed a device's own id; export with --with-names");
     if (gather_part(gathering, &rerun.problem, err) < 0 ||
         gather_part(gathering, &rerun.solution, err) < 0)
         return -1;
-    return folder_write(gathering->folder,
-                        folder_envelope_path(json_doc_text(entry, "envelope")).text, envelope, err);
+    return folder_write(gathering->folder, folder_envelope_path(digest->text).text,
+                        &stored->envelope, err);
 }
 
-static void gather_key(struct gathering *gathering, const struct rows *rows, size_t row)
+static void gather_key(struct gathering *gathering, const struct stored_rerun *rerun)
 {
-    const char *key = rows_text(rows, row, "signing_key");
     json_t *worker = gathering->privacy.hides
-                         ? json_sprintf("worker-%s", rows_text(rows, row, "worker_id"))
-                         : json_string(rows_text(rows, row, "worker"));
+                         ? json_sprintf("worker-%" PRId64, rerun->witness.worker)
+                         : json_string(rerun->worker);
 
-    json_object_set_new(gathering->keys, key,
-                        json_pack("{ss so sb}", "signing_key", key, "worker", worker, "revoked",
-                                  rows_flag(rows, row, "revoked")));
+    json_object_set_new(gathering->keys, rerun->signing_key,
+                        json_pack("{ss so sb}", "signing_key", rerun->signing_key, "worker", worker,
+                                  "revoked", rerun->revoked));
 }
 
-static int gather_rerun(struct gathering *gathering, const struct rows *rows, size_t row,
-                        struct error *err)
+static int gather_rerun(struct gathering *gathering, struct stored_rerun rerun, struct error *err)
 {
     const struct privacy *privacy = &gathering->privacy;
-    const char *why = rows_text(rows, row, "set_aside");
-    json_auto_t *act = rows_json(rows, row, "act");
     AUTO(buffer_free) struct buffer envelope = {0};
 
-    rows_bytes(rows, row, "envelope", &envelope);
+    buffer_append(&envelope, rerun.envelope.data, rerun.envelope.size);
 
     /* Apart even when they are asked for, so that a rerun has one file and digest in all exports.
      */
     json_auto_t *messages = envelope_take_messages(&envelope);
+    const struct digest digest = digest_of(envelope.data, envelope.size);
     /* clang-format off */
     json_t *entry = json_pack("{sI so ss ss ss so* sO* so*}",
-        "id", (json_int_t)rows_integer(rows, row, "id"),
-        "campaign", privacy_text(privacy, rows_text(rows, row, "campaign")),
-        "envelope", digest_of(envelope.data, envelope.size).text,
-        "signing_key", rows_text(rows, row, "signing_key"),
-        "verdict", rows_text(rows, row, "verdict"),
-        "reason", privacy_text(privacy, rows_text(rows, row, "reason")),
+        "id", (json_int_t)rerun.id,
+        "campaign", privacy_text(privacy, rerun.campaign),
+        "envelope", digest.text,
+        "signing_key", rerun.signing_key,
+        "verdict", verdict_names[rerun.verdict],
+        "reason", privacy_text(privacy, rerun.reason),
         MESSAGES_KEY, privacy->hides ? NULL : messages,
-        "set_aside", why ? describe_act_take(privacy, act, json_pack("{ss}", "why", why)) : NULL);
+        "set_aside", rerun.lapse == LAPSE_NONE ? NULL : describe_act_take(
+            privacy, rerun.lapse_reason, rerun.lapsed_by, rerun.lapsed_at,
+            json_pack("{ss}", "why", lapse_names[rerun.lapse])));
     /* clang-format on */
-    json_array_append_new(list_of(gathering, rows_text(rows, row, "run_digest"), "reruns"), entry);
-    gather_key(gathering, rows, row);
-    if (gather_envelope(gathering, &envelope, entry, err) < 0)
-        return FAIL_WRAP(err, "rerun %s", rows_text(rows, row, "id"));
+    json_array_append_new(list_of(gathering, rerun.run_digest, "reruns"), entry);
+    gather_key(gathering, &rerun);
+    rerun.envelope = envelope;
+    if (gather_envelope(gathering, &rerun, &digest, err) < 0)
+        return FAIL_WRAP(err, "rerun %" PRId64, rerun.id);
     return 0;
 }
 
 static int gather_reruns(struct gathering *gathering, struct error *err)
 {
-    const json_t *pages =
-        ASK(gathering, err, SQL_EXPORT_PAGES, P_JSON(gathering->digests), P_INTEGER(PAGE_RERUNS));
-    size_t index;
-    json_t *page;
+    struct catalog *catalog = gathering->catalog;
+    LIST(json_t *) pages = {0};
 
-    json_array_foreach (pages, index, page) {
-        AUTO_BATCH(batch);
-        const struct rows *rows =
-            batch_add(batch, SQL_EXPORT_RERUNS, P_JSON(json_doc_at(page, "ids")));
+    if (store_read(catalog->store, ALL_VALUES(&catalog->arena, "ids", &pages), err,
+                   SQL_EXPORT_PAGES, P_JSON(gathering->digests), P_INTEGER(PAGE_RERUNS)) < 0)
+        return -1;
+    EACH (ids, pages) {
+        AUTO(arena_clear) struct arena arena = {0};
+        struct stored_reruns reruns = {0};
 
-        if (store_run(gathering->catalog->store, batch, err) < 0)
+        if (store_read(catalog->store, ALL_ROWS(&arena, rerun_fields, &reruns), err,
+                       SQL_EXPORT_RERUNS, P_JSON(*ids)) < 0)
             return -1;
-        for (size_t row = 0; row < rows_count(rows); row++)
-            if (gather_rerun(gathering, rows, row, err) < 0)
+        EACH (rerun, reruns)
+            if (gather_rerun(gathering, *rerun, err) < 0)
                 return -1;
     }
-    return pages ? 0 : -1;
+    return 0;
 }
 
 static int write_facts(struct gathering *gathering, struct error *err)
 {
     const struct gather_request *request = gathering->request;
-    const json_t *rows = ASK(gathering, err, SQL_EXPORT_DEVICE_NAMES, P_JSON(gathering->digests));
     json_t *added = keep(gathering, json_object());
-    size_t index;
-    json_t *row;
+    LIST(struct product) products = {0};
 
-    if (!rows)
+    if (READ(gathering, product_fields, &products, err, SQL_EXPORT_DEVICE_NAMES,
+             P_JSON(gathering->digests)) < 0)
         return -1;
-    json_array_foreach (rows, index, row) {
-        const char *product = json_doc_text(row, "product");
+    EACH (row, products) {
+        json_auto_t *names = json_array();
 
-        if (text_equal(original_device_name(product), json_doc_text(row, "device_name")))
-            continue;
-        if (!json_object_get(added, product))
-            json_object_set_new(added, product, json_array());
-        json_array_append(json_object_get(added, product), json_doc_at(row, "device_name"));
+        EACH (name, row->devices)
+            if (!text_equal(original_device_name(row->product), *name))
+                json_array_append_new(names, json_string(*name));
+        if (json_array_size(names) > 0)
+            json_object_set(added, row->product, names);
     }
 
     /* clang-format off */

@@ -81,13 +81,14 @@ json_t *privacy_actor(const struct privacy *privacy, const char *actor)
     return json_doc_clean_text(shown);
 }
 
-bool privacy_forbids(const struct privacy *privacy, const struct buffer *statement,
-                     const struct rerun *rerun)
+bool privacy_forbids(const struct privacy *privacy, const struct rerun *rerun)
 {
     if (!privacy->hides)
         return false;
+
+    AUTO_FREE char *statement = json_doc_canonical_text(rerun->statement);
     EACH (id, privacy->device_ids)
-        if (strlen(*id) >= DEVICE_ID_CHARACTERS_MIN && strstr(buffer_text(statement), *id))
+        if (strlen(*id) >= DEVICE_ID_CHARACTERS_MIN && strstr(statement, *id))
             return true;
     return rerun->slot.id != NULL;
 }

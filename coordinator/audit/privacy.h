@@ -20,5 +20,4 @@ json_t *privacy_actor(const struct privacy *privacy, const char *actor);
 
 /* Whether the statement names a device, as none of Reprise's worker does. Nothing can be taken out
  * of it, since it is signed. */
-bool privacy_forbids(const struct privacy *privacy, const struct buffer *statement,
-                     const struct rerun *rerun);
+bool privacy_forbids(const struct privacy *privacy, const struct rerun *rerun);

@@ -1,6 +1,7 @@
 /* What reruns have cost so far, from a bounded sample of them. */
 #pragma once
 
+#include "coordinator/catalog/memo.h"
 #include "coordinator/evidence/level.h"
 #include "coordinator/store/store.h"
 
@@ -33,7 +34,8 @@ struct cost {
 };
 
 /* Reads the fleet's newest attempts, and the last of each record in the list of digests. */
-json_t *cost_read_history(struct store *store, const json_t *records, struct error *err);
+MUST_CHECK int cost_read_history(struct store *store, const struct strings *records,
+                                 struct memo *history, struct error *err);
 
 /* The history remembers what has been worked out. */
-struct cost cost_of(json_t *history, const struct cost_subject *subject);
+struct cost cost_of(struct memo *history, const struct cost_subject *subject);

@@ -3,17 +3,24 @@
 #pragma once
 
 #include "coordinator/campaign/campaign.h"
+#include "coordinator/campaign/cost.h"
+#include "coordinator/campaign/waiting.h"
 
-/* For the runnable records that are not verified yet. `slots` is the rows of SQL_SLOTS_ONLINE. */
-json_t *forecast_of_plans(struct store *store, const struct plans *plans, const json_t *slots,
-                          struct error *err);
+/* A time that is not known is NAN. */
+struct forecast {
+    int64_t jobs, jobs_by_basis[BASIS_COUNT];
+    double device_seconds, follow_up_seconds;
+    int64_t slots, jobs_without_slot;
+    double finish_seconds;
+    bool over_budget; /* For a campaign's reader to set. */
+};
 
-/* For a row of SQL_CAMPAIGNS_LIST. One that is not running, or has no coordinator, gets no finish
- * time. */
-json_t *forecast_of_campaign(struct store *store, const json_t *campaign, bool leading,
-                             const json_t *slots, struct error *err);
+/* For the runnable records that are not verified yet. */
+MUST_CHECK int forecast_of_plans(struct store *store, const struct plans *plans,
+                                 const struct online_slots *slots, struct forecast *forecast,
+                                 struct error *err);
 
-/* These add nothing when no job is left. The brief form is the finish time alone. */
-void forecast_describe(const json_t *forecast, struct buffer *text);
-void forecast_describe_briefly(const json_t *forecast, struct buffer *text);
-void forecast_print(const json_t *forecast);
+/* `queued` maps each of the campaign's lanes to the number of its queued jobs. */
+MUST_CHECK int forecast_of_campaign(struct store *store, const char *name, enum level target,
+                                    const json_t *queued, const struct online_slots *slots,
+                                    struct forecast *forecast, struct error *err);

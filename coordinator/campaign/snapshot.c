@@ -1,196 +1,219 @@
 #include "coordinator/campaign/snapshot.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-#include "coordinator/campaign/forecast.h"
-#include "coordinator/campaign/waiting.h"
-#include "coordinator/cli/cli.h"
-#include "coordinator/cli/hints.h"
 #include "coordinator/schedule/job.h"
 
-/* NULL when a slot fits. */
-static char *lane_reason(const struct rows *lanes, size_t row, const struct need *need,
-                         const json_t *slots)
-{
-    json_auto_t *unlike = rows_json(lanes, row, "unlike");
-    const struct witness witness = witness_decode(unlike);
-    const char *quarantined = rows_text(lanes, row, "quarantined");
+const struct field campaign_fields[] = TABLE_OF(
+    FIELD(campaign, name), FIELD(campaign, target, .names = level_names), FIELD(campaign, priority),
+    FIELD(campaign, state, .names = campaign_status_names), FIELD(campaign, records),
+    FIELD(campaign, at_target), FIELD(campaign, disputed), FIELD(campaign, blocked),
+    FIELD(campaign, pending), FIELD(campaign, reopened), FIELD(campaign, jobs_queued),
+    FIELD(campaign, jobs_leased), FIELD(campaign, jobs_done), FIELD(campaign, jobs_abandoned),
+    FIELD(campaign, jobs_cancelled), FIELD(campaign, spent_seconds),
+    FIELD(campaign, budget_seconds), FIELD(campaign, created_by), FIELD(campaign, created_at),
+    FIELD(campaign, lanes, .unprinted = true));
 
-    if (!rows_flag(lanes, row, "approved"))
+const struct field campaign_record_fields[] = TABLE_OF(
+    FIELD(campaign_record, run_digest), FIELD(campaign_record, name),
+    FIELD(campaign_record, claimed_ns), FIELD(campaign_record, level_before, .names = level_names),
+    FIELD(campaign_record, evidence_level, .names = level_names), FIELD(campaign_record, disputed),
+    FIELD(campaign_record, outcome, .names = record_outcome_names),
+    FIELD(campaign_record, blocked_by), FIELD(campaign_record, verdict, .names = verdict_names),
+    FIELD(campaign_record, measured_ns), FIELD(campaign_record, reruns));
+
+const struct field live_attempt_fields[] =
+    TABLE_OF(FIELD(live_attempt, id), FIELD(live_attempt, job_id), FIELD(live_attempt, worker),
+             FIELD(live_attempt, slot), FIELD(live_attempt, state, .names = attempt_status_names),
+             FIELD(live_attempt, phase), FIELD(live_attempt, trial),
+             FIELD(live_attempt, case_index), FIELD(live_attempt, latency_ns));
+
+const struct field abandoned_job_fields[] =
+    TABLE_OF(FIELD(abandoned_job, job_id), FIELD(abandoned_job, worker),
+             FIELD(abandoned_job, outcome), FIELD(abandoned_job, detail));
+
+struct queued_lane {
+    const char *id, *quarantined;
+    json_t *need, *unlike;
+    bool approved, draining;
+};
+
+static const struct field lane_fields[] = TABLE_OF(
+    FIELD(queued_lane, id), FIELD(queued_lane, need), FIELD(queued_lane, unlike),
+    FIELD(queued_lane, approved), FIELD(queued_lane, draining), FIELD(queued_lane, quarantined));
+
+struct queued_lanes {
+    struct queued_lane *items;
+    size_t count;
+};
+
+/* NULL when a slot fits. */
+static char *lane_reason(const struct queued_lane *lane, const struct need *need,
+                         const struct online_slots *slots)
+{
+    const struct witness witness = witness_decode(lane->unlike);
+
+    if (!lane->approved)
         return xasprintf("no %sworker is approved for this device",
                          witness.worker ? "independent " : "");
-    if (rows_flag(lanes, row, "draining"))
+    if (lane->draining)
         return xstrdup("every worker for this device is draining; see `reprise workers resume`");
 
     AUTO_FREE char *reason = waiting_reason(slots, need, witness.worker ? &witness : NULL);
-    if (reason && quarantined)
-        return xasprintf("%s holds a slot out of service, and its log says why", quarantined);
+    if (reason && lane->quarantined)
+        return xasprintf("%s holds a slot out of service, and its log says why", lane->quarantined);
     return reason ? xstrdup(reason) : NULL;
 }
 
-/* Lanes that differ only in their profile wait for the same thing. */
-static void add_wait(json_t *waits, const char *need, const char *reason, int64_t jobs)
+/* Lanes that differ only in their profile wait for the same thing. The list has room. */
+static void add_wait(struct snapshot *snapshot, struct campaign_wait new)
 {
-    size_t index;
-    json_t *wait;
-
-    json_array_foreach (waits, index, wait)
-        if (text_equal(json_doc_text(wait, "need"), need) &&
-            text_equal(json_doc_text(wait, "reason"), reason)) {
-            json_doc_tally(wait, "jobs", jobs);
+    EACH (wait, snapshot->waiting)
+        if (text_equal(wait->need, new.need) && text_equal(wait->reason, new.reason)) {
+            wait->jobs += new.jobs;
             return;
         }
-    json_array_append_new(
-        waits, json_pack("{ss sI ss}", "need", need, "jobs", (json_int_t)jobs, "reason", reason));
+    snapshot->waiting.items[snapshot->waiting.count++] = new;
 }
 
-static void mark_ruled_out(json_t *campaign, const struct rows *lanes)
+/* Returns whether every lane waits. */
+static bool find_waits(struct snapshot *snapshot, const struct queued_lanes *lanes,
+                       const struct online_slots *slots, struct arena *arena)
 {
-    bool ruled_out = rows_count(lanes) > 0 && json_doc_integer(campaign, "jobs_leased", 0) == 0;
-
-    for (size_t row = 0; ruled_out && row < rows_count(lanes); row++)
-        ruled_out = !rows_flag(lanes, row, "approved");
-    json_object_set_new(campaign, "ruled_out", json_boolean(ruled_out));
-}
-
-int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *err)
-{
-    AUTO_BATCH(batch);
-
-    if (json_doc_integer(campaign, "jobs_queued", 0) == 0)
-        return json_object_set_new(campaign, "ruled_out", json_false());
-
-    const struct rows *lanes =
-        batch_add(batch, SQL_CAMPAIGN_WAITS, P_TEXT(json_doc_text(campaign, "name")));
-    if (store_run(store, batch, err) < 0)
-        return -1;
-    mark_ruled_out(campaign, lanes);
-    return 0;
-}
-
-const char *snapshot_state(const json_t *campaign)
-{
-    const char *state = json_doc_text(campaign, "state");
-
-    return text_equal(state, "running") && json_doc_flag(campaign, "ruled_out") ? "stalled" : state;
-}
-
-/* `queued` maps each lane to the number of its jobs. */
-static json_t *find_waits(const struct rows *lanes, const json_t *queued, const json_t *slots,
-                          bool *all_wait)
-{
-    json_t *waits = json_array();
+    bool all_wait = lanes->count > 0;
     struct error ignored;
     struct need need;
 
-    *all_wait = rows_count(lanes) > 0;
-    for (size_t row = 0; row < rows_count(lanes); row++) {
-        json_auto_t *document = rows_json(lanes, row, "need");
-
-        if (need_decode(document, &need, &ignored) < 0)
+    snapshot->waiting.items = arena_calloc(arena, lanes->count, sizeof(struct campaign_wait));
+    EACH (lane, *lanes) {
+        if (need_decode(lane->need, &need, &ignored) < 0)
             continue;
 
-        AUTO_FREE char *described = need_describe(&need);
-        AUTO_FREE char *reason = lane_reason(lanes, row, &need, slots);
-        *all_wait = *all_wait && reason;
+        const char *reason = arena_take(arena, lane_reason(lane, &need, slots));
+        all_wait = all_wait && reason;
         if (reason)
-            add_wait(waits, described, reason,
-                     json_doc_integer(queued, rows_text(lanes, row, "id"), 0));
+            add_wait(snapshot, (struct campaign_wait){
+                                   arena_take(arena, need_describe(&need)), reason,
+                                   json_doc_integer(snapshot->campaign.lanes, lane->id, 0)});
     }
-    return waits;
+    return all_wait;
 }
 
-void snapshot_describe_wait(const json_t *wait, struct buffer *text)
+char *snapshot_describe_wait(const struct campaign_wait *wait)
 {
-    const int64_t jobs = json_doc_integer(wait, "jobs", 0);
-
-    buffer_printf(text, "%s job%s waiting: %s (for %s)", text_count(jobs).text, text_plural(jobs),
-                  json_doc_text(wait, "reason"), json_doc_text(wait, "need"));
+    return xasprintf("%s job%s waiting: %s (for %s)", text_count(wait->jobs).text,
+                     text_plural(wait->jobs), wait->reason, wait->need);
 }
 
-/* A phase is reported when it has been reached, so this names what follows it. */
-void snapshot_describe_phase(const json_t *attempt, struct buffer *text)
+/* `rivals` names the other campaigns that hold slots, or is NULL. The caller frees the text. */
+static char *find_obstacle(const struct snapshot *snapshot, bool all_wait, const char *rivals)
 {
-    const char *phase = json_doc_text(attempt, "phase");
-    const int64_t trial = json_doc_integer(attempt, "trial", 0);
+    const struct campaign *campaign = &snapshot->campaign;
 
-    if (trial == 0)
-        buffer_puts(text, !phase ? "fetching" : text_equal(phase, "fetched") ? "compiling" : phase);
-    else
-        buffer_printf(text, "trial %" PRId64 "%s", trial,
-                      text_equal(phase, "trial") ? " ended" : "");
-    if (text_equal(phase, "case"))
-        buffer_printf(text, ", case %" PRId64 ": %s", json_doc_integer(attempt, "case_index", 0),
-                      cli_latency(attempt, "latency_ns").text);
+    if (campaign->state == CAMPAIGN_PAUSED)
+        return xasprintf("paused until `reprise resume %s`", campaign->name);
+    if (campaign->state == CAMPAIGN_OUT_OF_BUDGET)
+        return xasprintf("waiting for a larger budget: `reprise adjust %s --budget TIME`",
+                         campaign->name);
+    if (campaign->state != CAMPAIGN_RUNNING)
+        return NULL;
+    if (!snapshot->coordinator_leading)
+        return xstrdup("waiting for a coordinator; start reprise-coordinator");
+    if (snapshot->attempts.count > 0)
+        return NULL;
+    if (snapshot->waiting.count == 0 || !all_wait)
+        return rivals ? xasprintf("waiting for slots or records that %s holds", rivals)
+                      : xstrdup("queued");
+    return snapshot_describe_wait(snapshot->waiting.items);
 }
 
-void snapshot_describe_attempt(const json_t *attempt, struct buffer *text)
+/* Sets `ruled_out` and `estimate`. One that is not running, or has no coordinator, gets no finish
+ * time. */
+static int add_outlook(struct store *store, struct campaign *campaign,
+                       const struct queued_lanes *lanes, bool leading,
+                       const struct online_slots *slots, struct error *err)
 {
-    buffer_printf(text, "job %" PRId64 " on %s/%" PRId64 ": ",
-                  json_doc_integer(attempt, "job_id", 0), json_doc_text(attempt, "worker"),
-                  json_doc_integer(attempt, "slot", 0));
-    snapshot_describe_phase(attempt, text);
+    struct forecast *estimate = &campaign->estimate;
+
+    campaign->ruled_out = lanes->count > 0 && campaign->jobs_leased == 0;
+    EACH (lane, *lanes)
+        campaign->ruled_out &= !lane->approved;
+    if (campaign->jobs_queued + campaign->jobs_leased > 0) {
+        if (forecast_of_campaign(store, campaign->name, campaign->target, campaign->lanes, slots,
+                                 estimate, err) < 0)
+            return -1;
+        /* An unknown estimate counts as 0, and nothing exceeds the NAN of no budget. */
+        estimate->over_budget =
+            campaign->spent_seconds + fmax(estimate->device_seconds, 0) > campaign->budget_seconds;
+    }
+    if (estimate->over_budget || !leading || campaign->state != CAMPAIGN_RUNNING)
+        estimate->finish_seconds = NAN;
+    return 0;
 }
 
-/* `rivals` names the other campaigns that hold slots, or is NULL. */
-static json_t *find_obstacle(const json_t *campaign, bool all_wait, const char *rivals)
+int snapshot_read(struct store *store, const char *name, struct arena *arena,
+                  struct snapshot *snapshot, struct error *err)
 {
-    const char *name = json_doc_text(campaign, "name");
-    const char *state = json_doc_text(campaign, "state");
-    const json_t *waits = json_doc_at(campaign, "waiting");
-    AUTO(buffer_free) struct buffer text = {0};
-
-    if (text_equal(state, "paused"))
-        return json_sprintf("paused until `reprise resume %s`", name);
-    if (text_equal(state, "out_of_budget"))
-        return json_sprintf("waiting for a larger budget: `reprise adjust %s --budget TIME`", name);
-    if (!text_equal(state, "running"))
-        return json_null();
-    if (!json_doc_flag(campaign, "coordinator_leading"))
-        return json_string("waiting for a coordinator; start reprise-coordinator");
-    if (json_array_size(json_doc_at(campaign, "attempts")) > 0)
-        return json_null();
-    if (json_array_size(waits) == 0 || !all_wait)
-        return rivals ? json_sprintf("waiting for slots or records that %s holds", rivals)
-                      : json_string("queued");
-    snapshot_describe_wait(json_array_get(waits, 0), &text);
-    return json_string(text.data);
-}
-
-json_t *snapshot_read(struct store *store, const char *name, struct error *err)
-{
+    struct queued_lanes lanes = {0};
+    struct online_slots slots = {0};
+    const char *rivals = NULL;
     AUTO_BATCH(batch);
-    bool all_wait;
 
+    *snapshot = (struct snapshot){0};
     batch_add(batch, SQL_BEGIN_SNAPSHOT);
-    const struct rows *campaigns = batch_add(batch, SQL_CAMPAIGNS_LIST, P_TEXT(name));
-    const struct rows *lanes = batch_add(batch, SQL_CAMPAIGN_WAITS, P_TEXT(name));
-    const struct rows *rivals = batch_add(batch, SQL_CAMPAIGN_RIVALS, P_TEXT(name));
-    const struct rows *slot_rows = batch_add(batch, SQL_SLOTS_ONLINE);
-    const struct rows *attempts = batch_add(batch, SQL_CAMPAIGN_ATTEMPTS, P_TEXT(name));
-    const struct rows *leader = batch_add(batch, SQL_LEADER_STATUS);
-    batch_add(batch, SQL_COMMIT);
-    if (store_run(store, batch, err) < 0)
-        return NULL;
-    if (rows_count(campaigns) == 0) {
-        hint_no_campaign(store, name, err);
-        return NULL;
-    }
+    batch_read(batch, FIRST_ROW(arena, campaign_fields, &snapshot->campaign), SQL_CAMPAIGNS_LIST,
+               P_TEXT(name));
+    batch_read(batch, ALL_ROWS(arena, lane_fields, &lanes), SQL_CAMPAIGN_WAITS, P_TEXT(name));
+    batch_read(batch, FIRST_VALUE(arena, "names", &rivals), SQL_CAMPAIGN_RIVALS, P_TEXT(name));
+    batch_read(batch, ALL_ROWS(arena, live_attempt_fields, &snapshot->attempts),
+               SQL_CAMPAIGN_ATTEMPTS, P_TEXT(name));
+    batch_read(batch, FIRST_VALUE(NULL, "leading", &snapshot->coordinator_leading),
+               SQL_LEADER_STATUS);
+    if (store_run(store, batch, err) < 0 || waiting_read_slots(store, arena, &slots, err) < 0 ||
+        store_do(store, err, SQL_COMMIT) < 0)
+        return -1;
+    if (!snapshot->campaign.name)
+        return 0;
+    if (add_outlook(store, &snapshot->campaign, &lanes, snapshot->coordinator_leading, &slots,
+                    err) < 0)
+        return -1;
 
-    json_auto_t *list = rows_to_json(campaigns);
-    json_auto_t *slots = rows_to_json(slot_rows);
-    json_t *campaign = json_array_get(list, 0);
-    const bool leading = rows_flag(leader, 0, "leading");
-    if (json_object_set_new(campaign, "estimate",
-                            forecast_of_campaign(store, campaign, leading, slots, err)) < 0)
-        return NULL;
-    json_object_set_new(campaign, "waiting",
-                        find_waits(lanes, json_doc_at(campaign, "lanes"), slots, &all_wait));
-    json_object_del(campaign, "lanes");
-    mark_ruled_out(campaign, lanes);
-    json_object_set_new(campaign, "attempts", rows_to_json(attempts));
-    json_object_set_new(campaign, "coordinator_leading", json_boolean(leading));
-    json_object_set_new(campaign, "waits_for",
-                        find_obstacle(campaign, all_wait, rows_text(rivals, 0, "names")));
-    return json_incref(campaign);
+    const bool all_wait = find_waits(snapshot, &lanes, &slots, arena);
+    snapshot->waits_for = arena_take(arena, find_obstacle(snapshot, all_wait, rivals));
+    return 1;
+}
+
+int snapshot_read_results(struct store *store, int records_max, struct arena *arena,
+                          struct snapshot *snapshot, struct error *err)
+{
+    const struct param name = P_TEXT(snapshot->campaign.name);
+    AUTO_BATCH(batch);
+
+    batch_read(batch, ALL_ROWS(arena, abandoned_job_fields, &snapshot->abandoned),
+               SQL_CAMPAIGN_ABANDONED, name);
+    batch_read(batch, ALL_ROWS(arena, campaign_record_fields, &snapshot->results),
+               SQL_CAMPAIGN_RECORDS, name, P_INTEGER(records_max));
+    return store_run(store, batch, err);
+}
+
+int snapshot_read_all(struct store *store, struct arena *arena, struct campaigns *campaigns,
+                      bool *leading, struct error *err)
+{
+    struct online_slots slots = {0};
+
+    if (store_read(store, FIRST_VALUE(NULL, "leading", leading), err, SQL_LEADER_STATUS) < 0 ||
+        waiting_read_slots(store, arena, &slots, err) < 0 ||
+        store_read(store, ALL_ROWS(arena, campaign_fields, campaigns), err, SQL_CAMPAIGNS_LIST,
+                   P_TEXT(NULL)) < 0)
+        return -1;
+    EACH (campaign, *campaigns) {
+        struct queued_lanes lanes = {0};
+
+        if ((campaign->jobs_queued > 0 &&
+             store_read(store, ALL_ROWS(arena, lane_fields, &lanes), err, SQL_CAMPAIGN_WAITS,
+                        P_TEXT(campaign->name)) < 0) ||
+            add_outlook(store, campaign, &lanes, *leading, &slots, err) < 0)
+            return -1;
+    }
+    return 0;
 }

@@ -1,24 +1,83 @@
-/* A campaign at one moment, with what it waits for. */
+/* Campaigns at one moment, with what they wait for. store/fields.h says what stands for null. */
 #pragma once
 
-#include "coordinator/store/store.h"
+#include "coordinator/campaign/forecast.h"
+#include "coordinator/store/states.h"
 
-/* The campaign's row of the view, and:
- *   attempts             the live ones
- *   waiting              {need, jobs, reason} for each lane that no slot fits now
- *   waits_for            why it makes no progress, or null while it does or once it has ended
- *   ruled_out            nothing runs, and no approved worker could take any of its jobs
- *   coordinator_leading
- *   estimate             see forecast.h
- * A campaign that does not exist is ERROR_NOT_FOUND. */
-json_t *snapshot_read(struct store *store, const char *name, struct error *err);
+/* Its row of the view `campaigns`, and what follows from it. */
+struct campaign {
+    const char *name, *created_by, *created_at;
+    enum level target;
+    enum campaign_status state;
+    int64_t priority, records, at_target, disputed, blocked, pending, reopened;
+    int64_t jobs_queued, jobs_leased, jobs_done, jobs_abandoned, jobs_cancelled;
+    double spent_seconds, budget_seconds;
+    json_t *lanes; /* Maps each lane's id to the number of its queued jobs. */
 
-/* Gives a row of the view its `ruled_out` alone. */
-MUST_CHECK int snapshot_add_ruled_out(struct store *store, json_t *campaign, struct error *err);
+    struct forecast estimate;
+    bool ruled_out;    /* Nothing runs, and no approved worker could take any of its jobs. */
+    const char *as_of; /* Only a report reads these two. */
+    bool uses_host;
+};
 
-/* Its state, or "stalled" for a running one that is ruled out. */
-const char *snapshot_state(const json_t *campaign);
+struct campaigns {
+    struct campaign *items;
+    size_t count;
+};
 
-void snapshot_describe_wait(const json_t *wait, struct buffer *text);
-void snapshot_describe_attempt(const json_t *attempt, struct buffer *text);
-void snapshot_describe_phase(const json_t *attempt, struct buffer *text);
+/* A record in a campaign, with its last rerun there. */
+struct campaign_record {
+    const char *run_digest, *name;
+    enum level level_before, evidence_level;
+    bool disputed;
+    enum record_outcome outcome;
+    struct strings blocked_by;
+    enum verdict verdict;
+    double claimed_ns, measured_ns;
+    int64_t reruns, job_id;
+};
+
+/* With its newest progress. */
+struct live_attempt {
+    int64_t id, job_id, slot, trial, case_index;
+    const char *worker, *phase;
+    enum attempt_status state;
+    double latency_ns;
+};
+
+/* Jobs that no slot fits now. */
+struct campaign_wait {
+    const char *need, *reason;
+    int64_t jobs;
+};
+
+struct abandoned_job {
+    int64_t job_id;
+    const char *worker, *outcome, *detail; /* Of its last attempt. */
+};
+
+struct snapshot {
+    struct campaign campaign;
+    LIST(struct campaign_wait) waiting;
+    LIST(struct live_attempt) attempts;
+    bool coordinator_leading;
+    const char *waits_for; /* Why it makes no progress; NULL while it does or once it has ended. */
+
+    /* Only after snapshot_read_results(). */
+    LIST(struct abandoned_job) abandoned;
+    LIST(struct campaign_record) results;
+};
+
+extern const struct field campaign_fields[], campaign_record_fields[], live_attempt_fields[],
+    abandoned_job_fields[];
+
+/* The arena owns what these read. The first returns 1, or 0 when there is no such campaign. */
+MUST_CHECK int snapshot_read(struct store *store, const char *name, struct arena *arena,
+                             struct snapshot *snapshot, struct error *err);
+MUST_CHECK int snapshot_read_results(struct store *store, int records_max /* 0 for all */,
+                                     struct arena *arena, struct snapshot *snapshot,
+                                     struct error *err);
+MUST_CHECK int snapshot_read_all(struct store *store, struct arena *arena,
+                                 struct campaigns *campaigns, bool *leading, struct error *err);
+
+char *snapshot_describe_wait(const struct campaign_wait *wait); /* The caller frees it. */

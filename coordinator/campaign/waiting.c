@@ -1,31 +1,45 @@
 #include "coordinator/campaign/waiting.h"
 
-char *waiting_reason(const json_t *slots, const struct need *need, const struct witness *unlike)
+static const struct field slot_fields[] =
+    TABLE_OF(FIELD(online_slot, worker), FIELD_AS("worker_id", online_slot, witness.worker),
+             FIELD_AS("host_hash", online_slot, witness.host),
+             FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
+             FIELD_AS("info", online_slot, info.document));
+
+int waiting_read_slots(struct store *store, struct arena *arena, struct online_slots *slots,
+                       struct error *err)
+{
+    size_t kept = 0;
+
+    if (store_read(store, ALL_ROWS(arena, slot_fields, slots), err, SQL_SLOTS_ONLINE) < 0)
+        return -1;
+    /* A slot that cannot be decoded gets no work. */
+    EACH (slot, *slots)
+        if (slot_decode(slot->info.document, &slot->info, err) == 0)
+            slots->items[kept++] = *slot;
+    slots->count = kept;
+    return 0;
+}
+
+char *waiting_reason(const struct online_slots *slots, const struct need *need,
+                     const struct witness *unlike)
 {
     AUTO(buffer_free) struct buffer nearest = {0};
-    struct error ignored;
-    struct slot_info slot;
-    size_t index;
-    json_t *row;
 
-    json_array_foreach (slots, index, row) {
+    EACH (slot, *slots) {
         AUTO(buffer_free) struct buffer lack = {0};
-        const struct witness witness = {json_doc_integer(row, "worker_id", 0),
-                                        json_doc_digest_at(row, "host_hash"),
-                                        json_doc_digest_at(row, "device_hash")};
 
-        if (slot_decode(json_doc_at(row, "info"), &slot, &ignored) < 0 || slot.kind != need->kind ||
-            !text_list_has(need->devices, slot.name))
+        if (slot->info.kind != need->kind || !text_list_has(need->devices, slot->info.name))
             continue;
-        if (!json_doc_has_text(json_doc_at(row, "device_names"), slot.name))
+        if (!strings_has(&slot->device_names, slot->info.name))
             buffer_puts(&lack, "the worker is not approved for this device");
-        else if (unlike && !witness_independent(&witness, unlike))
+        else if (unlike && !witness_independent(&slot->witness, unlike))
             buffer_puts(&lack, "replication needs another worker, host and device");
-        else if (need_fits(need, &slot, &lack))
+        else if (need_fits(need, &slot->info, &lack))
             return NULL;
         if (nearest.size == 0)
-            buffer_printf(&nearest, "%s/%d does not fit: %s", json_doc_text(row, "worker"),
-                          slot.index, lack.data);
+            buffer_printf(&nearest, "%s/%d does not fit: %s", slot->worker, slot->info.index,
+                          lack.data);
     }
     return nearest.size ? buffer_release(&nearest)
                         : xstrdup("no worker with this device is online");

@@ -1,8 +1,26 @@
-/* What work that needs a certain slot is waiting for. */
+/* The slots that are online, and what work that needs a certain slot is waiting for. */
 #pragma once
 
 #include "coordinator/evidence/level.h"
+#include "coordinator/store/store.h"
 
-/* `slots` is the rows of SQL_SLOTS_ONLINE; `unlike` may be NULL. Returns NULL when one of them
- * fits, and otherwise what the nearest one lacks, for the caller to free. */
-char *waiting_reason(const json_t *slots, const struct need *need, const struct witness *unlike);
+struct online_slot {
+    const char *worker;
+    struct witness witness;
+    struct strings device_names; /* That its worker is approved for. */
+    struct slot_info info;
+};
+
+struct online_slots {
+    struct online_slot *items;
+    size_t count;
+};
+
+/* The arena owns them. */
+MUST_CHECK int waiting_read_slots(struct store *store, struct arena *arena,
+                                  struct online_slots *slots, struct error *err);
+
+/* `unlike` may be NULL. Returns NULL when one of the slots fits, and otherwise what the nearest one
+ * lacks, for the caller to free. */
+char *waiting_reason(const struct online_slots *slots, const struct need *need,
+                     const struct witness *unlike);

@@ -4,6 +4,10 @@
 
 const struct option act_reason_option[] = {{"reason", "TEXT", "why; it is kept with the act"}, {0}};
 
+static const struct field act_fields[] =
+    TABLE_OF(FIELD(act, id), FIELD(act, act), FIELD(act, subject), FIELD(act, detail),
+             FIELD(act, reason), FIELD(act, actor), FIELD(act, at));
+
 int act_check_reason(const struct arguments *arguments, struct error *err)
 {
     const char *reason = argument_text(arguments, "reason");
@@ -32,36 +36,38 @@ void act_close(struct act *act)
 {
     store_close(act->store);
     batch_destroy(act->batch);
-    json_decref(act->report);
+    arena_clear(&act->arena);
 }
 
-const char *act_next_state(const struct act_rule *rules, const char *name, const char *state)
+bool act_apply(const struct act_rule *rules, const char *name, unsigned *state)
 {
-    for (; rules->act; rules++)
-        if (text_equal(rules->act, name) && text_equal(rules->from, state))
-            return rules->to;
-    return NULL;
+    while (rules->act && !(text_equal(rules->act, name) && rules->from == *state))
+        rules++;
+    if (rules->act)
+        *state = rules->to;
+    return rules->act != NULL;
 }
 
 void act_record(struct act *act, const char *name, const char *subject, const char *detail)
 {
     AUTO_FREE char *actor = cli_actor();
 
-    act->recorded =
-        batch_add(act->batch, SQL_ACT_ADD, P_TEXT(name), P_TEXT(subject), P_TEXT(detail),
-                  P_TEXT(argument_text(act->arguments, "reason")), P_TEXT(actor));
+    batch_read(act->batch, FIRST_ROW(&act->arena, act_fields, act), SQL_ACT_ADD, P_TEXT(name),
+               P_TEXT(subject), P_TEXT(detail), P_TEXT(argument_text(act->arguments, "reason")),
+               P_TEXT(actor));
 }
 
-int act_commit(struct act *act, const struct rows *more, struct error *err)
+int act_commit(struct act *act, struct error *err)
 {
     batch_add(act->batch, SQL_NOTIFY);
     batch_add(act->batch, SQL_COMMIT);
-    if (store_run(act->store, act->batch, err) < 0)
-        return -1;
+    return store_run(act->store, act->batch, err);
+}
 
-    json_auto_t *recorded = rows_to_json(act->recorded);
-    json_auto_t *added = more ? rows_to_json(more) : NULL;
-    act->report = json_incref(json_array_get(recorded, 0));
-    json_object_update(act->report, json_array_get(added, 0));
-    return 0;
+bool act_print_json_take(const struct act *act, json_t *more)
+{
+    json_auto_t *report = fields_to_json(act_fields, act);
+
+    json_object_update_new(report, more);
+    return cli_print_json(act->arguments, report);
 }

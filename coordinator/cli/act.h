@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/cli/cli.h"
+#include "coordinator/store/states.h"
 
 enum {
     ACT_REASON_BYTES_MAX = 2000
@@ -19,15 +20,18 @@ struct act {
     const struct arguments *arguments;
     struct store *store;
     struct batch *batch; /* The act's changes, from act_record() on. */
-    const struct rows *recorded;
-    json_t *report;
+    struct arena arena;  /* For what the act reads. */
+
+    /* Its row, once it is committed. */
+    int64_t id;
+    const char *act, *subject, *detail, *reason, *actor, *at;
 };
 
 /* A change of state that an act may make. A table of them ends with a zeroed one. */
 struct act_rule {
     const char *act;
-    const char *from;
-    const char *to;
+    unsigned from; /* A campaign's or a worker's status. */
+    unsigned to;
 };
 
 MUST_CHECK int act_check_reason(const struct arguments *arguments, struct error *err);
@@ -36,12 +40,13 @@ MUST_CHECK int act_check_reason(const struct arguments *arguments, struct error 
 MUST_CHECK int act_open(struct act *act, const struct arguments *arguments, struct error *err);
 void act_close(struct act *act);
 
-/* The state that the act leads to, or NULL when it does not apply in this one. */
-const char *act_next_state(const struct act_rule *rules, const char *name, const char *state);
+/* Moves the state on. False when the act does not apply in this one. */
+bool act_apply(const struct act_rule *rules, const char *name, unsigned *state);
 
 /* Starts the batch with the act's own row. `detail` may be NULL. */
 void act_record(struct act *act, const char *name, const char *subject, const char *detail);
 
-/* Commits the batch, and wakes the leader. The report is then the act's row, with the first row of
- * `more`, which may be NULL. */
-MUST_CHECK int act_commit(struct act *act, const struct rows *more, struct error *err);
+MUST_CHECK int act_commit(struct act *act, struct error *err); /* Also wakes the leader. */
+
+/* Takes the object `more`. With --json, prints it after the act's row and returns true. */
+bool act_print_json_take(const struct act *act, json_t *more);

@@ -1,5 +1,6 @@
 #include "coordinator/cli/cli.h"
 
+#include <math.h>
 #include <pwd.h>
 #include <string.h>
 #include <unistd.h>
@@ -239,8 +240,7 @@ int cli_print_take(json_t *report)
     return EXIT_DONE;
 }
 
-struct label cli_latency(const json_t *row, const char *path)
+struct label cli_latency(double ns)
 {
-    return json_doc_at(row, path) ? text_latency(json_doc_number(row, path, 0))
-                                  : (struct label){"-"};
+    return isnan(ns) ? (struct label){"-"} : text_latency(ns);
 }

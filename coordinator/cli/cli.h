@@ -37,7 +37,7 @@ bool cli_print_json(const struct arguments *arguments, const json_t *report);
 
 int cli_print_take(json_t *report); /* Returns EXIT_DONE. */
 
-struct label cli_latency(const json_t *row, const char *path); /* "-" when it is absent. */
+struct label cli_latency(double ns); /* "-" for NAN. */
 
 /* Fails, with the nearest name, unless there is such a campaign. */
 MUST_CHECK int cli_check_campaign(struct store *store, const char *name, struct error *err);

@@ -1,12 +1,16 @@
 #include "coordinator/cli/import_report.h"
 
 #include "common/base/file.h"
-#include "coordinator/catalog/import.h"
 
-json_t *import_report_start(void)
+static const struct field count_fields[] =
+    TABLE_OF(FIELD(import_counts, manifests), FIELD(import_counts, records),
+             FIELD(import_counts, new_records), FIELD(import_counts, new_manifests),
+             FIELD(import_counts, skipped_rows));
+
+void import_report_free(struct import_report *report)
 {
-    return json_pack("{si si si si si s[] s[]}", "manifests", 0, "records", 0, "new_records", 0,
-                     "new_manifests", 0, "skipped_rows", 0, "refused", "left_out");
+    input_faults_free(&report->refused);
+    input_faults_free(&report->left_out);
 }
 
 static void print_counts(const char *path, const struct import_counts *counts)
@@ -21,14 +25,14 @@ static void print_counts(const char *path, const struct import_counts *counts)
 }
 
 void import_report_add(const struct arguments *arguments, struct store *store,
-                     const struct intake_source *source, struct input_progress *progress,
-                     json_t *report)
+                       const struct intake_source *source, struct input_progress *progress,
+                       struct import_report *report)
 {
     struct import_counts counts;
     struct input_watch watch;
     struct error err;
     const struct intake_source watched =
-        input_files_watch(arguments, source, json_doc_at(report, "left_out"), progress, &watch);
+        input_files_watch(arguments, source, &report->left_out, progress, &watch);
     const int result = import_source(store, &watched, &counts, &err);
 
     if (input_files_end(&watch, result, &err))
@@ -39,28 +43,28 @@ void import_report_add(const struct arguments *arguments, struct store *store,
         import_report_refuse(source->name, &err, report);
         return;
     }
-    json_doc_tally(report, "manifests", counts.manifests);
-    json_doc_tally(report, "records", counts.records);
-    json_doc_tally(report, "new_records", counts.new_records);
-    json_doc_tally(report, "new_manifests", counts.new_manifests);
-    json_doc_tally(report, "skipped_rows", counts.skipped_rows);
+    report->counts.manifests += counts.manifests;
+    report->counts.records += counts.records;
+    report->counts.new_records += counts.new_records;
+    report->counts.new_manifests += counts.new_manifests;
+    report->counts.skipped_rows += counts.skipped_rows;
     if (!argument_flag(arguments, "json"))
         print_counts(file_title(source->name), &counts);
 }
 
-void import_report_refuse(const char *name, const struct error *why, json_t *report)
+void import_report_refuse(const char *name, const struct error *why, struct import_report *report)
 {
-    json_array_append_new(json_doc_at(report, "refused"),
-                          json_pack("{so so}", "name", json_doc_clean_text(name), "error",
-                                    json_doc_clean_text(why->text)));
+    input_faults_add(&report->refused, name, why);
     command_report(why);
 }
 
-int import_report_finish(const struct arguments *arguments, const json_t *report)
+int import_report_finish(const struct arguments *arguments, const struct import_report *report)
 {
-    const int status = input_files_sum_up(json_doc_at(report, "left_out"),
-                                          json_doc_integer(report, "manifests", 0));
+    const int status = input_files_sum_up(&report->left_out, report->counts.manifests);
+    json_auto_t *document = fields_to_json(count_fields, &report->counts);
 
-    cli_print_json(arguments, report);
-    return json_array_size(json_doc_at(report, "refused")) > 0 ? EXIT_FAILED : status;
+    json_object_set_new(document, "refused", input_faults_to_json(&report->refused));
+    json_object_set_new(document, "left_out", input_faults_to_json(&report->left_out));
+    cli_print_json(arguments, document);
+    return report->refused.count > 0 ? EXIT_FAILED : status;
 }

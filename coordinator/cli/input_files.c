@@ -1,11 +1,35 @@
 #include "coordinator/cli/input_files.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/file.h"
 
 const struct option input_files_skip_option[] = {
     {"skip-invalid", NULL, "take what is valid, and list what was left out"}, {0}};
+
+void input_faults_add(struct input_faults *faults, const char *name, const struct error *why)
+{
+    *LIST_ADD(faults) = (struct input_fault){text_clean(name, strlen(name), "\n\t"),
+                                             text_clean(why->text, strlen(why->text), "\n\t")};
+}
+
+json_t *input_faults_to_json(const struct input_faults *faults)
+{
+    static const struct field fields[] =
+        TABLE_OF(FIELD(input_fault, name), FIELD(input_fault, error));
+
+    return fields_list_to_json(fields, faults);
+}
+
+void input_faults_free(struct input_faults *faults)
+{
+    EACH (fault, *faults) {
+        free(fault->name);
+        free(fault->error);
+    }
+    free(faults->items);
+}
 
 int input_files_list(const struct arguments *arguments, struct strings *paths, struct error *err)
 {
@@ -54,16 +78,15 @@ static void leave(void *context, const struct error *why)
     struct input_watch *watch = context;
     struct error line = *why;
 
-    json_array_append_new(watch->left_out,
-                          json_pack("{so so}", "name", json_doc_clean_text(file_title(watch->name)),
-                                    "error", json_doc_clean_text(why->text)));
+    input_faults_add(watch->left_out, file_title(watch->name), why);
     meter_clear(&watch->progress->meter);
     error_wrap(&line, "left out");
     command_report(&line);
 }
 
 struct intake_source input_files_watch(const struct arguments *arguments,
-                                       const struct intake_source *source, json_t *left_out,
+                                       const struct intake_source *source,
+                                       struct input_faults *left_out,
                                        struct input_progress *progress, struct input_watch *watch)
 {
     *watch = (struct input_watch){
@@ -92,9 +115,9 @@ bool input_files_end(struct input_watch *watch, int result, const struct error *
     return true;
 }
 
-int input_files_sum_up(const json_t *left_out, int64_t manifests)
+int input_files_sum_up(const struct input_faults *left_out, int64_t manifests)
 {
-    const int64_t count = (int64_t)json_array_size(left_out);
+    const int64_t count = (int64_t)left_out->count;
     struct error line;
 
     if (count == 0)

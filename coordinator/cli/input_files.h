@@ -7,6 +7,18 @@
 
 extern const struct option input_files_skip_option[];
 
+/* Files or their parts that were not taken, and why. Empty when zeroed. */
+struct input_faults {
+    struct input_fault {
+        char *name, *error;
+    } * items;
+    size_t count;
+};
+
+void input_faults_add(struct input_faults *faults, const char *name, const struct error *why);
+json_t *input_faults_to_json(const struct input_faults *faults);
+void input_faults_free(struct input_faults *faults);
+
 /* One meter for all of a command's sources. When zeroed, it shows each source's own progress. */
 struct input_progress {
     struct meter meter;
@@ -24,16 +36,17 @@ struct input_watch {
     struct intake_observer observer;
     const char *name;
     struct input_progress *progress;
-    json_t *left_out; /* Borrowed; receives {name, error}. */
+    struct input_faults *left_out;
 };
 
 /* Returns the source, observed. The watch must stay where it is. */
 struct intake_source input_files_watch(const struct arguments *arguments,
-                                       const struct intake_source *source, json_t *left_out,
+                                       const struct intake_source *source,
+                                       struct input_faults *left_out,
                                        struct input_progress *progress, struct input_watch *watch);
 
 /* Ends the progress. Returns true if the source failed, and --skip-invalid left it out. */
 bool input_files_end(struct input_watch *watch, int result, const struct error *err);
 
 /* Sums up what was left out. Returns EXIT_FAILED if that is all there was. */
-int input_files_sum_up(const json_t *left_out, int64_t manifests);
+int input_files_sum_up(const struct input_faults *left_out, int64_t manifests);

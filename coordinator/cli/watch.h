@@ -15,3 +15,8 @@ struct watch_request {
 /* *store may be replaced. */
 MUST_CHECK int watch(const struct arguments *arguments, struct store **store,
                      const struct watch_request *request, struct error *err);
+
+/* One look at a campaign, as text or with --json. After a wait, returns EXIT_SHORT when records are
+ * short of the target. */
+MUST_CHECK int watch_show_campaign(const struct arguments *arguments, struct store *store,
+                                   const char *name, bool waited, struct error *err);

@@ -14,7 +14,6 @@
 #include "coordinator/local/workers.h"
 #include "proto/link.h"
 
-#define COORDINATOR_SERVICE "coordinator"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
 /* A Unix socket's path has at most 107 bytes. */
@@ -186,32 +185,6 @@ int local_down(struct local *local, struct error *err)
     if (!file_is_folder(cluster))
         return 0;
     return lock(local, err) < 0 ? -1 : stop_all(local, err);
-}
-
-static json_t *pid_of(const struct local *local, const char *name)
-{
-    const pid_t pid = service_pid(local->folder, name);
-
-    return pid ? json_integer(pid) : json_null();
-}
-
-json_t *local_status(const struct local *local)
-{
-    const int count = workers_count(local);
-    json_t *workers = json_array();
-    json_t *pids = json_array();
-
-    for (int i = 0; i < count; i++) {
-        json_t *pid = pid_of(local, workers_name(i).text);
-
-        if (json_is_integer(pid))
-            json_array_append(pids, pid);
-        json_array_append_new(workers,
-                              json_pack("{ss so}", "name", workers_name(i).text, "pid", pid));
-    }
-    return json_pack("{so so so so so}", "dir", json_doc_clean_text(local->folder), "postgres_pid",
-                     pid_of(local, POSTGRES_SERVICE), "coordinator_pid",
-                     pid_of(local, COORDINATOR_SERVICE), "worker_pids", pids, "workers", workers);
 }
 
 json_t *local_variables(const struct local *local, struct error *err)

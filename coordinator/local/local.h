@@ -3,6 +3,8 @@
 
 #include "common/json/json_doc.h"
 
+#define COORDINATOR_SERVICE "coordinator"
+
 struct local {
     char *folder;
     char *sockets_folder;
@@ -22,5 +24,4 @@ void local_close(struct local *local);
 MUST_CHECK int local_up(struct local *local, int workers, const char *actor, struct error *err);
 MUST_CHECK int local_down(struct local *local, struct error *err);
 
-json_t *local_status(const struct local *local);
 json_t *local_variables(const struct local *local, struct error *err);

@@ -1,24 +1,64 @@
 #include "coordinator/report/content.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <math.h>
 
-#include "common/rerun/envelope.h"
 #include "common/terminal/meter.h"
 #include "coordinator/binding/differences.h"
 #include "coordinator/campaign/plan.h"
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/report/spread.h"
+#include "coordinator/store/stored_rerun.h"
 
 enum {
     /* An envelope can take megabytes, so that only a few are held at a time. */
     RERUNS_PER_QUERY = 32
 };
 
+static const struct field heading_fields[] = TABLE_OF(
+    FIELD(campaign, name), FIELD(campaign, target, .names = level_names),
+    FIELD(campaign, state, .names = campaign_status_names), FIELD(campaign, records),
+    FIELD(campaign, at_target), FIELD(campaign, disputed), FIELD(campaign, blocked),
+    FIELD(campaign, pending), FIELD(campaign, spent_seconds), FIELD(campaign, budget_seconds),
+    FIELD(campaign, created_at), FIELD(campaign, as_of), FIELD(campaign, uses_host));
+
+static const struct field record_fields[] = TABLE_OF(
+    FIELD(campaign_record, run_digest), FIELD(campaign_record, level_before, .names = level_names),
+    FIELD(campaign_record, outcome, .names = record_outcome_names),
+    FIELD(campaign_record, blocked_by), FIELD(campaign_record, job_id));
+
+static const struct field rerun_fields[] = TABLE_OF(
+    RERUN_FIELD(id), RERUN_FIELD(campaign), RERUN_FIELD(job_id), RERUN_FIELD(worker),
+    RERUN_FIELD(slot), RERUN_FIELD(device_name), RERUN_FIELD(binding, .names = binding_names),
+    RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason), RERUN_FIELD(trials),
+    RERUN_FIELD(measured_ns), RERUN_FIELD(low_ns), RERUN_FIELD(high_ns), RERUN_FIELD(counted),
+    RERUN_FIELD(stored_at), FIELD_AS("void_reason", stored_rerun, lapse_reason),
+    RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(run_digest, .unprinted = true),
+    RERUN_FIELD(environment, .unprinted = true), RERUN_FIELD(profile_document, .unprinted = true),
+    RERUN_FIELD(problem_digest, .unprinted = true), RERUN_FIELD(signing_key, .unprinted = true),
+    RERUN_FIELD(envelope, .unprinted = true));
+
+struct time_spent {
+    const char *worker, *outcome;
+    int64_t slot, attempts;
+    double seconds;
+};
+
+static const struct field time_fields[] =
+    TABLE_OF(FIELD(time_spent, worker), FIELD(time_spent, slot), FIELD(time_spent, outcome),
+             FIELD(time_spent, attempts), FIELD(time_spent, seconds));
+
+struct shown_record {
+    struct plan plan;
+    json_t *reruns; /* Borrowed from the content. */
+};
+
 struct content_reader {
     struct catalog *catalog;
-    json_t *content;
-    struct plan *plans; /* One for each of the content's records. The catalog owns them. */
-    json_t *places;     /* A record's place in both, by its digest. */
+    const char *name;
+    json_t *records, *profiles, *problems; /* The content's. */
+    struct memo shown;                     /* By the record's digest. */
 };
 
 static void drop_nulls(json_t *object)
@@ -44,24 +84,15 @@ static json_t *list_remedies(void)
     return remedies;
 }
 
-static int read_campaign(struct content_reader *reading, const char *name, struct error *err)
+static json_t *list_weights(void)
 {
-    AUTO_BATCH(batch);
-    const struct rows *campaigns = batch_add(batch, SQL_REPORT_CAMPAIGN, P_TEXT(name));
-    const struct rows *records = batch_add(batch, SQL_REPORT_RECORDS, P_TEXT(name));
-    const struct rows *spent = batch_add(batch, SQL_REPORT_TIME, P_TEXT(name));
+    json_t *weights = json_object();
 
-    if (store_run(reading->catalog->store, batch, err) < 0)
-        return -1;
-    if (rows_count(campaigns) == 0)
-        return FAIL(err, "there is no campaign %.200s", name);
-
-    json_auto_t *list = rows_to_json(campaigns);
-    json_object_update_new(reading->content,
-                           json_pack("{sO so so so s{} s{}}", "campaign", json_array_get(list, 0),
-                                     "records", rows_to_json(records), "time", rows_to_json(spent),
-                                     "remedies", list_remedies(), "profiles", "problems"));
-    return 0;
+    for (enum verdict verdict = 0; verdict_names[verdict]; verdict++)
+        if (verdict_weight(verdict) != WEIGHT_NOTHING)
+            json_object_set_new(weights, verdict_names[verdict],
+                                json_string(weight_names[verdict_weight(verdict)]));
+    return weights;
 }
 
 /* The campaign keeps what blocked a record when it was enqueued; these are today's causes. */
@@ -76,55 +107,57 @@ static json_t *list_causes(const struct plan *plan)
     return causes;
 }
 
-static void describe_record(json_t *row, const struct plan *plan)
+static int add_record(struct content_reader *reading, const struct campaign_record *row,
+                      const struct record *record, struct error *err)
 {
-    json_object_update_new(row, record_summary(plan->record));
-    json_object_set_new(row, "reruns", json_array());
-    if (text_equal(json_doc_text(row, "outcome"), "blocked"))
-        json_object_set_new(row, "causes", list_causes(plan));
-    drop_nulls(row);
+    struct shown_record *shown = memo_at_text(&reading->shown, record->digest, sizeof(*shown));
+
+    assert(text_equal(record->digest, row->run_digest));
+    if (plan_record(reading->catalog, record, false, &shown->plan, err) < 0)
+        return FAIL_WRAP(err, "record %s", digest_short(record->digest).text);
+
+    json_t *entry = fields_to_json(record_fields, row);
+    json_object_update_new(entry, record_summary(record));
+    json_object_set_new(entry, "reruns", shown->reruns = json_array());
+    if (row->outcome == RECORD_BLOCKED)
+        json_object_set_new(entry, "causes", list_causes(&shown->plan));
+    drop_nulls(entry);
+    return json_array_append_new(reading->records, entry);
 }
 
 static int read_records(struct content_reader *reading, struct error *err)
 {
     struct catalog *catalog = reading->catalog;
-    const json_t *rows = json_doc_at(reading->content, "records");
     AUTO(meter_clear) struct meter meter = {.title = "Reading records"};
     AUTO(selection_free) struct selection selection = {0};
+    LIST(struct campaign_record) rows = {0};
     struct records records = {0};
-    size_t index;
-    json_t *row;
 
-    json_array_foreach (rows, index, row)
-        strings_add(&selection.digests, json_doc_text(row, "run_digest"));
+    if (store_read(catalog->store, ALL_ROWS(&catalog->arena, record_fields, &rows), err,
+                   SQL_REPORT_RECORDS, P_TEXT(reading->name)) < 0)
+        return -1;
+    EACH (row, rows)
+        strings_add(&selection.digests, row->run_digest);
     /* An empty selection would be one of everything. */
-    if (selection.digests.count > 0 && catalog_select(catalog, &selection, &records, err) < 0)
+    if (rows.count > 0 && catalog_select(catalog, &selection, &records, err) < 0)
         return -1;
     arena_take(&catalog->arena, records.items);
-    assert(records.count == json_array_size(rows));
-    reading->plans = arena_calloc(&catalog->arena, records.count, sizeof(struct plan));
-    for (index = 0; index < records.count; index++) {
-        const struct record *record = &records.items[index];
-
-        row = json_array_get(rows, index);
-        assert(text_equal(record->digest, json_doc_text(row, "run_digest")));
-        if (plan_record(catalog, record, false, &reading->plans[index], err) < 0)
-            return FAIL_WRAP(err, "record %s", digest_short(record->digest).text);
-        describe_record(row, &reading->plans[index]);
-        json_object_set_new(reading->places, record->digest, json_integer((json_int_t)index));
-        meter_show(&meter, (int64_t)index + 1, (int64_t)records.count);
+    assert(records.count == rows.count);
+    for (size_t i = 0; i < records.count; i++) {
+        if (add_record(reading, &rows.items[i], &records.items[i], err) < 0)
+            return -1;
+        meter_show(&meter, (int64_t)i + 1, (int64_t)records.count);
     }
     return 0;
 }
 
-static int name_cases(struct content_reader *reading, json_t *rerun, struct error *err)
+static int name_cases(struct content_reader *reading, const char *digest, json_t *entry,
+                      struct error *err)
 {
-    json_t *problems = json_doc_at(reading->content, "problems");
-    const char *digest = json_doc_text(rerun, "problem_digest");
     const struct digest key = digest_short(digest);
 
-    json_object_set_new(rerun, "problem", json_string(key.text));
-    if (json_object_get(problems, key.text))
+    json_object_set_new(entry, "problem", json_string(key.text));
+    if (json_object_get(reading->problems, key.text))
         return 0;
 
     const struct problem *problem = catalog_problem(reading->catalog, digest, err);
@@ -132,114 +165,105 @@ static int name_cases(struct content_reader *reading, json_t *rerun, struct erro
         return -1;
 
     json_t *names = json_array();
-    EACH (entry, problem->cases) {
-        AUTO_FREE char *name = cases_describe(problem->definition, entry);
+    EACH (one, problem->cases) {
+        AUTO_FREE char *name = cases_describe(problem->definition, one);
 
         json_array_append_new(names, json_doc_clean_text(name));
     }
-    return json_object_set_new(problems, key.text, names);
+    return json_object_set_new(reading->problems, key.text, names);
 }
 
-static int add_spread(struct content_reader *reading, json_t *rerun, const struct profile *profile,
-                      const struct rows *envelopes, size_t row, struct error *err)
+static int add_spread(struct content_reader *reading, const struct stored_rerun *rerun,
+                      const struct profile *profile, json_t *entry, struct error *err)
 {
-    AUTO(buffer_free) struct buffer envelope = {0};
-    AUTO(buffer_free) struct buffer statement = {0};
-    AUTO(rerun_free) struct rerun decoded = {0};
-    struct public_key key;
+    AUTO(rerun_free) struct rerun opened = {0};
 
-    rows_bytes(envelopes, row, "envelope", &envelope);
-    if (!hex_decode(key.bytes, sizeof(key.bytes), rows_text(envelopes, row, "signing_key")))
-        return FAIL(err, "its signing key is not 64 hex digits");
-    if (envelope_open(envelope.data, envelope.size, &key, &statement, err) < 0 ||
-        rerun_decode(statement.data, statement.size, &decoded, err) < 0 ||
-        name_cases(reading, rerun, err) < 0)
+    if (stored_rerun_open(rerun, &opened, err) < 0 ||
+        name_cases(reading, rerun->problem_digest, entry, err) < 0)
         return -1;
-    return json_object_set_new(rerun, "cases",
-                               spread_of_timings(&decoded.outcome.timings, profile));
+    return json_object_set_new(entry, "cases", spread_of_timings(&opened.outcome.timings, profile));
 }
 
-static int add_rerun(struct content_reader *reading, json_t *rerun, const struct rows *envelopes,
-                     size_t row, struct error *err)
+static int add_rerun(struct content_reader *reading, const struct stored_rerun *rerun,
+                     struct error *err)
 {
-    static const char *const spent[] = {"run_digest", "environment", "problem_digest"};
-    const size_t place = (size_t)json_integer_value(
-        json_object_get(reading->places, json_doc_text(rerun, "run_digest")));
-    const struct plan *plan = &reading->plans[place];
-    json_auto_t *document = json_incref(json_doc_at(rerun, "profile"));
+    const struct shown_record *shown =
+        memo_at_text(&reading->shown, rerun->run_digest, sizeof(*shown));
+    json_auto_t *entry = fields_to_json(rerun_fields, rerun);
     struct profile profile;
     struct error trouble;
 
-    if (profile_decode(document, &profile, err) < 0)
-        return FAIL_WRAP(err, "the profile of rerun %.0f", json_doc_number(rerun, "id", 0));
-    json_object_set_new(rerun, "profile", json_string(profile.name));
-    json_object_set_new(json_doc_at(reading->content, "profiles"), profile.name,
+    if (profile_decode(rerun->profile_document, &profile, err) < 0)
+        return FAIL_WRAP(err, "the profile of rerun %" PRId64, rerun->id);
+    json_object_set_new(entry, "profile", json_string(profile.name));
+    json_object_set_new(reading->profiles, profile.name,
                         json_pack("{sf ss ss}", "band", profile.band, "statistic",
                                   statistic_names[profile.statistic], "aggregate",
                                   aggregate_names[profile.aggregate]));
-    json_object_set_new(rerun, "differences",
-                        differences_from_plan(plan, json_doc_at(rerun, "environment")));
+    json_object_set_new(entry, "differences",
+                        differences_from_plan(&shown->plan, rerun->environment));
     /* The page tells of a damaged envelope, which need not cost the rest of the report. */
-    if (json_doc_at(rerun, "measured_ns") &&
-        add_spread(reading, rerun, &profile, envelopes, row, &trouble) < 0)
-        json_object_set_new(rerun, "unreadable", json_doc_clean_text(trouble.text));
-    for (size_t i = 0; i < COUNT_OF(spent); i++)
-        json_object_del(rerun, spent[i]);
-    drop_nulls(rerun);
-    return json_array_append(
-        json_doc_at(json_array_get(json_doc_at(reading->content, "records"), place), "reruns"),
-        rerun);
+    if (!isnan(rerun->measured_ns) && add_spread(reading, rerun, &profile, entry, &trouble) < 0)
+        json_object_set_new(entry, "unreadable", json_doc_clean_text(trouble.text));
+    drop_nulls(entry);
+    return json_array_append(shown->reruns, entry);
 }
 
-static int read_some_reruns(struct content_reader *reading, const json_t *ids, struct error *err)
+static int read_reruns(struct content_reader *reading, struct error *err)
 {
-    AUTO_BATCH(batch);
-    const struct rows *rows = batch_add(batch, SQL_REPORT_RERUNS, P_JSON(ids));
-    const struct rows *envelopes = batch_add(batch, SQL_REPORT_ENVELOPES, P_JSON(ids));
-    size_t index;
-    json_t *rerun;
+    struct catalog *catalog = reading->catalog;
+    AUTO(meter_clear) struct meter meter = {.title = "Reading reruns"};
+    LIST(int64_t) ids = {0};
 
-    if (store_run(reading->catalog->store, batch, err) < 0)
+    if (store_read(catalog->store, ALL_VALUES(&catalog->arena, "id", &ids), err,
+                   SQL_REPORT_RERUN_IDS, P_TEXT(reading->name)) < 0)
         return -1;
+    for (size_t next = 0; next < ids.count;) {
+        AUTO(arena_clear) struct arena arena = {0};
+        json_auto_t *some = json_array();
+        struct stored_reruns reruns = {0};
 
-    json_auto_t *reruns = rows_to_json(rows);
-    assert(rows_count(rows) == rows_count(envelopes));
-    json_array_foreach (reruns, index, rerun)
-        if (add_rerun(reading, rerun, envelopes, index, err) < 0)
+        while (next < ids.count && json_array_size(some) < RERUNS_PER_QUERY)
+            json_array_append_new(some, json_integer(ids.items[next++]));
+        if (store_read(catalog->store, ALL_ROWS(&arena, rerun_fields, &reruns), err,
+                       SQL_REPORT_RERUNS, P_JSON(some)) < 0)
             return -1;
+        EACH (rerun, reruns)
+            if (add_rerun(reading, rerun, err) < 0)
+                return -1;
+        meter_show(&meter, (int64_t)next, (int64_t)ids.count);
+    }
     return 0;
 }
 
-static int read_reruns(struct content_reader *reading, const char *campaign, struct error *err)
+static void reader_free(struct content_reader *reading)
 {
-    json_auto_t *rows =
-        store_ask(reading->catalog->store, err, SQL_REPORT_RERUN_IDS, P_TEXT(campaign));
-    AUTO(meter_clear) struct meter meter = {.title = "Reading reruns"};
-    json_auto_t *ids = json_array();
-    size_t index;
-    json_t *row;
-
-    json_array_foreach (rows, index, row) {
-        json_array_append(ids, json_doc_at(row, "id"));
-        if (json_array_size(ids) < RERUNS_PER_QUERY && index + 1 < json_array_size(rows))
-            continue;
-        if (read_some_reruns(reading, ids, err) < 0)
-            return -1;
-        json_array_clear(ids);
-        meter_show(&meter, (int64_t)index + 1, (int64_t)json_array_size(rows));
-    }
-    return rows ? 0 : -1;
+    json_decref(reading->records);
+    json_decref(reading->profiles);
+    json_decref(reading->problems);
+    memo_free(&reading->shown);
 }
 
-json_t *content_read(struct catalog *catalog, const char *campaign, struct error *err)
+json_t *content_read(struct catalog *catalog, const char *name, struct campaign *campaign,
+                     struct error *err)
 {
-    json_auto_t *content = json_object();
-    json_auto_t *places = json_object();
-    struct content_reader reading = {.catalog = catalog, .content = content, .places = places};
+    AUTO(reader_free)
+    struct content_reader reading = {catalog, name, json_array(), json_object(), json_object()};
+    LIST(struct time_spent) time = {0};
+    AUTO_BATCH(batch);
 
-    if (store_do(catalog->store, err, SQL_BEGIN_SNAPSHOT) < 0 ||
-        read_campaign(&reading, campaign, err) < 0 || read_records(&reading, err) < 0 ||
-        read_reruns(&reading, campaign, err) < 0 || store_do(catalog->store, err, SQL_COMMIT) < 0)
+    batch_add(batch, SQL_BEGIN_SNAPSHOT);
+    const struct rows *found =
+        batch_read(batch, FIRST_ROW(&catalog->arena, heading_fields, campaign), SQL_REPORT_CAMPAIGN,
+                   P_TEXT(name));
+    batch_read(batch, ALL_ROWS(&catalog->arena, time_fields, &time), SQL_REPORT_TIME, P_TEXT(name));
+    if (store_run(catalog->store, batch, err) < 0 ||
+        (rows_count(found) == 0 && FAIL(err, "there is no campaign %.200s", name) < 0) ||
+        read_records(&reading, err) < 0 || read_reruns(&reading, err) < 0 ||
+        store_do(catalog->store, err, SQL_COMMIT) < 0)
         return NULL;
-    return json_incref(content);
+    return json_pack("{so sO so so so sO sO}", "campaign", fields_to_json(heading_fields, campaign),
+                     "records", reading.records, "time", fields_list_to_json(time_fields, &time),
+                     "remedies", list_remedies(), "weights", list_weights(), "profiles",
+                     reading.profiles, "problems", reading.problems);
 }

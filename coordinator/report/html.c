@@ -43,23 +43,20 @@ static void put_text(struct buffer *page, const char *text)
 }
 
 /* For previews that run no script. */
-static void put_answer(struct buffer *page, const json_t *campaign)
+static void put_answer(struct buffer *page, const struct campaign *campaign)
 {
     buffer_puts(page, "<noscript><h1>");
-    put_text(page, json_doc_text(campaign, "name"));
+    put_text(page, campaign->name);
     buffer_printf(
         page,
         "</h1><p>%s of %s records are %s; %s disputed, %s blocked, %s pending.</p>"
         "<p>Open this file in a browser with JavaScript to see the rest.</p></noscript>\n",
-        text_count(json_doc_integer(campaign, "at_target", 0)).text,
-        text_count(json_doc_integer(campaign, "records", 0)).text,
-        json_doc_text(campaign, "target"),
-        text_count(json_doc_integer(campaign, "disputed", 0)).text,
-        text_count(json_doc_integer(campaign, "blocked", 0)).text,
-        text_count(json_doc_integer(campaign, "pending", 0)).text);
+        text_count(campaign->at_target).text, text_count(campaign->records).text,
+        level_names[campaign->target], text_count(campaign->disputed).text,
+        text_count(campaign->blocked).text, text_count(campaign->pending).text);
 }
 
-void html_write(const json_t *content, struct buffer *page)
+void html_write(const struct campaign *campaign, const json_t *content, struct buffer *page)
 {
     const char *style = embedded_report_style[0].data;
     AUTO_FREE char *json = json_doc_canonical_text(content);
@@ -75,9 +72,9 @@ void html_write(const json_t *content, struct buffer *page)
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                   "<meta name=\"color-scheme\" content=\"light dark\">\n<title>",
                   hash_for_policy(script.data).text, hash_for_policy(style).text);
-    put_text(page, json_doc_text(content, "campaign.name"));
+    put_text(page, campaign->name);
     buffer_printf(page, " · Reprise</title>\n<style>%s</style>\n</head>\n<body>\n", style);
-    put_answer(page, json_doc_at(content, "campaign"));
+    put_answer(page, campaign);
     buffer_puts(page, "<script type=\"application/json\" id=\"content\">");
     /* Without a '<', nothing in it can end the element or open a comment. */
     put_escaped(page, json, "<", "\\u", "");

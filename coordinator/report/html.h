@@ -1,7 +1,7 @@
 /* The report as one HTML file: its content as JSON, and the script and style that show it. */
 #pragma once
 
-#include "common/json/json_doc.h"
+#include "coordinator/campaign/snapshot.h"
 
 /* Appends the page for what content_read() gave. */
-void html_write(const json_t *content, struct buffer *page);
+void html_write(const struct campaign *campaign, const json_t *content, struct buffer *page);

@@ -2,7 +2,8 @@
  * is printed as JSON:
  *
  *     struct vouch { const char *statement; int64_t id; };
- *     static const struct field vouch_fields[] = {FIELD(vouch, statement), FIELD(vouch, id), {0}};
+ *     static const struct field vouch_fields[] = TABLE_OF(FIELD(vouch, statement), FIELD(vouch,
+ * id));
  *
  * The member's type decides how a column is read, and what stands for null:
  *
@@ -35,7 +36,6 @@ enum field_type {
     FIELD_LIST,
 };
 
-/* A table of them ends with a zeroed one. */
 struct field {
     const char *name; /* Of the column, and of the key. */
     enum field_type type;
@@ -48,6 +48,7 @@ struct field {
 };
 
 /* clang-format off */
+#define TABLE_OF(...) {__VA_ARGS__, {0}}
 #define FIELD_TYPE(value) _Generic((value), \
     const char *: FIELD_TEXT, char *: FIELD_TEXT, int64_t: FIELD_INTEGER, double: FIELD_NUMBER, \
     bool: FIELD_FLAG, unsigned: FIELD_ENUM, struct digest: FIELD_DIGEST, \

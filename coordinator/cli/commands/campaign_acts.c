@@ -3,77 +3,88 @@
 
 #include "coordinator/cli/act.h"
 #include "coordinator/cli/hints.h"
+#include "coordinator/schedule/job.h"
 
 static const struct act_rule rules[] = {
-    {"pause", "running", "paused"},
-    {"resume", "paused", "running"},
-    {"cancel", "running", "cancelled"},
-    {"cancel", "paused", "cancelled"},
-    {"retry", "running", "running"},
-    {"retry", "paused", "paused"},
-    {"retry", "cancelled", "running"},
-    {"adjust", "running", "running"},
-    {"adjust", "paused", "paused"},
-    {"adjust", "cancelled", "cancelled"},
+    {"pause", CAMPAIGN_RUNNING, CAMPAIGN_PAUSED},
+    {"resume", CAMPAIGN_PAUSED, CAMPAIGN_RUNNING},
+    {"cancel", CAMPAIGN_RUNNING, CAMPAIGN_CANCELLED},
+    {"cancel", CAMPAIGN_PAUSED, CAMPAIGN_CANCELLED},
+    {"retry", CAMPAIGN_RUNNING, CAMPAIGN_RUNNING},
+    {"retry", CAMPAIGN_PAUSED, CAMPAIGN_PAUSED},
+    {"retry", CAMPAIGN_CANCELLED, CAMPAIGN_RUNNING},
+    {"adjust", CAMPAIGN_RUNNING, CAMPAIGN_RUNNING},
+    {"adjust", CAMPAIGN_PAUSED, CAMPAIGN_PAUSED},
+    {"adjust", CAMPAIGN_CANCELLED, CAMPAIGN_CANCELLED},
     {0},
 };
 
-struct campaign {
+struct held_campaign {
     const char *name;
     int64_t id;
-    const char *state; /* After the act. */
+    enum campaign_status state; /* After the act. */
     int64_t priority;
     int64_t budget_ms; /* 0 for none. */
     int64_t spent_ms;
     bool was_cancelled;
 };
 
+static const struct field campaign_fields[] =
+    TABLE_OF(FIELD(held_campaign, id), FIELD(held_campaign, state, .names = campaign_status_names),
+             FIELD(held_campaign, priority), FIELD(held_campaign, budget_ms),
+             FIELD(held_campaign, spent_ms));
+
+struct retried {
+    int64_t records, jobs, need_new_campaign;
+};
+
+static const struct field retried_fields[] =
+    TABLE_OF(FIELD(retried, records), FIELD(retried, jobs), FIELD(retried, need_new_campaign));
+
 static int hold_campaign(struct act *act, const struct arguments *arguments, const char *name,
-                         struct campaign *campaign, struct error *err)
+                         struct held_campaign *campaign, struct error *err)
 {
     const char *operand = arguments->operands.items[0];
 
+    *campaign = (struct held_campaign){operand};
     if (act_open(act, arguments, err) < 0 ||
         store_do(act->store, err, SQL_CAMPAIGN_HOLD, P_TEXT(operand)) < 0)
         return -1;
 
-    json_auto_t *found = store_ask(act->store, err, SQL_CAMPAIGN_GET, P_TEXT(operand));
-    const json_t *row = json_array_get(found, 0);
-    if (found && !row)
-        hint_no_campaign(act->store, operand, err);
-    if (!row)
-        return -1;
-
-    const char *state = json_doc_text(row, "state");
-    *campaign = (struct campaign){operand,
-                                  json_doc_integer(row, "id", 0),
-                                  act_next_state(rules, name, state),
-                                  json_doc_integer(row, "priority", 0),
-                                  json_doc_integer(row, "budget_ms", 0),
-                                  json_doc_integer(row, "spent_ms", 0),
-                                  text_equal(state, "cancelled")};
-    if (campaign->state)
+    const int found = store_read(act->store, FIRST_ROW(NULL, campaign_fields, campaign), err,
+                                 SQL_CAMPAIGN_GET, P_TEXT(operand));
+    if (found <= 0)
+        return found < 0 ? -1 : hint_no_campaign(act->store, operand, err);
+    campaign->was_cancelled = campaign->state == CAMPAIGN_CANCELLED;
+    if (act_apply(rules, name, &campaign->state))
         return 0;
     return FAIL(err, "cannot %s campaign %s: it is %s", name, operand,
-                text_equal(state, "cancelled") ? "cancelled; `reprise retry` takes it up again"
-                : text_equal(state, "paused")
+                campaign->was_cancelled ? "cancelled; `reprise retry` takes it up again"
+                : campaign->state == CAMPAIGN_PAUSED
                     ? "paused already; `reprise resume` lets it go on"
                     : "not paused; `reprise status` says what it waits for");
 }
 
-static int commit(struct act *act, const struct campaign *campaign, const struct rows *more,
-                  struct error *err)
+static int commit(struct act *act, const struct held_campaign *campaign, struct error *err)
 {
-    batch_add(act->batch, SQL_CAMPAIGN_SET_STATE, P_INTEGER(campaign->id), P_TEXT(campaign->state));
-    if (act_commit(act, more, err) < 0)
-        return -1;
-    json_object_set_new(act->report, "state", json_string(campaign->state));
-    return 0;
+    batch_add(act->batch, SQL_CAMPAIGN_SET_STATE, P_INTEGER(campaign->id),
+              P_TEXT(campaign_status_names[campaign->state]));
+    return act_commit(act, err);
 }
 
-static void warn_of_budget(const struct campaign *campaign)
+/* `retried` may be NULL. */
+static bool print_json(const struct act *act, const struct held_campaign *campaign,
+                       const struct retried *retried)
 {
-    if (campaign->budget_ms > 0 && campaign->spent_ms >= campaign->budget_ms)
+    json_t *more = retried ? fields_to_json(retried_fields, retried) : json_object();
+
+    json_object_set_new(more, "state", json_string(campaign_status_names[campaign->state]));
+    return act_print_json_take(act, more);
+}
+
+static void warn_of_budget(const struct held_campaign *campaign)
+{
+    if (budget_is_spent(campaign->budget_ms, campaign->spent_ms))
         command_say("", "Its budget is spent; raise it with `reprise adjust %s --budget TIME`.",
                     campaign->name);
 }
@@ -82,17 +93,17 @@ static int change_state(const struct arguments *arguments, const char *name, con
                         struct error *err)
 {
     AUTO(act_close) struct act act = {0};
-    struct campaign campaign;
+    struct held_campaign campaign;
 
     if (hold_campaign(&act, arguments, name, &campaign, err) < 0)
         return -1;
     act_record(&act, name, campaign.name, NULL);
-    if (commit(&act, &campaign, NULL, err) < 0)
+    if (commit(&act, &campaign, err) < 0)
         return -1;
-    if (cli_print_json(arguments, act.report))
+    if (print_json(&act, &campaign, NULL))
         return EXIT_DONE;
     command_say("", "Campaign %s %s.", campaign.name, effect);
-    if (text_equal(campaign.state, "running"))
+    if (campaign.state == CAMPAIGN_RUNNING)
         warn_of_budget(&campaign);
     return EXIT_DONE;
 }
@@ -115,22 +126,22 @@ static int run_cancel(const struct arguments *arguments, struct error *err)
 static int run_retry(const struct arguments *arguments, struct error *err)
 {
     AUTO(act_close) struct act act = {0};
-    struct campaign campaign;
+    struct held_campaign campaign;
+    struct retried retried = {0};
 
     if (hold_campaign(&act, arguments, "retry", &campaign, err) < 0)
         return -1;
     act_record(&act, "retry", campaign.name, NULL);
-
-    const struct rows *counts = batch_add(act.batch, SQL_CAMPAIGN_RETRY, P_INTEGER(campaign.id),
-                                          P_INTEGER(CAMPAIGN_RERUNS_MAX));
-    if (commit(&act, &campaign, counts, err) < 0)
+    batch_read(act.batch, FIRST_ROW(NULL, retried_fields, &retried), SQL_CAMPAIGN_RETRY,
+               P_INTEGER(campaign.id), P_INTEGER(CAMPAIGN_RERUNS_MAX));
+    if (commit(&act, &campaign, err) < 0)
         return -1;
-    if (cli_print_json(arguments, act.report))
+    if (print_json(&act, &campaign, &retried))
         return EXIT_DONE;
 
-    const int64_t records = json_doc_integer(act.report, "records", 0);
-    const int64_t left = json_doc_integer(act.report, "need_new_campaign", 0);
-    const char *course = text_equal(campaign.state, "paused") ? "stays paused" : "goes on";
+    const int64_t records = retried.records;
+    const int64_t left = retried.need_new_campaign;
+    const char *course = campaign.state == CAMPAIGN_PAUSED ? "stays paused" : "goes on";
     if (records == 0 && campaign.was_cancelled)
         command_say("", "Campaign %s goes on with the jobs that were cancelled.", campaign.name);
     else
@@ -144,7 +155,7 @@ static int run_retry(const struct arguments *arguments, struct error *err)
     return EXIT_DONE;
 }
 
-static int read_adjustment(const struct arguments *arguments, struct campaign *campaign,
+static int read_adjustment(const struct arguments *arguments, struct held_campaign *campaign,
                            struct error *err)
 {
     if (text_equal(argument_text(arguments, "budget"), "none"))
@@ -158,7 +169,7 @@ static int read_adjustment(const struct arguments *arguments, struct campaign *c
 static int run_adjust(const struct arguments *arguments, struct error *err)
 {
     AUTO(act_close) struct act act = {0};
-    struct campaign campaign;
+    struct held_campaign campaign;
     char detail[128];
 
     if (!argument_text(arguments, "priority") && !argument_text(arguments, "budget"))
@@ -171,9 +182,9 @@ static int run_adjust(const struct arguments *arguments, struct error *err)
     act_record(&act, "adjust", campaign.name, detail);
     batch_add(act.batch, SQL_CAMPAIGN_ADJUST, P_INTEGER(campaign.id), P_INTEGER(campaign.priority),
               P_INTEGER(campaign.budget_ms));
-    if (commit(&act, &campaign, NULL, err) < 0)
+    if (commit(&act, &campaign, err) < 0)
         return -1;
-    if (cli_print_json(arguments, act.report))
+    if (print_json(&act, &campaign, NULL))
         return EXIT_DONE;
     command_say("", "Campaign %s has %s.", campaign.name, detail);
     warn_of_budget(&campaign);

@@ -14,7 +14,8 @@ static int take(void *context, const struct manifest *manifest, const struct lis
 }
 
 static int digest_file(const struct arguments *arguments, const char *path, json_t *report,
-                       json_t *left_out, struct input_progress *progress, struct error *err)
+                       struct input_faults *left_out, struct input_progress *progress,
+                       struct error *err)
 {
     json_auto_t *found = json_object();
     struct input_watch watch;
@@ -41,7 +42,7 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO(strings_free) struct strings paths = {0};
     json_auto_t *report = json_array();
-    json_auto_t *left_out = json_array();
+    AUTO(input_faults_free) struct input_faults left_out = {0};
     bool failed = false;
 
     if (input_files_list(arguments, &paths, err) < 0)
@@ -49,12 +50,12 @@ static int run(const struct arguments *arguments, struct error *err)
 
     struct input_progress progress = input_files_measure(&paths);
     EACH (path, paths) {
-        if (digest_file(arguments, *path, report, left_out, &progress, err) < 0) {
+        if (digest_file(arguments, *path, report, &left_out, &progress, err) < 0) {
             command_report(err);
             failed = true;
         }
     }
-    const int status = input_files_sum_up(left_out, (int64_t)json_array_size(report));
+    const int status = input_files_sum_up(&left_out, (int64_t)json_array_size(report));
     cli_print_json(arguments, report);
     return failed ? EXIT_FAILED : status;
 }

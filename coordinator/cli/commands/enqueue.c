@@ -1,7 +1,6 @@
 #include <stdio.h>
 
 #include "coordinator/admin/approval.h"
-#include "coordinator/cli/view/campaign_view.h"
 #include "coordinator/cli/watch.h"
 
 static int read_request(const struct arguments *arguments, struct campaign_request *request,
@@ -65,7 +64,7 @@ static int run(const struct arguments *arguments, struct error *err)
                   err) < 0)
             return -1;
     }
-    return campaign_view_show(arguments, catalog.store, request.name, wait, err);
+    return watch_show_campaign(arguments, catalog.store, request.name, wait, err);
 }
 
 const struct command enqueue_command = {

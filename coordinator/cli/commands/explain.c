@@ -1,98 +1,188 @@
 #include <inttypes.h>
+#include <string.h>
 
-#include "common/rerun/envelope.h"
 #include "coordinator/binding/differences.h"
 #include "coordinator/campaign/waiting.h"
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/explain_view.h"
 
-static json_t *describe_blocks(const struct plan *plan)
+static const struct field vouch_fields[] =
+    TABLE_OF(FIELD(vouch, statement), FIELD(vouch, vouched_by), FIELD(vouch, vouched_at),
+             FIELD(vouch, solution_digest));
+
+static const struct field campaign_fields[] = TABLE_OF(
+    FIELD(record_campaign, name), FIELD(record_campaign, target, .names = level_names),
+    FIELD(record_campaign, job_id), FIELD(record_campaign, job_state, .names = job_status_names),
+    FIELD(record_campaign, outcome, .names = record_outcome_names),
+    FIELD(record_campaign, held_up));
+
+static const struct field blockage_fields[] =
+    TABLE_OF(FIELD(blockage, reason), FIELD(blockage, cause), FIELD(blockage, remedy));
+
+static const struct field rerun_fields[] = TABLE_OF(
+    RERUN_FIELD(id), RERUN_FIELD(attempt_id), RERUN_FIELD(job_id), RERUN_FIELD(campaign),
+    RERUN_FIELD(worker), FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(slot),
+    RERUN_FIELD(device_name), FIELD_AS("host_hash", stored_rerun, witness.host),
+    FIELD_AS("device_hash", stored_rerun, witness.device),
+    RERUN_FIELD(binding, .names = binding_names), RERUN_FIELD(status),
+    RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason), RERUN_FIELD(trials),
+    RERUN_FIELD(measured_ns), RERUN_FIELD(low_ns), RERUN_FIELD(high_ns), RERUN_FIELD(counted),
+    RERUN_FIELD(valid), RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(lapsed_by),
+    RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason), RERUN_FIELD(stored_at),
+    RERUN_FIELD(environment), RERUN_FIELD(python), RERUN_FIELD(profile),
+    RERUN_FIELD(python_name, .unprinted = true), RERUN_FIELD(signing_key, .unprinted = true),
+    RERUN_FIELD(envelope, .unprinted = true));
+
+static const char *keep_clean(struct arena *arena, const char *text)
 {
-    json_t *blocks = json_array();
+    return text ? arena_take(arena, text_clean(text, strlen(text), "\n\t")) : NULL;
+}
+
+static void add_blocks(struct explanation *found, struct arena *arena)
+{
+    const struct plan *plan = found->plan;
 
     for (enum block block = 0; block < BLOCK_COUNT; block++) {
         /* Without a source, the only way to add a package is to vouch for it. */
         const bool must_vouch = block == BLOCK_NO_PACKAGE && plan->causes[BLOCK_NO_SOURCE];
-        AUTO_FREE char *remedy = plan_remedy(must_vouch ? BLOCK_NO_SOURCE : block,
-                                             digest_short(plan->record->digest).text);
 
         if (plan->causes[block])
-            json_array_append_new(
-                blocks, json_pack("{ss so ss}", "reason", block_names[block], "cause",
-                                  json_doc_clean_text(plan->causes[block]), "remedy", remedy));
+            *LIST_ADD(&found->blocked) = (struct blockage){
+                block_names[block], keep_clean(arena, plan->causes[block]),
+                arena_take(arena, plan_remedy(must_vouch ? BLOCK_NO_SOURCE : block,
+                                              digest_short(plan->record->digest).text))};
     }
-    return blocks;
+    arena_take(arena, found->blocked.items);
 }
 
-static enum verdict verdict_in(const json_t *rerun)
+static struct explained_rerun explain_rerun(const struct stored_rerun *stored,
+                                            const struct plan *plan, struct arena *arena)
 {
-    return (enum verdict)text_index(verdict_names, json_doc_text(rerun, "verdict"));
-}
-
-/* Adds what only the envelope holds. A damaged one must not hide the rest. */
-static void add_signed(json_t *rerun, const struct rows *envelopes, size_t row)
-{
-    AUTO(buffer_free) struct buffer envelope = {0};
-    AUTO(buffer_free) struct buffer statement = {0};
+    json_auto_t *ran = differences_environment(stored->environment, stored->python);
+    struct explained_rerun rerun = {
+        stored, stored->valid ? verdict_weight(stored->verdict) : WEIGHT_NOTHING,
+        arena_take_json(arena, differences_from_plan(plan, ran))};
     AUTO(rerun_free) struct rerun opened = {0};
-    struct public_key key = {0};
     struct error err;
 
-    rows_bytes(envelopes, row, "envelope", &envelope);
-    hex_decode(key.bytes, sizeof(key.bytes), rows_text(envelopes, row, "signing_key"));
-    if (envelope_open(envelope.data, envelope.size, &key, &statement, &err) < 0 ||
-        rerun_decode(statement.data, statement.size, &opened, &err) < 0)
-        json_object_set_new(rerun, "unreadable", json_doc_clean_text(err.text));
-    else
-        json_object_update_new(rerun,
-                               json_pack("{ss? sO?}", "message", opened.outcome.detail, "sandbox",
-                                         json_doc_at(opened.slot.document, "sandbox")));
-}
-
-static json_t *describe_reruns(const struct rows *rows, const struct rows *envelopes,
-                               const struct plan *plan)
-{
-    json_t *reruns = rows_to_json(rows);
-    size_t index;
-    json_t *rerun;
-
-    json_array_foreach (reruns, index, rerun) {
-        json_auto_t *ran = differences_environment(json_doc_at(rerun, "environment"),
-                                                   json_doc_at(rerun, "python"));
-
-        for (size_t row = 0; row < rows_count(envelopes); row++)
-            if (rows_integer(envelopes, row, "id") == json_doc_integer(rerun, "id", 0))
-                add_signed(rerun, envelopes, row);
-        json_object_set_new(rerun, "differences", differences_from_plan(plan, ran));
-        json_object_set_new(
-            rerun, "counts_as",
-            json_string(
-                weight_names[json_doc_flag(rerun, "valid") ? verdict_weight(verdict_in(rerun))
-                                                           : WEIGHT_NOTHING]));
+    /* A damaged envelope must not hide the rest. */
+    if (stored_rerun_open(stored, &opened, &err) < 0) {
+        rerun.unreadable = keep_clean(arena, err.text);
+    } else {
+        rerun.message = opened.outcome.detail ? arena_strdup(arena, opened.outcome.detail) : NULL;
+        rerun.sandbox = arena_take_json(arena, json_incref(opened.slot.sandbox));
+        rerun.gaps = opened.slot.sandbox_gaps;
     }
-    return reruns;
+    return rerun;
 }
 
-static json_t *make_report(struct store *store, const struct plan *plan, struct error *err)
+/* How the next rerun comes about. NULL for a blocked record, whose remedies say so. */
+static char *describe_way(const struct explanation *found)
 {
-    const struct record *record = plan->record;
-    AUTO_BATCH(batch);
-    const struct rows *vouches = batch_add(batch, SQL_RECORD_VOUCHES, P_TEXT(record->digest));
-    const struct rows *reruns = batch_add(batch, SQL_RECORD_RERUNS, P_TEXT(record->digest));
-    const struct rows *envelopes = batch_add(batch, SQL_RECORD_ENVELOPES, P_TEXT(record->digest));
-    const struct rows *campaigns = batch_add(batch, SQL_RECORD_CAMPAIGNS, P_TEXT(record->digest));
-    const struct rows *slot_rows = batch_add(batch, SQL_SLOTS_ONLINE);
+    const struct record *record = found->plan->record;
 
-    if (store_run(store, batch, err) < 0)
+    EACH (campaign, found->campaigns)
+        if (campaign->outcome == RECORD_OUTCOME_NONE)
+            return xasprintf("job %" PRId64 " of campaign %s is %s%s%s",
+                             campaign->job_id == NO_INTEGER ? 0 : campaign->job_id, campaign->name,
+                             job_status_names[campaign->job_state] ?: "gone",
+                             campaign->held_up ? ", and the campaign is " : "",
+                             campaign->held_up ?: "");
+    if (!found->plan->runnable)
         return NULL;
+    return xasprintf("reprise enqueue NAME --record %s%s", digest_short(record->digest).text,
+                     record->level == LEVEL_VERIFIED ? " --target replicated" : "");
+}
 
-    json_auto_t *slots = rows_to_json(slot_rows);
-    AUTO_FREE char *need = plan->runnable ? need_describe(&plan->need) : NULL;
-    AUTO_FREE char *waiting = plan->runnable ? waiting_reason(slots, &plan->need, NULL) : NULL;
+static void add_next(struct explanation *found, const struct standing *standing,
+                     struct arena *arena)
+{
+    if (standing->level >= LEVEL_VERIFIED && standing->level > found->plan->record->level) {
+        found->next =
+            arena_printf(arena, "its reruns suffice for %s, which a coordinator has yet to store",
+                         level_names[standing->level]);
+    } else if (standing->level == LEVEL_REPLICATED) {
+        found->next = "nothing: this is the highest level";
+    } else if (level_is_ruled_out(standing)) {
+        found->next =
+            arena_printf(arena,
+                         "nothing: no further rerun can outweigh %s; one that was at fault can "
+                         "be taken out with `reprise void`",
+                         standing->vetoes > 0 ? "a veto" : "two refutations");
+    } else {
+        found->next =
+            standing->level == LEVEL_VERIFIED
+                ? "a match from another worker, host and device makes it replicated"
+                : arena_printf(
+                      arena, "%s it verified%s",
+                      level_matches_wanted(standing) > 1 ? "two matches make" : "one match makes",
+                      standing->refuting ? ", and a second refutation rules that out" : "");
+        found->how = arena_take(arena, describe_way(found));
+    }
+}
+
+static int explain(struct catalog *catalog, struct explanation *found, struct error *err)
+{
+    const struct plan *plan = found->plan;
+    const struct param digest = P_TEXT(plan->record->digest);
+    struct arena *arena = &catalog->arena;
+    struct stored_reruns reruns = {0};
+    struct online_slots slots = {0};
+    struct history history = {0};
+    AUTO_BATCH(batch);
+
+    batch_read(batch, ALL_ROWS(arena, vouch_fields, &found->vouches), SQL_RECORD_VOUCHES, digest);
+    batch_read(batch, ALL_ROWS(arena, rerun_fields, &reruns), SQL_RECORD_RERUNS, digest);
+    batch_read(batch, ALL_ROWS(arena, campaign_fields, &found->campaigns), SQL_RECORD_CAMPAIGNS,
+               digest);
+    if (store_run(catalog->store, batch, err) < 0 ||
+        waiting_read_slots(catalog->store, arena, &slots, err) < 0)
+        return -1;
+    if (plan->runnable) {
+        found->need = arena_take(arena, need_describe(&plan->need));
+        found->waiting = arena_take(arena, waiting_reason(&slots, &plan->need, NULL));
+    }
+    EACH (rerun, reruns) {
+        *LIST_ADD(&found->reruns) = explain_rerun(rerun, plan, arena);
+        *LIST_ADD(&history.reruns) =
+            (struct evidence){rerun->verdict, rerun->valid, .witness = rerun->witness};
+    }
+    arena_take(arena, found->reruns.items);
+    arena_take(arena, history.reruns.items);
+
+    const struct standing standing = level_derive(&history);
+    add_next(found, &standing, arena);
+    add_blocks(found, arena);
+    return 0;
+}
+
+static json_t *reruns_to_json(const struct explanation *found)
+{
+    json_t *list = json_array();
+
+    EACH (rerun, found->reruns) {
+        json_t *entry = fields_to_json(rerun_fields, rerun->stored);
+
+        json_object_update_new(entry, rerun->unreadable
+                                          ? json_pack("{ss}", "unreadable", rerun->unreadable)
+                                          : json_pack("{ss? sO?}", "message", rerun->message,
+                                                      "sandbox", rerun->sandbox));
+        json_object_set(entry, "differences", rerun->differences);
+        json_object_set_new(entry, "counts_as", json_string(weight_names[rerun->weight]));
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+static json_t *to_json(const struct explanation *found)
+{
+    const struct plan *plan = found->plan;
+    const struct record *record = plan->record;
     json_t *report = record_summary(record);
+
     /* clang-format off */
-    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so}",
+    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so ss ss?}",
         "source_digest", record->source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
@@ -106,97 +196,32 @@ static json_t *make_report(struct store *store, const struct plan *plan, struct 
             "max_rtol", plan->tolerance.relative,
             "required_matched_ratio", plan->tolerance.matched_ratio),
         "runnable", plan->runnable,
-        "blocked", describe_blocks(plan),
-        "need", need,
-        "waiting", waiting,
-        "vouches", rows_to_json(vouches),
-        "reruns", describe_reruns(reruns, envelopes, plan),
-        "campaigns", rows_to_json(campaigns)));
+        "blocked", fields_list_to_json(blockage_fields, &found->blocked),
+        "need", found->need,
+        "waiting", found->waiting,
+        "vouches", fields_list_to_json(vouch_fields, &found->vouches),
+        "reruns", reruns_to_json(found),
+        "campaigns", fields_list_to_json(campaign_fields, &found->campaigns),
+        "next", found->next,
+        "how", found->how));
     /* clang-format on */
     return report;
-}
-
-static struct standing derive_standing(const json_t *reruns)
-{
-    struct history history = {0};
-    size_t index;
-    json_t *rerun;
-
-    json_array_foreach (reruns, index, rerun)
-        *LIST_ADD(&history.reruns) =
-            (struct evidence){verdict_in(rerun), json_doc_flag(rerun, "valid"),
-                              .witness = {json_doc_integer(rerun, "worker_id", 0),
-                                          json_doc_digest_at(rerun, "host_hash"),
-                                          json_doc_digest_at(rerun, "device_hash")}};
-
-    const struct standing standing = level_derive(&history);
-    free(history.reruns.items);
-    return standing;
-}
-
-/* How the next rerun comes about. Null for a blocked record, whose remedies say so. */
-static json_t *describe_way(const json_t *report, const struct record *record)
-{
-    size_t index;
-    json_t *campaign;
-
-    json_array_foreach (json_doc_at(report, "campaigns"), index, campaign)
-        if (!json_doc_text(campaign, "outcome"))
-            return json_sprintf(
-                "job %" PRId64 " of campaign %s is %s%s%s", json_doc_integer(campaign, "job_id", 0),
-                json_doc_text(campaign, "name"), json_doc_text_or(campaign, "job_state", "gone"),
-                json_doc_text(campaign, "held_up") ? ", and the campaign is " : "",
-                json_doc_text_or(campaign, "held_up", ""));
-    if (!json_doc_flag(report, "runnable"))
-        return json_null();
-    return json_sprintf("reprise enqueue NAME --record %s%s", digest_short(record->digest).text,
-                        record->level == LEVEL_VERIFIED ? " --target replicated" : "");
-}
-
-/* Adds "next", what would raise the level, and "how" unless no rerun can. */
-static void add_next(json_t *report, const struct record *record)
-{
-    const struct standing standing = derive_standing(json_doc_at(report, "reruns"));
-    const int wanted = standing.refuting - standing.confirming + 1;
-    json_t *how = json_null();
-    json_t *next;
-
-    if (standing.level >= LEVEL_VERIFIED && standing.level > record->level) {
-        next = json_sprintf("its reruns suffice for %s, which a coordinator has yet to store",
-                            level_names[standing.level]);
-    } else if (standing.level == LEVEL_REPLICATED) {
-        next = json_string("nothing: this is the highest level");
-    } else if (standing.vetoes > 0 || standing.refuting > 1) {
-        next = json_sprintf("nothing: no further rerun can outweigh %s; one that was at fault can "
-                            "be taken out with `reprise void`",
-                            standing.vetoes > 0 ? "a veto" : "two refutations");
-    } else {
-        next = standing.level == LEVEL_VERIFIED
-                   ? json_string("a match from another worker, host and device makes it replicated")
-                   : json_sprintf(
-                         "%s it verified%s", wanted > 1 ? "two matches make" : "one match makes",
-                         standing.refuting ? ", and a second refutation rules that out" : "");
-        how = describe_way(report, record);
-    }
-    json_object_set_new(report, "next", next);
-    json_object_set_new(report, "how", how);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO(catalog_close) struct catalog catalog = {0};
-    json_auto_t *report = NULL;
     struct record record;
     struct plan plan;
+    struct explanation found = {&plan};
 
     if (cli_open_catalog(arguments, &catalog, err) < 0 ||
         cli_find_record(&catalog, arguments->operands.items[0], &record, err) < 0 ||
-        plan_record(&catalog, &record, false, &plan, err) < 0 ||
-        !(report = make_report(catalog.store, &plan, err)))
+        plan_record(&catalog, &record, false, &plan, err) < 0 || explain(&catalog, &found, err) < 0)
         return -1;
-    add_next(report, &record);
-    if (!cli_print_json(arguments, report))
-        explain_view_print(report);
+    if (argument_flag(arguments, "json"))
+        return cli_print_take(to_json(&found));
+    explain_view_print(&found);
     return EXIT_DONE;
 }
 

@@ -10,6 +10,23 @@ enum {
     UNAVAILABLE_SHOWN_MAX = 20
 };
 
+struct missing_source {
+    const char *record, *name, *reason;
+};
+
+static const struct field missing_fields[] = TABLE_OF(
+    FIELD(missing_source, record), FIELD(missing_source, name), FIELD(missing_source, reason));
+
+struct sources_report {
+    int64_t fetched, stored_before, records_without_source;
+    LIST(struct missing_source) unavailable; /* With room for every record. */
+};
+
+static const struct field report_fields[] =
+    TABLE_OF(FIELD(sources_report, fetched), FIELD(sources_report, stored_before),
+             FIELD(sources_report, records_without_source),
+             FIELD_OF_LIST(sources_report, unavailable, missing_fields));
+
 static const struct option api_option[] = {
     {"api", "URL", "the API's base (default KI_API, else " API_DEFAULT_BASE ")"}, {0}};
 
@@ -32,21 +49,21 @@ static int run_export(const struct arguments *arguments, struct error *err)
     struct meter meter = {"Downloading the export"};
     AUTO_FREE char *path =
         store ? api_fetch_export(&api, folder, show_download, &meter, err) : NULL;
-    json_auto_t *report = import_report_start();
+    AUTO(import_report_free) struct import_report report = {0};
 
     meter_clear(&meter);
     if (!path)
         return -1;
     import_report_add(arguments, store, &(struct intake_source){path}, &(struct input_progress){0},
-                    report);
-    return import_report_finish(arguments, report);
+                      &report);
+    return import_report_finish(arguments, &report);
 }
 
 static int run_runs(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(api_close) struct api api = open_api(arguments);
-    json_auto_t *report = import_report_start();
+    AUTO(import_report_free) struct import_report report = {0};
 
     if (!store)
         return -1;
@@ -55,11 +72,11 @@ static int run_runs(const struct arguments *arguments, struct error *err)
 
         if (dossier)
             import_report_add(arguments, store, &(struct intake_source){*run, dossier},
-                            &(struct input_progress){0}, report);
+                              &(struct input_progress){0}, &report);
         else
-            import_report_refuse(*run, err, report);
+            import_report_refuse(*run, err, &report);
     }
-    return import_report_finish(arguments, report);
+    return import_report_finish(arguments, &report);
 }
 
 /* DIGITS/FILE under the folder. The record's own file name is only taken if it is a plain one. */
@@ -83,50 +100,46 @@ static int write_source(struct catalog *catalog, const struct record *record, co
 
 /* Each source is committed as it comes, so a second run asks only for the rest. */
 static int fetch_source(const struct arguments *arguments, struct catalog *catalog, struct api *api,
-                        const struct record *record, json_t *report, struct error *err)
+                        const struct record *record, struct sources_report *report,
+                        struct error *err)
 {
     AUTO(buffer_free) struct buffer content = {0};
     const char *folder = argument_text(arguments, "out");
 
     if (catalog_blob(catalog, record->source_digest, &content, err) == 0) {
-        json_doc_tally(report, "stored_before", 1);
+        report->stored_before++;
     } else if (err->code == ERROR_NOT_FOUND &&
                api_fetch_source(api, record->digest, record->source_digest, &content, err) == 0) {
         if (store_do(catalog->store, err, SQL_BLOB_ADD, P_TEXT(record->source_digest),
                      P_BYTES(content.data, content.size)) < 0)
             return -1;
-        json_doc_tally(report, "fetched", 1);
+        report->fetched++;
     } else if (err->code == ERROR_NOT_FOUND) {
-        json_array_append_new(json_doc_at(report, "unavailable"),
-                              json_pack("{ss ss so}", "record", record->digest, "name",
-                                        record->name, "reason", json_doc_clean_text(err->text)));
+        report->unavailable.items[report->unavailable.count++] = (struct missing_source){
+            record->digest, record->name,
+            arena_take(&catalog->arena, text_clean(err->text, strlen(err->text), "\n\t"))};
         return 0;
     } else {
         return FAIL_WRAP(err, "stopped after %s new sources, which are kept",
-                         text_count(json_doc_integer(report, "fetched", 0)).text);
+                         text_count(report->fetched).text);
     }
     return folder ? write_source(catalog, record, folder, &content, err) : 0;
 }
 
-static void print_sources(const json_t *report)
+static void print_sources(const struct sources_report *report)
 {
-    const json_t *unavailable = json_doc_at(report, "unavailable");
-    const int64_t count = (int64_t)json_array_size(unavailable);
+    const int64_t count = (int64_t)report->unavailable.count;
 
-    for (int64_t i = 0; i < count && i < UNAVAILABLE_SHOWN_MAX; i++) {
-        const json_t *entry = json_array_get(unavailable, (size_t)i);
-
-        command_print("%s: %s\n", json_doc_text(entry, "name"), json_doc_text(entry, "reason"));
-    }
+    for (int64_t i = 0; i < count && i < UNAVAILABLE_SHOWN_MAX; i++)
+        command_print("%s: %s\n", report->unavailable.items[i].name,
+                      report->unavailable.items[i].reason);
     if (count > UNAVAILABLE_SHOWN_MAX)
         command_print("… and %s more, which --json lists.\n",
                       text_count(count - UNAVAILABLE_SHOWN_MAX).text);
     command_print("Sources: %s fetched, %s stored before, %s unavailable. Records without a "
                   "published source: %s.\n",
-                  text_count(json_doc_integer(report, "fetched", 0)).text,
-                  text_count(json_doc_integer(report, "stored_before", 0)).text,
-                  text_count(count).text,
-                  text_count(json_doc_integer(report, "records_without_source", 0)).text);
+                  text_count(report->fetched).text, text_count(report->stored_before).text,
+                  text_count(count).text, text_count(report->records_without_source).text);
 }
 
 static int run_sources(const struct arguments *arguments, struct error *err)
@@ -136,27 +149,30 @@ static int run_sources(const struct arguments *arguments, struct error *err)
     AUTO(api_close) struct api api = open_api(arguments);
     AUTO(meter_clear) struct meter meter = {"Fetching sources"};
     json_auto_t *seen = json_object();
-    json_auto_t *report = json_pack("{si si si s[]}", "fetched", 0, "stored_before", 0,
-                                    "records_without_source", 0, "unavailable");
+    struct sources_report report = {0};
 
     if (cli_open_catalog(arguments, &catalog, err) < 0 ||
         cli_select(arguments, &catalog, &records, err) < 0)
         return -1;
     if (records.count == 0)
         return FAIL(err, "no record matches the selection");
+    report.unavailable.items =
+        arena_calloc(&catalog.arena, records.count, sizeof(struct missing_source));
     EACH (record, records) {
-        json_doc_tally(report, "records_without_source", !record->source_digest);
+        report.records_without_source += !record->source_digest;
         if (!record->source_digest || json_object_get(seen, record->source_digest))
             continue;
         json_object_set_new(seen, record->source_digest, json_true());
         meter_show(&meter, record - records.items, (int64_t)records.count);
-        if (fetch_source(arguments, &catalog, &api, record, report, err) < 0)
+        if (fetch_source(arguments, &catalog, &api, record, &report, err) < 0)
             return -1;
     }
     meter_clear(&meter);
-    if (!cli_print_json(arguments, report))
-        print_sources(report);
-    return json_array_size(json_doc_at(report, "unavailable")) > 0 ? EXIT_FAILED : EXIT_DONE;
+    if (argument_flag(arguments, "json"))
+        cli_print_take(fields_to_json(report_fields, &report));
+    else
+        print_sources(&report);
+    return report.unavailable.count > 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
 const struct command fetch_export_command = {

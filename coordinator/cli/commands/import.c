@@ -1,18 +1,17 @@
 #include "coordinator/cli/import_report.h"
 
 /* After a folder's lines, the refusals have long scrolled away. */
-static void sum_up(const json_t *report, size_t files, bool skips)
+static void sum_up(const struct import_report *report, size_t files, bool skips)
 {
-    const int64_t refused = (int64_t)json_array_size(json_doc_at(report, "refused"));
-    const int64_t records = json_doc_integer(report, "records", 0);
+    const int64_t refused = (int64_t)report->refused.count;
+    const int64_t records = report->counts.records;
 
     command_say("", "In all, from %s files: %s record%s (%s new).", text_count((int64_t)files).text,
                 text_count(records).text, text_plural(records),
-                text_count(json_doc_integer(report, "new_records", 0)).text);
+                text_count(report->counts.new_records).text);
     if (refused > 0)
         command_say("", "Refused: %s file%s, such as %s.%s", text_count(refused).text,
-                    text_plural(refused),
-                    json_doc_text(json_array_get(json_doc_at(report, "refused"), 0), "name"),
+                    text_plural(refused), report->refused.items->name,
                     skips ? "" : " --skip-invalid takes what is valid in a file.");
 }
 
@@ -20,17 +19,17 @@ static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(strings_free) struct strings paths = {0};
-    json_auto_t *report = import_report_start();
+    AUTO(import_report_free) struct import_report report = {0};
 
     if (!store || input_files_list(arguments, &paths, err) < 0)
         return -1;
 
     struct input_progress progress = input_files_measure(&paths);
     EACH (path, paths)
-        import_report_add(arguments, store, &(struct intake_source){*path}, &progress, report);
+        import_report_add(arguments, store, &(struct intake_source){*path}, &progress, &report);
     if (paths.count > 1 && !argument_flag(arguments, "json"))
-        sum_up(report, paths.count, argument_flag(arguments, "skip-invalid"));
-    return import_report_finish(arguments, report);
+        sum_up(&report, paths.count, argument_flag(arguments, "skip-invalid"));
+    return import_report_finish(arguments, &report);
 }
 
 const struct command import_command = {

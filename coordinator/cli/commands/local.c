@@ -2,32 +2,62 @@
 
 #include "coordinator/cli/cli.h"
 #include "coordinator/local/local.h"
+#include "coordinator/local/postgres.h"
+#include "coordinator/local/service.h"
+#include "coordinator/local/workers.h"
 
 static const struct option folder_option[] = {
     {"dir", "D", "its folder (default REPRISE_LOCAL_DIR, else ~/.local/state/reprise/local)"}, {0}};
 
-static void print_process(struct table *table, const char *name, const json_t *pid)
+static json_t *pid_to_json(pid_t pid)
 {
+    return pid ? json_integer(pid) : json_null();
+}
+
+static json_t *status_to_json(const struct local *local)
+{
+    const int count = workers_count(local);
+    json_t *workers = json_array();
+    json_t *pids = json_array();
+
+    for (int i = 0; i < count; i++) {
+        const pid_t pid = service_pid(local->folder, workers_name(i).text);
+
+        if (pid)
+            json_array_append_new(pids, json_integer(pid));
+        json_array_append_new(
+            workers, json_pack("{ss so}", "name", workers_name(i).text, "pid", pid_to_json(pid)));
+    }
+    return json_pack("{so so so so so}", "dir", json_doc_clean_text(local->folder), "postgres_pid",
+                     pid_to_json(service_pid(local->folder, POSTGRES_SERVICE)), "coordinator_pid",
+                     pid_to_json(service_pid(local->folder, COORDINATOR_SERVICE)), "worker_pids",
+                     pids, "workers", workers);
+}
+
+static void print_process(struct table *table, const struct local *local, const char *name)
+{
+    const pid_t pid = service_pid(local->folder, name);
+
     table_cell(table, "%s", name);
-    table_cell(table, "%s", json_is_number(pid) ? "running" : "stopped");
-    table_cell(table, "%.0lld", json_integer_value(pid));
+    table_cell(table, "%s", pid ? "running" : "stopped");
+    table_cell(table, "%.0d", pid);
 }
 
 static void print_status(const struct arguments *arguments, const struct local *local)
 {
-    json_auto_t *status = local_status(local);
+    const int workers = workers_count(local);
     struct table table;
-    size_t index;
-    json_t *worker;
 
-    if (cli_print_json(arguments, status))
+    if (argument_flag(arguments, "json")) {
+        cli_print_take(status_to_json(local));
         return;
+    }
     command_print("Folder: %s\n", local->folder);
     table_start(&table, "PROCESS|STATE|>PID");
-    print_process(&table, "postgres", json_doc_at(status, "postgres_pid"));
-    print_process(&table, "coordinator", json_doc_at(status, "coordinator_pid"));
-    json_array_foreach (json_doc_at(status, "workers"), index, worker)
-        print_process(&table, json_doc_text(worker, "name"), json_doc_at(worker, "pid"));
+    print_process(&table, local, POSTGRES_SERVICE);
+    print_process(&table, local, COORDINATOR_SERVICE);
+    for (int i = 0; i < workers; i++)
+        print_process(&table, local, workers_name(i).text);
     table_finish(&table);
 }
 
@@ -57,7 +87,7 @@ static int run_down(const struct arguments *arguments, struct error *err)
         local_down(&local, err) < 0)
         return -1;
 
-    json_auto_t *status = local_status(&local);
+    json_auto_t *status = status_to_json(&local);
     if (!cli_print_json(arguments, status))
         command_print("Nothing runs in %s now. Its data is kept.\n", local.folder);
     return EXIT_DONE;

@@ -2,6 +2,44 @@
 #include <string.h>
 
 #include "coordinator/cli/follow.h"
+#include "coordinator/store/states.h"
+
+struct log_event {
+    int64_t attempt_id, trial, case_index;
+    const char *phase, *status;
+    double latency_ns;
+};
+
+static const struct field event_fields[] =
+    TABLE_OF(FIELD(log_event, attempt_id, .unprinted = true), FIELD(log_event, phase),
+             FIELD(log_event, trial), FIELD_AS("case", log_event, case_index),
+             FIELD(log_event, status), FIELD(log_event, latency_ns));
+
+struct log_attempt {
+    int64_t id, slot;
+    enum attempt_status state;
+    const char *worker, *outcome, *detail, *leased_at, *log;
+    LIST(struct log_event) progress;
+};
+
+static const struct field attempt_fields[] =
+    TABLE_OF(FIELD(log_attempt, id), FIELD(log_attempt, worker), FIELD(log_attempt, slot),
+             FIELD(log_attempt, state, .names = attempt_status_names), FIELD(log_attempt, outcome),
+             FIELD(log_attempt, detail), FIELD(log_attempt, leased_at),
+             FIELD_OF_LIST(log_attempt, progress, event_fields), FIELD(log_attempt, log));
+
+struct log_job {
+    int64_t id, records, faults, follows_job_id;
+    enum job_status state;
+    const char *campaign, *hardware, *profile, *problem_digest, *solution_digest;
+    LIST(struct log_attempt) attempts;
+};
+
+static const struct field job_fields[] = TABLE_OF(
+    FIELD(log_job, id), FIELD(log_job, campaign), FIELD(log_job, state, .names = job_status_names),
+    FIELD(log_job, hardware), FIELD(log_job, profile), FIELD(log_job, problem_digest),
+    FIELD(log_job, solution_digest), FIELD(log_job, records), FIELD(log_job, faults),
+    FIELD(log_job, follows_job_id), FIELD_OF_LIST(log_job, attempts, attempt_fields));
 
 /* How much of an attempt has been printed. */
 struct place {
@@ -15,31 +53,29 @@ struct log_reader {
     int64_t id;
     bool follows;
     bool prints;
-    json_t *job; /* As last read. */
+    bool has_looked;
+    struct arena arena;
+    struct log_job job; /* As last read. */
     LIST(struct place) places;
 };
 
 static void reader_free(struct log_reader *reader)
 {
-    json_decref(reader->job);
+    arena_clear(&reader->arena);
     free(reader->places.items);
 }
 
-static void print_event(const json_t *event)
+static void print_event(const struct log_event *event)
 {
-    const char *phase = json_doc_text(event, "phase");
-    const int64_t trial = json_doc_integer(event, "trial", 0);
-
-    if (text_equal(phase, "case"))
-        command_print("  trial %" PRId64 ", case %" PRId64 ": %s %s\n", trial,
-                      json_doc_integer(event, "case", 0),
-                      json_doc_text_or(event, "status", "ended"),
-                      cli_latency(event, "latency_ns").text);
-    else if (trial > 0)
-        command_print("  trial %" PRId64 " %s\n", trial,
-                      text_equal(phase, "trial") ? "ended" : phase);
+    if (text_equal(event->phase, "case"))
+        command_print("  trial %" PRId64 ", case %" PRId64 ": %s %s\n", event->trial,
+                      event->case_index, event->status ?: "ended",
+                      cli_latency(event->latency_ns).text);
+    else if (event->trial > 0)
+        command_print("  trial %" PRId64 " %s\n", event->trial,
+                      text_equal(event->phase, "trial") ? "ended" : event->phase);
     else
-        command_print("  %s\n", phase);
+        command_print("  %s\n", event->phase);
 }
 
 /* While more may come, an unfinished line is held back: it may end within a character. */
@@ -54,65 +90,79 @@ static void print_log(const char *log, bool whole, struct place *place)
     place->log_bytes += size;
 }
 
-static void print_news(const json_t *attempt, bool follows, struct place *place)
+static void print_news(const struct log_attempt *attempt, bool follows, struct place *place)
 {
-    const json_t *events = json_doc_at(attempt, "progress");
-    const char *outcome = json_doc_text(attempt, "outcome");
-    const char *detail = json_doc_text(attempt, "detail");
-    AUTO_FREE char *state = xasprintf("%s%s%s", outcome ? outcome : json_doc_text(attempt, "state"),
-                                      detail ? ": " : "", detail ? detail : "");
+    const char *outcome = attempt->outcome;
+    AUTO_FREE char *state = xasprintf("%s%s%s", outcome ?: attempt_status_names[attempt->state],
+                                      attempt->detail ? ": " : "", attempt->detail ?: "");
 
     if (!place->begun)
-        command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %.19sZ: %s\n",
-                      json_doc_integer(attempt, "id", 0), json_doc_text(attempt, "worker"),
-                      json_doc_integer(attempt, "slot", 0), json_doc_text(attempt, "leased_at"),
-                      state);
-    for (; place->events < json_array_size(events); place->events++)
-        print_event(json_array_get(events, place->events));
-    print_log(json_doc_text(attempt, "log"), outcome || !follows, place);
+        command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %.19sZ: %s\n", attempt->id,
+                      attempt->worker, attempt->slot, attempt->leased_at, state);
+    for (; place->events < attempt->progress.count; place->events++)
+        print_event(&attempt->progress.items[place->events]);
+    print_log(attempt->log, outcome || !follows, place);
     if (outcome && place->begun && !place->ended)
-        command_print("Attempt %" PRId64 " ended: %s\n", json_doc_integer(attempt, "id", 0), state);
+        command_print("Attempt %" PRId64 " ended: %s\n", attempt->id, state);
     place->begun = true;
     place->ended = outcome != NULL;
 }
 
-static void print_state(const json_t *job)
+static void print_state(const struct log_job *job)
 {
-    command_say("", "Job %" PRId64 " of campaign %s is %s.", json_doc_integer(job, "id", 0),
-                json_doc_text(job, "campaign"), json_doc_text(job, "state"));
+    command_say("", "Job %" PRId64 " of campaign %s is %s.", job->id, job->campaign,
+                job_status_names[job->state]);
+}
+
+/* In this order, so that what has ended is read whole. */
+static int read_job(struct log_reader *reader, struct store *store, struct error *err)
+{
+    const struct param id = P_INTEGER(reader->id);
+    struct arena *arena = &reader->arena;
+    struct log_job *job = &reader->job;
+    LIST(struct log_event) events = {0};
+    AUTO_BATCH(batch);
+
+    arena_clear(arena);
+    const struct rows *found =
+        batch_read(batch, FIRST_ROW(arena, job_fields, job), SQL_JOB_GET, id);
+    batch_read(batch, ALL_ROWS(arena, attempt_fields, &job->attempts), SQL_JOB_ATTEMPTS, id);
+    batch_read(batch, ALL_ROWS(arena, event_fields, &events), SQL_JOB_PROGRESS, id);
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    if (rows_count(found) == 0)
+        return FAIL_AS(err, ERROR_NOT_FOUND,
+                       "there is no job %" PRId64
+                       "; `reprise explain RECORD` names a record's jobs",
+                       reader->id);
+    EACH (attempt, job->attempts)
+        EACH (event, events)
+            if (event->attempt_id == attempt->id && attempt->progress.count++ == 0)
+                attempt->progress.items = event;
+    return 0;
 }
 
 static int look(void *context, struct store *store, struct error *err)
 {
     struct log_reader *reader = context;
-    json_auto_t *jobs = store_ask(store, err, SQL_JOB_GET, P_INTEGER(reader->id));
-    json_t *job = json_array_get(jobs, 0);
-    size_t index;
-    json_t *attempt;
+    const struct log_job *job = &reader->job;
 
-    if (jobs && !job)
-        return FAIL_AS(err, ERROR_NOT_FOUND,
-                       "there is no job %" PRId64
-                       "; `reprise explain RECORD` names a record's jobs",
-                       reader->id);
-    if (!job ||
-        json_object_set_new(job, "attempts",
-                            store_ask(store, err, SQL_JOB_ATTEMPTS, P_INTEGER(reader->id))) < 0)
+    if (read_job(reader, store, err) < 0)
         return -1;
 
-    const char *state = json_doc_text(job, "state");
-    const bool goes_on = text_equal(state, "queued") || text_equal(state, "leased");
-    if (reader->prints && !reader->job)
+    const bool goes_on = job->state == JOB_IS_QUEUED || job->state == JOB_IS_LEASED;
+    if (!reader->prints)
+        return goes_on;
+    if (!reader->has_looked)
         print_state(job);
-    json_array_foreach (reader->prints ? json_doc_at(job, "attempts") : NULL, index, attempt) {
-        if (index == reader->places.count)
+    for (size_t i = 0; i < job->attempts.count; i++) {
+        if (i == reader->places.count)
             (void)LIST_ADD(&reader->places);
-        print_news(attempt, reader->follows, &reader->places.items[index]);
+        print_news(&job->attempts.items[i], reader->follows, &reader->places.items[i]);
     }
-    if (reader->prints && reader->job && !goes_on)
+    if (reader->has_looked && !goes_on)
         print_state(job);
-    json_decref(reader->job);
-    reader->job = json_incref(job);
+    reader->has_looked = true;
     return goes_on;
 }
 
@@ -136,8 +186,7 @@ static int run(const struct arguments *arguments, struct error *err)
     if (!store || (reader.follows ? follow(arguments, &store, &follower, err)
                                   : look(&reader, store, err)) < 0)
         return -1;
-    cli_print_json(arguments, reader.job);
-    return EXIT_DONE;
+    return reader.prints ? EXIT_DONE : cli_print_take(fields_to_json(job_fields, &reader.job));
 }
 
 const struct command logs_command = {

@@ -23,13 +23,13 @@ static int check_destination(const char *path, struct error *err)
     return 0;
 }
 
-static void print_summary(const struct arguments *arguments, const json_t *content,
+static void print_summary(const struct arguments *arguments, const struct campaign *campaign,
                           const char *path, size_t bytes)
 {
-    const int64_t records = json_doc_integer(content, "campaign.records", 0);
-    json_auto_t *summary = json_pack(
-        "{ss so sI sI}", "campaign", json_doc_text(content, "campaign.name"), "file",
-        json_doc_clean_text(path), "records", (json_int_t)records, "bytes", (json_int_t)bytes);
+    const int64_t records = campaign->records;
+    json_auto_t *summary =
+        json_pack("{ss so sI sI}", "campaign", campaign->name, "file", json_doc_clean_text(path),
+                  "records", (json_int_t)records, "bytes", (json_int_t)bytes);
 
     if (!cli_print_json(arguments, summary))
         command_print("Wrote %s (%s record%s, %s kB). Open it in a browser.\n", path,
@@ -39,29 +39,30 @@ static void print_summary(const struct arguments *arguments, const json_t *conte
 
 static int run(const struct arguments *arguments, struct error *err)
 {
-    const char *campaign = arguments->operands.items[0];
+    const char *name = arguments->operands.items[0];
     const char *out = argument_text(arguments, "out");
-    AUTO_FREE char *path = out ? xstrdup(out) : xasprintf("%s.html", campaign);
+    AUTO_FREE char *path = out ? xstrdup(out) : xasprintf("%s.html", name);
     const bool piped = text_equal(out, "-");
     AUTO(catalog_close) struct catalog catalog = {0};
     AUTO(buffer_free) struct buffer page = {0};
     json_auto_t *content = NULL;
+    struct campaign campaign = {0};
 
     if (piped && argument_flag(arguments, "json"))
         return FAIL_AS(err, ERROR_USAGE, "--json and --out - both want standard output");
     if ((!piped && check_destination(path, err) < 0) ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
-        cli_check_campaign(catalog.store, campaign, err) < 0 ||
-        !(content = content_read(&catalog, campaign, err)))
+        cli_check_campaign(catalog.store, name, err) < 0 ||
+        !(content = content_read(&catalog, name, &campaign, err)))
         return -1;
-    html_write(content, &page);
+    html_write(&campaign, content, &page);
     if (piped) {
         fputs(page.data, stdout);
         return EXIT_DONE;
     }
     if (file_replace(path, page.data, page.size, 0666, err) < 0)
         return -1;
-    print_summary(arguments, content, path, page.size);
+    print_summary(arguments, &campaign, path, page.size);
     return EXIT_DONE;
 }
 

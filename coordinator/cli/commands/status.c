@@ -1,87 +1,17 @@
-#include "coordinator/campaign/forecast.h"
-#include "coordinator/campaign/snapshot.h"
 #include "coordinator/cli/view/campaign_view.h"
 #include "coordinator/cli/watch.h"
 
-static void add_span(struct table *table, const json_t *row, const char *path)
-{
-    const double seconds = json_doc_number(row, path, 0);
-
-    table_cell(table, "%s", seconds > 0 ? text_span((int64_t)(seconds * 1000)).text : "-");
-}
-
-static void print_campaigns(const json_t *campaigns)
-{
-    static const char *const counts[] = {"records", "at_target", "disputed", "blocked", "pending"};
-    static const char *const held_up[] = {"paused", "stalled", "out_of_budget", NULL};
-    struct table table;
-    size_t index;
-    json_t *row;
-
-    if (json_array_size(campaigns) == 0)
-        command_say("", "There is no campaign yet; `reprise enqueue NAME` starts one.");
-    table_start(&table,
-                "CAMPAIGN|STATE|~TARGET|>RECORDS|>AT TARGET|>DISPUTED|>BLOCKED|>PENDING|>SPENT");
-    json_array_foreach (campaigns, index, row) {
-        const char *state = snapshot_state(row);
-
-        table_cell(&table, "%s", json_doc_text(row, "name"));
-        table_cell(&table, "%s", state);
-        if (text_index(held_up, state) >= 0)
-            table_tone(&table, TONE_WARNING);
-        table_cell(&table, "%s", json_doc_text(row, "target"));
-        for (size_t i = 0; i < COUNT_OF(counts); i++)
-            table_cell(&table, "%s", text_count(json_doc_integer(row, counts[i], 0)).text);
-        add_span(&table, row, "spent_seconds");
-    }
-    table_finish(&table);
-}
-
-static void print_estimates(const json_t *campaigns)
-{
-    const char *gap = "\n";
-    size_t index;
-    json_t *row;
-
-    json_array_foreach (campaigns, index, row) {
-        AUTO(buffer_free) struct buffer text = {0};
-
-        forecast_describe(json_doc_at(row, "estimate"), &text);
-        if (text.size == 0)
-            continue;
-        command_print("%s", gap);
-        command_say("", "Campaign %s. %s", json_doc_text(row, "name"), text.data);
-        gap = "";
-    }
-}
-
 static int list(const struct arguments *arguments, struct store *store, struct error *err)
 {
-    json_auto_t *leader = store_ask(store, err, SQL_LEADER_STATUS);
-    json_auto_t *slots = leader ? store_ask(store, err, SQL_SLOTS_ONLINE) : NULL;
-    json_auto_t *campaigns = slots ? store_ask(store, err, SQL_CAMPAIGNS_LIST, P_TEXT(NULL)) : NULL;
-    const bool leading = json_doc_flag(json_array_get(leader, 0), "leading");
-    size_t index;
-    json_t *row;
+    AUTO(arena_clear) struct arena arena = {0};
+    struct campaigns campaigns = {0};
+    bool leading = false;
 
-    if (!campaigns)
+    if (snapshot_read_all(store, &arena, &campaigns, &leading, err) < 0)
         return -1;
-    json_array_foreach (campaigns, index, row) {
-        if (json_object_set_new(row, "estimate",
-                                forecast_of_campaign(store, row, leading, slots, err)) < 0 ||
-            snapshot_add_ruled_out(store, row, err) < 0)
-            return -1;
-        json_object_del(row, "lanes");
-    }
-
-    json_auto_t *report =
-        json_pack("{sb sO}", "coordinator_leading", leading, "campaigns", campaigns);
-    if (cli_print_json(arguments, report))
-        return EXIT_DONE;
-    print_campaigns(campaigns);
-    print_estimates(campaigns);
-    if (!leading)
-        command_say("", "No coordinator leads; start reprise-coordinator.");
+    if (argument_flag(arguments, "json"))
+        return cli_print_take(campaign_view_json_of_all(&campaigns, leading));
+    campaign_view_print_all(&campaigns, leading);
     return EXIT_DONE;
 }
 
@@ -99,7 +29,7 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     if (!store || (watching && watch(arguments, &store, &request, err) < 0))
         return -1;
-    return name ? campaign_view_show(arguments, store, name, watching, err)
+    return name ? watch_show_campaign(arguments, store, name, watching, err)
                 : list(arguments, store, err);
 }
 

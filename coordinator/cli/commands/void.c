@@ -1,48 +1,58 @@
 #include <inttypes.h>
 
 #include "coordinator/cli/act.h"
+#include "coordinator/store/stored_rerun.h"
 
-static int void_rerun(struct act *act, int64_t id, struct error *err)
+static const struct field rerun_fields[] =
+    TABLE_OF(RERUN_FIELD(run_digest), RERUN_FIELD(verdict, .names = verdict_names),
+             RERUN_FIELD(lapsed_by), RERUN_FIELD(lapse_reason));
+
+static const struct field record_fields[] = TABLE_OF(
+    FIELD_AS("run_digest", record, digest), FIELD(record, name),
+    FIELD_AS("evidence_level", record, level, .names = level_names), FIELD(record, disputed));
+
+/* Reads the rerun as it was, and its record as it then is. */
+static int void_rerun(struct act *act, struct stored_rerun *rerun, struct record *record,
+                      struct error *err)
 {
-    json_auto_t *found = store_ask(act->store, err, SQL_RERUN_TO_VOID, P_INTEGER(id));
-    const json_t *rerun = json_array_get(found, 0);
-    char subject[24];
+    const int64_t id = rerun->id;
+    const int found = store_read(act->store, FIRST_ROW(&act->arena, rerun_fields, rerun), err,
+                                 SQL_RERUN_TO_VOID, P_INTEGER(id));
 
-    if (!found)
+    if (found < 0)
         return -1;
-    if (!rerun)
+    if (found == 0)
         return FAIL(err, "there is no rerun %" PRId64 "; `reprise explain RECORD` lists a record's",
                     id);
-    if (json_doc_text(rerun, "actor"))
-        return FAIL(err, "rerun %" PRId64 " was voided already, by %s: %s", id,
-                    json_doc_text(rerun, "actor"), json_doc_text_or(rerun, "reason", ""));
-    TEXT_FORMAT(subject, "%" PRId64, id);
-    act_record(act, "void", subject, json_doc_text(rerun, "verdict"));
+    if (rerun->lapsed_by)
+        return FAIL(err, "rerun %" PRId64 " was voided already, by %s: %s", id, rerun->lapsed_by,
+                    rerun->lapse_reason ?: "");
+    act_record(act, "void", arena_printf(&act->arena, "%" PRId64, id),
+               verdict_names[rerun->verdict]);
     batch_add(act->batch, SQL_RERUN_VOID, P_INTEGER(id));
-    return act_commit(
-        act, batch_add(act->batch, SQL_RECORD_STANDING, P_TEXT(json_doc_text(rerun, "run_digest"))),
-        err);
+    batch_read(act->batch, FIRST_ROW(&act->arena, record_fields, record), SQL_RECORD_STANDING,
+               P_TEXT(rerun->run_digest));
+    return act_commit(act, err);
 }
 
 static int run(const struct arguments *arguments, struct error *err)
 {
     AUTO(act_close) struct act act = {0};
-    int64_t id;
+    struct stored_rerun rerun = {0};
+    struct record record = {0};
 
-    if (!text_to_integer(arguments->operands.items[0], &id))
+    if (!text_to_integer(arguments->operands.items[0], &rerun.id))
         return FAIL_AS(err, ERROR_USAGE, "a RERUN is a number, which `reprise explain` shows");
     if (!argument_text(arguments, "reason"))
         return FAIL_AS(err, ERROR_USAGE, "missing --reason TEXT: a void must say why");
-    if (act_open(&act, arguments, err) < 0 || void_rerun(&act, id, err) < 0)
+    if (act_open(&act, arguments, err) < 0 || void_rerun(&act, &rerun, &record, err) < 0)
         return -1;
-    if (cli_print_json(arguments, act.report))
+    if (act_print_json_take(&act, fields_to_json(record_fields, &record)))
         return EXIT_DONE;
-
-    const char *verdict = json_doc_text(act.report, "detail");
-    command_print("Voided rerun %" PRId64 " (%s). Record %s is now %s%s.\n", id, verdict,
-                  json_doc_text(act.report, "name"), json_doc_text(act.report, "evidence_level"),
-                  json_doc_flag(act.report, "disputed") ? ", and disputed" : "");
-    if (verdict_weight((enum verdict)text_index(verdict_names, verdict)) >= WEIGHT_REFUTING)
+    command_print("Voided rerun %" PRId64 " (%s). Record %s is now %s%s.\n", rerun.id,
+                  verdict_names[rerun.verdict], record.name, level_names[record.level],
+                  record.disputed ? ", and disputed" : "");
+    if (verdict_weight(rerun.verdict) >= WEIGHT_REFUTING)
         command_print("The coordinator raises it if the other reruns now suffice.\n");
     return EXIT_DONE;
 }

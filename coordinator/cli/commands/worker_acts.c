@@ -5,51 +5,57 @@
 #include "proto/link.h"
 
 static const struct act_rule rules[] = {
-    {"drain", "approved", "draining"},
-    {"resume", "draining", "approved"},
-    {"rotate", "approved", "approved"},
-    {"rotate", "draining", "draining"},
-    {"retire", "approved", "retired"},
-    {"retire", "draining", "retired"},
-    {"revoke", "approved", "revoked"},
-    {"revoke", "draining", "revoked"},
-    {"revoke", "retired", "revoked"},
-    {"resume", "approved", "approved"},
+    {"drain", WORKER_APPROVED, WORKER_DRAINING},
+    {"resume", WORKER_DRAINING, WORKER_APPROVED},
+    {"rotate", WORKER_APPROVED, WORKER_APPROVED},
+    {"rotate", WORKER_DRAINING, WORKER_DRAINING},
+    {"retire", WORKER_APPROVED, WORKER_RETIRED},
+    {"retire", WORKER_DRAINING, WORKER_RETIRED},
+    {"revoke", WORKER_APPROVED, WORKER_REVOKED},
+    {"revoke", WORKER_DRAINING, WORKER_REVOKED},
+    {"revoke", WORKER_RETIRED, WORKER_REVOKED},
+    {"resume", WORKER_APPROVED, WORKER_APPROVED},
     {0},
 };
 
-struct change {
+struct worker_change {
     const char *act;
     const char *worker;
-    const char *state; /* After it. */
-    int64_t attempts;  /* Those that the worker held. */
+    enum worker_status state; /* After it. */
+    int64_t attempts;         /* Those that the worker held. */
+    int64_t reruns, levels_lowered;
 };
 
-static int hold_worker(struct act *act, struct change *change, struct error *err)
-{
-    json_auto_t *found = store_ask(act->store, err, SQL_WORKER_HOLD, P_TEXT(change->worker));
-    const char *state = json_doc_text(json_array_get(found, 0), "state");
+static const struct field held_fields[] = TABLE_OF(
+    FIELD(worker_change, state, .names = worker_status_names), FIELD(worker_change, attempts));
+static const struct field evidence_fields[] =
+    TABLE_OF(FIELD(worker_change, reruns), FIELD(worker_change, levels_lowered));
+static const struct field owner_fields[] =
+    TABLE_OF(FIELD_AS("name", worker_change, worker),
+             FIELD(worker_change, state, .names = worker_status_names));
 
-    if (!found)
-        return -1;
-    if (!state)
-        return hint_no_worker(act->store, change->worker, err);
-    change->attempts = json_doc_integer(json_array_get(found, 0), "attempts", 0);
-    change->state = act_next_state(rules, change->act, state);
-    return change->state
-               ? 0
-               : FAIL(err, "cannot %s worker %s: it is %s", change->act, change->worker, state);
+static int hold_worker(struct act *act, struct worker_change *change, struct error *err)
+{
+    const int found = store_read(act->store, FIRST_ROW(NULL, held_fields, change), err,
+                                 SQL_WORKER_HOLD, P_TEXT(change->worker));
+
+    if (found <= 0)
+        return found < 0 ? -1 : hint_no_worker(act->store, change->worker, err);
+    if (act_apply(rules, change->act, &change->state))
+        return 0;
+    return FAIL(err, "cannot %s worker %s: it is %s", change->act, change->worker,
+                worker_status_names[change->state]);
 }
 
-static bool keeps_link(const struct change *change)
+static bool keeps_link(const struct worker_change *change)
 {
     return text_equal(change->act, "drain") || text_equal(change->act, "resume");
 }
 
-static void print_consequences(const struct change *change, const json_t *report)
+static void print_consequences(const struct worker_change *change)
 {
-    const int64_t reruns = json_doc_integer(report, "reruns", 0);
-    const int64_t lowered = json_doc_integer(report, "levels_lowered", 0);
+    const int64_t reruns = change->reruns;
+    const int64_t lowered = change->levels_lowered;
 
     if (change->attempts > 0)
         command_print(keeps_link(change) ? "It goes on with %s attempt%s.\n"
@@ -63,58 +69,53 @@ static void print_consequences(const struct change *change, const json_t *report
         command_print("Kept: %s rerun%s.\n", text_count(reruns).text, text_plural(reruns));
 }
 
-/* After the commit: counting takes long for a busy worker, and its row is locked until then. */
-static int add_evidence(struct act *act, const struct change *change, struct error *err)
+static int finish(struct act *act, struct worker_change *change, struct error *err)
 {
-    json_auto_t *counts = store_ask(act->store, err, SQL_WORKER_EVIDENCE, P_TEXT(change->worker),
-                                    P_INTEGER(json_doc_integer(act->report, "id", 0)));
-
-    if (!counts)
-        return FAIL_WRAP(err, "the act stands, but the worker's reruns cannot be counted");
-    json_object_update(act->report, json_array_get(counts, 0));
-    return 0;
-}
-
-static int finish(struct act *act, const struct change *change, struct error *err)
-{
-    if (act_commit(act, NULL, err) < 0 ||
-        (!keeps_link(change) && add_evidence(act, change, err) < 0))
+    if (act_commit(act, err) < 0)
         return -1;
-    json_object_set_new(act->report, "state", json_string(change->state));
-    json_object_set_new(act->report, "attempts", json_integer(change->attempts));
-    if (cli_print_json(act->arguments, act->report))
+    /* After the commit: counting takes long for a busy worker, and its row is locked until then. */
+    if (!keeps_link(change) &&
+        store_read(act->store, FIRST_ROW(NULL, evidence_fields, change), err, SQL_WORKER_EVIDENCE,
+                   P_TEXT(change->worker), P_INTEGER(act->id)) < 0)
+        return FAIL_WRAP(err, "the act stands, but the worker's reruns cannot be counted");
+
+    json_t *more = keeps_link(change) ? json_object() : fields_to_json(evidence_fields, change);
+    json_object_update_new(more, fields_to_json(held_fields, change));
+    if (act_print_json_take(act, more))
         return EXIT_DONE;
     command_print("Worker %s %sis %s.\n", change->worker,
-                  text_equal(change->act, "rotate") ? "has new keys, and " : "", change->state);
-    print_consequences(change, act->report);
+                  text_equal(change->act, "rotate") ? "has new keys, and " : "",
+                  worker_status_names[change->state]);
+    print_consequences(change);
     return EXIT_DONE;
 }
 
 static int change_state(const struct arguments *arguments, const char *name, struct error *err)
 {
     AUTO(act_close) struct act act = {0};
-    struct change change = {name, arguments->operands.items[0]};
+    struct worker_change change = {name, arguments->operands.items[0]};
 
     if (act_open(&act, arguments, err) < 0 || hold_worker(&act, &change, err) < 0)
         return -1;
     act_record(&act, name, change.worker, NULL);
-    batch_add(act.batch, SQL_WORKER_SET_STATE, P_TEXT(change.worker), P_TEXT(change.state));
+    batch_add(act.batch, SQL_WORKER_SET_STATE, P_TEXT(change.worker),
+              P_TEXT(worker_status_names[change.state]));
     return finish(&act, &change, err);
 }
 
 static int check_keys_are_new(struct act *act, const char *link_key, const char *signing_key,
                               struct error *err)
 {
-    json_auto_t *owners =
-        store_ask(act->store, err, SQL_WORKER_KEY_OWNER, P_TEXT(link_key), P_TEXT(signing_key));
-    const json_t *owner = json_array_get(owners, 0);
+    struct worker_change owner = {0};
+    const int found = store_read(act->store, FIRST_ROW(&act->arena, owner_fields, &owner), err,
+                                 SQL_WORKER_KEY_OWNER, P_TEXT(link_key), P_TEXT(signing_key));
 
-    if (owner)
+    if (found > 0)
         return FAIL(err,
                     "the %s worker %s has had one of these keys; make two new ones with "
                     "`reprise-worker init` in a new folder",
-                    json_doc_text(owner, "state"), json_doc_text(owner, "name"));
-    return owners ? 0 : -1;
+                    worker_status_names[owner.state], owner.worker);
+    return found;
 }
 
 static int run_rotate(const struct arguments *arguments, struct error *err)
@@ -122,7 +123,7 @@ static int run_rotate(const struct arguments *arguments, struct error *err)
     json_auto_t *identity = json_doc_read(arguments->operands.items[0], IDENTITY_BYTES_MAX, err);
     const char *link_key = json_doc_text_or(identity, "link_key", "");
     const char *signing_key = json_doc_text_or(identity, "signing_key", "");
-    struct change change = {"rotate", json_doc_text(identity, "name")};
+    struct worker_change change = {"rotate", json_doc_text(identity, "name")};
     AUTO(act_close) struct act act = {0};
     struct public_key key;
 

@@ -1,61 +1,98 @@
 #include <inttypes.h>
 
-#include "coordinator/cli/act.h"
 #include "coordinator/admin/approval.h"
 #include "coordinator/admin/product.h"
+#include "coordinator/cli/act.h"
 
-static char *join_texts(const json_t *list)
+struct listed_slot {
+    const char *worker, *device_name, *reason;
+    int64_t slot, job_id, attempt_id, locked_sm_mhz, locked_memory_mhz;
+    enum device_kind kind;
+    enum slot_condition state;
+};
+
+static const struct field slot_fields[] = TABLE_OF(
+    FIELD(listed_slot, worker, .unprinted = true),
+    FIELD(listed_slot, kind, .names = device_kind_names), FIELD(listed_slot, slot),
+    FIELD(listed_slot, state, .names = slot_condition_names), FIELD(listed_slot, job_id),
+    FIELD(listed_slot, reason), FIELD(listed_slot, attempt_id), FIELD(listed_slot, device_name),
+    FIELD(listed_slot, locked_sm_mhz), FIELD(listed_slot, locked_memory_mhz));
+
+struct listed_worker {
+    const char *name, *software, *signing_key, *approved_by, *approved_at, *last_seen_at;
+    enum worker_status state;
+    bool online;
+    struct strings hardware;
+    LIST(struct listed_slot) slots;
+};
+
+static const struct field worker_fields[] =
+    TABLE_OF(FIELD(listed_worker, name), FIELD(listed_worker, state, .names = worker_status_names),
+             FIELD(listed_worker, online), FIELD(listed_worker, hardware),
+             FIELD(listed_worker, software), FIELD(listed_worker, signing_key),
+             FIELD(listed_worker, approved_by), FIELD(listed_worker, approved_at),
+             FIELD(listed_worker, last_seen_at), FIELD_OF_LIST(listed_worker, slots, slot_fields));
+
+static char *join_texts(const struct strings *list)
 {
     struct buffer text = {0};
 
-    for (size_t i = 0; i < json_array_size(list); i++)
-        buffer_join(&text, ", ", json_string_value(json_array_get(list, i)));
+    EACH (item, *list)
+        buffer_join(&text, ", ", *item);
     return buffer_release(&text);
 }
 
 /* A worker that has never joined has no slots, and gets one row without. */
-static void add_row(struct table *table, const json_t *worker, const json_t *slot)
+static void add_row(struct table *table, const struct listed_worker *worker,
+                    const struct listed_slot *slot)
 {
-    AUTO_FREE char *approved = join_texts(json_doc_at(worker, "hardware"));
-    const struct clocks clocks = {json_doc_integer(slot, "locked_sm_mhz", 0),
-                                  json_doc_integer(slot, "locked_memory_mhz", 0)};
+    AUTO_FREE char *approved = join_texts(&worker->hardware);
+    const struct clocks clocks = {slot && slot->locked_sm_mhz > 0 ? slot->locked_sm_mhz : 0,
+                                  slot && slot->locked_memory_mhz > 0 ? slot->locked_memory_mhz
+                                                                      : 0};
+    const char *state = slot ? slot_condition_names[slot->state] : "never joined";
 
-    table_cell(table, "%s", json_doc_text(worker, "name"));
-    table_cell(table, "%s", json_doc_text(worker, "state"));
-    table_cell(table, "%s", slot ? text_count(json_doc_integer(slot, "slot", 0)).text : "-");
-    table_cell(table, "%s", json_doc_text_or(slot, "device_name", approved));
+    table_cell(table, "%s", worker->name);
+    table_cell(table, "%s", worker_status_names[worker->state]);
+    table_cell(table, "%s", slot ? text_count(slot->slot).text : "-");
+    table_cell(table, "%s", slot ? slot->device_name : approved);
     table_cell(table, "%s",
-               text_equal(json_doc_text(slot, "kind"), "cuda") ? clocks_describe(&clocks).text
-                                                               : "-");
-    if (json_doc_at(slot, "job_id"))
-        table_cell(table, "%s, job %" PRId64, json_doc_text(slot, "state"),
-                   json_doc_integer(slot, "job_id", 0));
-    else if (json_doc_text(slot, "reason"))
-        table_cell(table, "%s: %s", json_doc_text(slot, "state"), json_doc_text(slot, "reason"));
+               slot && slot->kind == DEVICE_CUDA ? clocks_describe(&clocks).text : "-");
+    if (slot && slot->job_id != NO_INTEGER)
+        table_cell(table, "%s, job %" PRId64, state, slot->job_id);
+    else if (slot && slot->reason)
+        table_cell(table, "%s: %s", state, slot->reason);
     else
-        table_cell(table, "%s", json_doc_text_or(slot, "state", "never joined"));
+        table_cell(table, "%s", state);
 }
 
 static int run_list(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
-    json_auto_t *workers = store ? store_ask(store, err, SQL_WORKERS_LIST) : NULL;
+    AUTO(arena_clear) struct arena arena = {0};
+    LIST(struct listed_worker) workers = {0};
+    LIST(struct listed_slot) slots = {0};
     struct table table;
-    size_t index;
-    json_t *worker;
+    AUTO_BATCH(batch);
 
-    if (!workers)
+    batch_read(batch, ALL_ROWS(&arena, worker_fields, &workers), SQL_WORKERS_LIST);
+    batch_read(batch, ALL_ROWS(&arena, slot_fields, &slots), SQL_SLOTS_LIST);
+    if (!store || store_run(store, batch, err) < 0)
         return -1;
-    if (cli_print_json(arguments, workers))
-        return EXIT_DONE;
-    if (json_array_size(workers) == 0)
+    EACH (worker, workers)
+        EACH (slot, slots)
+            if (text_equal(slot->worker, worker->name) && worker->slots.count++ == 0)
+                worker->slots.items = slot;
+    if (argument_flag(arguments, "json"))
+        return cli_print_take(fields_list_to_json(worker_fields, &workers));
+    if (workers.count == 0)
         command_print("There is no worker yet; see `reprise workers approve --help`.\n");
     table_start(&table, "WORKER|STATE|>SLOT|DEVICE|CLOCKS|NOW");
-    json_array_foreach (workers, index, worker) {
-        const json_t *slots = json_doc_at(worker, "slots");
-
-        for (size_t i = 0; i == 0 || i < json_array_size(slots); i++)
-            add_row(&table, worker, json_array_get(slots, i));
+    EACH (worker, workers) {
+        if (worker->slots.count == 0)
+            add_row(&table, worker, NULL);
+        EACH (slot, worker->slots)
+            add_row(&table, worker, slot);
     }
     table_finish(&table);
     return EXIT_DONE;
@@ -103,7 +140,10 @@ static int run_approve(const struct arguments *arguments, struct error *err)
     if (approval_store(store, identity, actor, err) < 0)
         return FAIL_WRAP(err, "%s", text_equal(path, "-") ? "standard input" : path);
 
-    AUTO_FREE char *approved = join_texts(json_doc_at(identity, "hardware"));
+    AUTO(strings_free) struct strings stated = {0};
+    json_doc_to_strings(json_doc_at(identity, "hardware"), &stated);
+
+    AUTO_FREE char *approved = join_texts(&stated);
     if (!cli_print_json(arguments, identity))
         command_print("Approved worker %s for %s.\n", json_doc_text(identity, "name"), approved);
     return EXIT_DONE;

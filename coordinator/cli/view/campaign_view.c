@@ -2,146 +2,234 @@
 
 #include <inttypes.h>
 
-#include "coordinator/campaign/forecast.h"
-#include "coordinator/campaign/snapshot.h"
+#include "coordinator/cli/cli.h"
+#include "coordinator/cli/view/forecast_view.h"
 
-enum {
-    RECORDS_SHOWN_MAX = 20
-};
+static const struct field wait_fields[] =
+    TABLE_OF(FIELD(campaign_wait, need), FIELD(campaign_wait, jobs), FIELD(campaign_wait, reason));
 
-static void print_summary(const json_t *campaign)
+static bool is_stalled(const struct campaign *campaign)
 {
-    const int64_t records = json_doc_integer(campaign, "records", 0);
-    const double spent_ms = json_doc_number(campaign, "spent_seconds", 0) * 1000;
-    const double budget_ms = json_doc_number(campaign, "budget_seconds", 0) * 1000;
+    return campaign->state == CAMPAIGN_RUNNING && campaign->ruled_out;
+}
+
+static const char *state_of(const struct campaign *campaign)
+{
+    return is_stalled(campaign) ? "stalled" : campaign_status_names[campaign->state];
+}
+
+/* A phase is reported when it has been reached, so this names what follows it. */
+void campaign_view_describe_phase(const struct live_attempt *attempt, struct buffer *text)
+{
+    const char *phase = attempt->phase;
+
+    if (!phase || attempt->trial == 0)
+        buffer_puts(text, !phase ? "fetching" : text_equal(phase, "fetched") ? "compiling" : phase);
+    else
+        buffer_printf(text, "trial %" PRId64 "%s", attempt->trial,
+                      text_equal(phase, "trial") ? " ended" : "");
+    if (text_equal(phase, "case"))
+        buffer_printf(text, ", case %" PRId64 ": %s", attempt->case_index,
+                      cli_latency(attempt->latency_ns).text);
+}
+
+void campaign_view_describe_attempt(const struct live_attempt *attempt, struct buffer *text)
+{
+    buffer_printf(text, "job %" PRId64 " on %s/%" PRId64 ": ", attempt->job_id, attempt->worker,
+                  attempt->slot);
+    campaign_view_describe_phase(attempt, text);
+}
+
+static void print_summary(const struct campaign *campaign)
+{
+    const int64_t records = campaign->records;
+    const double spent_ms = campaign->spent_seconds * 1000;
+    const double budget_ms = campaign->budget_seconds * 1000;
 
     command_say("", "Campaign %s is %s: %s of %s record%s %s, %s disputed, %s blocked, %s pending.",
-                json_doc_text(campaign, "name"), snapshot_state(campaign),
-                text_count(json_doc_integer(campaign, "at_target", 0)).text,
-                text_count(records).text, text_plural(records), json_doc_text(campaign, "target"),
-                text_count(json_doc_integer(campaign, "disputed", 0)).text,
-                text_count(json_doc_integer(campaign, "blocked", 0)).text,
-                text_count(json_doc_integer(campaign, "pending", 0)).text);
+                campaign->name, state_of(campaign), text_count(campaign->at_target).text,
+                text_count(records).text, text_plural(records), level_names[campaign->target],
+                text_count(campaign->disputed).text, text_count(campaign->blocked).text,
+                text_count(campaign->pending).text);
     command_say("", "Jobs: %s queued, %s leased, %s done, %s abandoned. Device time: %s%s%s.",
-                text_count(json_doc_integer(campaign, "jobs_queued", 0)).text,
-                text_count(json_doc_integer(campaign, "jobs_leased", 0)).text,
-                text_count(json_doc_integer(campaign, "jobs_done", 0)).text,
-                text_count(json_doc_integer(campaign, "jobs_abandoned", 0)).text,
+                text_count(campaign->jobs_queued).text, text_count(campaign->jobs_leased).text,
+                text_count(campaign->jobs_done).text, text_count(campaign->jobs_abandoned).text,
                 text_span((int64_t)spent_ms).text, budget_ms > 0 ? " of " : "",
                 budget_ms > 0 ? text_span((int64_t)budget_ms).text : "");
 }
 
-static void print_advice(const json_t *campaign)
+static void print_advice(const struct snapshot *snapshot)
 {
-    const int64_t reopened = json_doc_integer(campaign, "reopened", 0);
-    const char *waits_for = json_doc_text(campaign, "waits_for");
-    AUTO(buffer_free) struct buffer first_wait = {0};
-
+    const int64_t reopened = snapshot->campaign.reopened;
+    const char *waits_for = snapshot->waits_for;
     /* Each wait gets a line of its own. */
-    if (json_array_size(json_doc_at(campaign, "waiting")) > 0)
-        snapshot_describe_wait(json_array_get(json_doc_at(campaign, "waiting"), 0), &first_wait);
-    if (waits_for && !text_equal(waits_for, "queued") && !text_equal(waits_for, first_wait.data))
+    AUTO_FREE char *first_wait =
+        snapshot->waiting.count ? snapshot_describe_wait(snapshot->waiting.items) : NULL;
+
+    if (waits_for && !text_equal(waits_for, "queued") && !text_equal(waits_for, first_wait))
         command_say("  ", "%s", waits_for);
     if (reopened > 0)
-        command_say(
-            "  ", "%s record%s reopened, as reruns stopped counting; see `reprise retry %s`",
-            text_count(reopened).text, text_plural(reopened), json_doc_text(campaign, "name"));
+        command_say("  ",
+                    "%s record%s reopened, as reruns stopped counting; see `reprise retry %s`",
+                    text_count(reopened).text, text_plural(reopened), snapshot->campaign.name);
 }
 
-static void describe_abandoned(const json_t *job, struct buffer *text)
+static void print_jobs(const struct snapshot *snapshot)
 {
-    buffer_printf(text, "job %" PRId64 " was abandoned; last on %s (%s): %s",
-                  json_doc_integer(job, "job_id", 0), json_doc_text(job, "worker"),
-                  json_doc_text(job, "outcome"), json_doc_text_or(job, "detail", ""));
-}
-
-static void print_each(const json_t *list, void (*describe)(const json_t *, struct buffer *))
-{
-    for (size_t i = 0; i < json_array_size(list); i++) {
+    EACH (attempt, snapshot->attempts) {
         AUTO(buffer_free) struct buffer line = {0};
 
-        describe(json_array_get(list, i), &line);
+        campaign_view_describe_attempt(attempt, &line);
         command_say("  ", "%s", line.data);
     }
+    EACH (wait, snapshot->waiting) {
+        AUTO_FREE char *line = snapshot_describe_wait(wait);
+
+        command_say("  ", "%s", line);
+    }
+    EACH (job, snapshot->abandoned)
+        command_say("  ", "job %" PRId64 " was abandoned; last on %s (%s): %s", job->job_id,
+                    job->worker, job->outcome, job->detail ?: "");
 }
 
-static enum tone tone_of(const json_t *result)
+static enum tone tone_of(const struct campaign_record *row)
 {
-    const char *outcome = json_doc_text(result, "outcome");
-
-    if (json_doc_flag(result, "disputed"))
+    if (row->disputed)
         return TONE_BAD;
-    return !outcome ? TONE_PLAIN : text_equal(outcome, "target") ? TONE_GOOD : TONE_WARNING;
+    return row->outcome == RECORD_OUTCOME_NONE ? TONE_PLAIN
+           : row->outcome == RECORD_TARGET     ? TONE_GOOD
+                                               : TONE_WARNING;
 }
 
-static void print_records(const json_t *campaign)
+/* Why a record is short of the target. Some outcomes say more than its last verdict does. */
+static const char *why_short(const struct campaign_record *row)
 {
-    static const char *const outweigh_verdicts[] = {"reopened", "withdrawn", "contradicted",
-                                                    "cancelled", NULL};
-    const json_t *results = json_doc_at(campaign, "results");
-    int64_t more = json_doc_integer(campaign, "records", 0);
+    const char *outcome = record_outcome_names[row->outcome];
+
+    if (row->outcome == RECORD_REOPENED || row->outcome == RECORD_WITHDRAWN ||
+        row->outcome == RECORD_CONTRADICTED || row->outcome == RECORD_CANCELLED)
+        return outcome;
+    if (row->reruns > 0)
+        return verdict_names[row->verdict];
+    return row->blocked_by.count > 0 ? row->blocked_by.items[0] : outcome ?: "pending";
+}
+
+static void print_records(const struct snapshot *snapshot)
+{
+    int64_t more = snapshot->campaign.records;
     const bool all_fit = more <= RECORDS_SHOWN_MAX;
     struct table table;
-    size_t index;
-    json_t *row;
 
     command_print("\n");
     table_start(&table, "RECORD|~NAME|>CLAIMED|>MEASURED|>RERUNS|RESULT");
-    json_array_foreach (results, index, row) {
-        const char *blocked = json_string_value(json_array_get(json_doc_at(row, "blocked_by"), 0));
-        const char *why = text_index(outweigh_verdicts, json_doc_text(row, "outcome")) >= 0
-                              ? NULL
-                              : json_doc_text_or(row, "verdict", blocked);
+    EACH (row, snapshot->results) {
+        const char *level = level_names[row->evidence_level];
 
-        if (blocked && !all_fit)
+        if (row->blocked_by.count > 0 && !all_fit)
             continue;
         more--;
-        table_cell(&table, "%s", digest_short(json_doc_text(row, "run_digest")).text);
-        table_cell(&table, "%s", json_doc_text(row, "name"));
-        table_cell(&table, "%s", cli_latency(row, "claimed_ns").text);
-        table_cell(&table, "%s", cli_latency(row, "measured_ns").text);
-        table_cell(&table, "%" PRId64, json_doc_integer(row, "reruns", 0));
-        if (text_equal(json_doc_text(row, "outcome"), "target") && !json_doc_flag(row, "disputed"))
-            table_cell(&table, "%s", json_doc_text(row, "evidence_level"));
+        table_cell(&table, "%s", digest_short(row->run_digest).text);
+        table_cell(&table, "%s", row->name);
+        table_cell(&table, "%s", cli_latency(row->claimed_ns).text);
+        table_cell(&table, "%s", cli_latency(row->measured_ns).text);
+        table_cell(&table, "%" PRId64, row->reruns);
+        if (row->outcome == RECORD_TARGET && !row->disputed)
+            table_cell(&table, "%s", level);
         else
-            table_cell(&table, "%s (%s)",
-                       json_doc_flag(row, "disputed") ? "disputed"
-                                                      : json_doc_text(row, "evidence_level"),
-                       why ? why : json_doc_text_or(row, "outcome", "pending"));
+            table_cell(&table, "%s (%s)", row->disputed ? "disputed" : level, why_short(row));
         table_tone(&table, tone_of(row));
     }
     table_finish(&table);
     if (more > 0)
         command_say("", "… and %s more, which --json lists%s.", text_count(more).text,
-                    json_doc_integer(campaign, "blocked", 0) > 0
+                    snapshot->campaign.blocked > 0
                         ? "; `reprise plan` has the remedies for blocked ones"
                         : "");
 }
 
-int campaign_view_show(const struct arguments *arguments, struct store *store, const char *name,
-                       bool waited, struct error *err)
+void campaign_view_print(const struct snapshot *snapshot)
 {
-    const int shown = argument_flag(arguments, "json") ? 0 : RECORDS_SHOWN_MAX;
-    json_auto_t *campaign = snapshot_read(store, name, err);
+    print_summary(&snapshot->campaign);
+    forecast_print(&snapshot->campaign.estimate);
+    print_advice(snapshot);
+    print_jobs(snapshot);
+    print_records(snapshot);
+}
 
-    if (!campaign ||
-        json_object_set_new(campaign, "abandoned",
-                            store_ask(store, err, SQL_CAMPAIGN_ABANDONED, P_TEXT(name))) < 0 ||
-        json_object_set_new(
-            campaign, "results",
-            store_ask(store, err, SQL_CAMPAIGN_RECORDS, P_TEXT(name), P_INTEGER(shown))) < 0)
-        return -1;
-    if (!cli_print_json(arguments, campaign)) {
-        print_summary(campaign);
-        forecast_print(json_doc_at(campaign, "estimate"));
-        print_advice(campaign);
-        print_each(json_doc_at(campaign, "attempts"), snapshot_describe_attempt);
-        print_each(json_doc_at(campaign, "waiting"), snapshot_describe_wait);
-        print_each(json_doc_at(campaign, "abandoned"), describe_abandoned);
-        print_records(campaign);
+json_t *campaign_view_json(const struct snapshot *snapshot)
+{
+    json_t *report = fields_to_json(campaign_fields, &snapshot->campaign);
+
+    /* clang-format off */
+    json_object_update_new(report, json_pack("{so so sb so sb ss? so so}",
+        "estimate", forecast_to_json(&snapshot->campaign.estimate, true),
+        "waiting", fields_list_to_json(wait_fields, &snapshot->waiting),
+        "ruled_out", snapshot->campaign.ruled_out,
+        "attempts", fields_list_to_json(live_attempt_fields, &snapshot->attempts),
+        "coordinator_leading", snapshot->coordinator_leading,
+        "waits_for", snapshot->waits_for,
+        "abandoned", fields_list_to_json(abandoned_job_fields, &snapshot->abandoned),
+        "results", fields_list_to_json(campaign_record_fields, &snapshot->results)));
+    /* clang-format on */
+    return report;
+}
+
+static void print_table(const struct campaigns *campaigns)
+{
+    struct table table;
+
+    table_start(&table,
+                "CAMPAIGN|STATE|~TARGET|>RECORDS|>AT TARGET|>DISPUTED|>BLOCKED|>PENDING|>SPENT");
+    EACH (row, *campaigns) {
+        const int64_t counts[] = {row->records, row->at_target, row->disputed, row->blocked,
+                                  row->pending};
+
+        table_cell(&table, "%s", row->name);
+        table_cell(&table, "%s", state_of(row));
+        if (row->state == CAMPAIGN_PAUSED || row->state == CAMPAIGN_OUT_OF_BUDGET ||
+            is_stalled(row))
+            table_tone(&table, TONE_WARNING);
+        table_cell(&table, "%s", level_names[row->target]);
+        for (size_t i = 0; i < COUNT_OF(counts); i++)
+            table_cell(&table, "%s", text_count(counts[i]).text);
+        table_cell(&table, "%s",
+                   row->spent_seconds > 0 ? text_span((int64_t)(row->spent_seconds * 1000)).text
+                                          : "-");
     }
-    return waited && json_doc_integer(campaign, "at_target", 0) <
-                         json_doc_integer(campaign, "records", 0)
-               ? EXIT_SHORT
-               : EXIT_DONE;
+    table_finish(&table);
+}
+
+void campaign_view_print_all(const struct campaigns *campaigns, bool leading)
+{
+    const char *gap = "\n";
+
+    if (campaigns->count == 0)
+        command_say("", "There is no campaign yet; `reprise enqueue NAME` starts one.");
+    print_table(campaigns);
+    EACH (campaign, *campaigns) {
+        AUTO(buffer_free) struct buffer text = {0};
+
+        forecast_describe(&campaign->estimate, &text);
+        if (text.size == 0)
+            continue;
+        command_print("%s", gap);
+        command_say("", "Campaign %s. %s", campaign->name, text.data);
+        gap = "";
+    }
+    if (!leading)
+        command_say("", "No coordinator leads; start reprise-coordinator.");
+}
+
+json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leading)
+{
+    json_t *list = json_array();
+
+    EACH (campaign, *campaigns) {
+        json_t *row = fields_to_json(campaign_fields, campaign);
+
+        json_object_set_new(row, "estimate", forecast_to_json(&campaign->estimate, true));
+        json_object_set_new(row, "ruled_out", json_boolean(campaign->ruled_out));
+        json_array_append_new(list, row);
+    }
+    return json_pack("{sb so}", "coordinator_leading", leading, "campaigns", list);
 }

@@ -1,9 +1,18 @@
-/* How a campaign stands, for `status` and `enqueue`. */
+/* How campaigns stand, in words and as JSON. */
 #pragma once
 
-#include "coordinator/cli/cli.h"
+#include "coordinator/campaign/snapshot.h"
 
-/* Prints the campaign, as text or with --json. After a wait, returns EXIT_SHORT when records are
- * short of the target. */
-MUST_CHECK int campaign_view_show(const struct arguments *arguments, struct store *store,
-                                  const char *name, bool waited, struct error *err);
+enum {
+    RECORDS_SHOWN_MAX = 20
+};
+
+/* One campaign, with its results. */
+void campaign_view_print(const struct snapshot *snapshot);
+json_t *campaign_view_json(const struct snapshot *snapshot);
+
+void campaign_view_print_all(const struct campaigns *campaigns, bool leading);
+json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leading);
+
+void campaign_view_describe_attempt(const struct live_attempt *attempt, struct buffer *text);
+void campaign_view_describe_phase(const struct live_attempt *attempt, struct buffer *text);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -48,75 +49,65 @@ static void say_take(const char *label, char *text)
 
 #define say(label, ...) say_take(label, xasprintf(__VA_ARGS__))
 
-static void print_claim(const json_t *report)
+static void print_claim(const struct plan *plan)
 {
-    const double claimed_ns = json_doc_number(report, "claimed_ns", 0);
-    const double band = json_doc_number(report, "band", 0);
+    const struct record *record = plan->record;
+    const double claimed_ns = record->claimed_ns;
+    const double band = plan->profile ? plan->profile->band : 0;
 
-    command_say("", "%s", json_doc_text_or(report, "title", json_doc_text(report, "name")));
-    say("Record", "%s", json_doc_text(report, "run_digest"));
-    say("", "%s, from %s, observed %s", json_doc_text(report, "name"),
-        json_doc_text_or(report, "source", "an unnamed source"),
-        json_doc_text(report, "observed_on"));
+    command_say("", "%s", record->title ?: record->name);
+    say("Record", "%s", record->digest);
+    say("", "%s, from %s, observed %s", record->name, record->source ?: "an unnamed source",
+        record->observed_on);
     say("Claim", "%s on %s", claimed_ns > 0 ? text_latency(claimed_ns).text : "none",
-        json_doc_text_or(report, "hardware", "unknown hardware"));
-    say("Level", "%s%s", json_doc_text(report, "evidence_level"),
-        json_doc_flag(report, "disputed") ? ", and disputed" : "");
-    if (json_doc_text(report, "profile") && claimed_ns > 0)
-        say("Profile", "%s: a match lies within %.0f%%, from %s to %s",
-            json_doc_text(report, "profile"), 100 * band,
-            text_latency(claimed_ns / (1 + band)).text, text_latency(claimed_ns * (1 + band)).text);
+        record->hardware ?: "unknown hardware");
+    say("Level", "%s%s", level_names[record->level], record->disputed ? ", and disputed" : "");
+    if (plan->profile && claimed_ns > 0)
+        say("Profile", "%s: a match lies within %.0f%%, from %s to %s", plan->profile->name,
+            100 * band, text_latency(claimed_ns / (1 + band)).text,
+            text_latency(claimed_ns * (1 + band)).text);
 }
 
-static void print_binding(const json_t *report)
+static void print_binding(const struct explanation *found)
 {
-    size_t index;
-    json_t *vouch;
+    const struct plan *plan = found->plan;
 
-    say("Source", "%s", json_doc_text_or(report, "source_digest", "no published source"));
-    if (json_doc_text(report, "binding"))
-        say("Package", "%s (%s), binding: %s", json_doc_text(report, "solution"),
-            digest_short(json_doc_text(report, "solution_digest")).text,
-            json_doc_text(report, "binding"));
-    if (json_doc_at(report, "tolerance"))
+    say("Source", "%s", plan->record->source_digest ?: "no published source");
+    if (plan->package)
+        say("Package", "%s (%s), binding: %s", plan->candidate->name,
+            digest_short(plan->candidate->solution).text, binding_names[plan->order.binding]);
+    if (plan->package && !plan->problem->task)
         say("", "%g%% of the elements must lie within %g + %g × the reference",
-            100 * json_doc_number(report, "tolerance.required_matched_ratio", 0),
-            json_doc_number(report, "tolerance.max_atol", 0),
-            json_doc_number(report, "tolerance.max_rtol", 0));
-    json_array_foreach (json_doc_at(report, "vouches"), index, vouch)
-        say("Vouched", "%s by %s on %.10s: \"%s\"",
-            digest_short(json_doc_text(vouch, "solution_digest")).text,
-            json_doc_text(vouch, "vouched_by"), json_doc_text(vouch, "vouched_at"),
-            json_doc_text(vouch, "statement"));
-    if (json_doc_text(report, "need"))
-        say("Needs", "%s; %s", json_doc_text(report, "need"),
-            json_doc_text_or(report, "waiting", "a slot fits"));
+            100 * plan->tolerance.matched_ratio, plan->tolerance.absolute,
+            plan->tolerance.relative);
+    EACH (vouch, found->vouches)
+        say("Vouched", "%s by %s on %.10s: \"%s\"", digest_short(vouch->solution_digest).text,
+            vouch->vouched_by, vouch->vouched_at, vouch->statement);
+    if (found->need)
+        say("Needs", "%s; %s", found->need, found->waiting ?: "a slot fits");
 }
 
-static void print_lapse(const json_t *rerun)
+static void print_lapse(const struct stored_rerun *rerun)
 {
-    const char *reason = json_doc_text(rerun, "lapse_reason");
+    const char *reason = rerun->lapse_reason;
 
-    if (text_equal(json_doc_text(rerun, "lapse"), "contradicted"))
+    if (rerun->lapse == LAPSE_IS_CONTRADICTED)
         say("", "a later import shows that the vouched code is not the record's");
-    else if (text_equal(json_doc_text(rerun, "lapse"), "wrong_profile"))
+    else if (rerun->lapse == LAPSE_IS_WRONG_PROFILE)
         say("", "it ran under %s, which has proved to be the wrong profile for the record",
-            json_doc_text(rerun, "profile"));
+            rerun->profile);
     else
         say("", "%s by %s on %.10s%s%s%s",
-            text_equal(json_doc_text(rerun, "lapse"), "voided") ? "voided"
-                                                                : "its worker was revoked",
-            json_doc_text_or(rerun, "lapsed_by", "an operator"),
-            json_doc_text_or(rerun, "lapsed_at", "?"), reason ? ": \"" : "", reason ? reason : "",
-            reason ? "\"" : "");
+            rerun->lapse == LAPSE_IS_VOIDED ? "voided" : "its worker was revoked",
+            rerun->lapsed_by ?: "an operator", rerun->lapsed_at ?: "?", reason ? ": \"" : "",
+            reason ?: "", reason ? "\"" : "");
 }
 
 /* A reason that quotes the message has its first line. */
-static void print_message(const json_t *rerun)
+static void print_message(const struct stored_rerun *rerun, const char *whole)
 {
-    AUTO_FREE char *message = xstrdup(json_doc_text_or(rerun, "message", ""));
-    const bool quoted =
-        text_starts_with(json_doc_text_or(rerun, "reason", ""), json_doc_text(rerun, "status"));
+    AUTO_FREE char *message = xstrdup(whole ?: "");
+    const bool quoted = text_starts_with(rerun->reason ?: "", rerun->status);
     size_t count = 0;
     char *rest = NULL;
 
@@ -126,68 +117,68 @@ static void print_message(const json_t *rerun)
             say("", "%s", line);
     if (count > MESSAGE_LINES_MAX)
         say("", "… and %zu more; see --json, or `reprise logs %" PRId64 "`",
-            count - MESSAGE_LINES_MAX, json_doc_integer(rerun, "job_id", 0));
+            count - MESSAGE_LINES_MAX, rerun->job_id);
 }
 
-static void print_circumstances(const json_t *rerun)
+static void print_circumstances(const struct explained_rerun *explained)
 {
-    const char *reason = json_doc_text(rerun, "reason");
+    const struct stored_rerun *rerun = explained->stored;
+    const char *reason = rerun->reason;
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (json_doc_at(rerun, "low_ns"))
-        buffer_printf(&text, "%s to %s, %" PRId64 " trials; ", cli_latency(rerun, "low_ns").text,
-                      cli_latency(rerun, "high_ns").text, json_doc_integer(rerun, "trials", 0));
-    buffer_printf(&text, "%s %.6s at %s/%" PRId64, json_doc_text(rerun, "device_name"),
-                  json_doc_text(rerun, "device_hash") + strlen(DIGEST_PREFIX),
-                  json_doc_text(rerun, "worker"), json_doc_integer(rerun, "slot", 0));
-    if (json_doc_text(rerun, "python.name"))
-        buffer_printf(&text, ", Python environment %s", json_doc_text(rerun, "python.name"));
-    say("", "%s, job %" PRId64, text.data, json_doc_integer(rerun, "job_id", 0));
+    if (!isnan(rerun->low_ns))
+        buffer_printf(&text, "%s to %s, %" PRId64 " trials; ", cli_latency(rerun->low_ns).text,
+                      cli_latency(rerun->high_ns).text, rerun->trials);
+    buffer_printf(&text, "%s %.6s at %s/%" PRId64, rerun->device_name,
+                  rerun->witness.device.text + strlen(DIGEST_PREFIX), rerun->worker, rerun->slot);
+    if (rerun->python_name)
+        buffer_printf(&text, ", Python environment %s", rerun->python_name);
+    say("", "%s, job %" PRId64, text.data, rerun->job_id);
     if (reason)
         say("", "%.*s", (int)strcspn(reason, "\n"), reason);
-    else if (text_equal(json_doc_text(rerun, "verdict"), "inconclusive"))
+    else if (rerun->verdict == VERDICT_INCONCLUSIVE)
         say("", "the interval crosses an edge of the band");
-    print_message(rerun);
-    if (json_doc_text(rerun, "unreadable"))
-        say("", "its envelope is damaged: %s", json_doc_text(rerun, "unreadable"));
-    if (json_doc_text(rerun, "lapse"))
+    print_message(rerun, explained->message);
+    if (explained->unreadable)
+        say("", "its envelope is damaged: %s", explained->unreadable);
+    if (rerun->lapse != LAPSE_NONE)
         print_lapse(rerun);
 }
 
-static void print_rerun(const json_t *rerun, const struct interval_plot *band)
+static void print_rerun(const struct explained_rerun *explained, const struct interval_plot *band)
 {
-    const struct estimate estimate = {json_doc_number(rerun, "measured_ns", 0),
-                                      json_doc_number(rerun, "low_ns", 0),
-                                      json_doc_number(rerun, "high_ns", 0)};
-    const struct label measured = cli_latency(rerun, "measured_ns");
+    const struct stored_rerun *rerun = explained->stored;
+    /* Each NAN becomes 0. */
+    const struct estimate estimate = {fmax(rerun->measured_ns, 0), fmax(rerun->low_ns, 0),
+                                      fmax(rerun->high_ns, 0)};
+    const struct label measured = cli_latency(rerun->measured_ns);
     AUTO(buffer_free) struct buffer drawing = {0};
 
     if (band)
         interval_plot_draw(band, &estimate, &drawing);
-    command_print("%-8" PRId64 " %-12s %*s%s %s %s\n", json_doc_integer(rerun, "id", 0),
-                  json_doc_text(rerun, "verdict"), 9 - (int)text_characters(measured.text), "",
-                  measured.text, buffer_text(&drawing), json_doc_text(rerun, "counts_as"));
-    print_circumstances(rerun);
+    command_print("%-8" PRId64 " %-12s %*s%s %s %s\n", rerun->id, verdict_names[rerun->verdict],
+                  9 - (int)text_characters(measured.text), "", measured.text, buffer_text(&drawing),
+                  weight_names[explained->weight]);
+    print_circumstances(explained);
 }
 
-static void print_reruns(const json_t *report)
+static void print_reruns(const struct explanation *found)
 {
+    const struct plan *plan = found->plan;
     const int room =
         terminal_columns() == INT_MAX ? PIPE_BAND_COLUMNS : terminal_columns() - RERUN_COLUMNS;
-    const struct interval_plot band = {json_doc_number(report, "claimed_ns", 0),
-                                       json_doc_number(report, "band", 0),
+    const struct interval_plot band = {plan->record->claimed_ns,
+                                       plan->profile ? plan->profile->band : 0,
                                        room < PLOT_COLUMNS_MAX ? room : PLOT_COLUMNS_MAX};
     const bool drawn = band.claimed_ns > 0 && band.width > 0 && room >= PLOT_COLUMNS_MIN;
     AUTO(buffer_free) struct buffer heading = {0};
-    size_t index;
-    json_t *rerun;
 
     if (drawn)
         interval_plot_draw_heading(&band, &heading);
-    if (json_array_size(json_doc_at(report, "reruns")) > 0)
+    if (found->reruns.count > 0)
         command_print("\n%-8s %-12s %9s %s COUNTS AS\n", "RERUN", "VERDICT", "MEASURED",
                       buffer_text(&heading));
-    json_array_foreach (json_doc_at(report, "reruns"), index, rerun)
+    EACH (rerun, found->reruns)
         print_rerun(rerun, drawn ? &band : NULL);
 }
 
@@ -208,23 +199,33 @@ static char *describe_gap(const json_t *gap)
     return xasprintf("had the gap %s", json_string_value(gap));
 }
 
-/* Each item of the reruns' lists at the path stands once, with the reruns that share it. */
-static void print_shared(const char *label, const json_t *reruns, const char *path,
+static const json_t *differences_of(const struct explained_rerun *rerun)
+{
+    return rerun->differences;
+}
+
+static const json_t *gaps_of(const struct explained_rerun *rerun)
+{
+    return rerun->gaps.list;
+}
+
+/* Each item of the reruns' lists stands once, with the reruns that share it. */
+static void print_shared(const char *label, const struct explanation *found,
+                         const json_t *(*list_of)(const struct explained_rerun *rerun),
                          char *(*describe)(const json_t *item))
 {
     json_auto_t *sharers = json_object();
     const char *text;
-    size_t index;
     json_t *value;
 
-    json_array_foreach (reruns, index, value) {
-        for (size_t i = 0; i < json_array_size(json_doc_at(value, path)); i++) {
-            AUTO_FREE char *key = describe(json_array_get(json_doc_at(value, path), i));
+    EACH (rerun, found->reruns) {
+        for (size_t i = 0; i < json_array_size(list_of(rerun)); i++) {
+            AUTO_FREE char *key = describe(json_array_get(list_of(rerun), i));
             const char *before = json_string_value(json_object_get(sharers, key));
 
             json_object_set_new(sharers, key,
                                 json_sprintf("%s%s%" PRId64, before ? before : "",
-                                             before ? ", " : "", json_doc_integer(value, "id", 0)));
+                                             before ? ", " : "", rerun->stored->id));
         }
     }
     json_object_foreach (sharers, text, value) {
@@ -234,33 +235,28 @@ static void print_shared(const char *label, const json_t *reruns, const char *pa
     }
 }
 
-static void print_blocks(const json_t *blocks)
+static void print_blocks(const struct explanation *found)
 {
-    const char *last_remedy = NULL;
-    size_t index;
-    json_t *block;
+    const struct blockage *first = found->blocked.items;
 
-    json_array_foreach (blocks, index, block)
-        say(index ? "" : "Blocked", "%s: %s", json_doc_text(block, "reason"),
-            json_doc_text(block, "cause"));
-    json_array_foreach (blocks, index, block) {
-        if (!text_equal(last_remedy, json_doc_text(block, "remedy")))
-            say(index ? "" : "Remedy", "%s", json_doc_text(block, "remedy"));
-        last_remedy = json_doc_text(block, "remedy");
-    }
+    EACH (block, found->blocked)
+        say(block == first ? "Blocked" : "", "%s: %s", block->reason, block->cause);
+    EACH (block, found->blocked)
+        if (block == first || !text_equal(block[-1].remedy, block->remedy))
+            say(block == first ? "Remedy" : "", "%s", block->remedy);
 }
 
-void explain_view_print(const json_t *report)
+void explain_view_print(const struct explanation *found)
 {
-    print_claim(report);
-    print_binding(report);
-    print_reruns(report);
+    print_claim(found->plan);
+    print_binding(found);
+    print_reruns(found);
     command_print("\n");
-    print_shared("Differs", json_doc_at(report, "reruns"), "differences", describe_difference);
-    print_shared("Sandbox", json_doc_at(report, "reruns"), "sandbox.gaps", describe_gap);
-    print_blocks(json_doc_at(report, "blocked"));
-    if (json_doc_flag(report, "runnable") || json_array_size(json_doc_at(report, "reruns")) > 0)
-        say("Next", "%s", json_doc_text(report, "next"));
-    if (json_doc_text(report, "how"))
-        say("", "%s", json_doc_text(report, "how"));
+    print_shared("Differs", found, differences_of, describe_difference);
+    print_shared("Sandbox", found, gaps_of, describe_gap);
+    print_blocks(found);
+    if (found->plan->runnable || found->reruns.count > 0)
+        say("Next", "%s", found->next);
+    if (found->how)
+        say("", "%s", found->how);
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/base/clock.h"
-#include "coordinator/campaign/forecast.h"
-#include "coordinator/campaign/snapshot.h"
 #include "coordinator/cli/cli.h"
+#include "coordinator/cli/view/campaign_view.h"
+#include "coordinator/cli/view/forecast_view.h"
 
 #define NO_CAMPAIGN "No campaign has work; `reprise enqueue NAME` starts one."
 
@@ -15,29 +15,29 @@ enum {
     DEVICE_SHOWN_FROM_COLUMNS = 100
 };
 
-static void describe_campaign(const json_t *campaign, struct buffer *text)
+static void describe_campaign(const struct snapshot *snapshot, struct buffer *text)
 {
-    const int64_t blocked = json_doc_integer(campaign, "blocked", 0);
-    const int64_t records = json_doc_integer(campaign, "records", 0) - blocked;
+    const struct campaign *campaign = &snapshot->campaign;
+    const int64_t blocked = campaign->blocked;
+    const int64_t records = campaign->records - blocked;
 
-    buffer_printf(text, "%s: %s of %s record%s settled, %s %s", json_doc_text(campaign, "name"),
-                  text_count(records - json_doc_integer(campaign, "pending", 0)).text,
-                  text_count(records).text, text_plural(records),
-                  text_count(json_doc_integer(campaign, "at_target", 0)).text,
-                  json_doc_text(campaign, "target"));
+    buffer_printf(text, "%s: %s of %s record%s settled, %s %s", campaign->name,
+                  text_count(records - campaign->pending).text, text_count(records).text,
+                  text_plural(records), text_count(campaign->at_target).text,
+                  level_names[campaign->target]);
     /* Most of a large selection may be blocked, and that is no progress. */
     if (blocked > 0)
         buffer_printf(text, "; %s more blocked", text_count(blocked).text);
     /* The slots are fresher than the campaign, and show whether it is merely queued. */
-    if (!text_equal(json_doc_text_or(campaign, "waits_for", "queued"), "queued"))
-        buffer_join(text, "; ", json_doc_text(campaign, "waits_for"));
+    if (!text_equal(snapshot->waits_for ?: "queued", "queued"))
+        buffer_join(text, "; ", snapshot->waits_for);
 }
 
-static void add_finish(const json_t *campaign, struct buffer *text)
+static void add_finish(const struct snapshot *snapshot, struct buffer *text)
 {
     AUTO(buffer_free) struct buffer finish = {0};
 
-    forecast_describe_briefly(json_doc_at(campaign, "estimate"), &finish);
+    forecast_describe_briefly(&snapshot->campaign.estimate, &finish);
     if (finish.size > 0)
         buffer_join(text, "; about ", finish.data);
 }
@@ -52,17 +52,17 @@ void watch_view_say(struct watch_view *view, const char *line)
     fputs(text.data, view->live->out);
 }
 
-void watch_view_say_rerun(struct watch_view *view, const json_t *rerun)
+void watch_view_say_rerun(struct watch_view *view, const struct stored_rerun *rerun)
 {
     AUTO(buffer_free) struct buffer text = {0};
-    const char *reason = json_doc_text(rerun, "reason");
+    const char *reason = rerun->reason;
 
-    buffer_printf(&text, "%s: %s", json_doc_text(rerun, "name"), json_doc_text(rerun, "verdict"));
+    buffer_printf(&text, "%s: %s", rerun->name, verdict_names[rerun->verdict]);
     if (reason)
         buffer_printf(&text, " (%.*s)", (int)strcspn(reason, "\n"), reason);
     else
-        buffer_printf(&text, " (measured %s, claimed %s)", cli_latency(rerun, "measured_ns").text,
-                      cli_latency(rerun, "claimed_ns").text);
+        buffer_printf(&text, " (measured %s, claimed %s)", cli_latency(rerun->measured_ns).text,
+                      cli_latency(rerun->claimed_ns).text);
     watch_view_say(view, text.data);
 }
 
@@ -77,84 +77,81 @@ static bool is_news(struct watch_view *view, const char *subject, const char *li
     return true;
 }
 
-static char *name_of(const json_t *slot)
+static bool has_job(const struct watched_slot *slot)
 {
-    return xasprintf("%s/%" PRId64, json_doc_text(slot, "worker"),
-                     json_doc_integer(slot, "slot", 0));
+    return slot->attempt.job_id != NO_INTEGER;
 }
 
-static void print_changes(struct watch_view *view, const json_t *campaigns, const json_t *slots)
+static char *name_of(const struct watched_slot *slot)
 {
-    size_t index;
-    json_t *row;
+    return xasprintf("%s/%" PRId64, slot->attempt.worker, slot->attempt.slot);
+}
 
-    if (is_news(view, "", json_array_size(campaigns) ? "" : NO_CAMPAIGN) &&
-        !json_array_size(campaigns))
+static void print_changes(struct watch_view *view, const struct snapshots *campaigns,
+                          const struct watched_slots *slots)
+{
+    if (is_news(view, "", campaigns->count ? "" : NO_CAMPAIGN) && !campaigns->count)
         watch_view_say(view, NO_CAMPAIGN);
-    json_array_foreach (campaigns, index, row) {
+    EACH (row, *campaigns) {
         AUTO(buffer_free) struct buffer line = {0};
 
         describe_campaign(row, &line);
-        if (is_news(view, json_doc_text(row, "name"), line.data)) {
+        if (is_news(view, row->campaign.name, line.data)) {
             add_finish(row, &line);
             watch_view_say(view, line.data);
         }
     }
-    json_array_foreach (slots, index, row) {
+    EACH (row, *slots) {
         AUTO(buffer_free) struct buffer line = {0};
         AUTO_FREE char *name = name_of(row);
 
-        if (text_equal(json_doc_text(row, "state"), "busy")) {
-            snapshot_describe_attempt(row, &line);
-            buffer_printf(&line, " (campaign %s)", json_doc_text(row, "campaign"));
+        if (row->state == SLOT_IS_BUSY) {
+            campaign_view_describe_attempt(&row->attempt, &line);
+            buffer_printf(&line, " (campaign %s)", row->campaign);
         } else {
-            buffer_printf(&line, "%s: %s", name, json_doc_text(row, "state"));
+            buffer_printf(&line, "%s: %s", name, slot_condition_names[row->state]);
         }
         if (is_news(view, name, line.data))
             watch_view_say(view, line.data);
     }
 }
 
-static void add_slot(struct table *table, const json_t *slot, bool with_device)
+static void add_slot(struct table *table, const struct watched_slot *slot, bool with_device)
 {
     AUTO(buffer_free) struct buffer phase = {0};
     AUTO_FREE char *name = name_of(slot);
-    const char *state = json_doc_text(slot, "state");
-    const bool busy = text_equal(state, "busy");
+    const bool busy = slot->state == SLOT_IS_BUSY;
 
     if (busy)
-        snapshot_describe_phase(slot, &phase);
+        campaign_view_describe_phase(&slot->attempt, &phase);
     table_cell(table, "%s", name);
     if (with_device)
-        table_cell(table, "%s", json_doc_text(slot, "device_name"));
-    table_cell(table, "%.0" PRId64, json_doc_integer(slot, "job_id", 0));
-    table_cell(table, "%s", json_doc_text_or(slot, "campaign", ""));
-    table_cell(table, "%s",
-               busy ? text_span((int64_t)(json_doc_number(slot, "seconds", 0) * 1000)).text : "");
-    table_cell(table, "%s", busy ? phase.data : state);
-    table_tone(table, busy || text_equal(state, "idle") ? TONE_PLAIN : TONE_WARNING);
+        table_cell(table, "%s", slot->device_name);
+    table_cell(table, "%.0" PRId64, has_job(slot) ? slot->attempt.job_id : 0);
+    table_cell(table, "%s", slot->campaign ?: "");
+    table_cell(table, "%s", busy ? text_span((int64_t)(slot->seconds * 1000)).text : "");
+    table_cell(table, "%s", busy ? phase.data : slot_condition_names[slot->state]);
+    table_tone(table, busy || slot->state == SLOT_IS_IDLE ? TONE_PLAIN : TONE_WARNING);
 }
 
 /* When only some fit, busy slots come first. */
-static void render_slots(const json_t *slots, size_t shown, const struct terminal *terminal,
-                         struct buffer *frame)
+static void render_slots(const struct watched_slots *slots, size_t shown,
+                         const struct terminal *terminal, struct buffer *frame)
 {
     const bool with_device = terminal->columns >= DEVICE_SHOWN_FROM_COLUMNS;
-    const size_t hidden = json_array_size(slots) - shown;
+    const size_t hidden = slots->count - shown;
     size_t others = shown;
     struct table table;
-    size_t index;
-    json_t *slot;
 
-    json_array_foreach (slots, index, slot)
-        others -= others > 0 && json_doc_at(slot, "job_id");
+    EACH (slot, *slots)
+        others -= others > 0 && has_job(slot);
     table_start(&table, with_device ? "SLOT|~DEVICE|>JOB|CAMPAIGN|>FOR|PHASE"
                                     : "SLOT|>JOB|CAMPAIGN|>FOR|PHASE");
-    json_array_foreach (slots, index, slot) {
-        if (shown == 0 || (!json_doc_at(slot, "job_id") && others == 0))
+    EACH (slot, *slots) {
+        if (shown == 0 || (!has_job(slot) && others == 0))
             continue;
         add_slot(&table, slot, with_device);
-        others -= !json_doc_at(slot, "job_id");
+        others -= !has_job(slot);
         shown--;
     }
     table_render(&table, terminal, frame);
@@ -163,16 +160,14 @@ static void render_slots(const json_t *slots, size_t shown, const struct termina
                       text_count((int64_t)hidden).text);
 }
 
-static void draw(struct watch_view *view, const json_t *campaigns, const json_t *slots,
-                 const struct terminal *terminal)
+static void draw(struct watch_view *view, const struct snapshots *campaigns,
+                 const struct watched_slots *slots, const struct terminal *terminal)
 {
     AUTO(buffer_free) struct buffer frame = {0};
-    size_t index;
-    json_t *campaign;
 
-    if (json_array_size(campaigns) == 0)
+    if (campaigns->count == 0)
         terminal_paragraph(terminal, "", NO_CAMPAIGN, &frame);
-    json_array_foreach (campaigns, index, campaign) {
+    EACH (campaign, *campaigns) {
         AUTO(buffer_free) struct buffer line = {0};
 
         describe_campaign(campaign, &line);
@@ -180,8 +175,7 @@ static void draw(struct watch_view *view, const json_t *campaigns, const json_t 
         terminal_paragraph(terminal, "", line.data, &frame);
     }
     const size_t head = frame.size;
-    size_t shown =
-        json_array_size(slots) < terminal->rows ? json_array_size(slots) : terminal->rows;
+    size_t shown = slots->count < terminal->rows ? slots->count : terminal->rows;
     for (;; shown--) {
         render_slots(slots, shown, terminal, &frame);
         if (shown == 0 || text_line_number(frame.data, frame.data + frame.size) <= terminal->rows)
@@ -191,7 +185,8 @@ static void draw(struct watch_view *view, const json_t *campaigns, const json_t 
     live_draw(view->live, frame.data);
 }
 
-void watch_view_show(struct watch_view *view, const json_t *campaigns, const json_t *slots)
+void watch_view_show(struct watch_view *view, const struct snapshots *campaigns,
+                     const struct watched_slots *slots)
 {
     const struct terminal terminal = live_terminal(view->live);
 

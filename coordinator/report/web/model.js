@@ -9,10 +9,10 @@ const rank = (level) => LEVELS.indexOf(level);
 
 // Each has a shape as well as a colour, so that neither is needed to tell them apart.
 const VERDICTS = {
-  match: { shape: "circle", weight: "confirming" },
-  slower: { shape: "up", weight: "refuting" },
-  faster: { shape: "down", weight: "refuting" },
-  incorrect: { shape: "cross", weight: "veto" },
+  match: { shape: "circle" },
+  slower: { shape: "up" },
+  faster: { shape: "down" },
+  incorrect: { shape: "cross" },
   inconclusive: { shape: "diamond" },
   failed: { shape: "square" },
   unclean: { shape: "square" },
@@ -60,7 +60,7 @@ const LAPSES = {
 };
 
 function countsAs(rerun) {
-  if (rerun.counted) return VERDICTS[rerun.verdict].weight;
+  if (rerun.counted) return content.weights[rerun.verdict];
   return rerun.lapse ? `does not count: ${LAPSES[rerun.lapse]}` : "does not count";
 }
 

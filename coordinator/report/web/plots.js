@@ -17,7 +17,7 @@ function marks(verdict, solid, points, radius = 4.5) {
   return svg(`path.mark.${verdict}${solid ? "" : ".hollow"}`, { d });
 }
 
-function verdictBadge(verdict, solid = Boolean(VERDICTS[verdict].weight), text = verdict) {
+function verdictBadge(verdict, solid = Boolean(content.weights[verdict]), text = verdict) {
   const icon = svg("svg", { width: 14, height: 14, "aria-hidden": true },
     marks(verdict, solid, [{ x: 7, y: 7 }]));
   return html("span.badge", icon, text);

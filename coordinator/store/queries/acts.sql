@@ -41,7 +41,7 @@ SELECT (SELECT count(*) FROM made) AS reruns, count(*) AS levels_lowered
                 e.level_before = 'verified' AND e.level_after <> 'replicated')));
 
 -- name: rerun_to_void
-SELECT r.run_digest, r.verdict, a.actor, a.reason
+SELECT r.run_digest, r.verdict, a.actor AS lapsed_by, a.reason AS lapse_reason
   FROM rerun r
   LEFT JOIN rerun_void v ON v.rerun_id = r.id
   LEFT JOIN operator_act a ON a.id = v.act_id
@@ -59,7 +59,9 @@ SELECT run_digest, name, level AS evidence_level, disputed FROM record_fact WHER
 SELECT pg_advisory_xact_lock(hashtext('reprise campaign'), hashtext($1));
 
 -- name: campaign_get
-SELECT id, state, priority, budget_ms, spent_ms FROM campaign WHERE name = $1;
+SELECT id, state, priority, coalesce(budget_ms, 0) AS budget_ms, spent_ms
+  FROM campaign
+ WHERE name = $1;
 
 -- name: campaign_set_state
 UPDATE campaign SET state = $2 WHERE id = $1 AND state <> $2;

@@ -127,12 +127,14 @@ SELECT * FROM reprise.jobs WHERE id = $1;
 
 -- name: job_attempts
 SELECT id, worker, slot, state, outcome, detail, leased_at,
-       (SELECT coalesce(json_agg(json_build_object(
-                   'phase', phase, 'trial', trial, 'case', case_index, 'status', status,
-                   'latency_ns', latency_ns) ORDER BY sequence), '[]')
-          FROM progress WHERE attempt_id = a.id) AS progress,
        (SELECT coalesce(string_agg(content, '' ORDER BY byte_offset), '')
           FROM attempt_log WHERE attempt_id = a.id) AS log
   FROM reprise.attempts a
  WHERE job_id = $1
  ORDER BY id;
+
+-- name: job_progress
+SELECT attempt_id, phase, trial, case_index AS "case", status, latency_ns
+  FROM progress
+ WHERE attempt_id = ANY (ARRAY(SELECT id FROM attempt WHERE job_id = $1))
+ ORDER BY attempt_id, sequence;

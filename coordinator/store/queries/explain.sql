@@ -10,8 +10,8 @@ SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_i
        r.device_name, f.host_hash, f.device_hash, r.binding, r.status, r.verdict, r.reason,
        r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted, f.valid, f.lapse,
        act.actor AS lapsed_by, act.at AS lapsed_at, act.reason AS lapse_reason, r.stored_at,
-       e.spec AS environment, f.python,
-       (SELECT profile FROM reprise.jobs WHERE id = f.job_id)
+       e.spec AS environment, f.python, f.python ->> 'name' AS python_name, f.signing_key,
+       f.envelope, (SELECT profile FROM reprise.jobs WHERE id = f.job_id)
   FROM reprise.reruns r
   JOIN rerun_fact f USING (id)
   JOIN attempt a ON a.id = f.attempt_id
@@ -23,14 +23,11 @@ SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_i
  WHERE r.run_digest = $1
  ORDER BY r.id;
 
--- name: record_envelopes
-SELECT id, signing_key, envelope FROM rerun WHERE run_digest = $1;
-
 -- name: record_campaigns
 SELECT c.name, c.target, r.job_id, j.state AS job_state,
        coalesce(r.outcome, CASE WHEN c.state = 'cancelled' THEN c.state END) AS outcome,
        CASE WHEN c.state = 'paused' THEN c.state
-            WHEN c.spent_ms >= c.budget_ms THEN 'out of budget' END AS held_up
+            WHEN budget_is_spent(c) THEN 'out of budget' END AS held_up
   FROM campaign_record r
   JOIN campaign c ON c.id = r.campaign_id
   LEFT JOIN reprise.jobs j ON j.id = r.job_id

@@ -38,11 +38,12 @@ SELECT v.run_digest, p.solution_digest, v.statement AS reason, v.vouched_by AS a
  ORDER BY v.id;
 
 -- name: export_device_names
-SELECT product, device_name
+SELECT product, json_agg(device_name ORDER BY device_name COLLATE "C") AS devices
   FROM product_device
  WHERE product IN (SELECT hardware FROM record_fact
                     WHERE run_digest IN (SELECT jsonb_array_elements_text($1)))
- ORDER BY product COLLATE "C", device_name COLLATE "C";
+ GROUP BY product
+ ORDER BY product COLLATE "C";
 
 -- name: export_pages
 -- The ids of all reruns of the records in the list $1, in lists of $2.
@@ -57,9 +58,8 @@ SELECT json_agg(id) AS ids
 -- Any other reason than `incomparable` follows from the envelope, and may quote it.
 SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_key, r.envelope,
        r.verdict, CASE WHEN r.verdict = 'incomparable' THEN r.reason END AS reason,
-       w.state = 'revoked' AS revoked, r.lapse AS set_aside,
-       json_build_object('reason', a.reason, 'actor', a.actor,
-                         'at', to_char(a.at, 'YYYY-MM-DD"T"HH24:MI:SS"Z"')) AS act
+       w.state = 'revoked' AS revoked, r.lapse, a.actor AS lapsed_by,
+       date_trunc('second', a.at) AS lapsed_at, a.reason AS lapse_reason
   FROM rerun_fact r
   JOIN campaign c ON c.id = r.campaign_id
   JOIN worker w ON w.id = r.worker_id

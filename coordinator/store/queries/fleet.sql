@@ -14,12 +14,12 @@ VALUES ($1, $2, $3, $4, $5)
     ON CONFLICT (name) DO UPDATE SET hardware = excluded.hardware;
 
 -- name: workers_list
-SELECT w.name, w.state, w.online, w.hardware, w.software, w.signing_key, w.approved_by,
-       w.approved_at, w.last_seen_at,
-       (SELECT coalesce(json_agg(to_jsonb(s) - 'worker' ORDER BY s.slot), '[]')
-          FROM reprise.slots s WHERE s.worker = w.name) AS slots
-  FROM reprise.workers w
- ORDER BY w.name;
+SELECT name, state, online, hardware, software, signing_key, approved_by, approved_at, last_seen_at
+  FROM reprise.workers
+ ORDER BY name;
+
+-- name: slots_list
+SELECT * FROM reprise.slots ORDER BY worker, slot;
 
 -- name: slots_online
 SELECT w.id AS worker_id, w.name AS worker, w.host_hash, s.device_hash, w.device_names, s.info

@@ -18,15 +18,19 @@ WITH lanes AS MATERIALIZED (
      UNION ALL
     SELECT (job).lane_id, (job).id, (job).package_id, 1, started_at FROM live
 )
-SELECT l.need, l.unlike, l.profile_digest AS profile,
-       json_agg(json_build_object(
-           'package', j.package_id, 'jobs', j.jobs, 'cases', r.cases, 'record', r.record,
-           'running_seconds', extract(epoch FROM now() - j.started_at))) AS jobs
+SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.record,
+       coalesce(extract(epoch FROM now() - j.started_at), 0)::float8 AS running_seconds
   FROM jobs j
   JOIN lanes l ON l.id = j.lane_id
  CROSS JOIN LATERAL (SELECT count(DISTINCT c) AS cases, min(run_digest) AS record
                        FROM job_record, jsonb_array_elements(cases) c WHERE job_id = j.id) r
- GROUP BY l.id, l.need, l.unlike, l.profile_digest;
+ ORDER BY j.lane_id, j.id;
+
+-- name: forecast_lanes
+SELECT l.id, l.need, l.unlike, l.profile_digest AS profile
+  FROM campaign c JOIN lane l ON l.campaign_id = c.id
+ WHERE c.name = $1
+ ORDER BY l.id;
 
 -- name: forecast_history
 -- What attempts with a result cost, as a budget is charged: the newest $1 of the fleet, and the
@@ -46,7 +50,8 @@ SELECT j.package_id AS package, l.profile_digest AS profile, l.need ->> 'product
                    coalesce((attempt).started_at, (attempt).leased_at)))::float8 AS seconds,
        sum(r.cases)::bigint AS cases,
        sum(v.confirming)::bigint AS confirming, sum(v.refuting)::bigint AS refuting,
-       sum(v.final)::bigint AS final, sum(v.reruns)::bigint AS reruns
+       sum(v.final)::bigint AS final, sum(v.reruns)::bigint AS reruns,
+       sum(v.reruns - v.confirming - v.refuting - v.final)::bigint AS undecided
   FROM past
  CROSS JOIN LATERAL (SELECT * FROM job WHERE id = (attempt).job_id OFFSET 0) j
   JOIN lane l ON l.id = j.lane_id

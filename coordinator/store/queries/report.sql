@@ -28,7 +28,8 @@ SELECT x.id
 SELECT r.id, r.run_digest, r.campaign, f.job_id, r.worker, a.slot_index AS slot, r.device_name,
        r.binding, r.verdict, r.reason, r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted,
        r.stored_at, act.reason AS void_reason,
-       f.lapse, e.spec AS environment, p.document AS profile, k.problem_digest
+       f.lapse, e.spec AS environment, p.document AS profile_document, k.problem_digest,
+       f.signing_key, f.envelope
   FROM reprise.reruns r
   JOIN rerun_fact f USING (id)
   JOIN rerun_environment e ON e.digest = f.environment_digest
@@ -41,13 +42,6 @@ SELECT r.id, r.run_digest, r.campaign, f.job_id, r.worker, a.slot_index AS slot,
   LEFT JOIN operator_act act ON act.id = v.act_id
  WHERE r.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
  ORDER BY r.id;
-
--- name: report_envelopes
--- Row for row with report_reruns.
-SELECT signing_key, envelope
-  FROM rerun
- WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
- ORDER BY id;
 
 -- name: report_time
 -- Device time by slot and outcome, counted as attempt_end charges it.

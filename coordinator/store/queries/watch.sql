@@ -57,6 +57,6 @@ WITH busy AS MATERIALIZED (
 SELECT c.name, c.state
   FROM campaign c
  WHERE c.state <> 'cancelled' AND ($1::text IS NULL OR c.name = $1)
-   AND (c.id IN (TABLE busy) OR coalesce(c.spent_ms < c.budget_ms, true) AND EXISTS (
+   AND (c.id IN (TABLE busy) OR NOT budget_is_spent(c) AND EXISTS (
         SELECT FROM lane l, lane_head(l.id, 1) WHERE l.campaign_id = c.id))
  ORDER BY c.id;

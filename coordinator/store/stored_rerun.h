@@ -1,0 +1,43 @@
+/* A rerun as the commands read it. Each query fills the members that its table of fields names. */
+#pragma once
+
+#include "coordinator/evidence/level.h"
+#include "coordinator/store/fields.h"
+#include "coordinator/store/states.h"
+
+struct stored_rerun {
+    int64_t id, attempt_id, job_id;
+    const char *campaign;
+    const char *run_digest, *name; /* These and the claim are its record's. */
+    double claimed_ns;
+
+    const char *worker, *device_name;
+    int64_t slot;
+    struct witness witness;
+    bool revoked; /* Its worker is. */
+    json_t *environment, *python, *profile_document;
+    const char *python_name, *profile, *problem_digest;
+    enum binding binding;
+
+    const char *status, *reason;
+    enum verdict verdict;
+    int64_t trials;
+    double measured_ns, low_ns, high_ns;
+    const char *stored_at, *signing_key;
+    struct buffer envelope;
+
+    bool counted, valid;
+    enum lapse lapse;
+    const char *lapsed_by, *lapsed_at, *lapse_reason; /* Of the act, if there was one. */
+};
+
+#define RERUN_FIELD(...) FIELD(stored_rerun, __VA_ARGS__)
+
+struct stored_reruns {
+    struct stored_rerun *items;
+    size_t count;
+};
+
+/* Verifies and decodes its envelope. The caller frees `opened` either way. */
+MUST_CHECK int stored_rerun_open(const struct stored_rerun *rerun, struct rerun *opened,
+                                 struct error *err);
