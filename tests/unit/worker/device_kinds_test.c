@@ -38,7 +38,7 @@ static const char *kind_of(const char *hardware)
 {
     enum device_kind kind;
 
-    return environment_device_kind(sample_json("{'hardware': {%s}}", hardware), &kind)
+    return environment_device_kind(sample_json(sample_text("{'hardware': {%s}}", hardware)), &kind)
                ? device_kind_names[kind]
                : "none";
 }
@@ -49,4 +49,15 @@ TEST(hardware_is_known_by_its_architecture_before_its_vendor)
     assert_string_equal(kind_of("'vendor': 'nvidia', 'architecture': 'aarch64'"), "host");
     assert_string_equal(kind_of("'vendor': 'nvidia', 'count': 8"), "none");
     assert_string_equal(kind_of("'vendor': 'unheard-of'"), "none");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(every_kind_says_what_it_is_like),
+        RUN(every_kind_has_the_functions_that_its_traits_call_for),
+        RUN(hardware_is_known_by_its_architecture_before_its_vendor),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
