@@ -165,10 +165,14 @@ def test_judge_reads_trials_however_they_were_saved(tmp_path):
     path = tmp_path / "trials.json"
     forms = saved(path.read_text())
 
-    for form in ("bom", "cr", "little", "big-unmarked", "pasted"):
+    for form in ("bom", "cr", "little", "big", "pasted"):
         path.write_bytes(forms[form])
         done = run("reprise", "judge", tmp_path / "record.json", "--trials", path, "--json")
         assert done.stdout == clean
+
+    path.write_bytes(forms["big"][2:])
+    done = run("reprise", "judge", tmp_path / "record.json", "--trials", path, status=1)
+    assert "UTF-16 without a byte order mark" in done.stderr
 
 
 def test_judge_refuses_trials_that_cannot_carry_a_verdict(tmp_path):
