@@ -9,7 +9,8 @@ target_link_libraries(coordinator PUBLIC rules proto)
 reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view fetch local
                 sources)
 reprise_use(commands libcurl)
-reprise_embed(commands protocols sources/protocols.json)
+file(GLOB source_files CONFIGURE_DEPENDS sources/*.json)
+reprise_embed(commands sources ${source_files})
 target_link_libraries(commands PUBLIC coordinator intake)
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)

@@ -41,6 +41,11 @@ if(TARGET rules)
     add_subdirectory(sim/delivery)
 endif()
 
+if(TARGET commands)
+    add_executable(rules_oracle rules/oracle.c)
+    target_link_libraries(rules_oracle PRIVATE commands)
+endif()
+
 add_subdirectory(bench)
 
 if(HAVE_CUDA)

@@ -22,19 +22,21 @@ static void changes_free(struct changes *changes)
     json_decref(changes->documents);
 }
 
-static void check_record(const struct protocols *protocols, const json_t *specs,
+static void check_record(const struct sources *sources, const json_t *specs,
                          const struct rows *rows, size_t row, struct changes *changes)
 {
     const struct protocol_key key = {
-        json_object_get(specs, rows_text(rows, row, "protocol_digest")),
-        rows_text(rows, row, "operation"), rows_text(rows, row, "observed_at"),
-        rows_number(rows, row, "latency_ms")};
+        .protocol = json_object_get(specs, rows_text(rows, row, "protocol_digest")),
+        .operation = rows_text(rows, row, "operation"),
+        .date = rows_text(rows, row, "observed_at"),
+        .event_timed = protocols_event_timed(rows_number(rows, row, "latency_ms")),
+    };
     const struct digest old = rows_digest(rows, row, "profile_digest");
-    const enum profile_standing standing = protocols_standing(protocols, &key, &old);
+    const enum profile_standing standing = protocols_standing(sources, &key, &old);
     struct protocol_match match;
     struct error ignored;
 
-    if (standing < PROFILE_REPLACED || protocols_match(protocols, &key, &match, &ignored) < 0)
+    if (standing < PROFILE_REPLACED || protocols_match(sources, &key, &match, &ignored) < 0)
         return;
     array_add_integer(&changes->lanes, rows_integer(rows, row, "lane_id"));
     array_add_text(&changes->profiles, match.profile->digest.text);
@@ -45,7 +47,7 @@ static void check_record(const struct protocols *protocols, const json_t *specs,
 
 static int find_changes(struct store *store, struct changes *changes, struct error *err)
 {
-    AUTO(protocols_free) struct protocols protocols = {0};
+    AUTO(sources_free) struct sources sources = {0};
     json_auto_t *specs = json_object();
     AUTO_BATCH(batch);
     const struct rows *stored = batch_add(batch, SQL_UPGRADE_PROTOCOLS);
@@ -53,12 +55,12 @@ static int find_changes(struct store *store, struct changes *changes, struct err
 
     if (store_run(store, batch, err) < 0)
         return -1;
-    protocols_load(&protocols);
+    sources_load(&sources);
     for (size_t row = 0; row < rows_count(stored); row++)
         json_object_set_new(specs, rows_text(stored, row, "digest"),
                             rows_json(stored, row, "spec"));
     for (size_t row = 0; row < rows_count(records); row++)
-        check_record(&protocols, specs, records, row, changes);
+        check_record(&sources, specs, records, row, changes);
     return 0;
 }
 
@@ -76,7 +78,7 @@ static int change_profiles(struct store *store, struct upgrade *upgrade, struct 
     batch_add(batch, SQL_UPGRADE_RECORDS_MOVE);
     batch_add(batch, SQL_UPGRADE_JOBS_CLOSE);
     const struct rows *lapsed =
-        batch_add(batch, SQL_UPGRADE_REVIEWS_ADD, P_INTEGER(PROTOCOLS_EDITION));
+        batch_add(batch, SQL_UPGRADE_REVIEWS_ADD, P_INTEGER(SOURCES_EDITION));
     if (store_run(store, batch, err) < 0)
         return -1;
     upgrade->lapsed = rows_integer(lapsed, 0, "records");
@@ -90,7 +92,7 @@ int upgrade_database(struct store *store, struct upgrade *upgrade, struct error 
         return -1;
 
     const int version_before = schema_version() - upgrade->migrations;
-    if (version_before < PROTOCOLS_EDITION && change_profiles(store, upgrade, err) < 0)
+    if (version_before < SOURCES_EDITION && change_profiles(store, upgrade, err) < 0)
         return -1;
     return store_do(store, err, SQL_COMMIT);
 }

@@ -1,6 +1,6 @@
 /* Brings a database up to this release: its schema, and then the work that it holds.
  *
- * Where a new edition of protocols.json has replaced a record's profile, the record's further jobs
+ * Where a new edition of a source's file has replaced a record's profile, the record's further jobs
  * get the new one. Its reruns stay as they were judged, and lapse only if their profile was wrong.
  */
 #pragma once

@@ -1,7 +1,6 @@
 #include "coordinator/audit/assumptions.h"
 
 #include "common/base/file.h"
-#include "coordinator/audit/source.h"
 
 static bool lies_in(const char *path, const char *folder)
 {
@@ -20,23 +19,23 @@ void assumptions_of_export(struct audit *audit, const char *keys_path)
     audit_assume(audit, NULL, "complete", "no rerun was left out");
     audit_assume(audit, NULL, "hosts",
                  "workers with different ids for their hosts and devices are different machines");
-    if (!json_doc_flag(audit->facts, "with_source"))
+    if (!audit->facts.with_source)
         audit_assume(audit, NULL, "packages",
                      "the packages that ran are the records'; they are not in the export");
 }
 
 static void note_act(struct audit *audit, const struct finding *finding, const char *kind,
-                     const char *what, const json_t *act)
+                     const char *what, const struct listed_act *act)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
     buffer_printf(&text, "this %s rerun is %s", verdict_names[finding->judgement.verdict], what);
-    if (json_doc_text(act, "by"))
-        buffer_printf(&text, " by %s", json_doc_text(act, "by"));
-    if (json_doc_text(act, "at"))
-        buffer_printf(&text, " on %.10s", json_doc_text(act, "at"));
-    if (json_doc_text(act, "reason"))
-        buffer_printf(&text, ": %s", json_doc_text(act, "reason"));
+    if (act->by)
+        buffer_printf(&text, " by %s", act->by);
+    if (act->at)
+        buffer_printf(&text, " on %.10s", act->at);
+    if (act->reason)
+        buffer_printf(&text, ": %s", act->reason);
     audit_assume(audit, finding, kind, "%s", text.data);
 }
 
@@ -60,12 +59,12 @@ static void note_profile(struct audit *audit, const struct finding *finding)
     key.edition = 0;
 
     const enum profile_standing standing =
-        protocols_standing(&audit->protocols, &key, &finding->rerun.profile);
+        protocols_standing(&audit->sources, &key, &finding->rerun.profile);
     if (standing == PROFILE_REPLACED)
         audit_assume(audit, finding, "earlier_profile", "it ran before its profile %s was replaced",
                      finding->profile->name);
     if (standing == PROFILE_WRONG)
-        audit_assume(audit, finding, LAPSE_WRONG_PROFILE,
+        audit_assume(audit, finding, lapse_names[LAPSE_IS_WRONG_PROFILE],
                      "its profile %s has since proved wrong for the record, so a new export "
                      "would not count it",
                      finding->profile->name);
@@ -75,15 +74,14 @@ static bool note_counted(struct audit *audit, const struct finding *finding)
 {
     const struct original *original = finding->original;
     /* Code that is bound by digest may still have needed a vouch, for its problem. */
-    const bool vouched =
-        finding->rerun.binding == BINDING_VOUCHED ||
-        (json_doc_flag(audit->facts, "with_source") ? finding->loosened
-                                                    : source_vouch(finding) != NULL);
+    const bool vouched = finding->rerun.binding == BINDING_VOUCHED ||
+                         (audit->facts.with_source ? finding->loosened : finding->vouch != NULL);
     const bool added =
         !text_equal(finding->rerun.slot.name, original_device_name(original->product));
 
     if (vouched)
-        note_act(audit, finding, "vouch", "of a package vouched for", source_vouch(finding));
+        note_act(audit, finding, "vouch", "of a package vouched for",
+                 finding->vouch ? &finding->vouch->act : &(struct listed_act){0});
     if (!original->implementation)
         audit_assume(audit, finding, "implementation",
                      "the record's implementation, which is not in the export, does not "
@@ -101,19 +99,19 @@ static bool note_counted(struct audit *audit, const struct finding *finding)
 
 bool assumptions_of_rerun(struct audit *audit, const struct finding *finding)
 {
-    const json_t *entry = finding->entry;
+    const struct listed_rerun *entry = finding->entry;
 
     if (finding->wrong_profile && !finding->valid)
         return false;
     if (!finding->valid)
-        note_act(audit, finding, "set_aside", json_doc_text(entry, "set_aside.why"),
-                 json_doc_at(entry, "set_aside"));
+        note_act(audit, finding, "set_aside", lapse_names[entry->lapse], &entry->set_aside);
     if (finding->verdict != finding->judgement.verdict && finding->verdict != VERDICT_INCOMPARABLE)
         audit_assume(audit, finding, "earlier_rule",
                      "it was stored as %s under the first rule of health; today it would be %s",
                      verdict_names[finding->verdict], verdict_names[finding->judgement.verdict]);
     else if (finding->verdict != finding->judgement.verdict)
-        note_act(audit, finding, "overruled", "incomparable", entry);
+        note_act(audit, finding, "overruled", "incomparable",
+                 &(struct listed_act){.reason = entry->reason});
     else if (finding->verdict == VERDICT_INCOMPARABLE)
         /* Dropping an added device name would make one of a refutation. */
         audit_assume(audit, finding, "incomparable", "it never counted: %s",

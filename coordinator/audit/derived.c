@@ -1,9 +1,9 @@
 #include "coordinator/audit/derived.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "common/base/file.h"
+#include "coordinator/audit/tables.h"
 
 #define BUNDLE_HEAD \
     "# Reruns by Reprise. Each names its original in sourceNative.externalId.\nruns:"
@@ -93,17 +93,17 @@ static int emit_sql(struct audit *audit, emit_file *emit, struct error *err)
 {
     AUTO(buffer_free) struct buffer values = {0};
     AUTO(buffer_free) struct buffer sql = {0};
-    size_t index;
-    json_t *row;
 
-    json_array_foreach (audit->levels, index, row)
-        if (json_doc_integer(row, "reruns", 0) > 0)
-            buffer_printf(&values, "%s\n    ('%s', %s, %" PRId64 ") /* %s%s */",
-                          values.size ? "," : "", json_doc_text(row, "record"),
-                          json_doc_flag(row, "reproduced_by_kernelindex") ? "true" : "false",
-                          json_doc_integer(row, "independent_replication_count", 0),
-                          json_doc_text(row, "level"),
-                          json_doc_flag(row, "disputed") ? ", disputed" : "");
+    EACH (record, audit->records) {
+        const struct standing *standing = &record->standing;
+
+        if (record->reruns > 0)
+            buffer_printf(&values, "%s\n    ('%s', %s, %d) /* %s%s */", values.size ? "," : "",
+                          record->original.digest,
+                          standing->level >= LEVEL_VERIFIED ? "true" : "false",
+                          standing->independent, level_names[standing->level],
+                          standing->disputed ? ", disputed" : "");
+    }
     buffer_puts(&sql, "-- Sets or lowers the evidence columns of the runs that Reprise has rerun.\n"
                       "-- Check it first with `reprise verify`. A second run changes nothing.\n");
     if (values.size > 0)
@@ -122,7 +122,7 @@ static int emit_sql(struct audit *audit, emit_file *emit, struct error *err)
 
 static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
 {
-    const size_t bytes_max = (size_t)json_doc_integer(audit->facts, "bundle_kib", 0) << 10;
+    const size_t bytes_max = (size_t)audit->facts.bundle_kib << 10;
     const struct strings *runs = &audit->runs;
 
     for (size_t next = 0, number = 1; number == 1 || next < runs->count; number++) {
@@ -145,10 +145,11 @@ static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
 static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
 {
     AUTO(buffer_free) struct buffer profiles = {0};
+    json_auto_t *levels = tables_level_rows(audit);
 
     json_doc_pretty(audit->profiles, &profiles);
     if (emit_bundles(audit, emit, err) < 0 || emit(audit, "profiles.json", &profiles, err) < 0 ||
-        emit_table(audit, emit, "levels", audit->levels, level_columns, err) < 0 ||
+        emit_table(audit, emit, "levels", levels, level_columns, err) < 0 ||
         emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0)
         return -1;
     return emit_sql(audit, emit, err);
@@ -213,7 +214,7 @@ static void find_strays(struct audit *audit, const char *inner)
 
         if (text_equal(path, FOLDER_ENVELOPES) || text_equal(path, FOLDER_PACKAGES))
             find_strays(audit, path);
-        else if (!json_object_get(audit->paths, path))
+        else if (!*audit_accounts_for(audit, path))
             audit_add_problem(audit, path, "nothing in " FOLDER_FACTS " accounts for this file");
     }
 }

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "common/profile/sampling.h"
-#include "coordinator/audit/source.h"
+#include "coordinator/audit/package_check.h"
 
 /* What is wrong here is the operator's entry, and not the envelope. */
 #define FAIL_ENTRY(finding, err, ...)                                             \
     (TEXT_COPY((finding)->path.text, FOLDER_FACTS), (void)FAIL(err, __VA_ARGS__), \
-     FAIL_WRAP(err, "rerun %" PRId64, json_doc_integer((finding)->entry, "id", 0)))
+     FAIL_WRAP(err, "rerun %" PRId64, (finding)->entry->id))
 
 static int open_envelope(struct audit *audit, struct finding *finding, struct error *err)
 {
@@ -18,8 +18,7 @@ static int open_envelope(struct audit *audit, struct finding *finding, struct er
     if (audit_read(audit, finding->path.text, RESULT_BYTES_MAX, &envelope, err) < 0 ||
         rerun_open(envelope.data, envelope.size, &finding->key->key, &finding->rerun, err) < 0)
         return -1;
-    if (!text_equal(digest_of(envelope.data, envelope.size).text,
-                    json_doc_text(finding->entry, "envelope")))
+    if (!text_equal(digest_of(envelope.data, envelope.size).text, finding->entry->envelope))
         return FAIL(err, "its bytes do not have the digest that it is named for");
     if (!text_equal(rerun->record.text, finding->original->digest))
         return FAIL(err, "it was signed for the record %s, and is listed under %s",
@@ -70,7 +69,7 @@ static int check_samples(const struct finding *finding, struct error *err)
 
 static int read_messages(struct finding *finding, struct error *err)
 {
-    json_t *messages = json_doc_at(finding->entry, MESSAGES_KEY);
+    json_t *messages = finding->entry->messages;
     struct error why;
 
     if (messages && rerun_read_messages(&finding->rerun, messages, &why) < 0)
@@ -84,11 +83,11 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
     const struct original *original = finding->original;
     const struct digest *ran = &finding->rerun.profile;
     const enum profile_standing standing =
-        original->match.profile ? protocols_standing(&audit->protocols, &original->key, ran)
+        original->match.profile ? protocols_standing(&audit->sources, &original->key, ran)
                                 : PROFILE_FOREIGN;
 
     finding->profile = standing == PROFILE_FOREIGN ? original->match.profile
-                                                   : protocols_profile(&audit->protocols, ran);
+                                                   : sources_profile(&audit->sources, ran);
     finding->wrong_profile = standing == PROFILE_WRONG;
     if (finding->wrong_profile && finding->valid && finding->verdict != VERDICT_INCOMPARABLE)
         return FAIL_ENTRY(finding, err,
@@ -97,7 +96,7 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
                           finding->profile->name);
     /* An incomparable one may have run another profile than its job's. */
     if (!finding->wrong_profile && finding->verdict != VERDICT_INCOMPARABLE &&
-        text_equal(json_doc_text(finding->entry, "set_aside.why"), LAPSE_WRONG_PROFILE))
+        finding->entry->lapse == LAPSE_IS_WRONG_PROFILE)
         return FAIL_ENTRY(finding, err,
                           "it is set aside for its profile, which is not a wrong one");
     return 0;
@@ -106,7 +105,7 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
 static struct judgement judge_under(const struct audit *audit, const struct finding *finding,
                                     bool first_health_rule)
 {
-    const json_t *added = json_doc_at(audit->facts, "added_device_names");
+    const json_t *added = audit->facts.added_device_names;
 
     return original_judge(finding->original, finding->profile, &finding->rerun,
                           json_object_get(added, finding->original->product), first_health_rule);
@@ -116,8 +115,7 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
 {
     const struct judgement *judgement = &finding->judgement;
 
-    finding->judgement =
-        judge_under(audit, finding, json_doc_integer(audit->facts, "version", 0) == 1);
+    finding->judgement = judge_under(audit, finding, audit->facts.version == 1);
     /* The coordinator also knows the lease and the campaign's libraries, which are not signed. */
     if (finding->verdict == VERDICT_INCOMPARABLE)
         return 0;
@@ -127,7 +125,7 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
         return 0;
     if (finding->valid && finding->verdict != judgement->verdict)
         return FAIL(err, "rerun %" PRId64 " is listed as %s, but what was signed gives %s%s%s",
-                    json_doc_integer(finding->entry, "id", 0), verdict_names[finding->verdict],
+                    finding->entry->id, verdict_names[finding->verdict],
                     verdict_names[judgement->verdict], *judgement->reason ? ": " : "",
                     judgement->reason);
     finding->verdict = judgement->verdict;
@@ -136,26 +134,29 @@ static int judge(struct audit *audit, struct finding *finding, struct error *err
 
 int finding_make(struct audit *audit, struct finding *finding, struct error *err)
 {
-    const json_t *entry = finding->entry;
-    const char *key = json_doc_text(entry, "signing_key");
+    const struct listed_rerun *entry = finding->entry;
+    const char *key = entry->signing_key;
 
-    finding->path = folder_envelope_path(json_doc_text(entry, "envelope"));
+    finding->path = folder_envelope_path(entry->envelope);
     finding->key = keyring_find(&audit->keyring, key);
-    finding->verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict"));
-    finding->valid = !json_doc_at(entry, "set_aside");
+    finding->verdict = entry->verdict;
+    finding->valid = entry->lapse == LAPSE_NONE;
     if (!finding->key)
         return FAIL_ENTRY(finding, err, "its key %s is not in " FOLDER_KEYS, key);
     if (!finding->key->trusted)
         return FAIL(err, "its key %s is not among those that you named", key);
     if (finding->key->revoked && finding->valid)
         return FAIL(err, "its key %s is revoked, and the export still counts it", key);
-    if (!finding->key->revoked && text_equal(json_doc_text(entry, "set_aside.why"), "revoked"))
+    if (!finding->key->revoked && entry->lapse == LAPSE_IS_REVOKED)
         return FAIL_ENTRY(finding, err, "it is set aside as revoked, and its key is not");
-    if (audit_seen_before(audit, "rerun %" PRId64, json_doc_integer(entry, "id", 0)))
+    if (audit_seen_before(audit, "rerun %" PRId64, entry->id))
         return FAIL_ENTRY(finding, err, "it is listed twice");
     if (open_envelope(audit, finding, err) < 0 || read_messages(finding, err) < 0 ||
         find_profile(audit, finding, err) < 0 || check_samples(finding, err) < 0 ||
         judge(audit, finding, err) < 0)
         return -1;
-    return source_check(audit, finding, err);
+    EACH (vouch, finding->record->vouches)
+        if (text_equal(vouch->solution, finding->rerun.solution.text))
+            finding->vouch = vouch;
+    return package_check_rerun(audit, finding, err);
 }

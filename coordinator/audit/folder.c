@@ -2,51 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
-#include "common/json/json_schema.h"
-#include "coordinator/audit/keyring.h"
-#include "coordinator/evidence/level.h"
-#include "coordinator/sources/protocols.h"
-
-/* clang-format off */
-static const struct json_schema rerun_schema = {FIELDS(
-    MUST("id", &schema_counting),
-    MUST("campaign", &schema_text),
-    MUST("envelope", &schema_digest),
-    MUST("signing_key", &keyring_key_schema),
-    MUST("verdict", NAME_FROM(verdict_names)),
-    MAY("reason", &schema_text),
-    MAY(MESSAGES_KEY, &schema_any),
-    MAY("set_aside", OBJECT(
-        MUST("why", ONE_OF("voided", "revoked", "contradicted", LAPSE_WRONG_PROFILE)),
-        MAY("reason", &schema_text),
-        MAY("by", &schema_text),
-        MAY("at", &schema_instant))))};
-
-static const struct json_schema facts_schema = {FIELDS(
-    MUST("format", ONE_OF(FOLDER_FORMAT)),
-    MUST("version", &schema_counting),
-    MUST("rules_version", &schema_counting),
-    MAY("edition", INTEGER_IN(1, PROTOCOLS_EDITION)),
-    MAY("campaign", &schema_text),
-    MUST("bundle_kib", INTEGER_IN(1, FOLDER_BUNDLE_KIB_MAX)),
-    MUST("with_source", &schema_flag),
-    MUST("added_device_names", MAP_OF(&schema_text, LIST_OF(&schema_text, 0, 0))),
-    MUST("records", LIST_OF(OBJECT(
-        MUST("record", &schema_digest),
-        MUST("vouches", LIST_OF(OBJECT(
-            MUST("solution", &schema_digest),
-            MUST("reason", &schema_text),
-            MUST("by", &schema_text),
-            MUST("at", &schema_instant)), 0, 0)),
-        MUST("reruns", LIST_OF(&rerun_schema, 0, 0))), 1, 0)))};
-/* clang-format on */
 
 struct folder_path folder_envelope_path(const char *digest)
 {
@@ -103,29 +64,6 @@ json_t *folder_read_json(const char *folder, const char *path, struct error *err
     if (folder_read(folder, path, FOLDER_FILE_BYTES_MAX, &text, err) < 0)
         return NULL;
     return json_doc_parse(text.data, text.size, 1, err);
-}
-
-static int check_facts(json_t *facts, struct error *err)
-{
-    const int64_t version = json_doc_integer(facts, "version", FOLDER_VERSION);
-    const int64_t rules = json_doc_integer(facts, "rules_version", LEVEL_RULES_VERSION);
-    const int64_t edition = json_doc_integer(facts, "edition", 1);
-
-    if (version > FOLDER_VERSION || rules > LEVEL_RULES_VERSION || edition > PROTOCOLS_EDITION)
-        return FAIL(err,
-                    "it has format %" PRId64 ", rules %" PRId64 " and edition %" PRId64
-                    ", and this program knows up to format %d, rules %d and edition %d; use the "
-                    "release of Reprise that wrote it",
-                    version, rules, edition, FOLDER_VERSION, LEVEL_RULES_VERSION,
-                    PROTOCOLS_EDITION);
-    return json_schema_check(facts, &facts_schema, "", err);
-}
-
-json_t *folder_read_facts(const char *folder, struct error *err)
-{
-    json_auto_t *facts = folder_read_json(folder, FOLDER_FACTS, err);
-
-    return facts && check_facts(facts, err) == 0 ? json_incref(facts) : NULL;
 }
 
 static bool is_vacant(const char *path)

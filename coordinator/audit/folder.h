@@ -1,5 +1,4 @@
-/* An export on disk: the names of its files, and the form of its facts. docs/reference/audit.md has
- * both. */
+/* An export on disk: the names of its files, which docs/reference/audit.md describes. */
 #pragma once
 
 #include "common/json/json_doc.h"
@@ -12,8 +11,6 @@
 #define FOLDER_ORIGINALS "originals.jsonl"
 #define FOLDER_ENVELOPES "envelopes"
 #define FOLDER_PACKAGES "packages"
-
-#define LAPSE_WRONG_PROFILE "wrong_profile"
 
 enum {
     /* Raise it when the same facts give other bytes. */
@@ -40,7 +37,6 @@ MUST_CHECK int folder_write_json(const char *folder, const char *path, const jso
                                  struct error *err);
 
 json_t *folder_read_json(const char *folder, const char *path, struct error *err);
-json_t *folder_read_facts(const char *folder, struct error *err); /* Checks their form. */
 
 /* A new folder that takes its name only once it is whole. Empty when zeroed. */
 struct draft_folder {

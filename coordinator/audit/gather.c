@@ -275,7 +275,7 @@ static int write_facts(struct gathering *gathering, struct error *err)
         "format", FOLDER_FORMAT,
         "version", FOLDER_VERSION,
         "rules_version", LEVEL_RULES_VERSION,
-        "edition", PROTOCOLS_EDITION,
+        "edition", SOURCES_EDITION,
         "campaign", privacy_text(&gathering->privacy, request->campaign),
         "bundle_kib", (json_int_t)request->bundle_kib,
         "with_source", request->with_source,

@@ -1,7 +1,7 @@
 #include "coordinator/audit/original.h"
 
-#include "coordinator/binding/binding.h"
 #include "coordinator/binding/differences.h"
+#include "coordinator/evidence/level.h"
 
 /* The rows that the migration puts into product_device. An auditor has no database, and a test
  * holds the two together. */
@@ -32,32 +32,29 @@ static const json_t *spec_of(const json_t *manifests, const json_t *run, const c
     return json_doc_at(manifest_of(manifests, json_doc_text(run, path), kind), "spec");
 }
 
-static void find_profile(struct original *original, const struct protocols *protocols,
-                         int64_t edition, const char *operation_name)
+static void find_profile(struct original *original, const struct sources *sources, int64_t edition,
+                         const char *operation_name)
 {
     const json_t *run = json_doc_at(original->run, "spec");
     struct protocol_key key =
         protocol_key_of(run, original->protocol, original->environment, operation_name);
     struct protocol_match match;
-    struct clocks clocks;
     enum device_kind kind;
     struct error ignored;
 
     key.edition = edition;
     if (!text_equal(json_doc_text(run, "status"), run_status_names[RUN_PASSED]) ||
-        original->claimed_ns <= 0 || !environment_device_kind(original->environment, &kind) ||
-        protocols_match(protocols, &key, &match, &ignored) < 0 || kind != match.profile->device ||
-        !profile_clocks(match.profile, original->product, &clocks))
+        !environment_device_kind(original->environment, &kind) ||
+        protocols_match(sources, &key, &match, &ignored) < 0)
         return;
     original->key = key;
     original->match = match;
-    original->operation_name = key.operation;
     key.operation = json_doc_text(run, "sourceNative.benchmark");
-    original->profile_by_name = protocols_match(protocols, &key, &match, &ignored) < 0 ||
+    original->profile_by_name = protocols_match(sources, &key, &match, &ignored) < 0 ||
                                 match.profile != original->match.profile;
 }
 
-int original_find(const json_t *manifests, const struct protocols *protocols, int64_t edition,
+int original_find(const json_t *manifests, const struct sources *sources, int64_t edition,
                   const char *digest, bool has_reruns, struct original *original, struct error *err)
 {
     const json_t *run = manifest_of(manifests, digest, MANIFEST_RUN);
@@ -69,6 +66,8 @@ int original_find(const json_t *manifests, const struct protocols *protocols, in
     *original = (struct original){
         .digest = digest,
         .run = run,
+        .name = json_doc_text(run, "metadata.name"),
+        .title = json_doc_text(run, "metadata.title"),
         .workload = suite ? suite : spec_of(manifests, run, "spec.workloadDigest", MANIFEST_CASE),
         .implementation =
             spec_of(manifests, run, "spec.implementationDigest", MANIFEST_IMPLEMENTATION),
@@ -81,9 +80,9 @@ int original_find(const json_t *manifests, const struct protocols *protocols, in
         manifests, json_doc_text(original->workload, "operationSpecDigest"), MANIFEST_OPERATION);
     original->operation = json_doc_at(operation, "spec");
     original->product = json_doc_text(original->environment, "hardware.product");
-    original->reproducible = manifest_has_raw_evidence(json_doc_at(run, "spec")) &&
-                             (json_doc_at(original->implementation, "source") ||
-                              json_doc_at(original->implementation, "projectRevision.repository"));
+    original->code = record_code_of(original->implementation);
+    original->reproducible =
+        level_is_reproducible(json_doc_at(run, "spec"), original->implementation);
 
     const char *missing = !original->protocol      ? "protocol"
                           : !original->environment ? "environment"
@@ -93,7 +92,7 @@ int original_find(const json_t *manifests, const struct protocols *protocols, in
     if (missing && has_reruns)
         return FAIL(err, "the %s of the record %s is missing or was changed", missing, digest);
     if (!missing)
-        find_profile(original, protocols, edition, json_doc_text(operation, "metadata.name"));
+        find_profile(original, sources, edition, json_doc_text(operation, "metadata.name"));
     return 0;
 }
 
@@ -117,12 +116,13 @@ struct judgement original_judge(const struct original *original, const struct pr
 
 json_t *original_other_libraries(const struct original *original, const struct rerun *rerun)
 {
+    const struct source *source = original->match.source;
+    const struct text_list not_libraries = source ? source->not_libraries : (struct text_list){0};
     const struct software software = software_of(original->environment);
     json_auto_t *stated = software_minors(&software);
     json_auto_t *ran = software_minors(&rerun->slot.software);
 
-    for (size_t i = 0; i < json_array_size(original->match.not_libraries); i++)
-        json_object_del(stated,
-                        json_string_value(json_array_get(original->match.not_libraries, i)));
-    return differences_find(stated, ran, NULL);
+    for (size_t i = 0; i < text_list_count(not_libraries); i++)
+        json_object_del(stated, text_list_at(not_libraries, i));
+    return differences_find(stated, ran, (struct text_list){0});
 }

@@ -1,6 +1,7 @@
 /* A record as an audit sees it: what its manifests and the shipped tables ask of a rerun. */
 #pragma once
 
+#include "coordinator/binding/code.h"
 #include "coordinator/evidence/verdict.h"
 #include "coordinator/sources/protocols.h"
 
@@ -13,8 +14,10 @@ struct original {
     const json_t *implementation;
     const json_t *protocol;
     const json_t *environment;
+    const char *name; /* No digest covers these two. */
+    const char *title;
+    struct record_code code;
     const char *product;
-    const char *operation_name; /* As its source knows it. */
     double claimed_ns;
     bool reproducible;
     struct protocol_key key;
@@ -24,7 +27,7 @@ struct original {
 
 /* `manifests` maps digests to documents. With has_reruns, all that a verdict needs must be there:
  * otherwise leaving out a manifest would silence a refutation. `edition` is the table's. */
-MUST_CHECK int original_find(const json_t *manifests, const struct protocols *protocols,
+MUST_CHECK int original_find(const json_t *manifests, const struct sources *sources,
                              int64_t edition, const char *digest, bool has_reruns,
                              struct original *original, struct error *err);
 

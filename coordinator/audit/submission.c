@@ -8,7 +8,7 @@
 static json_t *make_protocol(const struct rerun *rerun, const struct profile *profile)
 {
     const char *name = profile ? profile->name : "unknown";
-    AUTO_FREE char *slug = xasprintf(SUBMISSION_SOURCE "-%s", name);
+    AUTO_FREE char *slug = xasprintf(RERUN_SOURCE "-%s", name);
 
     /* clang-format off */
     return manifest_make_take(MANIFEST_PROTOCOL, slug, NULL, json_pack(
@@ -68,11 +68,11 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
 {
     const struct original *original = finding->original;
     const struct digest short_digest = digest_short(original->digest);
-    AUTO_FREE char *name = xasprintf("rerun-%" PRId64 "-of-%s",
-                                     json_doc_integer(finding->entry, "id", 0), short_digest.text);
+    AUTO_FREE char *name =
+        xasprintf("rerun-%" PRId64 "-of-%s", finding->entry->id, short_digest.text);
     AUTO_FREE char *title = xasprintf("Rerun of %s", short_digest.text);
-    json_auto_t *artifact = json_pack("{ss sO}", "uri", finding->path.text, "digest",
-                                      json_doc_at(finding->entry, "envelope"));
+    json_auto_t *artifact =
+        json_pack("{ss ss}", "uri", finding->path.text, "digest", finding->entry->envelope);
 
     /* clang-format off */
     json_t *spec = json_pack("{sO sO ss ss ss s{ss sO* ss} s{sO} ss}",
@@ -81,7 +81,7 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
         "protocolDigest", protocol->text,
         "environmentDigest", finding->rerun.slot.environment.digest.text,
         "status", run_status_names[status_of(finding)],
-        "sourceNative", "source", SUBMISSION_SOURCE,
+        "sourceNative", "source", RERUN_SOURCE,
             "benchmark", json_doc_at(original->run, "spec.sourceNative.benchmark"),
             "externalId", original->digest,
         "evidence", finding->rerun.outcome.status == RUN_PASSED ? "rawSamples" : "logs", artifact,
@@ -99,7 +99,7 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
 
 int submission_add(struct audit *audit, const struct finding *finding, struct error *err)
 {
-    const struct profile *profile = protocols_profile(&audit->protocols, &finding->rerun.profile);
+    const struct profile *profile = sources_profile(&audit->sources, &finding->rerun.profile);
     json_auto_t *protocol = make_protocol(&finding->rerun, profile);
     struct buffer text = {0};
     struct manifest checked;

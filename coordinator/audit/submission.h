@@ -4,9 +4,8 @@
 
 #include "coordinator/audit/audit.h"
 
-/* No row of protocols.json may name this harness, or reruns would be rerun. */
+/* No source may have this harness, or reruns would be rerun. */
 #define SUBMISSION_HARNESS "Reprise rerun"
-#define SUBMISSION_SOURCE "reprise-rerun"
 
 /* Adds the rerun, whose envelope was opened, to the audit's runs and profiles. */
 MUST_CHECK int submission_add(struct audit *audit, const struct finding *finding,

@@ -1,7 +1,9 @@
-/* Whether a package is the code that a record measured, and on what grounds. */
+/* Whether a package is the code that a record measured, and on what grounds. It does no I/O. */
 #pragma once
 
-#include "coordinator/catalog/catalog.h"
+#include "common/rerun/order.h"
+#include "coordinator/binding/candidate.h"
+#include "coordinator/binding/convention.h"
 
 /* Why a record is not bound. Only adding a checkout finds the last three. */
 enum unbound {
@@ -19,29 +21,60 @@ enum unbound {
 
 struct bound {
     bool holds;
+    bool fits; /* The problem does, whatever else is amiss. */
     enum unbound cause;
     struct error why_not; /* ERROR_NOT_FOUND when the problem lacks a case of the record. */
     enum binding binding;
-    struct case_list cases;     /* The catalog owns them. */
+    struct case_list cases;     /* The caller frees them. */
     struct tolerance tolerance; /* The loosest of them. */
-    const struct problem *problem;
 };
 
-/* Whether the record's operation has this name, but for letter case and punctuation. */
-bool binding_names_operation(const struct record *record, const char *name);
+/* What a record asks of a problem. A spec that was never published is NULL. */
+struct binding_record {
+    const char *operation_name; /* Or NULL. */
+    const char *uuid_start;     /* See fit_uuid_in_name(). */
+    const json_t *operation;
+    const json_t *workload;
+    const json_t *protocol;
+    const json_t *environment;
+    const struct convention *source;
+    const struct profile *profile; /* Or NULL. */
+    const char *dated_problem;     /* These two are as in `struct record`. */
+    const char *dated_commit;
+};
 
-/* Whether the package is the code that the record's implementation names. Of all that
- * binding_check() does, only this reads the record's `code` and the digest of its source, or of the
- * package more than its problem, traits, `edited`, `vouched` and `other_task`. */
-bool binding_is_code(const struct record *record, const struct candidate *package,
+/* A package, but for its code. The flags are as in `struct candidate`. */
+struct binding_package {
+    const struct problem *problem;
+    const struct traits *traits;
+    bool edited;
+    bool vouched;
+    bool other_task;
+};
+
+/* Why a problem that fits could still pass a kernel that the record's source would have failed. */
+enum looseness {
+    LOOSE_NOT,
+    LOOSE_OTHER_VERSION, /* Reprise measured the record on another version of it. */
+    LOOSE_TOLERANCE,
+};
+
+/* Whether an operation, which may be NULL, has this name but for letter case and punctuation. */
+bool binding_names_operation(const char *operation, const char *name);
+
+/* Binding has two steps. The first is the same for all records that differ only in their code. */
+struct bound binding_check_problem(const struct binding_record *record,
+                                   const struct binding_package *package);
+void binding_check_code(const struct record_code *code, const struct candidate *package,
+                        struct bound *bound);
+
+/* Whether the second step would pass. */
+bool binding_is_code(const struct record_code *code, const struct candidate *package,
                      enum binding *binding);
 
-/* Fails only when the database does. plan.c keeps the outcome for records that are alike, so what a
- * check reads must be in its key. */
-MUST_CHECK int binding_check(struct catalog *catalog, const struct record *record,
-                             const struct candidate *package, struct bound *bound,
-                             struct error *err);
-
-/* The same for what package_upload_candidate() returns, which may say that it is `vouched`. */
-MUST_CHECK int binding_check_upload(struct catalog *catalog, const struct record *record,
-                                    const json_t *uploaded, struct bound *bound, struct error *err);
+/* The parts of the first step that an audit can repeat: it knows of no checkout. This one sets the
+ * bound's cases and, if it fails, its cause and why_not. */
+MUST_CHECK int binding_check_fit(const struct binding_record *record, const struct problem *problem,
+                                 struct bound *bound);
+enum looseness binding_looseness(const struct binding_record *record, const struct problem *problem,
+                                 const struct case_list *cases);

@@ -1,8 +1,6 @@
 #include "coordinator/binding/candidate.h"
 
-#include "common/rerun/bundle.h"
-
-json_t *candidate_traits(const struct problem *problem, const struct solution *solution)
+json_t *traits_encode(const struct problem *problem, const struct solution *solution)
 {
     const struct program *program = &solution->program;
     AUTO(strings_free) struct strings toolchains = {0};
@@ -21,26 +19,33 @@ json_t *candidate_traits(const struct problem *problem, const struct solution *s
     /* clang-format on */
 }
 
+bool traits_decode(json_t *document, struct traits *traits)
+{
+    if (json_doc_integer(document, "version", 0) != TRAITS_VERSION)
+        return false;
+    *traits = (struct traits){
+        .document = document,
+        .entry_file = json_doc_text(document, "entry_file"),
+        .device =
+            (enum device_kind)text_index(device_kind_names, json_doc_text(document, "device")),
+        .any_device = json_doc_flag(document, "any_device"),
+        .toolchains = {json_doc_at(document, "toolchains")},
+        .libraries = {json_doc_at(document, "libraries")},
+    };
+    return true;
+}
+
 struct candidate candidate_of(const struct problem *problem, const struct solution *solution,
                               struct arena *arena)
 {
-    const struct program *program = &solution->program;
-    const bool several = program->sources.entries.count > 1;
+    struct traits *traits = arena_calloc(arena, 1, sizeof(*traits));
 
+    traits_decode(arena_take_json(arena, traits_encode(problem, solution)), traits);
     return (struct candidate){
         .problem = problem->digest.text,
         .solution = solution->digest.text,
         .name = solution->name,
-        .entry_digest = arena_strdup(arena, program_entry_digest(program).text),
-        .symbol = program->symbol,
-        .tree_digest = several ? arena_strdup(arena, bundle_tree_digest(program).text) : NULL,
-        .build_command = arena_take(arena, bundle_build_command(program)),
-        .traits = arena_take_json(arena, candidate_traits(problem, solution)),
+        .code = package_code_of(&solution->program, arena),
+        .traits = traits,
     };
-}
-
-bool candidate_runs_on(const struct candidate *candidate, enum device_kind kind)
-{
-    return json_doc_flag(candidate->traits, "any_device") ||
-           text_equal(json_doc_text(candidate->traits, "device"), device_kind_names[kind]);
 }

@@ -2,13 +2,24 @@
  * solution, so that they need not read it. */
 #pragma once
 
-#include "common/base/arena.h"
+#include "common/json/text_list.h"
 #include "common/package/package.h"
+#include "coordinator/binding/code.h"
 
 /* Stored traits of another version are worked out afresh from the package's files. Raise it with
- * any change to what candidate_traits() returns for a package. */
+ * any change to what traits_encode() returns for a package. */
 enum {
     TRAITS_VERSION = 1
+};
+
+/* A view of the document that is stored. */
+struct traits {
+    json_t *document;
+    const char *entry_file;
+    enum device_kind device;
+    bool any_device;
+    struct text_list toolchains;
+    struct text_list libraries;
 };
 
 struct candidate {
@@ -16,13 +27,10 @@ struct candidate {
     const char *problem;
     const char *solution;
     const char *name; /* The solution's. */
-    const char *entry_digest;
-    const char *symbol;
-    const char *tree_digest; /* NULL for a solution of one file. */
-    const char *build_command;
-    const json_t *traits;
-    const json_t *commits; /* Those that hold all its files; may be NULL for one file. */
-    const char *since;     /* When it was added, or vouched for. */
+    struct package_code code;
+    const struct traits *traits;
+    struct text_list commits; /* Those that hold all its files; it may be empty for one file. */
+    const char *since;        /* When it was added, or vouched for. */
     bool edited;
     bool vouched;
     bool other_task; /* On the record's date its checkout had, or may have had, another task. */
@@ -33,11 +41,9 @@ struct candidates {
     size_t count;
 };
 
-/* {version, entry_file, device, any_device, toolchains, libraries} */
-json_t *candidate_traits(const struct problem *problem, const struct solution *solution);
+json_t *traits_encode(const struct problem *problem, const struct solution *solution);
+bool traits_decode(json_t *document, struct traits *traits); /* False for another version. */
 
 /* What the two parts tell. It borrows from them, and the arena owns the rest. */
 struct candidate candidate_of(const struct problem *problem, const struct solution *solution,
                               struct arena *arena);
-
-bool candidate_runs_on(const struct candidate *candidate, enum device_kind kind);

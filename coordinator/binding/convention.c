@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-bool convention_is(const char *source, enum problem_format format)
+bool convention_publishes(const struct convention *source, const struct problem *problem)
 {
-    return text_equal(source, problem_format_names[format]);
+    return source && source->format == problem->format;
 }
 
 static bool describes(const struct operand *input, const char *one, const char *other)
@@ -42,16 +42,18 @@ static bool has_sol_rule(const struct operand *input)
     return describes(input, "softmax", "output") || describes(input, "attention mask", "causal");
 }
 
-int convention_check_inputs(const struct problem *problem, const char *source, struct error *err)
+int convention_check_inputs(const struct convention *source, const struct problem *problem,
+                            struct error *err)
 {
     const bool by_name = problem->format == FORMAT_SOL;
 
     if (!source)
         return 0;
-    if (convention_is(source, FORMAT_KERNELBOT) != (problem->format == FORMAT_KERNELBOT))
-        return FAIL(err, "the record was measured on a %s problem, and %s is a %s one", source,
-                    problem->name, problem_format_names[problem->format]);
-    if (convention_is(source, FORMAT_SOL) == by_name)
+    if ((source->format == FORMAT_KERNELBOT) != (problem->format == FORMAT_KERNELBOT))
+        return FAIL(err, "the record was measured on a %s problem, and %s is a %s one",
+                    problem_format_names[source->format], problem->name,
+                    problem_format_names[problem->format]);
+    if ((source->format == FORMAT_SOL) == by_name)
         return 0;
     EACH (resolved, problem->cases)
         EACH (input, resolved->inputs)
@@ -77,12 +79,12 @@ int convention_check_ranking(const struct problem *task, const struct profile *p
     return 0;
 }
 
-struct tolerance convention_tolerance(const struct problem *problem, const char *source)
+struct tolerance convention_tolerance(const struct convention *source,
+                                      const struct problem *problem)
 {
     struct tolerance usual = tolerance_default;
 
-    /* FlashInfer-Bench lets no element be off. */
-    if (convention_is(source, FORMAT_FLASHINFER) && problem->format != FORMAT_NATIVE)
-        usual.matched_ratio = 1;
+    if (source && problem->format != FORMAT_NATIVE)
+        usual.matched_ratio = source->matched_ratio;
     return usual;
 }

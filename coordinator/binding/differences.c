@@ -1,11 +1,9 @@
 #include "coordinator/binding/differences.h"
 
-#include "common/rerun/software.h"
-
 #define LIBRARIES_PATH "software.libraries"
 
 struct search {
-    const json_t *not_libraries;
+    struct text_list not_libraries;
     struct software stated;
     struct software ran;
     json_t *found;
@@ -46,14 +44,13 @@ static void compare(struct search *search, const char *path, const json_t *state
         if (json_is_object(value))
             compare(search, field, value, other);
         else if (!json_equal(value, other) && !says_nothing(field, value) &&
-                 !(text_equal(path, LIBRARIES_PATH) &&
-                   json_doc_has_text(search->not_libraries, key)))
+                 !(text_equal(path, LIBRARIES_PATH) && text_list_has(search->not_libraries, key)))
             json_array_append_new(search->found, json_pack("{ss sO sO?}", "field", field, "record",
                                                            value, "rerun", other));
     }
 }
 
-json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *not_libraries)
+json_t *differences_find(const json_t *stated, const json_t *ran, struct text_list not_libraries)
 {
     struct search search = {not_libraries, software_of(stated), software_of(ran), json_array()};
 
@@ -61,20 +58,18 @@ json_t *differences_find(const json_t *stated, const json_t *ran, const json_t *
     return search.found;
 }
 
-json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
+void differences_add_dated(struct versions dated, const json_t *ran, json_t *found)
 {
-    json_t *found = differences_find(plan->environment, ran, plan->not_libraries);
     const struct software software = software_of(ran);
 
-    EACH_VERSION (name, plan->need.prefers) {
-        const char *dated = versions_get(plan->need.prefers, name);
+    EACH_VERSION (name, dated) {
+        const char *wanted = versions_get(dated, name);
         const char *version = software_version(&software, name);
 
-        if (!version_is(version, dated))
-            json_array_append_new(found, json_pack("{ss ss ss? sb}", "field", name, "record", dated,
-                                                   "rerun", version, "dated", true));
+        if (!version_is(version, wanted))
+            json_array_append_new(found, json_pack("{ss ss ss? sb}", "field", name, "record",
+                                                   wanted, "rerun", version, "dated", true));
     }
-    return found;
 }
 
 json_t *differences_environment(const json_t *slot_spec, const json_t *python)

@@ -25,18 +25,6 @@ static json_t *get_any_case(const json_t *object, const char *name)
 }
 
 /* Names that differ only in their letter case have become one. */
-bool fit_has_number(const json_t *object, const char *name, double number)
-{
-    const char *key;
-    json_t *value;
-
-    json_object_foreach ((json_t *)object, key, value)
-        if (strcasecmp(key, name) == 0 && json_is_number(value) &&
-            json_number_value(value) == number)
-            return true;
-    return false;
-}
-
 /* A manifest's name starts with a letter. */
 static bool is_operand_name(const char *written, const char *own)
 {
@@ -294,7 +282,7 @@ static int find_case(const struct problem *problem, const struct wanted *wanted,
 }
 
 int fit_problem(const struct problem *problem, const json_t *operation, const json_t *workload,
-                const char *run_name, struct case_list *cases, struct error *err)
+                const char *uuid_start, struct case_list *cases, struct error *err)
 {
     const struct problem_case *any = &problem->cases.items[0];
     const json_t *suite = json_doc_at(workload, "cases");
@@ -312,7 +300,7 @@ int fit_problem(const struct problem *problem, const json_t *operation, const js
             .operation = operation,
             .workload = workload,
             .entry = suite ? json_array_get(suite, i) : workload,
-            .uuid_start = suite ? NULL : fit_uuid_in_name(run_name),
+            .uuid_start = suite ? NULL : uuid_start,
             .place = json_array_size(suite) == problem->cases.count ? i : SIZE_MAX,
         };
         const int found = find_case(problem, &wanted, err);

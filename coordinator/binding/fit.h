@@ -6,12 +6,12 @@
 
 /* Holds the problem against the specs of an operation and of a workload (a case or a suite), and
  * adds the problem's case for each of the workload's. Of identical cases it names the first. The
- * run's name may end in the start of its case's uuid. The caller frees the list either way. */
+ * caller frees the list either way. */
 MUST_CHECK int fit_problem(const struct problem *problem, const json_t *operation,
-                           const json_t *workload, const char *run_name, struct case_list *cases,
+                           const json_t *workload, const char *uuid_start, struct case_list *cases,
                            struct error *err);
 
-/* All that fit_problem() takes from a run's name: the first digits of a case's uuid, with which
+/* The `uuid_start` for fit_problem(): the first digits of a case's uuid, with which
  * KernelIndex ends the name of a trace's run. Or NULL. */
 const char *fit_uuid_in_name(const char *run_name);
 

@@ -2,6 +2,18 @@
 
 #include "coordinator/binding/fit.h"
 
+bool fit_has_number(const json_t *object, const char *name, double number)
+{
+    const char *key;
+    json_t *value;
+
+    json_object_foreach ((json_t *)object, key, value)
+        if (strcasecmp(key, name) == 0 && json_is_number(value) &&
+            json_number_value(value) == number)
+            return true;
+    return false;
+}
+
 /* KernelIndex folds what is no plain integer into a case's id: "2-normal-nomask" has a text and a
  * flag that is set, and "3-m128.384" a list. An id without a dash says nothing of them. */
 static bool id_agrees(const char *id, const char *name, const json_t *value)

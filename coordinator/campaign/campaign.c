@@ -89,8 +89,7 @@ static int explain_failure(struct store *store, const char *name, struct error *
     if (err->code != ERROR_DATA || store_do(store, &ignored, SQL_ROLLBACK) < 0)
         return -1;
 
-    json_auto_t *rows = store_ask(store, &ignored, SQL_CAMPAIGN_GET, P_TEXT(name));
-    if (json_array_size(rows) == 0)
+    if (store_read(store, NO_ROWS, &ignored, SQL_CAMPAIGN_GET, P_TEXT(name)) <= 0)
         return -1;
     return FAIL(err,
                 "there is a campaign %s already; see `reprise status %s`, or choose another name",

@@ -20,10 +20,10 @@ struct plan {
     const struct record *record;
     const char *causes[BLOCK_COUNT]; /* NULL where the reason does not apply. */
     bool runnable;
-    const json_t *environment;     /* The record's, or NULL. */
-    const struct profile *profile; /* Or NULL. */
-    const json_t *not_libraries;   /* Comes with the profile; see protocols.h. */
-    int64_t package;               /* Or 0; the next four come with it. */
+    const json_t *environment;      /* The record's, or NULL. */
+    const struct profile *profile;  /* Or NULL. */
+    struct text_list not_libraries; /* Comes with the profile; see source.h. */
+    int64_t package;                /* Or 0; the next four come with it. */
     const struct problem *problem;
     const struct candidate *candidate;
     struct order_record order;
@@ -36,6 +36,9 @@ struct plan {
  * keeps the libraries that the package imports, at any version. */
 MUST_CHECK int plan_record(struct catalog *catalog, const struct record *record, bool any_libraries,
                            struct plan *plan, struct error *err);
+
+/* How a rerun's environment differs from the record's, and from the versions of its date. */
+json_t *differences_from_plan(const struct plan *plan, const json_t *ran);
 
 /* What to do about a reason. `record` stands in the commands. The caller frees it. */
 char *plan_remedy(enum block block, const char *record);

@@ -11,26 +11,25 @@ enum {
 
 int catalog_open(struct catalog *catalog, const char *database_url, struct error *err)
 {
-    size_t index;
-    json_t *row;
+    static const struct field fields[] = {
+        FIELD(catalog_product, product), FIELD(catalog_product, devices), {0}};
 
     *catalog = (struct catalog){.store = schema_connect(database_url, err)};
-    protocols_load(&catalog->protocols);
-    catalog->products = arena_take_json(&catalog->arena, json_object());
-    catalog->specs = arena_take_json(&catalog->arena, json_object());
-
-    json_auto_t *rows = catalog->store ? store_ask(catalog->store, err, SQL_PRODUCTS_LIST) : NULL;
-    json_array_foreach (rows, index, row)
-        json_object_set(catalog->products, json_doc_text(row, "product"),
-                        json_doc_at(row, "devices"));
-    return rows ? 0 : -1;
+    sources_load(&catalog->sources);
+    if (!catalog->store ||
+        store_read(catalog->store, ALL_ROWS(&catalog->arena, fields, &catalog->products), err,
+                   SQL_PRODUCTS_LIST) < 0)
+        return -1;
+    return 0;
 }
 
 void catalog_close(struct catalog *catalog)
 {
     store_close(catalog->store);
     arena_clear(&catalog->arena);
-    protocols_free(&catalog->protocols);
+    sources_free(&catalog->sources);
+    memo_free(&catalog->specs);
+    memo_free(&catalog->traits);
     memo_free(&catalog->problems);
     memo_free(&catalog->solutions);
     memo_free(&catalog->documents);
@@ -81,24 +80,6 @@ int catalog_resolve(struct catalog *catalog, const char *text, struct digest *di
     return 0;
 }
 
-int catalog_find(struct catalog *catalog, const char *text, struct record *record,
-                 struct error *err)
-{
-    AUTO(selection_free) struct selection selection = {0};
-    AUTO(records_free) struct records records = {0};
-    struct digest digest;
-
-    if (catalog_resolve(catalog, text, &digest, err) < 0)
-        return -1;
-    strings_add(&selection.digests, digest.text);
-    if (catalog_select(catalog, &selection, &records, err) < 0)
-        return -1;
-    if (records.count == 0)
-        return FAIL(err, "the record %s is gone", digest.text);
-    *record = records.items[0];
-    return 0;
-}
-
 void records_free(struct records *records)
 {
     free(records->items);
@@ -119,37 +100,20 @@ int catalog_spec(struct catalog *catalog, const char *digest, enum manifest_kind
                  const json_t **spec, struct error *err)
 {
     AUTO_FREE char *key = xasprintf("%d %s", (int)kind, digest ? digest : "");
+    struct {
+        bool asked;
+        json_t *spec;
+    } *known = memo_at_text(&catalog->specs, key, sizeof(*known));
+    const struct destination to = FIRST_VALUE(&catalog->arena, "spec", &known->spec);
 
-    if (!json_object_get(catalog->specs, key)) {
-        json_auto_t *rows = kind == MANIFEST_CASE
-                                ? store_ask(catalog->store, err, SQL_WORKLOAD_GET, P_TEXT(digest))
-                                : store_ask(catalog->store, err, SQL_MANIFEST_GET, P_TEXT(digest),
-                                            P_TEXT(manifest_kind_names[kind]));
-
-        if (!rows)
-            return -1;
-        json_object_set(catalog->specs, key, rows);
-    }
-    *spec = json_doc_at(json_array_get(json_object_get(catalog->specs, key), 0), "spec");
-    return 0;
-}
-
-int catalog_match(struct catalog *catalog, const struct record *record,
-                  struct protocol_match *match, struct error *err)
-{
-    struct protocol_key key = {NULL, record->operation, record->observed_at, record->latency_ms};
-    const json_t *environment;
-
-    *match = (struct protocol_match){0};
-    if (catalog_spec(catalog, record->protocol_digest, MANIFEST_PROTOCOL, &key.protocol, err) < 0 ||
-        catalog_spec(catalog, record->environment_digest, MANIFEST_ENVIRONMENT, &environment, err) <
-            0)
+    if (!known->asked &&
+        (kind == MANIFEST_CASE
+             ? store_read(catalog->store, to, err, SQL_WORKLOAD_GET, P_TEXT(digest))
+             : store_read(catalog->store, to, err, SQL_MANIFEST_GET, P_TEXT(digest),
+                          P_TEXT(manifest_kind_names[kind]))) < 0)
         return -1;
-    key.runner = json_doc_text(environment, "hardware.formFactor");
-    if (key.protocol)
-        (void)!protocols_match(&catalog->protocols, &key, match, err);
-    else
-        error_set(err, ERROR_FAILED, "its protocol is known only by its digest");
+    known->asked = true;
+    *spec = known->spec;
     return 0;
 }
 

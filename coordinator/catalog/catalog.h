@@ -8,15 +8,6 @@
 #include "coordinator/sources/protocols.h"
 #include "coordinator/store/store.h"
 
-/* What a record's implementation states besides the digest of its source. */
-struct record_code {
-    const char *symbol;
-    const char *interface;
-    const char *commit;
-    const char *tree_digest;
-    const char *build_command;
-};
-
 /* What is not known is NULL, or 0. */
 struct record {
     const char *digest;
@@ -34,7 +25,6 @@ struct record {
     bool is_rerun; /* One that Reprise exported, and that was imported again. */
     enum level level;
     bool disputed;
-    const char *source_digest;
     struct record_code code;
     const char *operation_digest;
     const char *implementation_digest;
@@ -62,16 +52,22 @@ struct selection {
     int64_t limit; /* 0 for none. */
 };
 
+struct catalog_product {
+    const char *product;
+    json_t *devices; /* A list of exact names. */
+};
+
 struct catalog {
     struct store *store;
     struct arena arena;
-    struct protocols protocols;
-    json_t *products; /* A product's device names. */
-    json_t *specs;
+    struct sources sources;
+    LIST(struct catalog_product) products;
+    struct memo specs;
     struct memo problems;
     struct memo solutions;
-    struct memo documents; /* Of select.c. */
-    struct memo plans;     /* These two are of plan.c. */
+    struct memo documents; /* These two are of select.c. */
+    struct memo traits;
+    struct memo plans; /* These two are of plan.c. */
     struct memo needs;
 };
 
@@ -93,11 +89,6 @@ void selection_free(struct selection *selection);
 /* *spec is NULL when no such manifest is stored. MANIFEST_CASE also finds a suite. */
 MUST_CHECK int catalog_spec(struct catalog *catalog, const char *digest, enum manifest_kind kind,
                             const json_t **spec, struct error *err);
-
-/* What the table of protocols says of the record. Fails only when the database does; where the
- * match has no profile, err says why. */
-MUST_CHECK int catalog_match(struct catalog *catalog, const struct record *record,
-                             struct protocol_match *match, struct error *err);
 
 /* Appends a fetched source or a package's part; ERROR_NOT_FOUND when it is not stored. */
 MUST_CHECK int catalog_blob(struct catalog *catalog, const char *digest, struct buffer *content,

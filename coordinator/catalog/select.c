@@ -1,5 +1,5 @@
-/* catalog_select(). It takes two round trips, however many records there are, and reads no manifest
- * or package of a record's own. */
+/* catalog_select() and catalog_find(). A selection takes two round trips, however many records
+ * there are, and reads no manifest or package of a record's own. */
 #include <endian.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -90,20 +90,27 @@ static void destroy_batch(void *batch)
 }
 
 /* Equal texts give one and the same value. */
-static const json_t *read_json(struct catalog *catalog, const char *text)
+static json_t *read_json(struct catalog *catalog, const char *text)
 {
-    const json_t **value = memo_at_text(&catalog->documents, text, sizeof(json_t *));
+    json_t **value = memo_at_text(&catalog->documents, text, sizeof(json_t *));
 
     if (!*value)
         *value = arena_take_json(&catalog->arena, json_loads(text, 0, NULL));
     return *value;
 }
 
+/* Likewise. NULL for traits of another version. */
+static const struct traits *find_traits(struct catalog *catalog, const char *text)
+{
+    struct traits *traits = memo_at_text(&catalog->traits, text, sizeof(*traits));
+
+    return traits->document || traits_decode(read_json(catalog, text), traits) ? traits : NULL;
+}
+
 static int read_traits(struct catalog *catalog, const char *stored, struct candidate *candidate,
                        struct error *err)
 {
-    candidate->traits = read_json(catalog, stored);
-    if (json_integer_value(json_object_get(candidate->traits, "version")) == TRAITS_VERSION)
+    if ((candidate->traits = find_traits(catalog, stored)))
         return 0;
 
     const struct problem *problem = catalog_problem(catalog, candidate->problem, err);
@@ -112,9 +119,9 @@ static int read_traits(struct catalog *catalog, const char *stored, struct candi
     if (!solution)
         return -1;
 
-    json_auto_t *traits = candidate_traits(problem, solution);
+    json_auto_t *traits = traits_encode(problem, solution);
     AUTO_FREE char *text = json_doc_canonical_text(traits);
-    candidate->traits = read_json(catalog, text);
+    candidate->traits = find_traits(catalog, text);
     return 0;
 }
 
@@ -126,11 +133,10 @@ static int read_candidate(struct catalog *catalog, const char *const *cells, boo
         .problem = cells[COLUMN_PROBLEM],
         .solution = cells[COLUMN_SOLUTION],
         .name = cells[COLUMN_SOLUTION_NAME],
-        .entry_digest = cells[vouched ? COLUMN_ENTRY_DIGEST : COLUMN_SOURCE_DIGEST],
-        .symbol = cells[COLUMN_SOLUTION_SYMBOL],
-        .tree_digest = cells[COLUMN_SOLUTION_TREE],
-        .build_command = cells[COLUMN_SOLUTION_COMMAND],
-        .commits = cells[COLUMN_COMMITS] ? read_json(catalog, cells[COLUMN_COMMITS]) : NULL,
+        .code = {cells[vouched ? COLUMN_ENTRY_DIGEST : COLUMN_SOURCE_DIGEST],
+                 cells[COLUMN_SOLUTION_SYMBOL], cells[COLUMN_SOLUTION_TREE],
+                 cells[COLUMN_SOLUTION_COMMAND]},
+        .commits = {cells[COLUMN_COMMITS] ? read_json(catalog, cells[COLUMN_COMMITS]) : NULL},
         .since = cells[COLUMN_SINCE],
         .edited = *cells[COLUMN_EDITED] == 't',
         .vouched = vouched,
@@ -166,9 +172,8 @@ static void read_record(const char *const *cells, struct record *record)
         .is_rerun = *cells[COLUMN_IS_RERUN] == 't',
         .level = (enum level)text_index(level_names, cells[COLUMN_LEVEL]),
         .disputed = text_equal(cells[COLUMN_DISPUTED], "t"),
-        .source_digest = cells[COLUMN_SOURCE_DIGEST],
-        .code = {cells[COLUMN_SYMBOL], cells[COLUMN_INTERFACE], cells[COLUMN_COMMIT],
-                 cells[COLUMN_TREE], cells[COLUMN_COMMAND]},
+        .code = {cells[COLUMN_SOURCE_DIGEST], cells[COLUMN_SYMBOL], cells[COLUMN_INTERFACE],
+                 cells[COLUMN_COMMIT], cells[COLUMN_TREE], cells[COLUMN_COMMAND]},
         .implementation_digest = cells[COLUMN_IMPLEMENTATION],
         .workload_digest = cells[COLUMN_WORKLOAD],
         .protocol_digest = cells[COLUMN_PROTOCOL],
@@ -355,5 +360,23 @@ int catalog_select(struct catalog *catalog, const struct selection *selection,
         return -1;
     qsort(selecting.found, selecting.count, sizeof(struct found), compare_found);
     gather(&selecting, selection, records);
+    return 0;
+}
+
+int catalog_find(struct catalog *catalog, const char *text, struct record *record,
+                 struct error *err)
+{
+    AUTO(selection_free) struct selection selection = {0};
+    AUTO(records_free) struct records records = {0};
+    struct digest digest;
+
+    if (catalog_resolve(catalog, text, &digest, err) < 0)
+        return -1;
+    strings_add(&selection.digests, digest.text);
+    if (catalog_select(catalog, &selection, &records, err) < 0)
+        return -1;
+    if (records.count == 0)
+        return FAIL(err, "the record %s is gone", digest.text);
+    *record = records.items[0];
     return 0;
 }

@@ -32,6 +32,13 @@ static bool has_independent_pair(const struct history *history)
     return false;
 }
 
+bool level_is_reproducible(const json_t *run, const json_t *implementation)
+{
+    return manifest_has_raw_evidence(run) &&
+           (json_doc_at(implementation, "source") ||
+            json_doc_at(implementation, "projectRevision.repository"));
+}
+
 bool level_is_ruled_out(const struct standing *standing)
 {
     return standing->vetoes > 0 || standing->refuting > 1;

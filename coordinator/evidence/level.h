@@ -66,6 +66,10 @@ extern const char *const next_step_names[];
 bool witness_equal(const struct witness *a, const struct witness *b);
 bool witness_independent(const struct witness *a, const struct witness *b);
 
+/* From the specs of a run and of its implementation, which may be NULL: source and raw evidence are
+ * both available. */
+bool level_is_reproducible(const json_t *run, const json_t *implementation);
+
 /* Does not depend on the order of the reruns. */
 struct standing level_derive(const struct history *history);
 

@@ -1,4 +1,4 @@
-/* The part of the step that makes an attempt of a job, and times those that were held ahead. */
+/* The part of the step that makes an attempt of a job. */
 #include "coordinator/schedule/grant.h"
 
 #include <inttypes.h>
@@ -72,22 +72,4 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
                                                {vacancy->worker->id, vacancy->worker->host,
                                                 vacancy->slot->device}}});
     return turn->now_ms + order->deadline_ms;
-}
-
-void grant_next(struct turn *turn, struct fleet_worker *worker, int slot)
-{
-    struct lease *first = NULL;
-
-    EACH (lease, worker->leases)
-        if (lease->slot == slot && (!first || lease->attempt < first->attempt))
-            first = lease;
-
-    struct attempt_placement *state =
-        first ? placement_attempt(turn->placing, first->attempt) : NULL;
-    if (!state || state->first)
-        return;
-    state->first = true;
-    /* Or each deadline would hand the sum of all before it on to the next. */
-    if (first->deadline_ms > turn->now_ms + state->allowed_ms)
-        first->deadline_ms = turn->now_ms + state->allowed_ms;
 }

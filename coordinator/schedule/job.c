@@ -2,7 +2,7 @@
 
 const char *const job_state_names[] = {"queued", "leased", "done", "abandoned", NULL};
 
-static const struct transition {
+static const struct job_transition {
     enum job_state from;
     enum job_event event;
     enum job_state to;

@@ -1,4 +1,5 @@
-#include "coordinator/schedule/grant.h"
+/* What the parts of the step share. */
+#include "coordinator/schedule/turn.h"
 
 struct decision *turn_add(struct turn *turn, struct decision decision)
 {
@@ -19,6 +20,25 @@ bool turn_move_job(struct turn *turn, struct job *job, enum job_event event)
     return true;
 }
 
+/* After an attempt of the slot has ended: the time of the one held ahead starts to run. */
+static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
+{
+    struct lease *first = NULL;
+
+    EACH (lease, worker->leases)
+        if (lease->slot == slot && (!first || lease->attempt < first->attempt))
+            first = lease;
+
+    struct attempt_placement *state =
+        first ? placement_attempt(turn->placing, first->attempt) : NULL;
+    if (!state || state->first)
+        return;
+    state->first = true;
+    /* Or each deadline would hand the sum of all before it on to the next. */
+    if (first->deadline_ms > turn->now_ms + state->allowed_ms)
+        first->deadline_ms = turn->now_ms + state->allowed_ms;
+}
+
 void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
                       enum ending ending, const char *detail)
 {
@@ -28,7 +48,7 @@ void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lea
                                      .text = detail ? arena_strdup(&turn->arena, detail) : NULL});
     placement_end(turn->placing, lease->attempt, ending);
     lease_remove(worker, lease);
-    grant_next(turn, worker, slot);
+    start_next(turn, worker, slot);
 }
 
 void turn_derive_standing(struct turn *turn, struct record_state *record, int64_t attempt,
@@ -94,21 +114,6 @@ void turn_route_records(struct turn *turn, struct job *job, bool keep,
             continue;
         record->open = false;
     }
-}
-
-void turn_decide(struct turn *turn, struct fleet *fleet)
-{
-    placement_advance(turn->placing, fleet, turn->now_ms);
-    EACH (attempt, turn->started)
-        placement_start(turn->placing, *attempt);
-    EACH (review, turn->reviews)
-        review_record(turn, review);
-    /* Results come before endings: one that arrived with its worker's goodbye still ends its job.
-     */
-    EACH (submission, turn->submissions)
-        settle_submission(turn, fleet, submission);
-    retry_ended_attempts(turn, fleet);
-    place_jobs(turn, fleet);
 }
 
 void turn_free(struct turn *turn)

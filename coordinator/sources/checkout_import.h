@@ -2,7 +2,7 @@
  * if it binds to one of them, and one that is stored already stays as it is. */
 #pragma once
 
-#include "coordinator/binding/binding.h"
+#include "coordinator/catalog/record_key.h"
 #include "coordinator/sources/package_upload.h"
 
 struct checkout_entry {
@@ -12,14 +12,31 @@ struct checkout_entry {
     const char *reason;
 };
 
+struct skipped_file {
+    const char *path;
+    const char *reason;
+};
+
+/* One more count, which a source has of its own. */
+struct checkout_remark {
+    const char *key; /* In --json. */
+    const char *words;
+    int64_t count;
+};
+
 /* The catalog owns the texts. */
 struct checkout_import {
     struct catalog *catalog;
     const char *root;
     const char *actor;
     LIST(struct checkout_entry) entries; /* By date. */
-    json_t *packages;                    /* For each that binds, 1 if it is new. */
-    json_t *report;
+    const char *source;
+    int64_t left_out;     /* Its other records. */
+    struct memo packages; /* Those that bind. */
+    int64_t package_count;
+    int64_t new_packages;
+    LIST(struct skipped_file) skipped;
+    struct checkout_remark remark;
 };
 
 /* Some of an import's entries. The caller frees the list. */
@@ -46,6 +63,3 @@ void checkout_import_refuse(struct checkout_import *checkout, struct checkout_en
                             enum unbound cause, const char *reason);
 void checkout_import_skip_file(struct checkout_import *checkout, const char *path,
                                const char *reason);
-
-/* Completes the report, whose fields docs/reference/sources.md lists. */
-void checkout_import_finish(struct checkout_import *checkout);

@@ -180,12 +180,12 @@ static int add_solution(struct checkout_import *checkout, struct trace_set *set,
 
     const struct digest source = program_entry_digest(&solution->program);
     EACH (entry, checkout->entries)
-        if (text_equal(entry->record.source_digest, source.text) &&
-            binding_names_operation(&entry->record,
+        if (text_equal(entry->record.code.source_digest, source.text) &&
+            binding_names_operation(entry->record.operation,
                                     json_doc_text(solution->document, "definition")))
             *LIST_ADD(&group) = entry;
     if (group.count == 0) {
-        json_doc_tally(checkout->report, "solutions_without_record", 1);
+        checkout->remark.count++;
         solution_destroy(solution);
         return 0;
     }
@@ -204,7 +204,8 @@ int flashinfer_import(struct checkout_import *checkout, struct error *err)
         list_problems(&set, err) < 0 ||
         list_files(set.root, "solutions", ".json", &set.solutions, err) < 0)
         return -1;
-    json_doc_tally(checkout->report, "solutions_without_record", 0);
+    checkout->remark = (struct checkout_remark){"solutions_without_record",
+                                                "Solutions not added, since no record has them"};
     EACH (path, set.solutions)
         if (add_solution(checkout, &set, *path, err) < 0)
             return -1;

@@ -1,5 +1,6 @@
 #include "coordinator/sources/kernelbot.h"
 
+#include "common/base/file.h"
 #include "coordinator/sources/task_history.h"
 
 static int upload_submission(struct checkout_import *checkout, struct checkout_entry *entry,
@@ -24,7 +25,7 @@ static int add_record(struct checkout_import *checkout, struct task_history *his
     AUTO(buffer_free) struct buffer source = {0};
     const struct task *dated;
 
-    if (catalog_blob(checkout->catalog, record->source_digest, &source, err) < 0)
+    if (catalog_blob(checkout->catalog, record->code.source_digest, &source, err) < 0)
         return err->code == ERROR_NOT_FOUND ? 0 : -1;
     if (task_history_date(history, record, &dated, err) < 0)
         return -1;
@@ -40,7 +41,7 @@ static int add_record(struct checkout_import *checkout, struct task_history *his
     if (dated && !entry->bound)
         entry->reason = arena_printf(&checkout->catalog->arena, "on %s, in the commit %.12s: %s",
                                      record->observed_on, record->dated_commit, entry->reason);
-    json_doc_tally(checkout->report, "bound_without_history", entry->bound && !dated);
+    checkout->remark.count += entry->bound && !dated;
     return 0;
 }
 
@@ -54,9 +55,36 @@ int kernelbot_import(struct checkout_import *checkout, struct error *err)
         return -1;
     for (size_t i = 0; i < history.unread.count; i++)
         checkout_import_skip_file(checkout, history.unread.items[i], history.reasons.items[i]);
-    json_doc_tally(checkout->report, "bound_without_history", 0);
+    checkout->remark = (struct checkout_remark){
+        "bound_without_history",
+        "Bound to a task as it is now, since the checkout has no history of it for their date"};
     EACH (entry, checkout->entries)
         if (add_record(checkout, &history, entry, err) < 0)
             return -1;
+    return 0;
+}
+
+bool kernelbot_is_at(const char *root)
+{
+    AUTO_FREE char *problems = xasprintf("%s/" PROBLEMS_FOLDER, root);
+
+    return file_is_folder(problems);
+}
+
+int kernelbot_read_package(const char *root, const char *solution_file,
+                           struct package_folder *package, bool *edited, struct error *err)
+{
+    AUTO_FREE char *inside = xasprintf("%s/%s", root, solution_file);
+    const char *path = *solution_file != '/' && file_exists(inside) ? inside : solution_file;
+
+    *edited = false;
+    if (!text_ends_with(path, ".py"))
+        return FAIL(err, "%s has KernelBot's tasks, whose solution is a Python file", root);
+
+    struct solution *solution = solution_read(path, err);
+    if (!solution)
+        return -1;
+    *LIST_ADD(&package->solutions) = solution;
+    strings_add(&package->paths, path);
     return 0;
 }

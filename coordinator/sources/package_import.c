@@ -1,16 +1,14 @@
 #include "coordinator/sources/package_import.h"
 
 #include "common/base/file.h"
-#include "coordinator/binding/binding.h"
-#include "coordinator/binding/convention.h"
-#include "coordinator/sources/flashinfer.h"
+#include "coordinator/sources/checkouts.h"
 
 /* What became of one solution's records. */
 struct findings {
     bool bound;
-    bool other_cases;      /* The problem lacks the cases of one. */
-    struct error refusal;  /* For the first that is not bound, or empty. */
-    const json_t *package; /* The last one's. */
+    bool other_cases;                    /* The problem lacks the cases of one. */
+    struct error refusal;                /* For the first that is not bound, or empty. */
+    const struct added_package *package; /* The last one's. */
 };
 
 void package_import_free(struct package_import *import)
@@ -18,24 +16,11 @@ void package_import_free(struct package_import *import)
     task_history_close(&import->history);
     package_folder_free(&import->folder);
     free(import->checkout);
-    json_decref(import->packages);
-}
-
-static int read_submission(struct package_import *import, const char *file, struct error *err)
-{
-    AUTO_FREE char *inside = xasprintf("%s/%s", import->path, file);
-    const char *path = *file != '/' && file_exists(inside) ? inside : file;
-
-    if (!text_ends_with(path, ".py"))
-        return FAIL(err, "%s has KernelBot's tasks, whose solution is a Python file", import->path);
-
-    struct solution *solution = solution_read(path, err);
-    if (!solution)
-        return -1;
-    *LIST_ADD(&import->folder.solutions) = solution;
-    strings_add(&import->folder.paths, path);
-    import->checkout = file_absolute(import->path);
-    return 0;
+    EACH (package, import->packages) {
+        free((*package)->bound.items);
+        free((*package)->unbound.items);
+    }
+    free(import->packages.items);
 }
 
 /* In a checkout, a task is problems/SET/NAME. */
@@ -52,14 +37,13 @@ int package_import_read(struct package_import *import, const char *path, const c
 {
     struct package_folder *folder = &import->folder;
     struct package_upload *given = &import->given;
+    const struct checkout_layout *layout = checkouts_find(path);
 
     import->path = path;
-    import->packages = json_array();
-    if (flashinfer_is_at(path)) {
-        if (flashinfer_read_package(path, solution, folder, &given->edited, err) < 0)
+    if (layout) {
+        if (layout->read_package(path, solution, folder, &given->edited, err) < 0)
             return -1;
-    } else if (task_history_is_at(path)) {
-        return read_submission(import, solution, err);
+        import->checkout = folder->problem ? NULL : file_absolute(path);
     } else {
         if (package_folder_read(path, solution, folder, err) < 0)
             return -1;
@@ -70,26 +54,27 @@ int package_import_read(struct package_import *import, const char *path, const c
     return 0;
 }
 
-/* Returns the package as a candidate of these records, with room for what is to be reported. */
-static json_t *store_package(struct package_import *import, struct package_upload upload,
-                             size_t index, const struct records *records, struct error *err)
+static struct added_package *store_package(struct package_import *import,
+                                           struct package_upload upload, size_t index,
+                                           const struct records *records, struct error *err)
 {
-    size_t place;
-    json_t *package;
-
     upload.solution = import->folder.solutions.items[index];
     upload.solution_path = import->folder.paths.items[index];
-    json_array_foreach (import->checkout ? import->packages : NULL, place, package)
-        if (text_equal(json_doc_text(package, "problem"), upload.problem->digest.text))
-            return package;
+    EACH (stored, import->packages)
+        if (import->checkout &&
+            text_equal((*stored)->candidate.problem, upload.problem->digest.text))
+            return *stored;
 
-    package = package_upload_candidate(import->catalog, &upload, records);
-    if (package_upload_store(import->catalog, &upload, package, import->actor, true, err) < 0)
+    struct added_package *package = arena_calloc(&import->catalog->arena, 1, sizeof(*package));
+    package->candidate = package_upload_candidate(import->catalog, &upload, records);
+    package->candidate.vouched = import->statement != NULL;
+
+    const int is_new = package_upload_store(import->catalog, &upload, &package->candidate,
+                                            import->actor, true, err);
+    if (is_new < 0)
         return NULL;
-    json_object_update_new(package, json_pack("{sb s[] s[]}", "vouched", import->statement != NULL,
-                                              "bound", "unbound"));
-    json_array_append(import->packages, package);
-    return package;
+    package->is_new = is_new;
+    return *LIST_ADD(&import->packages) = package;
 }
 
 /* *dated is the record's task on its date, if that is to stand in for the one that was given. */
@@ -97,18 +82,19 @@ static int find_dated(struct package_import *import, struct record *record,
                       const struct task **dated, struct error *err)
 {
     const struct package_upload *given = &import->given;
-    struct protocol_match match;
+    const struct record_key key = record_key_of(record, NULL);
+    struct record_facts facts;
 
     *dated = NULL;
     if (!import->checkout)
         return 0;
-    if (catalog_match(import->catalog, record, &match, err) < 0)
+    if (record_key_read(import->catalog, &key, &facts, err) < 0)
         return -1;
-    if (!convention_is(match.format, FORMAT_KERNELBOT))
+    if (!facts.match.source || facts.match.source->convention.format != FORMAT_KERNELBOT)
         return 0;
     /* Where the code needs no vouch, or the task was edited, the vouch is for this very task. */
-    if (given->problem && (!binding_names_operation(record, given->problem->name) ||
-                           (import->statement && (record->source_digest || given->edited))))
+    if (given->problem && (!binding_names_operation(record->operation, given->problem->name) ||
+                           (import->statement && (record->code.source_digest || given->edited))))
         return 0;
     return task_history_date(&import->history, record, dated, err);
 }
@@ -120,12 +106,13 @@ static void note_unbound(struct findings *findings, const struct record *record,
                   record->name, digest_short(record->digest).text, reason);
 }
 
-static int try_record(struct package_import *import, json_t *package, const struct record *record,
-                      bool dated, struct findings *findings, struct error *err)
+static int try_record(struct package_import *import, struct added_package *package,
+                      const struct record *record, bool dated, struct findings *findings,
+                      struct error *err)
 {
     struct bound bound;
 
-    if (binding_check_upload(import->catalog, record, package, &bound, err) < 0)
+    if (record_bind(import->catalog, record, &package->candidate, &bound, err) < 0)
         return -1;
     if (!bound.holds && dated)
         error_wrap(&bound.why_not, "on %s, in the commit %.12s", record->observed_on,
@@ -135,17 +122,19 @@ static int try_record(struct package_import *import, json_t *package, const stru
     findings->bound |= bound.holds;
     findings->other_cases |= !bound.holds && bound.why_not.code == ERROR_NOT_FOUND;
     findings->package = package;
-    json_array_append_new(json_doc_at(package, bound.holds ? "bound" : "unbound"),
-                          json_pack("{ss ss so}", "record", record->digest, "name", record->name,
-                                    bound.holds ? "binding" : "reason",
-                                    json_doc_clean_text(bound.holds ? binding_names[bound.binding]
-                                                                    : bound.why_not.text)));
+
+    struct tried_records *list = bound.holds ? &package->bound : &package->unbound;
+    *LIST_ADD(list) = (struct tried_record){
+        record->digest, record->name,
+        bound.holds ? binding_names[bound.binding]
+                    : arena_strdup(&import->catalog->arena, bound.why_not.text)};
     return 0;
 }
 
 /* `package` is the solution with the given problem, if that is stored already. */
-static int add_for_record(struct package_import *import, size_t index, json_t *package,
-                          struct record *record, struct findings *findings, struct error *err)
+static int add_for_record(struct package_import *import, size_t index,
+                          struct added_package *package, struct record *record,
+                          struct findings *findings, struct error *err)
 {
     const struct task *dated;
 
@@ -159,17 +148,17 @@ static int add_for_record(struct package_import *import, size_t index, json_t *p
         return 0;
     }
     if (task || !package) {
-        const size_t before = json_array_size(import->packages);
+        const size_t before = import->packages.count;
 
         package = store_package(import, task ? task->upload : import->given, index,
                                 &(struct records){record, 1}, err);
         if (!package)
             return -1;
         if (task)
-            json_object_set_new(package, "task",
-                                json_sprintf(PROBLEMS_FOLDER "/%s", task->directory));
-        if (dated && json_array_size(import->packages) > before)
-            json_object_set_new(package, "task_commit", json_string(record->dated_commit));
+            package->task =
+                arena_printf(&import->catalog->arena, PROBLEMS_FOLDER "/%s", task->directory);
+        if (dated && import->packages.count > before)
+            package->task_commit = record->dated_commit;
     }
     return try_record(import, package, record, dated != NULL, findings, err);
 }
@@ -186,7 +175,7 @@ static int add_by_digest(struct package_import *import, size_t index, struct err
     AUTO(selection_free) struct selection selection = {0};
     AUTO(records_free) struct records records = {0};
     struct findings findings = {0};
-    json_t *package = NULL;
+    struct added_package *package = NULL;
 
     strings_add(&selection.source_digests,
                 program_entry_digest(&import->folder.solutions.items[index]->program).text);
@@ -217,7 +206,7 @@ static int choose_solution(struct package_import *import, const struct record *r
     for (size_t i = 0; i < folder->solutions.count; i++)
         if (folder->solutions.count == 1 ||
             text_equal(program_entry_digest(&folder->solutions.items[i]->program).text,
-                       record->source_digest))
+                       record->code.source_digest))
             return (int)i;
     if (catalog_spec(import->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                      &environment, err) < 0)
@@ -230,7 +219,7 @@ static int add_for_named(struct package_import *import, struct record *record, s
 {
     struct findings findings = {0};
 
-    if (!import->statement && !record->source_digest)
+    if (!import->statement && !record->code.source_digest)
         return FAIL(err, "%s has no published source; say where this code came from with --vouch",
                     record->name);
 
@@ -242,8 +231,8 @@ static int add_for_named(struct package_import *import, struct record *record, s
     if (!import->statement)
         return 0;
     return store_do(import->catalog->store, err, SQL_VOUCH_ADD, P_TEXT(record->digest),
-                    P_INTEGER(json_doc_integer(findings.package, "id", 0)),
-                    P_TEXT(import->statement), P_TEXT(import->actor));
+                    P_INTEGER(findings.package->candidate.id), P_TEXT(import->statement),
+                    P_TEXT(import->actor));
 }
 
 int package_import_store(struct package_import *import, struct record *record, struct error *err)

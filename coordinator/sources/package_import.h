@@ -3,6 +3,27 @@
 
 #include "coordinator/sources/task_history.h"
 
+/* A record that a package was held against. */
+struct tried_record {
+    const char *digest;
+    const char *name;
+    const char *outcome; /* Its binding, or why it has none. */
+};
+
+struct tried_records {
+    struct tried_record *items;
+    size_t count;
+};
+
+struct added_package {
+    struct candidate candidate;
+    bool is_new;
+    const char *task;        /* Its folder, if it came from a checkout's lists. */
+    const char *task_commit; /* If it came from the checkout's history. */
+    struct tried_records bound;
+    struct tried_records unbound;
+};
+
 /* The caller sets the first three, and frees it either way. */
 struct package_import {
     struct catalog *catalog;
@@ -14,7 +35,7 @@ struct package_import {
     struct package_upload given; /* The folder's problem, without a solution. */
     char *checkout;              /* Of reference-kernels, in which the task lies, or NULL. */
     struct task_history history;
-    json_t *packages; /* What was stored, each with its records as `bound` and `unbound`. */
+    LIST(struct added_package *) packages; /* The catalog owns them. */
 };
 
 /* Needs no database. `solution` may be NULL, except for a checkout. */

@@ -42,27 +42,26 @@ static void find_commits(const struct package_upload *upload, const struct recor
     }
 }
 
-json_t *package_upload_candidate(struct catalog *catalog, const struct package_upload *upload,
-                                 const struct records *records)
+struct candidate package_upload_candidate(struct catalog *catalog,
+                                          const struct package_upload *upload,
+                                          const struct records *records)
 {
+    struct candidate candidate = candidate_of(upload->problem, upload->solution, &catalog->arena);
     AUTO(strings_free) struct strings commits = {0};
 
     find_commits(upload, records, &commits);
-    return arena_take_json(
-        &catalog->arena,
-        json_pack("{ss ss ss ss so sb}", "name", upload->solution->name, "problem",
-                  upload->problem->digest.text, "solution", upload->solution->digest.text,
-                  "source_digest", program_entry_digest(&upload->solution->program).text, "commits",
-                  json_doc_from_strings(&commits), "edited", upload->edited));
+    candidate.commits.list = arena_take_json(&catalog->arena, json_doc_from_strings(&commits));
+    candidate.edited = upload->edited;
+    return candidate;
 }
 
 int package_upload_store(struct catalog *catalog, const struct package_upload *upload,
-                         json_t *candidate, const char *actor, bool renew, struct error *err)
+                         struct candidate *candidate, const char *actor, bool renew,
+                         struct error *err)
 {
     const struct problem *problem = upload->problem;
     const struct solution *solution = upload->solution;
-    AUTO(arena_clear) struct arena arena = {0};
-    const struct candidate facts = candidate_of(problem, solution, &arena);
+    const struct package_code *code = &candidate->code;
     AUTO_BATCH(batch);
 
     batch_add(batch, SQL_BLOB_ADD, P_TEXT(problem->digest.text),
@@ -71,15 +70,14 @@ int package_upload_store(struct catalog *catalog, const struct package_upload *u
               P_BYTES(solution->packed.data, solution->packed.size));
     const struct rows *rows = batch_add(
         batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
-        P_TEXT(json_doc_text(candidate, "source_digest")),
-        P_JSON(json_doc_at(candidate, "commits")), P_TEXT(actor), P_FLAG(upload->edited),
-        P_FLAG(renew), P_TEXT(facts.symbol), P_TEXT(facts.tree_digest), P_TEXT(facts.build_command),
-        P_TEXT(facts.name), P_JSON(facts.traits), P_TEXT(upload->other_task));
+        P_TEXT(code->entry_digest), P_JSON(candidate->commits.list), P_TEXT(actor),
+        P_FLAG(upload->edited), P_FLAG(renew), P_TEXT(code->symbol), P_TEXT(code->tree_digest),
+        P_TEXT(code->build_command), P_TEXT(candidate->name), P_JSON(candidate->traits->document),
+        P_TEXT(upload->other_task));
     if (store_run(catalog->store, batch, err) < 0)
         return -1;
-    json_object_update_new(
-        candidate, json_pack("{sI sb so sb}", "id", (json_int_t)rows_integer(rows, 0, "id"), "new",
-                             rows_flag(rows, 0, "new"), "commits", rows_json(rows, 0, "commits"),
-                             "edited", rows_flag(rows, 0, "edited")));
-    return 0;
+    candidate->id = rows_integer(rows, 0, "id");
+    candidate->commits.list = arena_take_json(&catalog->arena, rows_json(rows, 0, "commits"));
+    candidate->edited = rows_flag(rows, 0, "edited");
+    return rows_flag(rows, 0, "new");
 }

@@ -17,11 +17,13 @@ bool package_upload_is_edited(const struct problem *problem, const char *folder)
 
 /* The upload as one of a record's candidates, which the catalog owns. Its commits are the one
  * checked out and those that these records name, as far as they hold the solution. */
-json_t *package_upload_candidate(struct catalog *catalog, const struct package_upload *upload,
-                                 const struct records *records);
+struct candidate package_upload_candidate(struct catalog *catalog,
+                                          const struct package_upload *upload,
+                                          const struct records *records);
 
-/* Stores it, and gives the candidate its `id`, whether it is `new`, and all that is known of its
- * `commits` and `edited`. With `renew`, one that is stored already becomes the newest again. */
+/* Stores it, and gives the candidate its id and all that is known of its `commits` and `edited`.
+ * With `renew`, one that is stored already becomes the newest again. Returns 1 if it is new, else 0
+ * or -1. */
 MUST_CHECK int package_upload_store(struct catalog *catalog, const struct package_upload *upload,
-                                    json_t *candidate, const char *actor, bool renew,
+                                    struct candidate *candidate, const char *actor, bool renew,
                                     struct error *err);

@@ -1,67 +1,19 @@
 #include "coordinator/sources/protocols.h"
 
-#include <assert.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
 #include "common/rerun/bundle.h"
-#include "embedded/protocols.h"
 
-static void list_dates(const json_t *rows, struct strings *dates)
+const char *protocols_era(const struct sources *sources, const char *date)
 {
-    static const char *const bounds[] = {"from", "before"};
-    size_t index;
-    json_t *row;
+    const char *start = "0";
 
-    json_array_foreach (rows, index, row) {
-        for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-            const char *date = json_doc_text(row, bounds[i]);
-
-            if (date && !strings_has(dates, date))
-                strings_add(dates, date);
-        }
-    }
-}
-
-void protocols_load(struct protocols *protocols)
-{
-    struct error err;
-    size_t index;
-    json_t *document;
-
-    *protocols = (struct protocols){
-        .harnesses =
-            json_doc_parse(embedded_protocols[0].data, embedded_protocols[0].size, 1, &err),
-        .profiles = profile_load_shipped(),
-    };
-    assert(protocols->harnesses);
-    json_array_foreach (protocols->harnesses, index, document) {
-        list_dates(json_doc_at(document, "rows"), &protocols->dates);
-        list_dates(json_doc_at(document, "software"), &protocols->dates);
-    }
-    json_array_foreach (protocols->profiles, index, document) {
-        const int decoded = profile_decode(document, LIST_ADD(&protocols->decoded), &err);
-
-        assert(decoded == 0);
-    }
-}
-
-void protocols_free(struct protocols *protocols)
-{
-    json_decref(protocols->harnesses);
-    json_decref(protocols->profiles);
-    free(protocols->decoded.items);
-    strings_free(&protocols->dates);
-}
-
-size_t protocols_era(const struct protocols *protocols, const char *date)
-{
-    size_t era = 0;
-
-    EACH (bound, protocols->dates)
-        era += strcmp(date, *bound) >= 0;
-    return era;
+    EACH (bound, sources->dates)
+        if (strcmp(*bound, date) <= 0 && strcmp(*bound, start) > 0)
+            start = *bound;
+    return start;
 }
 
 struct protocol_key protocol_key_of(const json_t *run, const json_t *protocol,
@@ -69,10 +21,13 @@ struct protocol_key protocol_key_of(const json_t *run, const json_t *protocol,
 {
     return (struct protocol_key){
         .protocol = protocol,
+        .environment = environment,
         .operation = json_doc_text_or(run, "sourceNative.benchmark", operation_name),
         .date = json_doc_text(run, "observedAt"),
-        .latency_ms = json_doc_number(run, "sourceNative.metrics.latency_ms", 0),
-        .runner = json_doc_text(environment, "hardware.formFactor"),
+        .event_timed =
+            protocols_event_timed(json_doc_number(run, "sourceNative.metrics.latency_ms", 0)),
+        .is_rerun = text_equal(json_doc_text(run, "sourceNative.source"), RERUN_SOURCE),
+        .lacks_claim = manifest_claim_ns(run) <= 0,
     };
 }
 
@@ -85,117 +40,122 @@ bool protocols_event_timed(double latency_ms)
     return fabs(sixths - round(sixths)) > fabs(sixths) * 1e-13;
 }
 
-static const json_t *find_harness(const struct protocols *protocols, const struct protocol_key *key)
+static bool matches(const char *glob, const char *text)
 {
-    size_t index;
-    json_t *harness;
+    return !glob || fnmatch(glob, text ? text : "", FNM_EXTMATCH) == 0;
+}
 
-    json_array_foreach (protocols->harnesses, index, harness)
-        if (text_equal(json_doc_text(harness, "harness"),
-                       json_doc_text(key->protocol, "harness.name")))
-            return harness;
+static const char *version_of(const struct protocol_key *key)
+{
+    return json_doc_text_or(key->protocol, "harness.version", "");
+}
+
+static bool applies(const struct period *period, const struct protocol_key *key)
+{
+    return (key->edition == 0 || period->since <= key->edition) &&
+           (!period->version || text_equal(period->version, version_of(key))) &&
+           (!period->from || strcmp(key->date, period->from) >= 0) &&
+           (!period->before || strcmp(key->date, period->before) < 0) &&
+           (!period->event_timed || key->event_timed) && matches(period->operation, key->operation);
+}
+
+static const struct period *find_first(const struct periods *periods,
+                                       const struct protocol_key *key)
+{
+    EACH (period, *periods)
+        if (applies(period, key))
+            return period;
     return NULL;
 }
 
-static bool matches(const json_t *holder, const char *name, const char *text)
+static const struct period *find_last(const struct periods *periods, const struct protocol_key *key)
 {
-    return fnmatch(json_doc_text_or(holder, name, "*"), text ? text : "", FNM_EXTMATCH) == 0;
-}
-
-/* For the entries of `rows`, `later` and `software`. */
-static bool applies(const json_t *row, const struct protocol_key *key)
-{
-    const char *version = json_doc_text_or(key->protocol, "harness.version", "");
-
-    return (key->edition == 0 || json_doc_integer(row, "since", 1) <= key->edition) &&
-           text_equal(json_doc_text_or(row, "version", version), version) &&
-           matches(row, "operation", key->operation) &&
-           strcmp(key->date, json_doc_text_or(row, "from", "0")) >= 0 &&
-           strcmp(key->date, json_doc_text_or(row, "before", "A")) < 0 &&
-           (!json_doc_flag(row, "event_timed") || protocols_event_timed(key->latency_ms));
-}
-
-static const json_t *find_row(const json_t *harness, const struct protocol_key *key)
-{
-    size_t index;
-    json_t *row;
-
-    json_array_foreach (json_doc_at(harness, "rows"), index, row)
-        if (applies(row, key))
-            return row;
+    for (size_t i = periods->count; i-- > 0;)
+        if (applies(&periods->items[i], key))
+            return &periods->items[i];
     return NULL;
 }
 
-static const json_t *find_last(const json_t *rows, const struct protocol_key *key)
+static const struct profile *find_profile(const struct sources *sources,
+                                          const struct source *source,
+                                          const struct protocol_key *key, struct error *err)
 {
-    for (size_t i = json_array_size(rows); i-- > 0;)
-        if (applies(json_array_get(rows, i), key))
-            return json_array_get(rows, i);
+    const char *harness = json_doc_text(key->protocol, "harness.name");
+    const char *version = version_of(key);
+    const struct period *period = source ? find_first(&source->profiles, key) : NULL;
+    const struct period *later = period ? find_last(&period->later, key) : NULL;
+    const struct profile *own =
+        text_equal(harness, BUNDLE_HARNESS) ? sources_profile_named(sources, version) : NULL;
+
+    if (own || later)
+        return own ? own : later->profile;
+    if (period && period->profile)
+        return period->profile;
+    if (period) {
+        error_set(err, ERROR_FAILED, "%s", period->why_not);
+        return NULL;
+    }
+    error_set(err, ERROR_FAILED, "no profile follows its harness, %s%s%s", harness,
+              *version ? " " : "", version);
+    if (source && key->operation)
+        error_wrap(err, "for %s on %.10s", key->operation, key->date);
     return NULL;
 }
 
-int protocols_match(const struct protocols *protocols, const struct protocol_key *key,
+int protocols_match(const struct sources *sources, const struct protocol_key *key,
                     struct protocol_match *match, struct error *err)
 {
-    const char *name = json_doc_text(key->protocol, "harness.name");
-    const char *version = json_doc_text_or(key->protocol, "harness.version", "");
-    const json_t *harness = find_harness(protocols, key);
-    const json_t *row = find_row(harness, key);
-    const json_t *later = find_last(json_doc_at(row, "later"), key);
-    const char *wanted =
-        text_equal(name, BUNDLE_HARNESS) ? version : json_doc_text(later ? later : row, "profile");
+    const struct source *source =
+        sources_by_harness(sources, json_doc_text(key->protocol, "harness.name"));
+    const char *product = json_doc_text(key->environment, "hardware.product");
+    enum device_kind kind;
 
-    *match = (struct protocol_match){.not_libraries = json_doc_at(harness, "not_libraries"),
-                                     .format = json_doc_text(harness, "format")};
-    if (matches(harness, "software_runner", key->runner))
-        match->software = json_doc_at(find_last(json_doc_at(harness, "software"), key), "versions");
-    EACH (profile, protocols->decoded)
-        if (text_equal(profile->name, wanted))
-            match->profile = profile;
-    if (match->profile)
-        return 0;
-    if (json_doc_text(row, "why_not"))
-        return FAIL(err, "%s", json_doc_text(row, "why_not"));
-    error_set(err, ERROR_FAILED, "no profile follows its harness, %s%s%s", name,
-              *version ? " " : "", version);
-    return harness && key->operation ? FAIL_WRAP(err, "for %s on %.10s", key->operation, key->date)
-                                     : -1;
+    *match = (struct protocol_match){source};
+    if (key->is_rerun)
+        return FAIL(err, "it is a rerun that Reprise exported, and no claim of its own; rerun the "
+                         "record that it is about");
+    if (!key->protocol)
+        return FAIL(err, "its protocol is known only by its digest");
+
+    const struct profile *profile = find_profile(sources, source, key, err);
+    if (!profile)
+        return -1;
+    if (environment_device_kind(key->environment, &kind) &&
+        (kind != profile->device || !profile_clocks(profile, product, &match->clocks)))
+        return FAIL(err, "the profile %s does not cover %s", profile->name, product);
+    if (key->lacks_claim)
+        return FAIL(err, "it claims no latency");
+    match->profile = profile;
+
+    const struct period *dated = source ? find_last(&source->software, key) : NULL;
+    if (dated &&
+        matches(source->software_runner, json_doc_text(key->environment, "hardware.formFactor")))
+        match->software = dated->versions;
+    return 0;
 }
 
-const struct profile *protocols_profile(const struct protocols *protocols,
-                                        const struct digest *digest)
-{
-    EACH (profile, protocols->decoded)
-        if (digest_equal(&profile->digest, digest))
-            return profile;
-    return NULL;
-}
-
-enum profile_standing protocols_standing(const struct protocols *protocols,
+enum profile_standing protocols_standing(const struct sources *sources,
                                          const struct protocol_key *key,
                                          const struct digest *profile)
 {
-    const struct profile *shipped = protocols_profile(protocols, profile);
-    const json_t *row = find_row(find_harness(protocols, key), key);
+    const struct profile *shipped = sources_profile(sources, profile);
     struct protocol_match match;
     struct error ignored;
-    size_t index;
-    json_t *later;
 
-    if (!shipped || protocols_match(protocols, key, &match, &ignored) < 0)
+    if (!shipped || protocols_match(sources, key, &match, &ignored) < 0)
         return PROFILE_FOREIGN;
-    if (match.profile == shipped)
-        return PROFILE_CURRENT;
+    if (match.profile == shipped || !match.source)
+        return match.profile == shipped ? PROFILE_CURRENT : PROFILE_FOREIGN;
 
-    enum profile_standing standing = text_equal(json_doc_text(row, "profile"), shipped->name)
-                                         ? PROFILE_REPLACED
-                                         : PROFILE_FOREIGN;
-    json_array_foreach (json_doc_at(row, "later"), index, later) {
+    const struct period *period = find_first(&match.source->profiles, key);
+    enum profile_standing standing =
+        period->profile == shipped ? PROFILE_REPLACED : PROFILE_FOREIGN;
+    EACH (later, period->later) {
         if (!applies(later, key))
             continue;
-        if (text_equal(json_doc_text(later, "profile"), shipped->name))
+        if (later->profile == shipped)
             standing = PROFILE_REPLACED;
-        else if (standing == PROFILE_REPLACED && json_doc_flag(later, "corrects"))
+        else if (standing == PROFILE_REPLACED && later->corrects)
             standing = PROFILE_WRONG;
     }
     return standing;

@@ -6,13 +6,6 @@
 
 #define ALL_DATES "(,)"
 
-bool task_history_is_at(const char *root)
-{
-    AUTO_FREE char *problems = xasprintf("%s/" PROBLEMS_FOLDER, root);
-
-    return file_is_folder(problems);
-}
-
 static int read_list(struct arena *arena, const char *problems, const char *file,
                      struct task_revision *revision, struct error *err)
 {
@@ -161,7 +154,7 @@ static struct task *find_task(struct task_history *history, struct task_revision
     struct error why_not;
 
     EACH (task, revision->tasks) {
-        if (!binding_names_operation(record, task->name))
+        if (!binding_names_operation(record->operation, task->name))
             continue;
         if (!task->read && read_task(history, task, !revision->commit, &why_not) < 0)
             task->why_not = arena_strdup(&history->catalog->arena, why_not.text);

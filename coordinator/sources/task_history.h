@@ -33,8 +33,6 @@ struct task_history {
     struct strings reasons;    /* and why. */
 };
 
-bool task_history_is_at(const char *root);
-
 /* It borrows the root. The caller closes it either way. */
 MUST_CHECK int task_history_open(struct task_history *history, struct catalog *catalog,
                                  const char *root, struct error *err);

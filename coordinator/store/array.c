@@ -5,7 +5,7 @@
 
 #include "coordinator/store/statement.h"
 
-struct header {
+struct array_header {
     uint32_t dimensions;
     uint32_t has_null; /* The server finds that out itself. */
     uint32_t type;
@@ -15,7 +15,7 @@ struct header {
 
 static void begin(struct buffer *array, uint32_t type)
 {
-    const struct header header = {htobe32(1), 0, htobe32(type), 0, htobe32(1)};
+    const struct array_header header = {htobe32(1), 0, htobe32(type), 0, htobe32(1)};
 
     if (array->size == 0)
         buffer_append(array, &header, sizeof(header));
@@ -27,7 +27,7 @@ void array_append(struct buffer *array, uint32_t type, const void *data, size_t 
 
     begin(array, type);
 
-    struct header *header = (struct header *)array->data;
+    struct array_header *header = (struct array_header *)array->data;
     header->count = htobe32(be32toh(header->count) + 1);
     buffer_append(array, &length, sizeof(length));
     buffer_append(array, data, size);

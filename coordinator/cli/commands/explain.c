@@ -183,7 +183,7 @@ static json_t *to_json(const struct explanation *found)
 
     /* clang-format off */
     json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so ss ss?}",
-        "source_digest", record->source_digest,
+        "source_digest", record->code.source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
         "dated_software", json_doc_at(plan->need.document, "prefers"),

@@ -1,3 +1,4 @@
+#include "coordinator/audit/audit_run.h"
 #include "coordinator/audit/derived.h"
 #include "coordinator/audit/gather.h"
 #include "coordinator/cli/cli.h"
@@ -42,49 +43,47 @@ enum {
     SHOWN_MAX = 10 /* --json has all. */
 };
 
-static json_t *find_differing(const struct audit *audit, const json_t *stored_levels)
+/* The database's level, if the signed reruns give another. */
+static const char *other_level(const struct audited_record *record, const json_t *stored_levels)
 {
-    json_t *differing = json_array();
-    size_t index;
-    json_t *row;
+    const char *stored = json_string_value(json_object_get(stored_levels, record->original.digest));
 
-    json_array_foreach (audit->levels, index, row) {
-        json_t *stored = json_object_get(stored_levels, json_doc_text(row, "record"));
-
-        if (!json_equal(stored, json_doc_at(row, "level")))
-            json_array_append_new(
-                differing, json_pack("{sO sO sO}", "record", json_doc_at(row, "record"), "exported",
-                                     json_doc_at(row, "level"), "stored", stored));
-    }
-    return differing;
+    return text_equal(stored, level_names[record->standing.level]) ? NULL : stored;
 }
 
 static void report(const struct arguments *arguments, const struct audit *audit,
                    const json_t *stored_levels)
 {
-    const int64_t records = (int64_t)json_array_size(audit->levels);
-    const int64_t reruns = (int64_t)json_array_size(audit->verdicts);
+    const int64_t records = (int64_t)audit->records.count;
+    const int64_t reruns = (int64_t)audit->runs.count;
     const char *out = argument_text(arguments, "out");
-    json_t *differing = find_differing(audit, stored_levels);
-    const size_t count = json_array_size(differing);
+    AUTO(buffer_free) struct buffer lines = {0};
+    json_t *differing = json_array();
+    int64_t count = 0;
+
+    EACH (record, audit->records) {
+        const char *exported = level_names[record->standing.level];
+        const char *stored = other_level(record, stored_levels);
+
+        if (!stored)
+            continue;
+        json_array_append_new(differing, json_pack("{ss ss ss}", "record", record->original.digest,
+                                                   "exported", exported, "stored", stored));
+        if (count++ < SHOWN_MAX)
+            buffer_printf(&lines, "  %s is exported as %s, and stored as %s\n",
+                          digest_short(record->original.digest).text, exported, stored);
+    }
+
     json_auto_t *document =
         json_pack("{so sI sI so}", "out", json_doc_clean_text(out), "records", (json_int_t)records,
                   "reruns", (json_int_t)reruns, "differing", differing);
-
     if (cli_print_json(arguments, document))
         return;
     command_print("Exported %s record%s and %s rerun%s to %s\n", text_count(records).text,
                   text_plural(records), text_count(reruns).text, text_plural(reruns), out);
     if (count > 0)
-        command_print("The signed reruns give %zu record%s another level than the database has:\n",
-                      count, text_plural((int64_t)count));
-    for (size_t i = 0; i < count && i < SHOWN_MAX; i++) {
-        const json_t *row = json_array_get(differing, i);
-
-        command_print("  %s is exported as %s, and stored as %s\n",
-                      digest_short(json_doc_text(row, "record")).text,
-                      json_doc_text(row, "exported"), json_doc_text(row, "stored"));
-    }
+        command_print("The signed reruns give %s record%s another level than the database has:\n%s",
+                      text_count(count).text, text_plural(count), lines.data);
 }
 
 static void free_request(struct gather_request *request)
@@ -105,12 +104,12 @@ static int run(const struct arguments *arguments, struct error *err)
         audit_run(&audit, draft.path, NULL, err) < 0)
         return -1;
 
-    const json_t *problem = json_array_get(audit.problems, 0);
+    const struct audit_problem *problem = audit.problems.items;
     if (problem)
         return FAIL(err,
                     "nothing was written, since `reprise verify` would refuse it: %s: %s; "
                     "`reprise void` takes out a rerun that should not count",
-                    json_doc_text(problem, "file"), json_doc_text(problem, "problem"));
+                    problem->file, problem->problem);
     if (derived_write(&audit, err) < 0 || folder_publish(&draft, err) < 0)
         return -1;
     report(arguments, &audit, request.stored_levels);

@@ -85,7 +85,7 @@ static int write_source(struct catalog *catalog, const struct record *record, co
 {
     AUTO(files_free) struct files files = {0};
     AUTO_FREE char *own_folder =
-        xasprintf("%s/%s", folder, digest_short(record->source_digest).text);
+        xasprintf("%s/%s", folder, digest_short(record->code.source_digest).text);
     const json_t *implementation;
 
     if (catalog_spec(catalog, record->implementation_digest, MANIFEST_IMPLEMENTATION,
@@ -106,11 +106,12 @@ static int fetch_source(const struct arguments *arguments, struct catalog *catal
     AUTO(buffer_free) struct buffer content = {0};
     const char *folder = argument_text(arguments, "out");
 
-    if (catalog_blob(catalog, record->source_digest, &content, err) == 0) {
+    if (catalog_blob(catalog, record->code.source_digest, &content, err) == 0) {
         report->stored_before++;
     } else if (err->code == ERROR_NOT_FOUND &&
-               api_fetch_source(api, record->digest, record->source_digest, &content, err) == 0) {
-        if (store_do(catalog->store, err, SQL_BLOB_ADD, P_TEXT(record->source_digest),
+               api_fetch_source(api, record->digest, record->code.source_digest, &content, err) ==
+                   0) {
+        if (store_do(catalog->store, err, SQL_BLOB_ADD, P_TEXT(record->code.source_digest),
                      P_BYTES(content.data, content.size)) < 0)
             return -1;
         report->fetched++;
@@ -159,10 +160,10 @@ static int run_sources(const struct arguments *arguments, struct error *err)
     report.unavailable.items =
         arena_calloc(&catalog.arena, records.count, sizeof(struct missing_source));
     EACH (record, records) {
-        report.records_without_source += !record->source_digest;
-        if (!record->source_digest || json_object_get(seen, record->source_digest))
+        report.records_without_source += !record->code.source_digest;
+        if (!record->code.source_digest || json_object_get(seen, record->code.source_digest))
             continue;
-        json_object_set_new(seen, record->source_digest, json_true());
+        json_object_set_new(seen, record->code.source_digest, json_true());
         meter_show(&meter, record - records.items, (int64_t)records.count);
         if (fetch_source(arguments, &catalog, &api, record, &report, err) < 0)
             return -1;

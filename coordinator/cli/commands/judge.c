@@ -3,6 +3,7 @@
 
 struct gathered {
     json_t *specs; /* By digest. */
+    json_t *names; /* Of those manifests. */
     json_t *runs;
 };
 
@@ -12,24 +13,33 @@ static int take(void *context, const struct manifest *manifest, const struct lis
     struct gathered *gathered = context;
 
     (void)listing;
+    json_object_set_new(gathered->names, manifest->digest.text, json_string(manifest->name));
     json_object_set(manifest->kind == MANIFEST_RUN ? gathered->runs : gathered->specs,
                     manifest->digest.text, manifest->spec);
     return json_object_size(gathered->runs) > 1 ? FAIL(err, "it holds more than one record") : 0;
 }
 
-static int find_profile(const struct arguments *arguments, const struct protocols *protocols,
-                        const json_t *run, const json_t *specs, struct profile *profile,
+static const json_t *named_by(const json_t *by_digest, const json_t *spec, const char *key)
+{
+    return json_object_get(by_digest, json_doc_text_or(spec, key, ""));
+}
+
+static int find_profile(const struct arguments *arguments, const struct sources *sources,
+                        const json_t *run, const struct gathered *gathered, struct profile *profile,
                         struct error *err)
 {
-    const json_t *protocol = json_object_get(specs, json_doc_text(run, "protocolDigest"));
-    const struct protocol_key key = protocol_key_of(run, protocol, NULL, NULL);
+    const json_t *workload = named_by(gathered->specs, run, "workloadDigest");
+    const struct protocol_key key = protocol_key_of(
+        run, named_by(gathered->specs, run, "protocolDigest"),
+        named_by(gathered->specs, run, "environmentDigest"),
+        json_string_value(named_by(gathered->names, workload, "operationSpecDigest")));
     struct protocol_match match;
 
     if (argument_flag(arguments, "profile"))
-        return profile_find(protocols->profiles, argument_text(arguments, "profile"), profile, err);
-    if (!protocol)
+        return profile_find(sources->shipped, argument_text(arguments, "profile"), profile, err);
+    if (!key.protocol)
         return FAIL(err, "the record's protocol is not in its file; name a profile with --profile");
-    if (protocols_match(protocols, &key, &match, err) < 0)
+    if (protocols_match(sources, &key, &match, err) < 0)
         return FAIL_WRAP(err, "the record cannot be judged without --profile");
     *profile = *match.profile;
     return 0;
@@ -81,9 +91,10 @@ static int run(const struct arguments *arguments, struct error *err)
     const char *path = arguments->operands.items[0];
     json_auto_t *specs = json_object();
     json_auto_t *runs = json_object();
-    struct gathered gathered = {specs, runs};
+    json_auto_t *names = json_object();
+    struct gathered gathered = {specs, names, runs};
     struct intake intake = {take, &gathered};
-    AUTO(protocols_free) struct protocols protocols = {0};
+    AUTO(sources_free) struct sources sources = {0};
     AUTO(timings_free) struct timings timings = {0};
     struct profile profile;
 
@@ -97,8 +108,8 @@ static int run(const struct arguments *arguments, struct error *err)
     const json_t *record = json_object_iter_value(json_object_iter(runs));
     if (!record || manifest_claim_ns(record) <= 0)
         return FAIL(err, "%s holds no record that claims a latency", path);
-    protocols_load(&protocols);
-    if (find_profile(arguments, &protocols, record, specs, &profile, err) < 0 ||
+    sources_load(&sources);
+    if (find_profile(arguments, &sources, record, &gathered, &profile, err) < 0 ||
         read_trials(argument_text(arguments, "trials"),
                     json_object_get(specs, json_doc_text(record, "workloadDigest")), &timings,
                     err) < 0)

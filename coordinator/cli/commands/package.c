@@ -2,44 +2,97 @@
 
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/checkout_view.h"
+#include "coordinator/sources/checkouts.h"
 #include "coordinator/sources/package_import.h"
 
 enum {
     UNBOUND_SHOWN_MAX = 10
 };
 
-static void print_package(const json_t *package, const json_t *packages)
+static json_t *tried_json(const struct tried_records *records, const char *key)
 {
-    const json_t *bound = json_doc_at(package, "bound");
-    const json_t *first = json_array_get(bound, 0);
-    size_t index;
-    json_t *entry;
+    json_t *list = json_array();
 
-    command_print("Added %s (%s)", json_doc_text(package, "name"),
-                  digest_short(json_doc_text(package, "solution")).text);
-    if (json_doc_text(package, "task_commit"))
-        command_print(", with its task as in the commit %.12s",
-                      json_doc_text(package, "task_commit"));
-    command_print(": ");
-    if (!first && json_array_size(json_doc_at(package, "unbound")) > 0)
-        command_print("bound to no record yet.\n");
-    else if (!first && json_doc_text(json_array_get(packages, 1), "task_commit"))
-        command_print("its records have the task of another date.\n");
-    else if (!first)
-        command_print("no record has its source digest yet.\n");
-    else if (json_array_size(bound) == 1)
-        command_print("bound to %s (%s).\n", json_doc_text(first, "name"),
-                      json_doc_text(first, "binding"));
+    EACH (record, *records)
+        json_array_append_new(list,
+                              json_pack("{ss ss so}", "record", record->digest, "name",
+                                        record->name, key, json_doc_clean_text(record->outcome)));
+    return list;
+}
+
+static json_t *package_json(const struct added_package *package)
+{
+    const struct candidate *stored = &package->candidate;
+
+    /* clang-format off */
+    return json_pack("{ss ss ss ss sO sb sI sb sb so so ss* ss*}",
+        "name", stored->name,
+        "problem", stored->problem,
+        "solution", stored->solution,
+        "source_digest", stored->code.entry_digest,
+        "commits", stored->commits.list,
+        "edited", stored->edited,
+        "id", (json_int_t)stored->id,
+        "new", package->is_new,
+        "vouched", stored->vouched,
+        "bound", tried_json(&package->bound, "binding"),
+        "unbound", tried_json(&package->unbound, "reason"),
+        "task", package->task,
+        "task_commit", package->task_commit);
+    /* clang-format on */
+}
+
+static void print_package(const struct added_package *package, bool has_dated_twin)
+{
+    const struct tried_records *bound = &package->bound;
+    const struct tried_records *unbound = &package->unbound;
+
+    command_print("Added %s (%s)", package->candidate.name,
+                  digest_short(package->candidate.solution).text);
+    if (package->task_commit)
+        command_print(", with its task as in the commit %.12s", package->task_commit);
+    if (bound->count > 1)
+        command_print(": bound to %s records by digest.\n", text_count((int64_t)bound->count).text);
+    else if (bound->count == 1)
+        command_print(": bound to %s (%s).\n", bound->items[0].name, bound->items[0].outcome);
     else
-        command_print("bound to %s records by digest.\n",
-                      text_count((int64_t)json_array_size(bound)).text);
-    json_array_foreach (json_doc_at(package, "unbound"), index, entry) {
-        if (index < UNBOUND_SHOWN_MAX)
-            command_print("  Not bound to %s: %s\n", json_doc_text(entry, "name"),
-                          json_doc_text(entry, "reason"));
-        else if (index == UNBOUND_SHOWN_MAX)
-            command_print("  --json lists the other records that it is not bound to.\n");
-    }
+        command_print(": %s.\n", unbound->count > 0 ? "bound to no record yet"
+                                 : has_dated_twin   ? "its records have the task of another date"
+                                                    : "no record has its source digest yet");
+    for (size_t i = 0; i < unbound->count && i < UNBOUND_SHOWN_MAX; i++)
+        command_print("  Not bound to %s: %s\n", unbound->items[i].name, unbound->items[i].outcome);
+    if (unbound->count > UNBOUND_SHOWN_MAX)
+        command_print("  --json lists the other records that it is not bound to.\n");
+}
+
+static void report(const struct arguments *arguments, const struct package_import *import)
+{
+    json_t *packages = json_array();
+    json_auto_t *document = json_pack("{so}", "packages", packages);
+
+    EACH (package, import->packages)
+        json_array_append_new(packages, package_json(*package));
+    if (!cli_print_json(arguments, document))
+        EACH (package, import->packages)
+            print_package(*package, import->checkout && import->packages.count > 1);
+}
+
+static int add_checkout(const struct arguments *arguments, const char *root, struct error *err)
+{
+    AUTO(catalog_close) struct catalog catalog = {0};
+    AUTO_FREE char *actor = cli_actor();
+    AUTO(checkout_import_free) struct checkout_import checkout = {&catalog, root, actor};
+
+    if (cli_open_catalog(arguments, &catalog, err) < 0 ||
+        store_do(catalog.store, err, SQL_BEGIN) < 0 ||
+        checkouts_find(root)->import(&checkout, err) < 0 ||
+        store_do(catalog.store, err, SQL_COMMIT) < 0)
+        return -1;
+
+    json_auto_t *document = checkout_view_json(&checkout);
+    if (!cli_print_json(arguments, document))
+        checkout_view_print(&checkout);
+    return checkout.package_count > 0 ? EXIT_DONE : EXIT_FAILED;
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -52,17 +105,15 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO(package_import_free)
     struct package_import import = {&catalog, actor, argument_text(arguments, "vouch")};
     struct record record;
-    size_t index;
-    json_t *package;
 
     if (import.statement && !named)
         return FAIL_AS(err, ERROR_USAGE, "--vouch needs --for RECORD");
     if (import.statement && !import.statement[strspn(import.statement, " \t\r\n")])
         return FAIL_AS(err, ERROR_USAGE, "--vouch must say where the code came from");
-    if (!solution && checkout_is_at(path))
+    if (!solution && checkouts_find(path))
         return named ? FAIL_AS(err, ERROR_USAGE,
                                "%s is a whole checkout; for one package, name its --solution", path)
-                     : checkout_add(arguments, path, err);
+                     : add_checkout(arguments, path, err);
     if (package_import_read(&import, path, solution, err) < 0 ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
         store_do(catalog.store, err, SQL_BEGIN) < 0 ||
@@ -70,11 +121,7 @@ static int run(const struct arguments *arguments, struct error *err)
         package_import_store(&import, named ? &record : NULL, err) < 0 ||
         store_do(catalog.store, err, SQL_COMMIT) < 0)
         return -1;
-
-    json_auto_t *report = json_pack("{sO}", "packages", import.packages);
-    if (!cli_print_json(arguments, report))
-        json_array_foreach (import.packages, index, package)
-            print_package(package, import.packages);
+    report(arguments, &import);
     return EXIT_DONE;
 }
 

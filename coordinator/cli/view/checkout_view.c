@@ -1,16 +1,120 @@
 #include "coordinator/cli/view/checkout_view.h"
 
-#include "coordinator/sources/flashinfer.h"
-#include "coordinator/sources/kernelbot.h"
-#include "coordinator/sources/task_history.h"
+#include "common/cli/command.h"
 
 enum {
     LINES_SHOWN_MAX = 5
 };
 
-bool checkout_is_at(const char *root)
+/* clang-format off */
+static const struct {
+    const char *name;
+    const char *remedy;
+} causes[UNBOUND_COUNT] = {
+    [UNBOUND_OTHER_PROBLEM] = {"other_problem", "check out the revision that the record names"},
+    [UNBOUND_MISFIT] = {"misfit",
+        "none, unless another revision of the checkout has the problem that the record states"},
+    [UNBOUND_CONTRADICTED] = {"contradicted", "check out the revision that the record names"},
+    [UNBOUND_OTHER_COMMIT] = {"other_commit",
+        "fetch that commit into the checkout; "
+        "or add it with --solution FILE --for RECORD --vouch TEXT"},
+    [UNBOUND_ALTERED] = {"altered",
+        "undo the change; or add the package with --for RECORD --vouch TEXT"},
+    [UNBOUND_NO_INPUT_FILE] = {"no_input_file",
+        "check out the input files, or their Git LFS pointers, and add the checkout again"},
+    [UNBOUND_NO_PROBLEM] = {"no_problem", "mend or update the checkout, and add it again"},
+    [UNBOUND_NO_SOLUTION] = {"no_solution", "check out the revision that the record names"},
+    [UNBOUND_NOT_FETCHED] = {"not_fetched",
+        "reprise fetch sources --source gpumode-kernelbot, and add the checkout again"},
+};
+/* clang-format on */
+
+struct problem_records {
+    const char *name;
+    const char *reason; /* That of the first. */
+    struct strings digests;
+};
+
+/* Some records, by their problems in the order of first appearance. */
+struct by_problem {
+    int64_t records;
+    LIST(struct problem_records) problems;
+};
+
+static void by_problem_free(struct by_problem *group)
 {
-    return flashinfer_is_at(root) || task_history_is_at(root);
+    EACH (problem, group->problems)
+        strings_free(&problem->digests);
+    free(group->problems.items);
+}
+
+/* Those that are not bound for this cause, or with UNBOUND_COUNT those that are bound. */
+static struct by_problem group_records(const struct checkout_import *checkout, enum unbound cause)
+{
+    struct by_problem group = {0};
+
+    EACH (entry, checkout->entries) {
+        const char *name =
+            entry->record.operation ? entry->record.operation : "an unknown operation";
+        size_t place = 0;
+
+        if ((entry->bound ? UNBOUND_COUNT : entry->cause) != cause)
+            continue;
+        while (place < group.problems.count && !text_equal(group.problems.items[place].name, name))
+            place++;
+        if (place == group.problems.count)
+            *LIST_ADD(&group.problems) = (struct problem_records){name, entry->reason};
+        strings_add(&group.problems.items[place].digests, entry->record.digest);
+        group.records++;
+    }
+    return group;
+}
+
+static json_t *unbound_json(const struct checkout_import *checkout)
+{
+    json_t *list = json_array();
+
+    for (enum unbound cause = 0; cause < UNBOUND_COUNT; cause++) {
+        AUTO(by_problem_free) struct by_problem group = group_records(checkout, cause);
+        json_auto_t *problems = json_object();
+
+        EACH (problem, group.problems)
+            json_object_set_new(problems, problem->name,
+                                json_pack("{so so}", "reason", json_doc_clean_text(problem->reason),
+                                          "records", json_doc_from_strings(&problem->digests)));
+        if (group.records > 0)
+            json_array_append_new(list, json_pack("{ss sI ss sO}", "cause", causes[cause].name,
+                                                  "records", (json_int_t)group.records, "remedy",
+                                                  causes[cause].remedy, "problems", problems));
+    }
+    return list;
+}
+
+json_t *checkout_view_json(const struct checkout_import *checkout)
+{
+    AUTO(by_problem_free) struct by_problem bound = group_records(checkout, UNBOUND_COUNT);
+    json_t *skipped = json_array();
+    json_t *counts = json_object();
+
+    EACH (file, checkout->skipped)
+        json_array_append_new(skipped, json_pack("{so so}", "path", json_doc_clean_text(file->path),
+                                                 "reason", json_doc_clean_text(file->reason)));
+    EACH (problem, bound.problems)
+        json_object_set_new(counts, problem->name,
+                            json_integer((json_int_t)problem->digests.count));
+    /* clang-format off */
+    return json_pack("{ss sI so sI sI sI sI sI so so}",
+        "source", checkout->source,
+        "left_out", (json_int_t)checkout->left_out,
+        "skipped", skipped,
+        checkout->remark.key, (json_int_t)checkout->remark.count,
+        "records", (json_int_t)checkout->entries.count,
+        "bound_records", (json_int_t)bound.records,
+        "packages", (json_int_t)checkout->package_count,
+        "new_packages", (json_int_t)checkout->new_packages,
+        "bound", counts,
+        "unbound", unbound_json(checkout));
+    /* clang-format on */
 }
 
 static void print_rest(size_t count, const char *what)
@@ -20,81 +124,51 @@ static void print_rest(size_t count, const char *what)
                       text_plural((int64_t)(count - LINES_SHOWN_MAX)));
 }
 
-static void print_cause(const json_t *cause)
+static void print_cause(const struct checkout_import *checkout, enum unbound cause)
 {
-    const int64_t records = json_doc_integer(cause, "records", 0);
-    size_t shown = 0;
-    const char *name;
-    json_t *problem;
+    AUTO(by_problem_free) struct by_problem group = group_records(checkout, cause);
 
-    command_print("\nNot bound, %s: %s record%s\n", json_doc_text(cause, "cause"),
-                  text_count(records).text, text_plural(records));
-    json_object_foreach (json_doc_at(cause, "problems"), name, problem) {
-        const json_t *digests = json_doc_at(problem, "records");
+    if (group.records == 0)
+        return;
+    command_print("\nNot bound, %s: %s record%s\n", causes[cause].name,
+                  text_count(group.records).text, text_plural(group.records));
+    for (size_t i = 0; i < group.problems.count && i < LINES_SHOWN_MAX; i++) {
+        const struct problem_records *problem = &group.problems.items[i];
 
-        if (shown++ < LINES_SHOWN_MAX)
-            command_print("  %s (%s, such as %s): %s\n", name,
-                          text_count((int64_t)json_array_size(digests)).text,
-                          digest_short(json_string_value(json_array_get(digests, 0))).text,
-                          json_doc_text(problem, "reason"));
+        command_print("  %s (%s, such as %s): %s\n", problem->name,
+                      text_count((int64_t)problem->digests.count).text,
+                      digest_short(problem->digests.items[0]).text, problem->reason);
     }
-    print_rest(shown, "problem");
-    command_print("  Remedy: %s.\n", json_doc_text(cause, "remedy"));
+    print_rest(group.problems.count, "problem");
+    command_print("  Remedy: %s.\n", causes[cause].remedy);
 }
 
-static void print_count(const json_t *report, const char *key, const char *what)
+static void print_count(int64_t count, const char *what)
 {
-    if (json_doc_integer(report, key, 0) > 0)
-        command_print("%s: %s.\n", what, text_count(json_doc_integer(report, key, 0)).text);
+    if (count > 0)
+        command_print("%s: %s.\n", what, text_count(count).text);
 }
 
-static void print_report(const json_t *report)
+void checkout_view_print(const struct checkout_import *checkout)
 {
-    const json_t *skipped = json_doc_at(report, "skipped");
-    const int64_t problems = (int64_t)json_object_size(json_doc_at(report, "bound"));
-    const int64_t packages = json_doc_integer(report, "packages", 0);
-    size_t index;
-    json_t *entry;
+    AUTO(by_problem_free) struct by_problem bound = group_records(checkout, UNBOUND_COUNT);
+    const int64_t problems = (int64_t)bound.problems.count;
 
     command_print(
         "Bound %s of %s records from %s, over %s problem%s, with %s package%s (%s new).\n",
-        text_count(json_doc_integer(report, "bound_records", 0)).text,
-        text_count(json_doc_integer(report, "records", 0)).text, json_doc_text(report, "source"),
-        text_count(problems).text, text_plural(problems), text_count(packages).text,
-        text_plural(packages), text_count(json_doc_integer(report, "new_packages", 0)).text);
+        text_count(bound.records).text, text_count((int64_t)checkout->entries.count).text,
+        checkout->source, text_count(problems).text, text_plural(problems),
+        text_count(checkout->package_count).text, text_plural(checkout->package_count),
+        text_count(checkout->new_packages).text);
     print_count(
-        report, "bound_without_history",
-        "Bound to a task as it is now, since the checkout has no history of it for their date");
-    print_count(
-        report, "left_out",
+        checkout->left_out,
         "Records left out, since they did not pass, have no source or are of other hardware");
-    print_count(report, "solutions_without_record",
-                "Solutions not added, since no record has them");
-    json_array_foreach (json_doc_at(report, "unbound"), index, entry)
-        print_cause(entry);
-    if (json_array_size(skipped) > 0)
-        command_print("\nFiles that cannot be read: %zu\n", json_array_size(skipped));
-    json_array_foreach (skipped, index, entry)
-        if (index < LINES_SHOWN_MAX)
-            command_print("  %s\n", json_doc_text(entry, "reason"));
-    print_rest(json_array_size(skipped), "file");
-}
-
-int checkout_add(const struct arguments *arguments, const char *root, struct error *err)
-{
-    AUTO(catalog_close) struct catalog catalog = {0};
-    AUTO_FREE char *actor = cli_actor();
-    AUTO(checkout_import_free)
-    struct checkout_import checkout = {.catalog = &catalog, .root = root, .actor = actor};
-
-    if (cli_open_catalog(arguments, &catalog, err) < 0 ||
-        store_do(catalog.store, err, SQL_BEGIN) < 0 ||
-        (flashinfer_is_at(root) ? flashinfer_import(&checkout, err)
-                                : kernelbot_import(&checkout, err)) < 0 ||
-        store_do(catalog.store, err, SQL_COMMIT) < 0)
-        return -1;
-    checkout_import_finish(&checkout);
-    if (!cli_print_json(arguments, checkout.report))
-        print_report(checkout.report);
-    return json_doc_integer(checkout.report, "bound_records", 0) > 0 ? EXIT_DONE : EXIT_FAILED;
+    print_count(checkout->remark.count, checkout->remark.words);
+    for (enum unbound cause = 0; cause < UNBOUND_COUNT; cause++)
+        print_cause(checkout, cause);
+    if (checkout->skipped.count > 0)
+        command_print("\nFiles that cannot be read: %zu\n", checkout->skipped.count);
+    for (size_t i = 0; i < checkout->skipped.count && i < LINES_SHOWN_MAX; i++)
+        command_print("  %s\n", checkout->skipped.items[i].reason);
+    print_rest(checkout->skipped.count, "file");
 }

@@ -1,9 +1,7 @@
-/* `package add` on a whole checkout. */
+/* What `package add` says about a whole checkout. docs/reference/sources.md lists the keys. */
 #pragma once
 
-#include "coordinator/cli/cli.h"
+#include "coordinator/sources/checkout_import.h"
 
-bool checkout_is_at(const char *root);
-
-/* Adds it in one transaction, and reports. Returns an exit status, or -1. */
-MUST_CHECK int checkout_add(const struct arguments *arguments, const char *root, struct error *err);
+json_t *checkout_view_json(const struct checkout_import *checkout);
+void checkout_view_print(const struct checkout_import *checkout);

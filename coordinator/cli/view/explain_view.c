@@ -72,7 +72,7 @@ static void print_binding(const struct explanation *found)
 {
     const struct plan *plan = found->plan;
 
-    say("Source", "%s", plan->record->source_digest ?: "no published source");
+    say("Source", "%s", plan->record->code.source_digest ?: "no published source");
     if (plan->package)
         say("Package", "%s (%s), binding: %s", plan->candidate->name,
             digest_short(plan->candidate->solution).text, binding_names[plan->order.binding]);

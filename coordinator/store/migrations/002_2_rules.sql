@@ -11,7 +11,7 @@ CREATE FUNCTION verdict_weight(verdict text) RETURNS text LANGUAGE sql IMMUTABLE
 CREATE FUNCTION budget_is_spent(c campaign) RETURNS boolean LANGUAGE sql IMMUTABLE
     RETURN coalesce(c.spent_ms >= c.budget_ms, false);
 
--- manifest_is_reproducible(). This is a record's level without its reruns.
+-- level_is_reproducible(). This is a record's level without its reruns.
 CREATE FUNCTION catalog_level(has_raw_evidence boolean, has_source boolean) RETURNS text
     LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN has_raw_evidence AND has_source THEN 'reproducible' ELSE 'reported' END;

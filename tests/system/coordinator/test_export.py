@@ -120,7 +120,7 @@ def test_reruns_import_again_with_their_digests_and_are_never_scheduled(story, s
     entry = next(entry for entry in runs_of(story.full) if "timing" in entry["run"]["spec"])
     record = write_json(site.folder / "rerun.json", entry)
     refusal = run("reprise", "judge", record, "--trials", record, status=1).stderr
-    assert "no profile follows its harness, Reprise rerun" in refusal
+    assert "it is a rerun that Reprise exported" in refusal
 
 
 def test_envelopes_are_the_stored_bytes_and_pass_an_independent_dsse_check(story):

@@ -92,3 +92,30 @@ def test_real_records_of_2026_divide_between_the_two_timers(catalog):
         "flashinfer-bench-2026-02-events": 457,
         "flashinfer-bench-2026-02": 651,
     }
+
+
+def test_judge_gives_the_profile_that_a_plan_gives(site, tmp_path):
+    """One has only its operation's manifest to name the task; the other's GPU has no clocks."""
+    trials = write_json(tmp_path / "trials.json", {"cases": [{"trials": [[10_000] * 3] * 3}] * 2})
+    by_name = bundle("by-name", harness=KERNELBOT)
+    by_name["operations"][0]["metadata"]["name"] = "trimul"
+    l4 = {"vendor": "nvidia", "product": "NVIDIA L4", "architecture": "sm_89"}
+    for published, profile in (
+        (by_name, "kernelbot-no-flush"),
+        (bundle("uncovered", hardware=l4), None),
+    ):
+        record = write_json(tmp_path / "record.json", published)
+        judged = run(
+            "reprise", "judge", record, "--trials", trials, "--json", status=int(not profile)
+        )
+        site.publish(published)
+
+        assert (
+            site.json("explain", published["runs"][0]["run"]["metadata"]["name"])["profile"]
+            == profile
+        )
+        assert (
+            json.loads(judged.stdout)["profile"] == profile
+            if profile
+            else "does not cover" in judged.stderr
+        )

@@ -44,7 +44,7 @@ def test_task_must_have_the_records_name_and_ranking(site, tmp_path):
 
     told = SimpleNamespace(full=folder, keys=folder / "keys.json", workers=[worker])
     for old, new, words in (
-        (b"trimul", b"matmul", "it is matmul, and the record is of trimul"),
+        (b"trimul", b"matmul", "the record is of trimul, and the problem is matmul"),
         (b"geom", b"last", "ranking_by is last, and the record was ranked by geom"),
     ):
         forgery = Forgery(told, tmp_path / new.decode())

@@ -5,7 +5,4 @@
 #include "coordinator/audit/audit.h"
 
 /* Checks as much as the export holds. On failure the finding's path is the file at fault. */
-MUST_CHECK int source_check(struct audit *audit, struct finding *finding, struct error *err);
-
-/* The newest vouch for the rerun's solution, or NULL. */
-const json_t *source_vouch(const struct finding *finding);
+MUST_CHECK int package_check_rerun(struct audit *audit, struct finding *finding, struct error *err);

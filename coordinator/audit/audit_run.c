@@ -1,0 +1,147 @@
+#include "coordinator/audit/audit_run.h"
+
+#include <string.h>
+
+#include "coordinator/audit/assumptions.h"
+#include "coordinator/audit/finding.h"
+#include "coordinator/audit/submission.h"
+#include "coordinator/audit/tables.h"
+
+enum {
+    KEYS_BYTES_MAX = 16 << 20
+};
+
+static int read_originals(struct audit *audit, struct error *err)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+
+    if (audit_read(audit, FOLDER_ORIGINALS, FOLDER_FILE_BYTES_MAX, &text, err) < 0)
+        return -1;
+    for (size_t at = 0, line = 1; at < text.size; line++) {
+        const size_t length = strcspn(text.data + at, "\n");
+        json_auto_t *document = json_doc_parse(text.data + at, length, line, err);
+        struct manifest manifest;
+
+        if (!document)
+            return -1;
+        if (manifest_check(document, "", &manifest, err) < 0)
+            return FAIL_WRAP(err, "line %zu", line);
+        json_object_set(audit->manifests, manifest.digest.text, document);
+        at += length + 1;
+    }
+    return 0;
+}
+
+/* A record's reruns, counted in the three ways of `struct audited_record`. */
+struct tallies {
+    struct history stated;
+    struct history without_voids;
+    struct history without_word;
+};
+
+static void tallies_free(struct tallies *tallies)
+{
+    free(tallies->stated.reruns.items);
+    free(tallies->without_voids.reruns.items);
+    free(tallies->without_word.reruns.items);
+}
+
+static void tally(struct tallies *tallies, const struct finding *finding, bool assumed)
+{
+    const struct rerun *rerun = &finding->rerun;
+    /* A rerun that names no fleet shares one with no other. */
+    const struct witness witness = {
+        finding->key->witness, rerun->host, rerun->device,
+        *rerun->fleet.text ? rerun->fleet : digest_from_text(finding->entry->envelope)};
+    /* Anyone can see that a profile was wrong, so that lapse takes nobody's word. */
+    const enum verdict as_signed =
+        finding->wrong_profile ? VERDICT_INCOMPARABLE : finding->judgement.verdict;
+    const bool beyond_doubt = finding->valid && finding->verdict == as_signed && !assumed;
+
+    *LIST_ADD(&tallies->stated.reruns) =
+        (struct evidence){finding->verdict, finding->valid, .witness = witness};
+    *LIST_ADD(&tallies->without_voids.reruns) =
+        (struct evidence){as_signed, true, .witness = witness};
+    *LIST_ADD(&tallies->without_word.reruns) =
+        (struct evidence){as_signed, beyond_doubt || verdict_weight(as_signed) != WEIGHT_CONFIRMING,
+                          .witness = witness};
+}
+
+static void audit_rerun(struct audit *audit, struct finding *finding, struct tallies *tallies)
+{
+    struct error err;
+
+    if (finding_make(audit, finding, &err) < 0 || submission_add(audit, finding, &err) < 0) {
+        audit_add_problem(audit, finding->path.text, "%s", err.text);
+    } else {
+        tally(tallies, finding, assumptions_of_rerun(audit, finding));
+        json_array_append_new(audit->verdicts, tables_verdict_row(finding));
+    }
+    rerun_free(&finding->rerun);
+}
+
+static void audit_record(struct audit *audit, const struct listed_record *record)
+{
+    AUTO(tallies_free) struct tallies tallies = {0};
+    struct original original;
+    struct error err;
+
+    if (audit_seen_before(audit, "record %s", record->digest)) {
+        audit_add_problem(audit, FOLDER_FACTS, "it lists the record %s twice", record->digest);
+        return;
+    }
+    if (original_find(audit->manifests, &audit->sources, audit->facts.edition, record->digest,
+                      record->reruns.count > 0, &original, &err) < 0) {
+        audit_add_problem(audit, FOLDER_ORIGINALS, "%s", err.text);
+        return;
+    }
+    tallies.stated.reproducible = original.reproducible;
+    tallies.without_voids.reproducible = original.reproducible;
+    tallies.without_word.reproducible = original.reproducible;
+    EACH (entry, record->reruns)
+        audit_rerun(audit, &(struct finding){&original, record, entry}, &tallies);
+    if (original.match.profile)
+        json_object_set(audit->profiles, original.match.profile->digest.text,
+                        original.match.profile->document);
+    *LIST_ADD(&audit->records) = (struct audited_record){
+        original, tallies.stated.reruns.count, level_derive(&tallies.stated),
+        level_derive(&tallies.without_voids).level, level_derive(&tallies.without_word).level};
+}
+
+/* Returns the file at fault, or NULL. */
+static const char *read_facts(struct audit *audit, json_t **keys, struct error *err)
+{
+    *audit_accounts_for(audit, FOLDER_FACTS) = *audit_accounts_for(audit, FOLDER_KEYS) = true;
+    if (facts_read(audit->folder, &audit->arena, &audit->facts, err) < 0)
+        return FOLDER_FACTS;
+    *keys = arena_take_json(&audit->arena, folder_read_json(audit->folder, FOLDER_KEYS, err));
+    if (!*keys || keyring_add_listed(&audit->keyring, *keys, err) < 0)
+        return FOLDER_KEYS;
+    return read_originals(audit, err) < 0 ? FOLDER_ORIGINALS : NULL;
+}
+
+int audit_run(struct audit *audit, const char *folder, const char *keys_path, struct error *err)
+{
+    json_t *keys = NULL;
+
+    audit->folder = folder;
+    audit->manifests = arena_take_json(&audit->arena, json_object());
+    audit->profiles = arena_take_json(&audit->arena, json_object());
+    audit->verdicts = arena_take_json(&audit->arena, json_array());
+    sources_load(&audit->sources);
+
+    const char *at_fault = read_facts(audit, &keys, err);
+    if (at_fault) {
+        audit_add_problem(audit, at_fault, "%s", err->text);
+        return 0;
+    }
+    if (keys_path &&
+        !(keys = arena_take_json(&audit->arena, json_doc_read(keys_path, KEYS_BYTES_MAX, err))))
+        return -1;
+    if (keyring_trust(&audit->keyring, keys, err) < 0)
+        return FAIL_WRAP(err, "%s", keys_path ? keys_path : FOLDER_KEYS);
+    assumptions_of_export(audit, keys_path);
+    EACH (record, audit->facts.records)
+        audit_record(audit, record);
+    return 0;
+}

@@ -1,0 +1,116 @@
+#include "coordinator/audit/facts.h"
+
+#include <inttypes.h>
+
+#include "coordinator/audit/folder.h"
+#include "coordinator/audit/keyring.h"
+#include "coordinator/sources/source.h"
+
+/* clang-format off */
+static const struct json_schema rerun_schema = {FIELDS(
+    MUST("id", &schema_counting),
+    MUST("campaign", &schema_text),
+    MUST("envelope", &schema_digest),
+    MUST("signing_key", &keyring_key_schema),
+    MUST("verdict", NAME_FROM(verdict_names)),
+    MAY("reason", &schema_text),
+    MAY(MESSAGES_KEY, &schema_any),
+    MAY("set_aside", OBJECT(
+        MUST("why", NAME_FROM(lapse_names)),
+        MAY("reason", &schema_text),
+        MAY("by", &schema_text),
+        MAY("at", &schema_instant))))};
+
+static const struct json_schema facts_schema = {FIELDS(
+    MUST("format", ONE_OF(FOLDER_FORMAT)),
+    MUST("version", &schema_counting),
+    MUST("rules_version", &schema_counting),
+    MAY("edition", INTEGER_IN(1, SOURCES_EDITION)),
+    MAY("campaign", &schema_text),
+    MUST("bundle_kib", INTEGER_IN(1, FOLDER_BUNDLE_KIB_MAX)),
+    MUST("with_source", &schema_flag),
+    MUST("added_device_names", MAP_OF(&schema_text, LIST_OF(&schema_text, 0, 0))),
+    MUST("records", LIST_OF(OBJECT(
+        MUST("record", &schema_digest),
+        MUST("vouches", LIST_OF(OBJECT(
+            MUST("solution", &schema_digest),
+            MUST("reason", &schema_text),
+            MUST("by", &schema_text),
+            MUST("at", &schema_instant)), 0, 0)),
+        MUST("reruns", LIST_OF(&rerun_schema, 0, 0))), 1, 0)))};
+/* clang-format on */
+
+static int check_facts(json_t *facts, struct error *err)
+{
+    const int64_t version = json_doc_integer(facts, "version", FOLDER_VERSION);
+    const int64_t rules = json_doc_integer(facts, "rules_version", LEVEL_RULES_VERSION);
+    const int64_t edition = json_doc_integer(facts, "edition", 1);
+
+    if (version > FOLDER_VERSION || rules > LEVEL_RULES_VERSION || edition > SOURCES_EDITION)
+        return FAIL(err,
+                    "it has format %" PRId64 ", rules %" PRId64 " and edition %" PRId64
+                    ", and this program knows up to format %d, rules %d and edition %d; use the "
+                    "release of Reprise that wrote it",
+                    version, rules, edition, FOLDER_VERSION, LEVEL_RULES_VERSION, SOURCES_EDITION);
+    return json_schema_check(facts, &facts_schema, "", err);
+}
+
+static struct listed_act read_act(const json_t *act)
+{
+    return (struct listed_act){json_doc_text(act, "by"), json_doc_text(act, "at"),
+                               json_doc_text(act, "reason")};
+}
+
+static struct listed_rerun read_rerun(const json_t *entry)
+{
+    const char *why = json_doc_text(entry, "set_aside.why");
+
+    return (struct listed_rerun){
+        .id = json_doc_integer(entry, "id", 0),
+        .campaign = json_doc_text(entry, "campaign"),
+        .envelope = json_doc_text(entry, "envelope"),
+        .signing_key = json_doc_text(entry, "signing_key"),
+        .verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict")),
+        .reason = json_doc_text(entry, "reason"),
+        .messages = json_doc_at(entry, MESSAGES_KEY),
+        .lapse = why ? (enum lapse)text_index(lapse_names, why) : LAPSE_NONE,
+        .set_aside = read_act(json_doc_at(entry, "set_aside")),
+    };
+}
+
+static struct listed_record read_record(const json_t *document, struct arena *arena)
+{
+    struct listed_record record = {json_doc_text(document, "record")};
+    size_t index;
+    json_t *entry;
+
+    json_array_foreach (json_doc_at(document, "vouches"), index, entry)
+        *LIST_ADD(&record.vouches) =
+            (struct listed_vouch){json_doc_text(entry, "solution"), read_act(entry)};
+    json_array_foreach (json_doc_at(document, "reruns"), index, entry)
+        *LIST_ADD(&record.reruns) = read_rerun(entry);
+    arena_take(arena, record.vouches.items);
+    arena_take(arena, record.reruns.items);
+    return record;
+}
+
+int facts_read(const char *folder, struct arena *arena, struct facts *facts, struct error *err)
+{
+    json_t *document = arena_take_json(arena, folder_read_json(folder, FOLDER_FACTS, err));
+    size_t index;
+    json_t *record;
+
+    if (!document || check_facts(document, err) < 0)
+        return -1;
+    *facts = (struct facts){
+        .version = json_doc_integer(document, "version", 0),
+        .edition = json_doc_integer(document, "edition", 1),
+        .bundle_kib = json_doc_integer(document, "bundle_kib", 0),
+        .with_source = json_doc_flag(document, "with_source"),
+        .added_device_names = json_doc_at(document, "added_device_names"),
+    };
+    json_array_foreach (json_doc_at(document, "records"), index, record)
+        *LIST_ADD(&facts->records) = read_record(record, arena);
+    arena_take(arena, facts->records.items);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* The order of the step's parts. */
+#include "coordinator/schedule/turn.h"
+
+void turn_decide(struct turn *turn, struct fleet *fleet)
+{
+    placement_advance(turn->placing, fleet, turn->now_ms);
+    EACH (attempt, turn->started)
+        placement_start(turn->placing, *attempt);
+    EACH (review, turn->reviews)
+        review_record(turn, review);
+    /* Results come before endings: one that arrived with its worker's goodbye still ends its job.
+     */
+    EACH (submission, turn->submissions)
+        settle_submission(turn, fleet, submission);
+    retry_ended_attempts(turn, fleet);
+    place_jobs(turn, fleet);
+}
