@@ -74,64 +74,25 @@ static void encode_signed(const void *statement, size_t size, struct buffer *mes
     buffer_append(message, statement, size);
 }
 
-/* Writes a document without its messages, and returns them, or NULL if it has none. */
-static json_t *part_messages(json_t *document, struct buffer *rest)
-{
-    json_t *messages = json_doc_at(document, MESSAGES_KEY);
-
-    if (!json_doc_text(messages, "salt"))
-        return NULL;
-    json_incref(messages);
-    json_object_del(document, MESSAGES_KEY);
-    buffer_truncate(rest, 0);
-    json_doc_canonical(document, rest);
-    return messages;
-}
-
-/* NULL for most statements, which need no parsing, and for any that would not come out of the
- * envelope as they went in. */
-static json_t *parse_with_messages(const void *statement, size_t size)
-{
-    static const char mark[] = "\"" MESSAGES_KEY "\":{";
-    AUTO(buffer_free) struct buffer again = {0};
-    struct error ignored;
-    json_auto_t *document = memmem(statement, size, mark, strlen(mark))
-                                ? json_doc_parse(statement, size, 1, &ignored)
-                                : NULL;
-
-    if (!*json_doc_text_or(document, MESSAGES_KEY ".salt", ""))
-        return NULL;
-    json_doc_canonical(document, &again);
-    return again.size == size && !memcmp(again.data, statement, size) ? json_incref(document)
-                                                                      : NULL;
-}
-
-void envelope_seal(const void *statement, size_t size, const struct signing_key *key,
-                   struct buffer *envelope)
+void envelope_seal(const void *statement, size_t size, json_t *messages,
+                   const struct signing_key *key, struct buffer *envelope)
 {
     AUTO(buffer_free) struct buffer message = {0};
-    AUTO(buffer_free) struct buffer rest = {0};
-    json_auto_t *whole = parse_with_messages(statement, size);
-    json_t *messages = part_messages(whole, &rest);
     uint8_t signature[crypto_sign_BYTES];
 
-    if (messages) {
-        statement = rest.data;
-        size = rest.size;
-    }
     encode_signed(statement, size, &message);
     crypto_sign_detached(signature, NULL, (uint8_t *)message.data, message.size, key->secret);
 
     AUTO_FREE char *payload = base64_encode(statement, size);
     AUTO_FREE char *sig = base64_encode(signature, sizeof(signature));
     json_auto_t *document = json_pack(
-        "{ss ss s[{ss ss}] so*}", "payloadType", PAYLOAD_TYPE, "payload", payload, "signatures",
+        "{ss ss s[{ss ss}] sO*}", "payloadType", PAYLOAD_TYPE, "payload", payload, "signatures",
         "keyid", public_key_write(&key->public_key).text, "sig", sig, MESSAGES_KEY, messages);
     json_doc_canonical(document, envelope);
 }
 
 int envelope_open(const void *envelope, size_t size, const struct public_key *key,
-                  struct buffer *statement, struct error *err)
+                  struct buffer *statement, json_t **messages, struct error *err)
 {
     AUTO(buffer_free) struct buffer message = {0};
     json_auto_t *document = json_doc_parse(envelope, size, 1, err);
@@ -152,15 +113,8 @@ int envelope_open(const void *envelope, size_t size, const struct public_key *ke
     if (signature_size != crypto_sign_BYTES ||
         crypto_sign_verify_detached(signature, (uint8_t *)message.data, message.size, key->bytes))
         return FAIL(err, "the signature does not hold for the key %s", public_key_write(key).text);
-    if (!json_doc_at(document, MESSAGES_KEY)) {
-        buffer_append(statement, payload, payload_size);
-        return 0;
-    }
-
-    json_auto_t *whole = json_doc_parse((char *)payload, payload_size, 1, err);
-    if (!whole || json_object_set(whole, MESSAGES_KEY, json_doc_at(document, MESSAGES_KEY)) < 0)
-        return FAIL(err, "the envelope has messages, and its payload is not a JSON object");
-    json_doc_canonical(whole, statement);
+    buffer_append(statement, payload, payload_size);
+    *messages = json_incref(json_doc_at(document, MESSAGES_KEY));
     return 0;
 }
 
@@ -168,6 +122,13 @@ json_t *envelope_take_messages(struct buffer *envelope)
 {
     struct error ignored;
     json_auto_t *document = json_doc_parse(envelope->data, envelope->size, 1, &ignored);
+    json_t *messages = json_doc_at(document, MESSAGES_KEY);
 
-    return part_messages(document, envelope);
+    if (!json_doc_text(messages, "salt"))
+        return NULL;
+    json_incref(messages);
+    json_object_del(document, MESSAGES_KEY);
+    buffer_truncate(envelope, 0);
+    json_doc_canonical(document, envelope);
+    return messages;
 }

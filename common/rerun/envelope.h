@@ -26,15 +26,15 @@ MUST_CHECK int signing_key_load(const char *path, struct signing_key *key, struc
 
 struct public_key_text public_key_write(const struct public_key *key);
 
-/* Appends the envelope as one line of JSON, without a newline. The `messages` of a statement in
- * canonical form are not signed, and travel beside the payload; see messages.h. */
-void envelope_seal(const void *statement, size_t size, const struct signing_key *key,
-                   struct buffer *envelope);
+/* Appends the envelope as one line of JSON, without a newline. The messages, which may be NULL, are
+ * not signed and travel beside the payload; see messages.h. */
+void envelope_seal(const void *statement, size_t size, json_t *messages,
+                   const struct signing_key *key, struct buffer *envelope);
 
-/* Appends the statement, but only if the key signed it. Its messages are put back into it, for
- * rerun_decode() to hold against their signed digests. */
+/* If the key signed the payload, appends its bytes to statement and gives the caller the unsigned
+ * messages, or NULL for none. To read a rerun, call rerun_open(). */
 MUST_CHECK int envelope_open(const void *envelope, size_t size, const struct public_key *key,
-                             struct buffer *statement, struct error *err);
+                             struct buffer *statement, json_t **messages, struct error *err);
 
 /* Takes the messages out of an envelope, whose signature still holds, and returns them. NULL when
  * it has none: it then keeps its bytes. */

@@ -44,7 +44,7 @@ json_t *rerun_encode(const struct rerun *rerun)
     TEXT_COPY(detail, outcome->detail ? outcome->detail : "");
 
     /* clang-format off */
-    json_t *statement = json_pack(
+    return json_pack(
         "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss so so ss ss so* so*}}",
         "_type", STATEMENT_TYPE,
         "subject", "name", "record", "digest", "sha256", digest_hex(&rerun->record),
@@ -66,10 +66,6 @@ json_t *rerun_encode(const struct rerun *rerun)
             "detail", *detail ? json_doc_clean_text(detail) : NULL,
             "cases", outcome->status == RUN_PASSED ? timings_encode(&outcome->timings) : NULL);
     /* clang-format on */
-    json_t *messages = messages_conceal(json_doc_at(statement, "predicate"));
-    if (messages)
-        json_object_set_new(statement, MESSAGES_KEY, messages);
-    return statement;
 }
 
 int rerun_read_messages(struct rerun *rerun, json_t *messages, struct error *err)
@@ -140,7 +136,7 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     if (rerun->outcome.status == RUN_INCOMPLETE_EVIDENCE || rerun->outcome.status == RUN_REVOKED)
         return FAIL(err, "predicate.status: %s is not how a trial ends",
                     run_status_names[rerun->outcome.status]);
-    if (rerun_read_messages(rerun, json_doc_at(document, MESSAGES_KEY), err) < 0 ||
+    if (rerun_read_messages(rerun, NULL, err) < 0 ||
         slot_decode(json_object_get(predicate, "slot"), &rerun->slot, err) < 0)
         return -1;
     if (rerun->outcome.status != RUN_PASSED || rerun->outcome.timings.cases.count > 0)
@@ -153,21 +149,24 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
 void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct buffer *envelope)
 {
     json_auto_t *document = rerun_encode(rerun);
+    json_auto_t *messages = messages_conceal(json_doc_at(document, "predicate"));
     AUTO(buffer_free) struct buffer statement = {0};
 
     json_doc_canonical(document, &statement);
-    envelope_seal(statement.data, statement.size, key, envelope);
+    envelope_seal(statement.data, statement.size, messages, key, envelope);
 }
 
 int rerun_open(const void *envelope, size_t size, const struct public_key *key, struct rerun *rerun,
                struct error *err)
 {
     AUTO(buffer_free) struct buffer statement = {0};
+    json_auto_t *messages = NULL;
 
     *rerun = (struct rerun){0};
-    if (envelope_open(envelope, size, key, &statement, err) < 0)
+    if (envelope_open(envelope, size, key, &statement, &messages, err) < 0 ||
+        rerun_decode(statement.data, statement.size, rerun, err) < 0)
         return -1;
-    return rerun_decode(statement.data, statement.size, rerun, err);
+    return messages ? rerun_read_messages(rerun, messages, err) : 0;
 }
 
 void outcome_free(struct outcome *outcome)

@@ -48,10 +48,9 @@ void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct
 MUST_CHECK int rerun_open(const void *envelope, size_t size, const struct public_key *key,
                           struct rerun *rerun, struct error *err);
 
-/* The statement, with its free text apart under `messages`, which envelope_seal() does not sign. */
+/* The halves of those two that need no key. The first leaves the free text in the statement, for
+ * messages_conceal(). The second takes a statement as it was signed, so without its messages. */
 json_t *rerun_encode(const struct rerun *rerun);
-
-/* Checks the statement's form, not its truth. The caller frees the rerun either way. */
 MUST_CHECK int rerun_decode(const void *statement, size_t size, struct rerun *rerun,
                             struct error *err);
 

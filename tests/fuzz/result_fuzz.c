@@ -11,13 +11,17 @@ static void check_envelope(const char *data, size_t size)
     const struct signing_key unused = signing_key_from_seed((const uint8_t[32]){2});
     AUTO(buffer_free) struct buffer envelope = {0};
     AUTO(buffer_free) struct buffer opened = {0};
+    json_auto_t *given = json_pack("{ss}", "salt", "any");
+    json_auto_t *messages = NULL;
     struct error err;
 
-    assert(envelope_open(data, size, &unused.public_key, &opened, &err) < 0);
+    assert(envelope_open(data, size, &unused.public_key, &opened, &messages, &err) < 0);
     if (size == 0)
         return;
-    envelope_seal(data, size, &key, &envelope);
-    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &err) == 0);
+    envelope_seal(data, size, given, &key, &envelope);
+    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &messages, &err) ==
+           0);
+    assert(json_equal(messages, given));
     assert(opened.size == size && memcmp(opened.data, data, size) == 0);
 }
 
@@ -31,10 +35,11 @@ int fuzz_one(const char *data, size_t size)
     if (rerun_decode(data, size, &rerun, &err) < 0)
         return -1;
 
-    json_auto_t *statement = rerun_encode(&rerun);
-    assert(statement);
-    AUTO_FREE char *text = json_doc_canonical_text(statement);
-    assert(rerun_decode(text, strlen(text), &again, &err) == 0);
+    const struct signing_key key = signing_key_from_seed((const uint8_t[32]){1});
+    AUTO(buffer_free) struct buffer envelope = {0};
+
+    rerun_seal(&rerun, &key, &envelope);
+    assert(rerun_open(envelope.data, envelope.size, &key.public_key, &again, &err) == 0);
     assert(text_equal(again.record.text, rerun.record.text));
     assert(again.outcome.status == rerun.outcome.status);
     return 0;

@@ -203,9 +203,12 @@ struct signing_key sample_key(int64_t number)
 const char *sample_seal(const json_t *statement, int64_t key_number)
 {
     const struct signing_key key = sample_key(key_number);
-    const char *text = sample_canonical(statement);
+    json_t *payload = sample_take(json_copy((json_t *)statement));
     AUTO(buffer_free) struct buffer envelope = {0};
 
-    envelope_seal(text, strlen(text), &key, &envelope);
+    json_object_del(payload, MESSAGES_KEY);
+
+    const char *text = sample_canonical(payload);
+    envelope_seal(text, strlen(text), json_doc_at(statement, MESSAGES_KEY), &key, &envelope);
     return sample_text("%s\n", envelope.data);
 }
