@@ -117,3 +117,32 @@ def test_evidence_is_append_only(verified):
     ):
         with pytest.raises(psycopg.errors.RaiseException, match="append-only"):
             verified.sql(statement)
+
+
+@pytest.mark.parametrize(
+    ("view", "column", "command"),
+    [
+        ("reprise_data.campaign_fact", "at_target", ["status"]),
+        ("reprise_data.campaign_fact", "disputed", ["status", "c", "--json"]),
+        ("reprise.slots", "job_id", ["workers", "list"]),  # There is no slot, and so no row.
+        ("reprise.jobs", "state", ["logs", "1"]),
+    ],
+)
+def test_renamed_column_fails_its_first_use(site, tmp_path, view, column, command):
+    site.publish(bundle("record"))
+    site.cli("package", "add", package(tmp_path / "package"))
+    site.cli("enqueue", "c")
+    site.cli(*command)
+    site.sql(f"ALTER VIEW {view} RENAME COLUMN {column} TO renamed")
+    failed = site.cli(*command, status=1)
+    assert f"it has no column {column}" in failed.stderr and not failed.stdout
+
+
+def test_unknown_state_is_not_taken_for_a_known_one(site, tmp_path):
+    site.publish(bundle("record"))
+    site.cli("package", "add", package(tmp_path / "package"))
+    site.cli("enqueue", "c")
+    site.sql("ALTER TABLE reprise_data.campaign_record DROP CONSTRAINT known_record_outcome")
+    site.sql("UPDATE reprise_data.campaign_record SET outcome = 'postponed'")
+    failed = site.cli("status", "c", status=1)
+    assert 'its column outcome has the unexpected value "postponed"' in failed.stderr
