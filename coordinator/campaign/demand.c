@@ -21,7 +21,7 @@ static char *key_of(const struct plan *plan, enum demand_part part)
         return xasprintf("environment %s %s %s", need->product,
                          json_doc_digest(need->toolchains.list).text,
                          json_doc_digest(need->libraries.object).text);
-    if (part == DEMAND_CLOCKS && need->kind == DEVICE_CUDA)
+    if (part == DEMAND_CLOCKS && device_traits[need->kind]->has_clocks)
         return xasprintf("clocks %s %s", need->product, clocks_describe(&need->clocks).text);
     if (part == DEMAND_INPUTS && need->inputs.list)
         return xasprintf("inputs %s %s %s", need->product, plan->problem->name,

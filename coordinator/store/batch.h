@@ -67,6 +67,4 @@ void rows_bytes(const struct rows *rows, size_t row, const char *column, struct 
 /* All `count` columns of a row as texts, in the query's order. */
 void rows_cells(const struct rows *rows, size_t row, const char **cells, size_t count);
 
-/* New values: one json column, and all rows as a list of objects. */
-json_t *rows_json(const struct rows *rows, size_t row, const char *column);
-json_t *rows_to_json(const struct rows *rows);
+json_t *rows_json(const struct rows *rows, size_t row, const char *column); /* A new value. */

@@ -10,12 +10,9 @@ enum {
     TYPE_BOOL = 16,
     TYPE_BYTEA = 17,
     TYPE_INT8 = 20,
-    TYPE_INT4 = 23,
     TYPE_TEXT = 25,
-    TYPE_JSON = 114,
     TYPE_FLOAT8 = 701,
     TYPE_TIMESTAMPTZ = 1184,
-    TYPE_JSONB = 3802,
 };
 
 enum {

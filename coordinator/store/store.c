@@ -284,18 +284,3 @@ int store_read_params(struct store *store, struct destination to, enum query que
 
     return store_run(store, batch, err) < 0 ? -1 : (int)rows_count(rows);
 }
-
-int store_do_params(struct store *store, enum query query, const struct param *params,
-                    struct error *err)
-{
-    return store_read_params(store, NO_ROWS, query, params, err) < 0 ? -1 : 0;
-}
-
-json_t *store_ask_params(struct store *store, enum query query, const struct param *params,
-                         struct error *err)
-{
-    AUTO_BATCH(batch);
-    const struct rows *rows = batch_add_params(batch, query, params);
-
-    return store_run(store, batch, err) < 0 ? NULL : rows_to_json(rows);
-}

@@ -28,17 +28,6 @@ bool store_notified(struct store *store);
 /* Submits the batch, waits for it, and decodes what batch_read() has asked for. */
 MUST_CHECK int store_run(struct store *store, struct batch *batch, struct error *err);
 
-/* store_do(store, err, SQL_X, P_TEXT(a), ...) runs one query, for its effect, or for its rows as
- * a new list of objects. */
-#define store_do(store, err, ...) STORE_ONE(store_do_params, store, err, __VA_ARGS__, {PARAM_END})
-#define store_ask(store, err, ...) STORE_ONE(store_ask_params, store, err, __VA_ARGS__, {PARAM_END})
-#define STORE_ONE(function, store, err, query, ...) \
-    function(store, query, (struct param[]){__VA_ARGS__}, err)
-MUST_CHECK int store_do_params(struct store *store, enum query query, const struct param *params,
-                               struct error *err);
-json_t *store_ask_params(struct store *store, enum query query, const struct param *params,
-                         struct error *err);
-
 /* store_read(store, ALL_ROWS(...), err, SQL_X, P_TEXT(a), ...) runs one query and decodes its rows.
  * Returns how many there are, or -1. */
 #define store_read(store, to, err, ...) STORE_READ(store, to, err, __VA_ARGS__, {PARAM_END})
@@ -46,3 +35,10 @@ json_t *store_ask_params(struct store *store, enum query query, const struct par
     store_read_params(store, to, query, (struct param[]){__VA_ARGS__}, err)
 MUST_CHECK int store_read_params(struct store *store, struct destination to, enum query query,
                                  const struct param *params, struct error *err);
+
+/* store_do(store, err, SQL_X, P_TEXT(a), ...) runs one query for its effect. Returns 0 or -1. */
+#define store_do(store, err, ...) store_done(store_read(store, NO_ROWS, err, __VA_ARGS__))
+MUST_CHECK static inline int store_done(int rows)
+{
+    return rows < 0 ? -1 : 0;
+}

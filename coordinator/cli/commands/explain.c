@@ -186,7 +186,7 @@ static json_t *to_json(const struct explanation *found)
         "source_digest", record->code.source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
-        "dated_software", json_doc_at(plan->need.document, "prefers"),
+        "dated_software", plan->need.prefers.object,
         "band", plan->profile ? json_real(plan->profile->band) : NULL,
         "binding", plan->package ? binding_names[plan->order.binding] : NULL,
         "solution", plan->package ? plan->candidate->name : NULL,

@@ -57,7 +57,7 @@ static void add_row(struct table *table, const struct listed_worker *worker,
     table_cell(table, "%s", slot ? text_count(slot->slot).text : "-");
     table_cell(table, "%s", slot ? slot->device_name : approved);
     table_cell(table, "%s",
-               slot && slot->kind == DEVICE_CUDA ? clocks_describe(&clocks).text : "-");
+               slot && device_traits[slot->kind]->has_clocks ? clocks_describe(&clocks).text : "-");
     if (slot && slot->job_id != NO_INTEGER)
         table_cell(table, "%s, job %" PRId64, state, slot->job_id);
     else if (slot && slot->reason)

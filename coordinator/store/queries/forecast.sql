@@ -18,11 +18,11 @@ WITH lanes AS MATERIALIZED (
      UNION ALL
     SELECT (job).lane_id, (job).id, (job).package_id, 1, started_at FROM live
 )
-SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.record,
+SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.first AS record,
        coalesce(extract(epoch FROM now() - j.started_at), 0)::float8 AS running_seconds
   FROM jobs j
   JOIN lanes l ON l.id = j.lane_id
- CROSS JOIN LATERAL (SELECT count(DISTINCT c) AS cases, min(run_digest) AS record
+ CROSS JOIN LATERAL (SELECT count(DISTINCT c) AS cases, min(run_digest) AS first
                        FROM job_record, jsonb_array_elements(cases) c WHERE job_id = j.id) r
  ORDER BY j.lane_id, j.id;
 
