@@ -17,7 +17,7 @@ struct skipped_file {
     const char *reason;
 };
 
-/* One more count, which a source has of its own. */
+/* One more count, which a source may have of its own. */
 struct checkout_remark {
     const char *key; /* In --json. */
     const char *words;

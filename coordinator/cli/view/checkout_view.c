@@ -93,6 +93,7 @@ static json_t *unbound_json(const struct checkout_import *checkout)
 json_t *checkout_view_json(const struct checkout_import *checkout)
 {
     AUTO(by_problem_free) struct by_problem bound = group_records(checkout, UNBOUND_COUNT);
+    const struct checkout_remark *remark = &checkout->remark;
     json_t *skipped = json_array();
     json_t *counts = json_object();
 
@@ -103,11 +104,11 @@ json_t *checkout_view_json(const struct checkout_import *checkout)
         json_object_set_new(counts, problem->name,
                             json_integer((json_int_t)problem->digests.count));
     /* clang-format off */
-    return json_pack("{ss sI so sI sI sI sI sI so so}",
+    return json_pack("{ss sI so so* sI sI sI sI so so}",
         "source", checkout->source,
         "left_out", (json_int_t)checkout->left_out,
         "skipped", skipped,
-        checkout->remark.key, (json_int_t)checkout->remark.count,
+        remark->key ? remark->key : "", remark->key ? json_integer(remark->count) : NULL,
         "records", (json_int_t)checkout->entries.count,
         "bound_records", (json_int_t)bound.records,
         "packages", (json_int_t)checkout->package_count,
