@@ -74,10 +74,12 @@ static void keep_python(json_t *document, const json_t *pythons, const char *nam
         if (!text_equal(json_doc_text(python, "name"), name))
             continue;
         json_object_set_new(document, "pythons", json_pack("[O]", python));
-        for (size_t i = 0; i < COUNT_OF(keys); i++)
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            json_object_del(software, keys[i]);
             json_object_set_new(
                 software, keys[i],
                 json_deep_copy(json_doc_at(json_doc_at(python, "software"), keys[i])));
+        }
     }
 }
 

@@ -29,13 +29,24 @@ static int open_envelope(struct audit *audit, struct finding *finding, struct er
     return 0;
 }
 
+/* A task's cases have the places of its suite's, but equal ones have that of the first. */
+static bool times_last_case_alone(const struct finding *finding, const json_t *suite)
+{
+    const struct timings *timings = &finding->rerun.outcome.timings;
+
+    return timings->cases.count == 1 && protocols_runs_last_case(&finding->original->match) &&
+           json_equal(json_doc_at(json_array_get(suite, timings->cases.items[0].index), "axes"),
+                      json_doc_at(json_array_get(suite, json_array_size(suite) - 1), "axes"));
+}
+
 /* An operator writes the order, and could ask for the quick cases only. */
 static int check_samples(const struct finding *finding, struct error *err)
 {
     const struct timings *timings = &finding->rerun.outcome.timings;
     const struct profile *profile = finding->profile;
     const json_t *suite = json_doc_at(finding->original->workload, "cases");
-    const size_t cases = suite ? json_array_size(suite) : 1;
+    const size_t cases =
+        suite && !times_last_case_alone(finding, suite) ? json_array_size(suite) : 1;
 
     if (finding->rerun.outcome.status != RUN_PASSED)
         return 0;

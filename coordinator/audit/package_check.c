@@ -74,10 +74,12 @@ static int check_problem(struct audit *audit, struct finding *finding,
 
     if (fits < 0)
         return FAIL(err, "its problem is not the record's: %s", bound.why_not.text);
-    for (size_t i = 0; i < timings->cases.count; i++)
-        if (i >= bound.cases.count || timings->cases.items[i].index != places[i])
+    /* They are all the record's cases, or the last. */
+    for (size_t i = 1; i <= timings->cases.count; i++)
+        if (i > bound.cases.count ||
+            timings->cases.items[timings->cases.count - i].index != places[bound.cases.count - i])
             return FAIL(err, "it times case %zu, which is not the record's",
-                        timings->cases.items[i].index);
+                        timings->cases.items[timings->cases.count - i].index);
     note_looseness(audit, finding, binding_looseness(&record, problem, &bound.cases));
     if (!finding->loosened && problem->task && !fit_is_own_problem(problem, original->workload))
         audit_assume(audit, finding, "tolerance", "the task's own check is the record's");

@@ -172,6 +172,9 @@ static int plan_of_key(struct catalog *catalog, const struct record_key *key,
         plan->problem = facts.problem;
         plan->tolerance = facts.bound.tolerance;
         plan->order.cases = facts.bound.cases;
+        if (protocols_runs_last_case(&facts.match))
+            plan->order.cases =
+                (struct case_list){&facts.bound.cases.items[facts.bound.cases.count - 1], 1};
     }
     find_blocks(catalog, key, &facts, plan);
     plan->has_need = plan->profile && facts.passed && !plan->causes[BLOCK_UNSUPPORTED_HARDWARE];

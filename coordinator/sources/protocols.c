@@ -160,3 +160,8 @@ enum profile_standing protocols_standing(const struct sources *sources,
     }
     return standing;
 }
+
+bool protocols_runs_last_case(const struct protocol_match *match)
+{
+    return match->source && match->profile && match->profile->aggregate == AGGREGATE_LAST;
+}

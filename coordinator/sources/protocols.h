@@ -50,3 +50,6 @@ enum profile_standing protocols_standing(const struct sources *sources,
 
 /* The first date that the table does not tell from this one. */
 const char *protocols_era(const struct sources *sources, const char *date);
+
+/* A source that ranks by a suite's last case runs no other, so its kernels need not handle them. */
+bool protocols_runs_last_case(const struct protocol_match *match);

@@ -45,8 +45,8 @@ static int find_profile(const struct arguments *arguments, const struct sources 
     return 0;
 }
 
-static int read_trials(const char *path, const json_t *workload, struct timings *timings,
-                       struct error *err)
+static int read_trials(const char *path, const json_t *workload, const struct profile *profile,
+                       struct timings *timings, struct error *err)
 {
     json_auto_t *document = json_doc_read(path, RESULT_BYTES_MAX, err);
     const size_t cases =
@@ -58,7 +58,8 @@ static int read_trials(const char *path, const json_t *workload, struct timings 
         return FAIL(err, "%s: expected {\"cases\": [{\"trials\": [[ns, ...], ...]}, ...]}", path);
     if (timings_decode(json_doc_at(document, "cases"), timings, err) < 0)
         return FAIL_WRAP(err, "%s", path);
-    if (workload && timings->cases.count != cases)
+    if (workload && timings->cases.count != cases &&
+        !(timings->cases.count == 1 && profile->aggregate == AGGREGATE_LAST))
         return FAIL(err, "%s has %zu cases, and the record has %zu", path, timings->cases.count,
                     cases);
     return 0;
@@ -111,8 +112,8 @@ static int run(const struct arguments *arguments, struct error *err)
     sources_load(&sources);
     if (find_profile(arguments, &sources, record, &gathered, &profile, err) < 0 ||
         read_trials(argument_text(arguments, "trials"),
-                    json_object_get(specs, json_doc_text(record, "workloadDigest")), &timings,
-                    err) < 0)
+                    json_object_get(specs, json_doc_text(record, "workloadDigest")), &profile,
+                    &timings, err) < 0)
         return -1;
     report(arguments, &timings, &profile, manifest_claim_ns(record));
     return EXIT_DONE;

@@ -4,6 +4,7 @@ import json
 from socket import gethostname
 from types import SimpleNamespace
 
+import pytest
 import yaml
 from checkouts import SOLUTION, submission, write, write_task
 from exports import answer, notes, readable, statement_in, verify
@@ -170,3 +171,28 @@ def test_real_python_reruns_with_an_outside_input_file_are_exported(site, tmp_pa
         assert len(slot["inputs"]) == 1
     assert 'where the record has "1.0.0"' in site.cli("explain", "wrong").stdout
     assert "SyntaxError" in site.cli("explain", "broken").stdout
+
+
+@pytest.mark.parametrize("options", [(), ("--with-source",)])
+def test_task_that_ranks_by_its_last_case_runs_no_other(site, tmp_path, options):
+    """Its source gives a kernel no other, so a wrong answer to one would be no fault."""
+    sizes = (64, 128, 256)
+    cases = {str(place): {"n": size} for place, size in enumerate(sizes)}
+    site.publish(submission("record", task="sort_v2", cases=cases))
+    task = write_task(tmp_path / "tasks", "sort_v2", [{"N": n} for n in sizes], ranking="last")
+    site.cli("package", "add", task, "--solution", write(tmp_path / "mine.py", SOLUTION))
+    site.start_coordinator()
+    pythons = [{"name": "any", "software": {"libraries": {"pytorch": "2.8.0"}}}]
+    worker = site.pose("node", make_slot(B200, toolchains=("python",)) | {"pythons": pythons})
+    site.cli("enqueue", "c")
+    order = worker.take_job()
+    assert [record["cases"] for record in order["records"]] == [[2]]
+    answer(worker, order)
+
+    folder, report = export(site, *options)
+    assert report["records"][0]["level"] == "verified"
+    told = SimpleNamespace(full=folder, keys=folder / "keys.json", workers=[worker])
+    forgery = Forgery(told, tmp_path / "forged")
+    (entry,) = forgery.facts["records"][0]["reruns"]
+    file = forgery.sign_again(entry, lambda p: p["cases"][0].update(index=0))
+    forgery.fails(file, "it times 1 of the record's 3 cases")

@@ -91,6 +91,12 @@ TEST(a_rerun_states_only_the_environment_and_the_inputs_that_ran)
     assert_string_equal(sample_canonical(sample_take(software_minors(&narrowed.software))),
                         sample_quote("{'cuda':'12.8','pytorch':'2.8','triton':'3.4'}"));
     assert_string_equal(sample_canonical(document), before);
+
+    /* The toolkit of the slot's nvcc is not that of a PyTorch for the CPU. */
+    assert_done(slot_narrow(&slot, "new", need.inputs, &narrowed, &err));
+    sample_take(narrowed.document);
+    assert_non_null(slot.software.cuda);
+    assert_null(narrowed.software.cuda);
 }
 
 TEST(an_input_file_that_changes_during_a_job_is_found_out)
