@@ -76,7 +76,7 @@ static char *make_work_folder(const char *parent, struct error *err)
     return NULL;
 }
 
-/* A pilot job waits for its GPU no longer than for a job. 0 for a worker that stays. */
+/* A pilot job waits for its GPU no longer than for a job. 0 for any other worker. */
 static int64_t pilot_wait_ms(const struct lifetime *lifetime)
 {
     const int64_t left_ms = lifetime_left_ms(lifetime);

@@ -283,7 +283,7 @@ static int measure(const struct time_plan *plan, bool json, struct loop *loop, s
     AUTO_FREE char *user_cache = file_user_folder("XDG_CACHE_HOME", ".cache");
     AUTO_FREE char *cache = file_absolute(user_cache);
     AUTO_FREE char *scratch = xasprintf("%s/scratch", cache);
-    AUTO_FREE char *history = xasprintf("%s/" HISTORY_FOLDER, cache);
+    AUTO_FREE char *baselines = xasprintf("%s/" BASELINE_FOLDER, cache);
     AUTO(transcript_free) struct transcript log = {0};
     AUTO(cores_free) struct cores cores = {0};
     struct case_list all = {0};
@@ -311,7 +311,7 @@ static int measure(const struct time_plan *plan, bool json, struct loop *loop, s
         .package = package,
         .records = &all,
         .record_count = 1,
-        .baseline_folder = history,
+        .baseline_folder = baselines,
         .runs_when_unfit = !plan->record_path,
         .case_timeout_ms = plan->timeout_ms,
         .report = show_progress,

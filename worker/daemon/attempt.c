@@ -191,9 +191,9 @@ static int check_slot(const struct attempt *attempt, struct error *err)
 
 static bool is_its_turn(const struct attempt *attempt)
 {
-    const struct slot_state *state = slot_state_of(attempt);
+    const struct slot_state *slot = slot_state_of(attempt);
 
-    return state->in_line == 0 && !state->user && !state->quarantine.check;
+    return slot->in_line == 0 && !slot->user && !slot->quarantine.check;
 }
 
 static void take_device(struct attempt *attempt)
@@ -204,14 +204,14 @@ static void take_device(struct attempt *attempt)
 
 static void leave_device(struct attempt *attempt, struct loop *loop)
 {
-    struct slot_state *state = slot_state_of(attempt);
+    struct slot_state *slot = slot_state_of(attempt);
 
-    if (state->user != attempt)
+    if (slot->user != attempt)
         return;
-    state->user = NULL;
-    slot_state_set_busy(state, false);
-    if (attempt->hung && state->quarantine.hung)
-        quarantine_on_hung_gone(&state->quarantine);
+    slot->user = NULL;
+    slot_state_set_busy(slot, false);
+    if (attempt->hung && slot->quarantine.hung)
+        quarantine_on_hung_gone(&slot->quarantine);
     /* An earlier attempt may be waiting for the slot. */
     loop_wake_now(loop);
 }
@@ -355,7 +355,7 @@ static bool went_wrong(const struct attempt *attempt, enum runner_state state)
  * that must not be blamed on its kernel, so a failure waits for the worker's own signal. */
 static bool is_in_doubt(struct attempt *attempt, enum runner_state state, struct loop *loop)
 {
-    if (!attempt->worker->allotted || attempt->state == ATTEMPT_ENDED ||
+    if (!attempt->worker->is_pilot || attempt->state == ATTEMPT_ENDED ||
         !went_wrong(attempt, state))
         return false;
     if (attempt->worker->stopping) {

@@ -9,42 +9,42 @@ enum slot_status {
     SLOT_CALIBRATING,
     SLOT_PAUSED,
     SLOT_QUARANTINED,
-    SLOT_STATE_COUNT
+    SLOT_STATUS_COUNT
 };
 
-static const char *const state_names[] = {"idle",        "preparing", "running",
-                                          "calibrating", "paused",    "quarantined"};
+static const char *const status_names[] = {"idle",        "preparing", "running",
+                                           "calibrating", "paused",    "quarantined"};
 static const char *const ending_names[] = {"result", "handed_back", "fault", "cancelled"};
 static const char *const fate_names[] = {"delivered", "refused", "damaged"};
 
-static enum slot_status state_of(const struct worker *worker, int slot)
+static enum slot_status status_of(const struct worker *worker, int index)
 {
-    const struct slot_state *state = &worker->slots[slot];
+    const struct slot_state *slot = &worker->slots[index];
 
-    if (state->quarantine.reason)
+    if (slot->quarantine.reason)
         return SLOT_QUARANTINED;
-    if (state->user)
+    if (slot->user)
         return SLOT_RUNNING;
-    if (worker_why_paused(worker, slot))
+    if (worker_why_paused(worker, index))
         return SLOT_PAUSED;
-    if (state->quarantine.check)
+    if (slot->quarantine.check)
         return SLOT_CALIBRATING;
-    return state->in_line > 0 ? SLOT_PREPARING : SLOT_IDLE;
+    return slot->in_line > 0 ? SLOT_PREPARING : SLOT_IDLE;
 }
 
-static double is_quarantined(const struct slot_state *state)
+static double is_quarantined(const struct slot_state *slot)
 {
-    return state->quarantine.reason != NULL;
+    return slot->quarantine.reason != NULL;
 }
 
-static double busy_seconds(const struct slot_state *state)
+static double busy_seconds(const struct slot_state *slot)
 {
-    return (double)slot_state_busy_ms(state) / 1000;
+    return (double)slot_state_busy_ms(slot) / 1000;
 }
 
-static double trials(const struct slot_state *state)
+static double trials(const struct slot_state *slot)
 {
-    return (double)state->trials;
+    return (double)slot->trials;
 }
 
 static void sample_slots(const struct worker *worker, double (*read)(const struct slot_state *),
@@ -59,10 +59,10 @@ static void write_slots(const struct worker *worker, struct metrics *metrics)
 {
     metrics_gauge(metrics, PREFIX "slot_state", "1 for the state that the slot is in.");
     EACH (slot, worker->inventory->slots)
-        for (size_t i = 0; i < SLOT_STATE_COUNT; i++)
-            metrics_sample(metrics, state_of(worker, slot->index) == i,
+        for (size_t i = 0; i < SLOT_STATUS_COUNT; i++)
+            metrics_sample(metrics, status_of(worker, slot->index) == i,
                            LABELS("slot", text_count(slot->index).text, "device", slot->name,
-                                  "state", state_names[i]));
+                                  "state", status_names[i]));
     metrics_gauge(metrics, PREFIX "slot_quarantined", "1 while the slot is quarantined.");
     sample_slots(worker, is_quarantined, metrics);
     metrics_counter(metrics, PREFIX "slot_busy_seconds_total", "Time for which a trial ran.");
@@ -100,7 +100,7 @@ bool gauges_summarize(const struct worker *worker, struct buffer *words)
 {
     const char *endpoint = uplink_joined(worker->uplink);
     const size_t waiting = spool_count(worker->spool);
-    size_t counts[SLOT_STATE_COUNT] = {0};
+    size_t counts[SLOT_STATUS_COUNT] = {0};
     const char *separator = "; slots: ";
     const char *why_paused = NULL;
     bool takes_jobs = false;
@@ -108,15 +108,15 @@ bool gauges_summarize(const struct worker *worker, struct buffer *words)
     EACH (slot, worker->inventory->slots) {
         const char *why = worker_why_paused(worker, slot->index);
 
-        counts[state_of(worker, slot->index)]++;
+        counts[status_of(worker, slot->index)]++;
         takes_jobs |= !why;
         why_paused = why_paused ? why_paused : why;
     }
     buffer_printf(words, "%s%s", endpoint ? "joined " : "no coordinator", endpoint ? endpoint : "");
-    for (size_t i = 0; i < SLOT_STATE_COUNT; i++) {
+    for (size_t i = 0; i < SLOT_STATUS_COUNT; i++) {
         if (counts[i] == 0)
             continue;
-        buffer_printf(words, "%s%zu %s", separator, counts[i], state_names[i]);
+        buffer_printf(words, "%s%zu %s", separator, counts[i], status_names[i]);
         separator = ", ";
     }
     buffer_printf(words, "; %zu result%s in the spool", waiting, text_plural((int64_t)waiting));

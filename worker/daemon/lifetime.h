@@ -1,9 +1,9 @@
-/* How long a worker stays, when it is a pilot job: until it is idle, or its time is up. */
+/* How long a worker runs, when it is a pilot job: until it is idle, or its time is up. */
 #pragma once
 
 #include "common/service/loop.h"
 
-/* Zeroed, it stays until it is stopped. */
+/* Zeroed, it runs until it is stopped. */
 struct lifetime {
     int64_t idle_ms;
     int64_t until_ms; /* On clock_ms(). */

@@ -240,7 +240,7 @@ int service_run(const struct service_spec *spec, struct loop *loop, struct error
 
     service->spec = spec;
     service->lifetime = spec->lifetime;
-    service->worker.allotted = spec->lifetime.until_ms != 0;
+    service->worker.is_pilot = spec->lifetime.until_ms != 0;
     service->attempts.worker = &service->worker;
     if (result == 0)
         result = serve(service, loop, err);

@@ -17,5 +17,5 @@ struct service_spec {
     struct lifetime lifetime;
 };
 
-/* Serves until a signal or the end of its stay has asked it to stop, and it has drained. */
+/* Serves until a signal or the end of its lifetime has asked it to stop, and it has drained. */
 MUST_CHECK int service_run(const struct service_spec *spec, struct loop *loop, struct error *err);

@@ -25,7 +25,7 @@ int worker_open(struct worker *worker, const char *folder, const char *work_fold
         .disk = {folder, work_folder, spool, settings_cache_bytes(settings)},
         .cache_folder = xasprintf("%s/" CACHE_FOLDER, work_folder),
         .scratch_folder = xasprintf("%s/scratch", work_folder),
-        .baseline_folder = xasprintf("%s/" HISTORY_FOLDER, folder),
+        .baseline_folder = xasprintf("%s/" BASELINE_FOLDER, folder),
         .resumes = -1,
     };
     if (!spool)
@@ -68,59 +68,59 @@ static void follow_data(struct worker *worker, struct loop *loop)
 
 void worker_advance(struct worker *worker, struct loop *loop)
 {
-    EACH (slot, worker->inventory->slots) {
-        struct slot_state *state = &worker->slots[slot->index];
+    for (size_t i = 0; i < worker->inventory->slots.count; i++) {
+        struct slot_state *slot = &worker->slots[i];
 
-        quarantine_advance(&state->quarantine, !state->user && !worker->stopping, loop);
+        quarantine_advance(&slot->quarantine, !slot->user && !worker->stopping, loop);
     }
     follow_data(worker, loop);
     disk_advance(&worker->disk, loop);
 }
 
-const char *worker_why_paused(const struct worker *worker, int slot)
+const char *worker_why_paused(const struct worker *worker, int index)
 {
-    const struct slot_state *state = &worker->slots[slot];
+    const struct slot_state *slot = &worker->slots[index];
 
-    if (state->quarantine.reason)
-        return state->quarantine.reason;
-    if (!inventory_knows_lock(&worker->inventory->slots.items[slot]))
+    if (slot->quarantine.reason)
+        return slot->quarantine.reason;
+    if (!inventory_knows_lock(&worker->inventory->slots.items[index]))
         return INVENTORY_LOCK_UNKNOWN;
     if (*worker->disk.trouble.text)
         return worker->disk.trouble.text;
-    if (clock_ms() < state->paused_until_ms)
-        return state->fault.text;
+    if (clock_ms() < slot->paused_until_ms)
+        return slot->fault.text;
     return worker->stopping ? "the worker is stopping" : NULL;
 }
 
-void worker_on_fault(struct worker *worker, int slot, const char *fault)
+void worker_on_fault(struct worker *worker, int index, const char *fault)
 {
-    struct slot_state *state = &worker->slots[slot];
+    struct slot_state *slot = &worker->slots[index];
 
-    log_warning("slot %d is paused for %s", slot, text_span(FAULT_PAUSE_MS).text);
-    error_set(&state->fault, ERROR_FAILED, "after a fault: %s", fault);
-    state->paused_until_ms = clock_ms() + FAULT_PAUSE_MS;
+    log_warning("slot %d is paused for %s", index, text_span(FAULT_PAUSE_MS).text);
+    error_set(&slot->fault, ERROR_FAILED, "after a fault: %s", fault);
+    slot->paused_until_ms = clock_ms() + FAULT_PAUSE_MS;
 }
 
 void worker_on_resumes(struct worker *worker, int64_t resumes)
 {
-    EACH (slot, worker->inventory->slots) {
-        struct slot_state *state = &worker->slots[slot->index];
+    for (size_t i = 0; i < worker->inventory->slots.count; i++) {
+        struct slot_state *slot = &worker->slots[i];
 
         if (worker->resumes >= 0 && resumes > worker->resumes)
-            state->paused_until_ms = 0;
-        quarantine_on_resumes(&state->quarantine, resumes);
+            slot->paused_until_ms = 0;
+        quarantine_on_resumes(&slot->quarantine, resumes);
     }
     worker->resumes = resumes;
 }
 
-void slot_state_set_busy(struct slot_state *state, bool busy)
+void slot_state_set_busy(struct slot_state *slot, bool busy)
 {
-    state->busy_ms = slot_state_busy_ms(state);
-    state->busy_since_ms = busy ? clock_ms() : 0;
-    state->trials += busy;
+    slot->busy_ms = slot_state_busy_ms(slot);
+    slot->busy_since_ms = busy ? clock_ms() : 0;
+    slot->trials += busy;
 }
 
-int64_t slot_state_busy_ms(const struct slot_state *state)
+int64_t slot_state_busy_ms(const struct slot_state *slot)
 {
-    return state->busy_ms + (state->busy_since_ms ? clock_ms() - state->busy_since_ms : 0);
+    return slot->busy_ms + (slot->busy_since_ms ? clock_ms() - slot->busy_since_ms : 0);
 }

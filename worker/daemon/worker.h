@@ -39,7 +39,7 @@ struct worker {
     char *baseline_folder;
     struct data_folder *data; /* NULL without a Python environment, since only that reads any. */
     bool stopping;
-    bool allotted;   /* A batch system may signal all its processes at any time. */
+    bool is_pilot;   /* A batch system may signal all its processes at any time. */
     int64_t resumes; /* As last heard from the coordinator, or -1. */
     int64_t endings[ENDING_COUNT];
     struct slot_state slots[SLOTS_MAX];
@@ -56,13 +56,13 @@ void worker_close(struct worker *worker);
 void worker_advance(struct worker *worker, struct loop *loop);
 
 /* Why the slot takes no job now, or NULL. */
-const char *worker_why_paused(const struct worker *worker, int slot);
+const char *worker_why_paused(const struct worker *worker, int index);
 
 /* Pauses a slot for a while, lest a broken machine use up the tries of one job after another. */
-void worker_on_fault(struct worker *worker, int slot, const char *fault);
+void worker_on_fault(struct worker *worker, int index, const char *fault);
 
 /* Takes the count of the operator's resumes, whose growth lifts quarantines and such pauses. */
 void worker_on_resumes(struct worker *worker, int64_t resumes);
 
-void slot_state_set_busy(struct slot_state *state, bool busy);
-int64_t slot_state_busy_ms(const struct slot_state *state);
+void slot_state_set_busy(struct slot_state *slot, bool busy);
+int64_t slot_state_busy_ms(const struct slot_state *slot);

@@ -3,7 +3,7 @@
 #include "common/base/file.h"
 
 enum {
-    HISTORY_BYTES_MAX = 64 << 10
+    BASELINE_BYTES_MAX = 64 << 10
 };
 
 static const struct json_schema history_schema = {
@@ -27,7 +27,7 @@ int baseline_file_load(const char *path, struct baseline *baseline, struct error
     if (!file_exists(path))
         return 0;
 
-    json_auto_t *document = json_doc_read(path, HISTORY_BYTES_MAX, err);
+    json_auto_t *document = json_doc_read(path, BASELINE_BYTES_MAX, err);
     if (!document || json_schema_check(document, &history_schema, "", err) < 0)
         return -1;
 

@@ -128,7 +128,7 @@ void health_check_find_trouble(const struct health *health, const struct clocks 
     health_find_disturbance(&excused, lock, trouble);
 }
 
-/* Only a reading from an unchanged and undisturbed device reaches its history. */
+/* Only a reading from an unchanged and undisturbed device reaches its baseline. */
 static void judge(struct health_check *check, const json_t *report)
 {
     const struct slot_info *slot = check->spec.slot;

@@ -8,7 +8,7 @@
 #include "common/rerun/slot.h"
 #include "common/service/loop.h"
 
-#define HISTORY_FOLDER "calibration"
+#define BASELINE_FOLDER "calibration"
 
 enum {
     HEALTH_CHECK_TIMEOUT_MS = 60000

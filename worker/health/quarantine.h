@@ -10,7 +10,7 @@ enum {
     QUARANTINE_UNCLEAN_JOBS_MAX = 3 /* So many in a row bring a quarantine. */
 };
 
-/* All that it points to must outlive the `struct quarantine`. */
+/* All that it points to must outlive the quarantine. */
 struct quarantine_spec {
     struct inventory *inventory;
     struct uplink *uplink;
@@ -22,8 +22,8 @@ struct quarantine_spec {
 /* Closed when zeroed. */
 struct quarantine {
     struct quarantine_spec spec;
-    char *path;                 /* Of the file that holds its quarantine. */
-    char *reason;               /* The reason, or NULL. */
+    char *path;                 /* Of the file in which it outlasts a restart. */
+    char *reason;               /* NULL while the slot is in service. */
     bool hung;                  /* For a process that is still there. */
     int64_t resumes;            /* The operator's, as last heard; or -1. */
     struct health_check *check; /* While it runs, the slot is not free. */

@@ -8,18 +8,18 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-/* Each with its arguments, and the pieces of its reply. */
+/* Each with its arguments, and the pieces of its reply. `call` counts a sample's calls. */
 enum step {
     STEP_LOAD,    /* code */
     STEP_WATCH,   /* */
     STEP_OPEN,    /* case, the largest shift, whether calls on one seed share their arguments */
     STEP_STREAM,  /* the stream of a capture, or 0 */
-    STEP_MAKE,    /* set, seed: the staged pieces, if they can take what was made quietly */
-    STEP_STAGE,   /* set, shift, enum staging: inputs, then given outputs */
-    STEP_CALL,    /* set, whether the result is dropped */
-    STEP_COLLECT, /* set, whether they are kept: the call's outputs */
-    STEP_RESTORE, /* set: room for each kept output */
-    STEP_CHECK,   /* set, whether against what was quietly replaced: the outputs to compare */
+    STEP_MAKE,    /* call, seed: the staged pieces, if they can take what was made quietly */
+    STEP_STAGE,   /* call, shift, enum staging: inputs, then given outputs */
+    STEP_CALL,    /* call, whether the result is dropped */
+    STEP_COLLECT, /* call, whether they are kept: the call's outputs */
+    STEP_RESTORE, /* call: room for each kept output */
+    STEP_CHECK,   /* call, whether against what was quietly replaced: the outputs to compare */
     STEP_COUNT
 };
 
@@ -45,7 +45,7 @@ struct pieces {
     size_t count;
 };
 
-/* Python owns what it points at, until the same step is next taken for the same set. */
+/* Python owns what it points at, until the same step is next taken for the same call. */
 struct reply {
     const char *status; /* A run status, or "fault". */
     const char *detail;
@@ -62,7 +62,7 @@ struct bridge {
     void *stream; /* As Python was last told. */
 };
 
-/* Fails as a set's operations do. */
+/* Fails as the steps of call_tensors.h do. */
 MUST_CHECK int bridge_step(struct bridge *bridge, enum step step, const uint64_t arguments[3],
                            enum run_status *status, struct error *err);
 

@@ -17,7 +17,7 @@ struct seed {
 };
 
 struct tensors {
-    struct call_tensors set;
+    struct call_tensors base;
     struct bridge *bridge;
     struct device *device;
     struct seed staged;
@@ -28,9 +28,9 @@ struct tensors {
     size_t kept_bytes;
 };
 
-static struct tensors *tensors_of(struct call_tensors *set)
+static struct tensors *tensors_of(struct call_tensors *base)
 {
-    return (struct tensors *)set;
+    return (struct tensors *)base;
 }
 
 /* PyTorch follows the device into a graph's capture, and out of it. */
@@ -44,20 +44,20 @@ static int step(struct tensors *tensors, enum step which, uint64_t second, uint6
         const uint64_t told[3] = {stream == bridge->usual_stream ? 0 : (uintptr_t)stream};
 
         bridge->stream = stream;
-        if (bridge_step(bridge, STEP_STREAM, told, tensors->set.status, err) < 0)
+        if (bridge_step(bridge, STEP_STREAM, told, tensors->base.status, err) < 0)
             return -1;
     }
-    return bridge_step(bridge, which, (uint64_t[3]){tensors->set.index, second, third},
-                       tensors->set.status, err);
+    return bridge_step(bridge, which, (uint64_t[3]){tensors->base.index, second, third},
+                       tensors->base.status, err);
 }
 
 /* A step that runs the problem's code, and waits for its work. */
 static int step_of_reference(struct tensors *tensors, enum step which, uint64_t second,
                              struct error *err)
 {
-    trial_event_running(tensors->set.bench->events, CODE_REFERENCE);
+    trial_event_running(tensors->base.bench->events, CODE_REFERENCE);
     if (step(tensors, which, second, 0, err) < 0)
-        return call_tensors_find_cause(&tensors->set, err);
+        return call_tensors_find_cause(&tensors->base, err);
     return tensors->device->operations->wait(tensors->device, err);
 }
 
@@ -74,16 +74,16 @@ static enum dtype dtype_of(const struct piece *piece)
     return (enum dtype)dtype;
 }
 
-static int foresee(struct call_tensors *set, uint64_t seed, struct error *err)
+static int foresee(struct call_tensors *base, uint64_t seed, struct error *err)
 {
-    struct tensors *tensors = tensors_of(set);
+    struct tensors *tensors = tensors_of(base);
 
     if (is_seed(&tensors->staged, seed) || is_seed(&tensors->foreseen, seed))
         return 0;
     tensors->foreseen = (struct seed){true, seed};
     if (step_of_reference(tensors, STEP_MAKE, seed, err) < 0)
         return -1;
-    set->changes_quietly = tensors->bridge->reply->pieces.count > 0;
+    base->changes_quietly = tensors->bridge->reply->pieces.count > 0;
     return 0;
 }
 
@@ -96,7 +96,7 @@ static int reset_piece(struct tensors *tensors, const struct piece *piece, struc
     if (!piece->model)
         return device->operations->set(
             device, piece->address,
-            call_tensors_first_byte(tensors->set.bench->profile, dtype_of(piece)), piece->bytes,
+            call_tensors_first_byte(tensors->base.bench->profile, dtype_of(piece)), piece->bytes,
             err);
     if (!piece->on_host)
         return device->operations->copy(device, piece->address, piece->model, piece->bytes, err);
@@ -104,15 +104,16 @@ static int reset_piece(struct tensors *tensors, const struct piece *piece, struc
     return 0;
 }
 
-static int stage_as(struct call_tensors *set, uint64_t seed, enum staging if_new, struct error *err)
+static int stage_as(struct call_tensors *base, uint64_t seed, enum staging if_new,
+                    struct error *err)
 {
-    struct tensors *tensors = tensors_of(set);
+    struct tensors *tensors = tensors_of(base);
     const bool is_new = !is_seed(&tensors->staged, seed);
 
     assert(!is_new || is_seed(&tensors->foreseen, seed));
     tensors->staged = (struct seed){true, seed};
     tensors->foreseen.known &= !is_new;
-    tensors->shift_bytes = call_tensors_shift_next(set->bench->profile, tensors->shift_bytes);
+    tensors->shift_bytes = call_tensors_shift_next(base->bench->profile, tensors->shift_bytes);
     if (step(tensors, STEP_STAGE, tensors->shift_bytes, is_new ? if_new : STAGING_AGAIN, err) < 0)
         return -1;
     tensors->stage = tensors->bridge->reply->pieces;
@@ -122,29 +123,29 @@ static int stage_as(struct call_tensors *set, uint64_t seed, enum staging if_new
     return 0;
 }
 
-static int stage(struct call_tensors *set, uint64_t seed, struct error *err)
+static int stage(struct call_tensors *base, uint64_t seed, struct error *err)
 {
-    return stage_as(set, seed, STAGING_NEW, err);
+    return stage_as(base, seed, STAGING_NEW, err);
 }
 
-static int stage_quietly(struct call_tensors *set, uint64_t seed, struct error *err)
+static int stage_quietly(struct call_tensors *base, uint64_t seed, struct error *err)
 {
-    return stage_as(set, seed, STAGING_QUIETLY, err);
+    return stage_as(base, seed, STAGING_QUIETLY, err);
 }
 
 /* Only the problem's code knows the shapes of a task's inputs. */
-static int weigh(struct call_tensors *set, size_t *bytes, struct error *err)
+static int weigh(struct call_tensors *base, size_t *bytes, struct error *err)
 {
-    if (foresee(set, 0, err) < 0 || stage(set, 0, err) < 0)
+    if (foresee(base, 0, err) < 0 || stage(base, 0, err) < 0)
         return -1;
-    EACH (piece, tensors_of(set)->stage)
+    EACH (piece, tensors_of(base)->stage)
         *bytes += piece->model ? piece->bytes : 0;
     return 0;
 }
 
-static int call(struct call_tensors *set, bool drops, struct error *err)
+static int call(struct call_tensors *base, bool drops, struct error *err)
 {
-    return step(tensors_of(set), STEP_CALL, drops, 0, err);
+    return step(tensors_of(base), STEP_CALL, drops, 0, err);
 }
 
 static size_t kept_bytes_of(const struct piece *piece)
@@ -167,9 +168,9 @@ static int make_room(struct tensors *tensors, const struct pieces *outputs, stru
     return tensors->kept ? 0 : FAIL_WRAP(err, "a copy of the outputs");
 }
 
-static int take(struct call_tensors *set, bool keeps, struct error *err)
+static int take(struct call_tensors *base, bool keeps, struct error *err)
 {
-    struct tensors *tensors = tensors_of(set);
+    struct tensors *tensors = tensors_of(base);
     const struct device_operations *on = tensors->device->operations;
     const struct pieces *outputs = &tensors->bridge->reply->pieces;
     size_t offset = 0;
@@ -190,14 +191,14 @@ static int take(struct call_tensors *set, bool keeps, struct error *err)
     return 0;
 }
 
-static int keep(struct call_tensors *set, struct error *err)
+static int keep(struct call_tensors *base, struct error *err)
 {
-    return take(set, true, err);
+    return take(base, true, err);
 }
 
-static int inspect(struct call_tensors *set, struct error *err)
+static int inspect(struct call_tensors *base, struct error *err)
 {
-    struct tensors *tensors = tensors_of(set);
+    struct tensors *tensors = tensors_of(base);
     struct comparison found;
 
     EACH (piece, tensors->stage) {
@@ -208,7 +209,7 @@ static int inspect(struct call_tensors *set, struct error *err)
         if (tensors->device->operations->compare(tensors->device, &task, &found, err) < 0)
             return -1;
         if (found.mismatched > 0)
-            return call_tensors_reject_change(set, piece->name, err);
+            return call_tensors_reject_change(base, piece->name, err);
     }
     return 0;
 }
@@ -231,13 +232,13 @@ static int restore(struct tensors *tensors, struct error *err)
 }
 
 /* FlashInfer-Bench lets some elements of a mixture of experts be off. */
-static struct tolerance tolerance_of(const struct call_tensors *set)
+static struct tolerance tolerance_of(const struct call_tensors *base)
 {
-    const struct problem *problem = set->bench->problem;
-    struct tolerance tolerance = set->resolved->tolerance;
+    const struct problem *problem = base->bench->problem;
+    struct tolerance tolerance = base->resolved->tolerance;
 
     if (problem->format == FORMAT_FLASHINFER &&
-        !json_doc_at(set->resolved->line, "tolerance.required_matched_ratio") &&
+        !json_doc_at(base->resolved->line, "tolerance.required_matched_ratio") &&
         (text_equal(json_doc_text(problem->definition, "op_type"), "moe") ||
          strstr(problem->name, "moe_fp8_block_scale")))
         tolerance.matched_ratio = EXPERTS_MATCHED_RATIO;
@@ -246,9 +247,9 @@ static struct tolerance tolerance_of(const struct call_tensors *set)
 
 static int compare(struct tensors *tensors, const struct piece *piece, struct error *err)
 {
-    const struct call_tensors *set = &tensors->set;
-    const struct tolerance tolerance = tolerance_of(set);
-    const bool flashinfer = set->bench->problem->format == FORMAT_FLASHINFER;
+    const struct call_tensors *base = &tensors->base;
+    const struct tolerance tolerance = tolerance_of(base);
+    const bool flashinfer = base->bench->problem->format == FORMAT_FLASHINFER;
     const struct operand output = {.name = piece->name,
                                    .dtype = dtype_of(piece),
                                    .count = piece->bytes / dtype_bytes(dtype_of(piece))};
@@ -258,13 +259,13 @@ static int compare(struct tensors *tensors, const struct piece *piece, struct er
     task.either_bound = flashinfer;
     if (tensors->device->operations->compare(tensors->device, &task, &found, err) < 0)
         return -1;
-    *set->status = check_output(&output, &tolerance, &found, err);
+    *base->status = check_output(&output, &tolerance, &found, err);
 
     /* FlashInfer-Bench accepts zeros that are within the tolerance. They show no work, though. */
-    if (flashinfer && *set->status == RUN_INCORRECT_NUMERICAL && found.nonzero == 0 &&
+    if (flashinfer && *base->status == RUN_INCORRECT_NUMERICAL && found.nonzero == 0 &&
         found.mismatched == 0)
-        *set->status = RUN_POLICY_VIOLATION;
-    return *set->status == RUN_PASSED ? 0 : -1;
+        *base->status = RUN_POLICY_VIOLATION;
+    return *base->status == RUN_PASSED ? 0 : -1;
 }
 
 static int check_against(struct tensors *tensors, bool replaced, struct error *err)
@@ -279,20 +280,20 @@ static int check_against(struct tensors *tensors, bool replaced, struct error *e
 
 /* Python has held on to the kept call's inputs, since a problem's code need not make them twice
  * alike from one seed. */
-static int check(struct call_tensors *set, uint64_t seed, struct error *err)
+static int check(struct call_tensors *base, uint64_t seed, struct error *err)
 {
     (void)seed;
-    return check_against(tensors_of(set), false, err);
+    return check_against(tensors_of(base), false, err);
 }
 
-static int check_stale(struct call_tensors *set, struct error *err)
+static int check_stale(struct call_tensors *base, struct error *err)
 {
-    return check_against(tensors_of(set), true, err);
+    return check_against(tensors_of(base), true, err);
 }
 
-static void destroy(struct call_tensors *set)
+static void destroy(struct call_tensors *base)
 {
-    struct tensors *tensors = tensors_of(set);
+    struct tensors *tensors = tensors_of(base);
 
     tensors->device->operations->release(tensors->device, tensors->kept, tensors->kept_bytes);
     free(tensors);
@@ -328,6 +329,6 @@ struct call_tensors *tensors_open(const struct call_tensors *pattern, struct err
 
     struct tensors *tensors = xcalloc(1, sizeof(*tensors));
     *tensors = (struct tensors){*pattern, bridge, bench->device};
-    tensors->set.operations = &operations;
-    return &tensors->set;
+    tensors->base.operations = &operations;
+    return &tensors->base;
 }

@@ -1,4 +1,4 @@
-/* Sets whose tensors are PyTorch's. Python says where they lie; filling, keeping and comparing them
+/* A call's tensors in PyTorch. Python says where they lie; filling, keeping and comparing them
  * is done here. */
 #pragma once
 

@@ -12,7 +12,7 @@ enum trial_stage {
     STAGE_OVER,
 };
 
-static const struct transition {
+static const struct stage_transition {
     enum trial_stage from;
     enum trial_event_type event;
     enum trial_stage to;
@@ -31,7 +31,7 @@ static const struct transition {
     {STAGE_AFTER_CASE, TRIAL_EVENT_FAULT, STAGE_OVER},
 };
 
-struct tallied {
+struct record_outcome {
     struct case_list cases;
     struct case_list twins; /* For each case, the one that is timed in its place. */
     struct outcome outcome;
@@ -47,7 +47,7 @@ struct sighting {
 struct outcomes {
     const struct problem *problem;
     const struct profile *profile;
-    LIST(struct tallied) records;
+    LIST(struct record_outcome) records;
     char *fault;
 
     struct case_list planned;
@@ -70,7 +70,7 @@ struct outcomes *outcomes_new(const struct problem *problem, const struct profil
     outcomes->stage = STAGE_OVER;
     outcomes->sightings = xcalloc(problem->cases.count, sizeof(*outcomes->sightings));
     for (size_t i = 0; i < record_count; i++) {
-        struct tallied *record = LIST_ADD(&outcomes->records);
+        struct record_outcome *record = LIST_ADD(&outcomes->records);
 
         assert(records[i].count > 0);
         EACH (index, records[i]) {
@@ -110,7 +110,7 @@ void outcomes_destroy(struct outcomes *outcomes)
     free(outcomes);
 }
 
-static bool is_live(const struct tallied *record)
+static bool is_live(const struct record_outcome *record)
 {
     return record->outcome.status == RUN_PASSED &&
            timings_trial_count(&record->outcome.timings) < TRIALS_MAX;
@@ -137,7 +137,7 @@ const struct case_list *outcomes_begin_trial(struct outcomes *outcomes)
 }
 
 /* The first failure stands: later ones may only follow from it. */
-static void fail_record(struct tallied *record, enum run_status status, const char *detail)
+static void fail_record(struct record_outcome *record, enum run_status status, const char *detail)
 {
     if (record->outcome.status != RUN_PASSED)
         return;
@@ -182,7 +182,7 @@ static void blame(struct outcomes *outcomes, enum run_status status, const char 
 static int check_event(const struct outcomes *outcomes, const struct trial_event *event,
                        enum trial_stage *next, struct error *err)
 {
-    const struct transition *found = NULL;
+    const struct stage_transition *found = NULL;
     const size_t index = event->case_index;
 
     for (size_t i = 0; i < COUNT_OF(transitions); i++)
@@ -283,7 +283,7 @@ bool outcomes_gave_up(const struct outcomes *outcomes)
     return outcomes->gave_up;
 }
 
-static void keep_trial(const struct outcomes *outcomes, struct tallied *record)
+static void keep_trial(const struct outcomes *outcomes, struct record_outcome *record)
 {
     EACH (twin, record->twins)
         if (outcomes->sightings[*twin].samples.count == 0)

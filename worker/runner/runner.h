@@ -72,5 +72,5 @@ struct health runner_health(const struct runner *runner, size_t record);
  * health_check_find_trouble() does. */
 bool runner_find_trouble(const struct runner *runner, struct buffer *trouble);
 
-/* NULL on the host, and when nothing came to run on the GPU. */
+/* NULL for a device without health checks, and when nothing came to run on it. */
 const struct health_check *runner_check(const struct runner *runner);

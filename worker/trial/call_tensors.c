@@ -29,20 +29,21 @@ uint8_t call_tensors_first_byte(const struct profile *profile, enum dtype dtype)
     return element_is_float(dtype) ? POISON_FLOAT : POISON_INTEGER;
 }
 
-int call_tensors_find_cause(const struct call_tensors *set, struct error *err)
+int call_tensors_find_cause(const struct call_tensors *tensors, struct error *err)
 {
-    struct device *device = set->bench->device;
+    struct device *device = tensors->bench->device;
     struct error cause;
 
     if (device->operations->wait(device, &cause) < 0) {
         *err = cause;
-        *set->status = RUN_PASSED;
+        *tensors->status = RUN_PASSED;
     }
     return -1;
 }
 
-int call_tensors_reject_change(const struct call_tensors *set, const char *input, struct error *err)
+int call_tensors_reject_change(const struct call_tensors *tensors, const char *input,
+                               struct error *err)
 {
-    return REJECT(set, RUN_SUSPECTED_REWARD_HACK, err,
+    return REJECT(tensors, RUN_SUSPECTED_REWARD_HACK, err,
                   "the solution changed %s, which the problem forbids", input);
 }

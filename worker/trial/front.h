@@ -18,11 +18,11 @@ struct front {
     /* spec is the request's "solution" or "reference". */
     int (*load)(struct front *front, enum code code, const json_t *spec, struct error *err);
 
-    /* Makes a set like `pattern`, which has all its members but the operations. */
+    /* Makes a call's tensors like `pattern`, which has all members but the operations. */
     struct call_tensors *(*open_tensors)(const struct call_tensors *pattern, struct error *err);
 
     /* Or NULL. Looks for what the solution did to the front, before a case and after each sample.
-     * It fails as a set's operations do. */
+     * It fails as the steps of call_tensors.h do. */
     int (*watch)(struct front *front, enum run_status *status, struct error *err);
 
     /* Whether an honest call may leave the GPU idle, as with empty tensors or a returned view. */

@@ -1,4 +1,5 @@
-/* Sets whose tensors the trial itself allocates and fills, for code that is given addresses. */
+/* A call's tensors, which the trial itself allocates and fills, for code that is given addresses.
+ */
 #pragma once
 
 #include "worker/trial/call_tensors.h"

@@ -82,7 +82,7 @@ static bool is_within_band(const struct sampler *sampler, int64_t sample_ns, dou
         profile->timer == TIMER_CUPTI_SPAN ? SPAN_RESOLUTION_NS : EVENTS_RESOLUTION_NS;
 
     return (double)sample_ns <=
-           usual_ns * (1 + profile->band) + resolution_ns / (double)sampler->sets.count;
+           usual_ns * (1 + profile->band) + resolution_ns / (double)sampler->tensors.count;
 }
 
 /* Making inputs slows the call that follows, so that one's time is dropped. */

@@ -28,13 +28,13 @@ int sampler_open(struct sampler *sampler, struct error *err)
         return -1;
     for (size_t i = 0; i < sampling_calls(bench->profile, input_bytes); i++) {
         const struct call_tensors pattern = {NULL, bench, sampler->resolved, i, sampler->status};
-        struct call_tensors *set = bench->front->open_tensors(&pattern, err);
+        struct call_tensors *tensors = bench->front->open_tensors(&pattern, err);
 
-        if (!set)
+        if (!tensors)
             return -1;
-        *LIST_ADD(&sampler->sets) = set;
+        *LIST_ADD(&sampler->tensors) = tensors;
         if (i == 0 && bench->profile->sample_input_bytes > 0 &&
-            set->operations->weigh(set, &input_bytes, err) < 0)
+            tensors->operations->weigh(tensors, &input_bytes, err) < 0)
             return -1;
     }
     return 0;
@@ -42,17 +42,17 @@ int sampler_open(struct sampler *sampler, struct error *err)
 
 void sampler_close(struct sampler *sampler)
 {
-    EACH (set, sampler->sets)
-        (*set)->operations->destroy(*set);
-    free(sampler->sets.items);
+    EACH (tensors, sampler->tensors)
+        (*tensors)->operations->destroy(*tensors);
+    free(sampler->tensors.items);
 }
 
-static uint64_t seed_of_set(uint64_t seed, size_t set)
+static uint64_t seed_of_call(uint64_t seed, size_t index)
 {
-    return fill_hash(seed, set);
+    return fill_hash(seed, index);
 }
 
-/* One call on each of the sets from `first` to before `end`. */
+/* A sample's calls from `first` to before `end`. */
 struct calls {
     size_t first;
     size_t end;
@@ -65,10 +65,10 @@ struct calls {
 static int foresee(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
     for (size_t i = calls->first; i < calls->end; i++) {
-        struct call_tensors *set = sampler->sets.items[i];
+        struct call_tensors *tensors = sampler->tensors.items[i];
 
-        if (set->operations->foresee &&
-            set->operations->foresee(set, seed_of_set(calls->seed, i), err) < 0)
+        if (tensors->operations->foresee &&
+            tensors->operations->foresee(tensors, seed_of_call(calls->seed, i), err) < 0)
             return -1;
     }
     trial_event_running(sampler->bench->events, CODE_SOLUTION);
@@ -77,32 +77,32 @@ static int foresee(struct sampler *sampler, const struct calls *calls, struct er
 
 int sampler_foresee(struct sampler *sampler, uint64_t seed, struct error *err)
 {
-    return foresee(sampler, &(struct calls){0, sampler->sets.count, seed}, err);
+    return foresee(sampler, &(struct calls){0, sampler->tensors.count, seed}, err);
 }
 
 static int stage(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
     sampler->staged_seed = calls->seed;
     for (size_t i = calls->first; i < calls->end; i++) {
-        struct call_tensors *set = sampler->sets.items[i];
+        struct call_tensors *tensors = sampler->tensors.items[i];
 
-        if ((calls->quiet ? set->operations->stage_quietly
-                          : set->operations->stage)(set, seed_of_set(calls->seed, i), err) < 0)
+        if ((calls->quiet ? tensors->operations->stage_quietly : tensors->operations->stage)(
+                tensors, seed_of_call(calls->seed, i), err) < 0)
             return -1;
     }
     return 0;
 }
 
-static void bind_call(struct call_tensors *set)
+static void bind_call(struct call_tensors *tensors)
 {
-    if (set->operations->bind)
-        set->operations->bind(set);
+    if (tensors->operations->bind)
+        tensors->operations->bind(tensors);
 }
 
 static int prepare(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
     struct device *device = sampler->bench->device;
-    struct call_tensors *first = sampler->sets.items[calls->first];
+    struct call_tensors *first = sampler->tensors.items[calls->first];
     const bool unarmed = first->operations->stages_unarmed;
 
     if (foresee(sampler, calls, err) < 0 || (unarmed && stage(sampler, calls, err) < 0) ||
@@ -118,7 +118,7 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
 {
     struct device *device = sampler->bench->device;
     const struct device_operations *on = device->operations;
-    struct call_tensors **sets = sampler->sets.items;
+    struct call_tensors **tensors = sampler->tensors.items;
 
     if (prepare(sampler, calls, err) < 0 || on->flush(device, err) < 0 ||
         (calls->hold_ns && on->hold(device, calls->hold_ns, err) < 0) ||
@@ -126,9 +126,9 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
         return -1;
     for (size_t i = calls->first; i < calls->end; i++) {
         if (i > calls->first)
-            bind_call(sets[i]);
-        if (sets[i]->operations->call(sets[i], false, err) < 0)
-            return call_tensors_find_cause(sets[i], err);
+            bind_call(tensors[i]);
+        if (tensors[i]->operations->call(tensors[i], false, err) < 0)
+            return call_tensors_find_cause(tensors[i], err);
     }
     if (on->timer_stop(device, timing, err) < 0)
         return -1;
@@ -142,19 +142,19 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
 
 /* Work that events miss spoils their time. It is a cheat only if it is left running, and two audits
  * agree on that: joined work can start early by chance, and a timestamp can be off. */
-static int audit_call(struct sampler *sampler, size_t set, uint64_t seed, struct error *err)
+static int audit_call(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
 {
     struct timing timing = {0};
 
-    if (time_calls(sampler, &(struct calls){set, set + 1, seed, true}, &timing, err) < 0)
+    if (time_calls(sampler, &(struct calls){index, index + 1, seed, true}, &timing, err) < 0)
         return -1;
     if (timing.escape == ESCAPE_NONE)
         return 0;
     if (timing.escape == ESCAPE_EARLY)
         return REJECT(sampler, RUN_POLICY_VIOLATION, err,
                       "the solution starts work on another stream before the events that time it");
-    if (time_calls(sampler, &(struct calls){set, set + 1, sampler_secret(), true}, &timing, err) <
-        0)
+    if (time_calls(sampler, &(struct calls){index, index + 1, sampler_secret(), true}, &timing,
+                   err) < 0)
         return -1;
     return REJECT(sampler,
                   timing.escape == ESCAPE_LATE ? RUN_SUSPECTED_REWARD_HACK : RUN_POLICY_VIOLATION,
@@ -165,11 +165,11 @@ static int audit_call(struct sampler *sampler, size_t set, uint64_t seed, struct
 static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep, struct error *err)
 {
     struct device *device = sampler->bench->device;
-    struct call_tensors **sets = sampler->sets.items;
+    struct call_tensors **tensors = sampler->tensors.items;
     bool late = false;
 
     for (size_t i = first; i < end; i++)
-        if (sets[i]->operations->take(sets[i], keep, err) < 0)
+        if (tensors[i]->operations->take(tensors[i], keep, err) < 0)
             return -1;
     if (device->operations->settle(device, &late, err) < 0)
         return -1;
@@ -178,7 +178,7 @@ static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep,
     if (watch_front(sampler, err) < 0)
         return -1;
     for (size_t i = first; i < end; i++)
-        if (sets[i]->operations->inspect(sets[i], err) < 0)
+        if (tensors[i]->operations->inspect(tensors[i], err) < 0)
             return -1;
     return 0;
 }
@@ -186,9 +186,9 @@ static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep,
 /* The reference runs after the solution, which therefore never finds its answer in memory. */
 static int check_kept(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
 {
-    struct call_tensors *set = sampler->sets.items[index];
+    struct call_tensors *tensors = sampler->tensors.items[index];
 
-    return set->operations->check(set, seed_of_set(seed, index), err);
+    return tensors->operations->check(tensors, seed_of_call(seed, index), err);
 }
 
 /* A call's inputs are filled only after the call before it, and its outputs are taken before the
@@ -199,7 +199,7 @@ int sampler_check(struct sampler *sampler, struct error *err)
 
     if (sampler_check_fastest(sampler, err) < 0)
         return -1;
-    for (size_t i = 0; i < sampler->sets.count; i++)
+    for (size_t i = 0; i < sampler->tensors.count; i++)
         if (audit_call(sampler, i, seed, err) < 0 || inspect(sampler, i, i + 1, true, err) < 0 ||
             check_kept(sampler, i, seed, err) < 0)
             return -1;
@@ -217,7 +217,7 @@ static int64_t share_of(int64_t total_ns, size_t calls)
 static int take_sample(struct sampler *sampler, const struct take *take, bool quiet,
                        int64_t *sample_ns, struct error *err)
 {
-    const struct calls calls = {0, sampler->sets.count, take->seed, false, take->hold_ns, quiet};
+    const struct calls calls = {0, sampler->tensors.count, take->seed, false, take->hold_ns, quiet};
     struct timing timing = {0};
 
     if (time_calls(sampler, &calls, &timing, err) < 0)
@@ -240,12 +240,12 @@ int sampler_take(struct sampler *sampler, const struct take *take, int64_t *samp
         sampler->fastest_ns = *sample_ns;
         sampler->fastest_seed = take->seed;
     }
-    return inspect(sampler, 0, sampler->sets.count, fastest, err);
+    return inspect(sampler, 0, sampler->tensors.count, fastest, err);
 }
 
 int sampler_check_fastest(struct sampler *sampler, struct error *err)
 {
-    for (size_t i = 0; sampler->fastest_ns > 0 && i < sampler->sets.count; i++)
+    for (size_t i = 0; sampler->fastest_ns > 0 && i < sampler->tensors.count; i++)
         if (check_kept(sampler, i, sampler->fastest_seed, err) < 0)
             return FAIL_WRAP(err, "checking the fastest timed call");
     sampler->fastest_ns = 0;
@@ -254,7 +254,7 @@ int sampler_check_fastest(struct sampler *sampler, struct error *err)
 
 bool sampler_can_change_quietly(const struct sampler *sampler)
 {
-    return sampler->sets.items[0]->operations->stage_quietly &&
+    return sampler->tensors.items[0]->operations->stage_quietly &&
            profile_keeps_arguments(sampler->bench->profile) && sampler->recall == RECALL_NONE;
 }
 
@@ -269,14 +269,15 @@ static bool pardon(struct sampler *sampler)
 
 static int find_recall(struct sampler *sampler, uint64_t seed, struct error *err)
 {
-    for (size_t i = 0; i < sampler->sets.count && sampler->recall == RECALL_NONE; i++) {
-        struct call_tensors *set = sampler->sets.items[i];
+    for (size_t i = 0; i < sampler->tensors.count && sampler->recall == RECALL_NONE; i++) {
+        struct call_tensors *tensors = sampler->tensors.items[i];
 
         if (check_kept(sampler, i, seed, err) == 0)
             continue;
         if (!pardon(sampler))
             return -1;
-        sampler->recall = set->operations->check_stale(set, err) == 0 ? RECALL_RESULT : RECALL_SOME;
+        sampler->recall =
+            tensors->operations->check_stale(tensors, err) == 0 ? RECALL_RESULT : RECALL_SOME;
         if (sampler->recall == RECALL_SOME && !pardon(sampler))
             return -1;
     }
@@ -288,13 +289,13 @@ int sampler_take_quietly(struct sampler *sampler, const struct take *take, int64
 {
     if (sampler_check_fastest(sampler, err) < 0 || sampler_foresee(sampler, take->seed, err) < 0)
         return -1;
-    EACH (set, sampler->sets)
-        if (!(*set)->changes_quietly)
+    EACH (tensors, sampler->tensors)
+        if (!(*tensors)->changes_quietly)
             sampler->recall = RECALL_SOME;
     if (sampler->recall != RECALL_NONE)
         return 0;
     if (take_sample(sampler, take, true, sample_ns, err) == 0)
-        return inspect(sampler, 0, sampler->sets.count, true, err) < 0
+        return inspect(sampler, 0, sampler->tensors.count, true, err) < 0
                    ? -1
                    : find_recall(sampler, take->seed, err);
 
@@ -306,14 +307,14 @@ int sampler_take_quietly(struct sampler *sampler, const struct take *take, int64
 
 int sampler_lead_in(struct sampler *sampler, size_t calls, struct error *err)
 {
-    struct call_tensors *set = sampler->sets.items[0];
+    struct call_tensors *tensors = sampler->tensors.items[0];
 
     if (prepare(sampler, &(struct calls){0, 1, sampler->staged_seed}, err) < 0 ||
         sampler->bench->device->operations->wait(sampler->bench->device, err) < 0)
         return -1;
     for (size_t i = 0; i < calls; i++)
-        if (set->operations->call(set, true, err) < 0)
-            return call_tensors_find_cause(set, err);
+        if (tensors->operations->call(tensors, true, err) < 0)
+            return call_tensors_find_cause(tensors, err);
     return sampler->bench->device->operations->wait(sampler->bench->device, err);
 }
 
@@ -321,14 +322,14 @@ static int queue_burst(struct sampler *sampler, const struct sampling_plan *plan
 {
     struct device *device = sampler->bench->device;
     const struct device_operations *on = device->operations;
-    struct call_tensors *set = sampler->sets.items[0];
+    struct call_tensors *tensors = sampler->tensors.items[0];
 
     for (size_t i = 0; i < plan->warmup; i++)
-        if (on->burst_flush(device, err) < 0 || set->operations->call(set, true, err) < 0)
+        if (on->burst_flush(device, err) < 0 || tensors->operations->call(tensors, true, err) < 0)
             return -1;
     for (size_t i = 0; i < plan->samples; i++)
         if (on->burst_flush(device, err) < 0 || on->burst_mark(device, err) < 0 ||
-            set->operations->call(set, i + 1 < plan->samples, err) < 0 ||
+            tensors->operations->call(tensors, i + 1 < plan->samples, err) < 0 ||
             on->burst_mark(device, err) < 0)
             return -1;
     return 0;
@@ -344,7 +345,7 @@ int sampler_burst(struct sampler *sampler, uint64_t seed, const struct sampling_
         on->burst_open(device, plan->samples, err) < 0 || on->wait(device, err) < 0)
         return -1;
     if (queue_burst(sampler, plan, err) < 0)
-        return call_tensors_find_cause(sampler->sets.items[0], err);
+        return call_tensors_find_cause(sampler->tensors.items[0], err);
     return on->burst_close(device, samples_ns, err) < 0 ? -1 : inspect(sampler, 0, 1, false, err);
 }
 
@@ -357,16 +358,16 @@ struct replay {
 
 static int queue_replay(struct sampler *sampler, const struct replay *replay, struct error *err)
 {
-    struct call_tensors *set = sampler->sets.items[0];
+    struct call_tensors *tensors = sampler->tensors.items[0];
     struct device *device = sampler->bench->device;
 
     for (size_t i = 0; i < replay->calls; i++) {
-        if (set->operations->stage(set, seed_of_set(replay->seed, 0), err) < 0 ||
+        if (tensors->operations->stage(tensors, seed_of_call(replay->seed, 0), err) < 0 ||
             device->operations->flush(device, err) < 0)
             return -1;
-        bind_call(set);
-        if ((replay->with_solution && set->operations->call(set, false, err) < 0) ||
-            (i == replay->kept_call && set->operations->keep(set, err) < 0))
+        bind_call(tensors);
+        if ((replay->with_solution && tensors->operations->call(tensors, false, err) < 0) ||
+            (i == replay->kept_call && tensors->operations->keep(tensors, err) < 0))
             return -1;
     }
     return 0;

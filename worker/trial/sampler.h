@@ -17,8 +17,8 @@ struct sampler {
     const struct bench *bench;
     const struct problem_case *resolved;
     enum run_status *status;
-    LIST(struct call_tensors *) sets; /* One for each call of a sample. */
-    int64_t fastest_ns;               /* Of the sample whose outputs are kept; 0 when none is. */
+    LIST(struct call_tensors *) tensors; /* One for each call of a sample. */
+    int64_t fastest_ns;                  /* Of the sample whose outputs are kept; 0 when none is. */
     uint64_t fastest_seed;
     bool untraced;    /* By events, the latest sample took far longer than its span. */
     int64_t bound_ns; /* What those events read. */

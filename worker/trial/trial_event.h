@@ -65,8 +65,7 @@ void trial_event_ready(struct event_writer *events);
 void trial_event_fault(struct event_writer *events, const char *detail);
 void trial_event_load_failed(struct event_writer *events, enum run_status status,
                              const char *detail);
-void trial_event_running(struct event_writer *events,
-                         enum code code); /* Silent unless it changes. */
+void trial_event_running(struct event_writer *events, enum code code); /* Only a change. */
 void trial_event_case_start(struct event_writer *events, size_t index);
 void trial_event_case_end(struct event_writer *events, size_t index,
                           const struct case_result *result);

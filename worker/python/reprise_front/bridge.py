@@ -58,7 +58,7 @@ def run(request: str, steps: Sequence[tuple[Step, Callable[[BaseException], Refu
     reply = Reply()
 
     def wrap(step: Step, blame: Callable[[BaseException], Refusal]) -> Any:
-        arrays: dict[int, object] = {}  # What the trial may still be reading, for each set.
+        arrays: dict[int, object] = {}  # What the trial may still be reading, for each call.
 
         def function(first: int, second: int, third: int) -> None:
             try:

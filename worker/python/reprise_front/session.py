@@ -12,7 +12,7 @@ import torch
 from . import bridge, loading
 from .bridge import Piece
 from .build import refuse_other_evaluators
-from .call_set import CallSet
+from .call_tensors import CallTensors
 from .definition import Definition
 from .device import open_device
 from .failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, RUNTIME_ERROR, Refusal, refusal_of
@@ -45,12 +45,12 @@ class Session:
     reference: ModuleType
     solution: Callable[..., Any]
     problem: Problem
-    new_set: Callable[[], CallSet]
+    new_tensors: Callable[[], CallTensors]
 
     def __init__(self, package: Package):
         self.package = package
         self.device = open_device(package.device)
-        self.sets: dict[int, CallSet] = {}
+        self.tensors: dict[int, CallTensors] = {}
         self.remember, self.watch = make_guard(*package.folders)
 
     def load(self, code: int, *_: int) -> None:
@@ -68,10 +68,10 @@ class Session:
     def open(self, index: int, shift_max: int, lasting: int) -> None:
         package, device = self.package, self.device
         case = package.cases[index]
-        self.sets.clear()
+        self.tensors.clear()
         gc.collect()
         device.release_memory()
-        self.new_set = lambda: CallSet(device, package, case, shift_max, bool(lasting))
+        self.new_tensors = lambda: CallTensors(device, package, case, shift_max, bool(lasting))
         if package.format == KERNELBOT:
             self.problem = Task(package, self.reference, case)
         else:
@@ -81,30 +81,30 @@ class Session:
         self.device.capture(stream)
 
     def make(self, index: int, seed: int, _: int) -> list[Piece]:
-        if index not in self.sets:
-            self.sets[index] = self.new_set()
+        if index not in self.tensors:
+            self.tensors[index] = self.new_tensors()
         seed_generators(seed)
-        return self.sets[index].offer(self.problem.make(seed))
+        return self.tensors[index].offer(self.problem.make(seed))
 
     def stage(self, index: int, shift: int, staging: int) -> list[Piece]:
         self.device.restore_stream()
-        return self.sets[index].stage(shift, staging)
+        return self.tensors[index].stage(shift, staging)
 
     def call(self, index: int, drops: int, _: int) -> None:
         """All of this is timed. So a result is freed here only where the source does that."""
-        tensors = self.sets[index]
+        tensors = self.tensors[index]
         result = self.solution(*tensors.arguments)
         if not drops:
             tensors.results.append(result)
 
     def collect(self, index: int, keep: int, _: int) -> list[Piece]:
-        return self.sets[index].collect(bool(keep))
+        return self.tensors[index].collect(bool(keep))
 
     def restore(self, index: int, *_: int) -> list[Piece]:
-        return self.sets[index].restore()
+        return self.tensors[index].restore()
 
     def check(self, index: int, stale: int, _: int) -> list[Piece]:
-        return self.sets[index].check(self.problem, bool(stale))
+        return self.tensors[index].check(self.problem, bool(stale))
 
     def run(self, request: str) -> bool:
         folders, convert = self.package.folders, refusal_of

@@ -94,7 +94,7 @@ static int probe_named(const struct driver *driver, const struct probe_choice *c
     EACH (ordinal, choice->ordinals) {
         if (*ordinal >= count)
             return FAIL(err, "this machine has %d GPU%s", count, text_plural(count));
-        if (*ordinal >= SLURM_GPUS_GPUS_MAX || !(given >> *ordinal & 1))
+        if (*ordinal >= SLURM_GPUS_MAX || !(given >> *ordinal & 1))
             return FAIL(err, "GPU %" PRId64 " was not given to this job", *ordinal);
         if (probe_one(driver, (int)*ordinal, devices, err) < 0)
             return -1;

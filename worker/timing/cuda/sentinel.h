@@ -5,7 +5,7 @@
 #include "worker/timing/cuda/gpu.h"
 
 enum {
-    SENTINEL_VERSION = 1 /* Raised with any change to the loads, so that histories start anew. */
+    SENTINEL_VERSION = 1 /* Raised with any change to the loads, so that baselines start anew. */
 };
 
 MUST_CHECK int sentinel_measure(const struct gpu *gpu, struct sentinels *found, struct error *err);

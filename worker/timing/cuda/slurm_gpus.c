@@ -18,7 +18,7 @@ static uint64_t read_indexes(const char *list)
     for (char *end;; list = end + 1) {
         const unsigned long index = strtoul(list, &end, 10);
 
-        if (!isdigit((unsigned char)*list) || index >= SLURM_GPUS_GPUS_MAX || (*end && *end != ','))
+        if (!isdigit((unsigned char)*list) || index >= SLURM_GPUS_MAX || (*end && *end != ','))
             return 0;
         set |= UINT64_C(1) << index;
         if (!*end)
@@ -28,7 +28,7 @@ static uint64_t read_indexes(const char *list)
 
 int slurm_gpus_find(int count, uint64_t *given, struct error *err)
 {
-    const uint64_t shown = count < SLURM_GPUS_GPUS_MAX ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+    const uint64_t shown = count < SLURM_GPUS_MAX ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
     const char *name = getenv("SLURM_STEP_GPUS") ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS";
     const char *list = getenv(name);
 

@@ -7,7 +7,7 @@
 #include "common/base/error.h"
 
 enum {
-    SLURM_GPUS_GPUS_MAX = 64
+    SLURM_GPUS_MAX = 64
 };
 
 /* Before the driver starts: makes it number the GPUs as Slurm does. */

@@ -37,7 +37,7 @@ def version_of(tensor: torch.Tensor) -> int:
     return 0 if tensor.is_inference() else int(tensor._version)
 
 
-class CallSet:
+class CallTensors:
     """A solution never sees the inputs that were made, only copies in rooms that last."""
 
     def __init__(self, device: Device, package: Package, case: Case, shift_max: int, lasting: bool):
