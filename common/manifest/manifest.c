@@ -12,23 +12,6 @@ const char *const manifest_kind_names[] = {
     "ExecutionEnvironment", "BenchmarkRun",           NULL,
 };
 
-const char *const run_status_names[] = {
-    "passed",
-    "incorrect_shape",
-    "incorrect_dtype",
-    "incorrect_numerical",
-    "compile_error",
-    "runtime_error",
-    "timeout",
-    "resource_exceeded",
-    "invalid_reference",
-    "policy_violation",
-    "suspected_reward_hack",
-    "incomplete_evidence",
-    "revoked",
-    NULL,
-};
-
 static const struct json_schema envelope = {FIELDS(
     MUST("apiVersion", ONE_OF(MANIFEST_API_VERSION)), MUST("kind", NAME_FROM(manifest_kind_names)),
     MUST("metadata", &rules_metadata), MUST("spec", &schema_any))};

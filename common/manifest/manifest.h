@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json/json_doc.h"
+#include "common/manifest/run_status.h"
 
 #define MANIFEST_API_VERSION "kernelindex.dev/v1alpha1"
 
@@ -21,25 +22,6 @@ enum manifest_kind {
 };
 
 extern const char *const manifest_kind_names[];
-
-/* KernelIndex's statuses of a run. */
-enum run_status {
-    RUN_PASSED,
-    RUN_INCORRECT_SHAPE,
-    RUN_INCORRECT_DTYPE,
-    RUN_INCORRECT_NUMERICAL,
-    RUN_COMPILE_ERROR,
-    RUN_RUNTIME_ERROR,
-    RUN_TIMEOUT,
-    RUN_RESOURCE_EXCEEDED,
-    RUN_INVALID_REFERENCE,
-    RUN_POLICY_VIOLATION,
-    RUN_SUSPECTED_REWARD_HACK,
-    RUN_INCOMPLETE_EVIDENCE,
-    RUN_REVOKED,
-};
-
-extern const char *const run_status_names[];
 
 /* A view of a valid document, which it borrows. */
 struct manifest {

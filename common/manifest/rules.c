@@ -128,7 +128,8 @@ static const struct json_schema name = {
     SCHEMA_TEXT, 0, 200, .accepts = is_name, .expected = "lowercase letters, digits and . _ -"};
 static const struct json_schema commit = {
     SCHEMA_TEXT, .accepts = is_commit, .expected = "a commit of 40 lowercase hex digits"};
-static const struct json_schema url = {SCHEMA_TEXT, 0, 2000, .accepts = is_url, .expected = "an https URL"};
+static const struct json_schema url = {
+    SCHEMA_TEXT, 0, 2000, .accepts = is_url, .expected = "an https URL"};
 static const struct json_schema duration = {SCHEMA_ANY, .refine = refine_duration};
 static const struct json_schema axis_values = {SCHEMA_MAP, .key = &token, .item = &schema_integer};
 static const struct json_schema artifact = {FIELDS(
@@ -142,7 +143,9 @@ const struct json_schema rules_metadata = {FIELDS(
     MAY("title", TEXT_UP_TO(200)),
     MAY("description", TEXT_UP_TO(2000)),
     MAY("labels", MAP_OF(&token, TEXT_UP_TO(200))),
-    MAY("authors", LIST_OF(OBJECT(MAY("name", TEXT_UP_TO(200)), MAY("github", TEXT_UP_TO(100))), 0, 0)),
+    MAY("authors", LIST_OF(OBJECT(
+        MAY("name", TEXT_UP_TO(200)),
+        MAY("github", TEXT_UP_TO(100))), 0, 0)),
     MAY("sourceRefs", LIST_OF(OBJECT(MUST("url", &url)), 0, 0)))};
 
 static const struct json_schema project = {FIELDS(
@@ -153,7 +156,9 @@ static const struct json_schema project = {FIELDS(
     MAY("host", OBJECT(
         MUST("kind", ONE_OF("github", "huggingface", "gitlab", "other")),
         MUST("id", TEXT_UP_TO(200)))),
-    MAY("packages", LIST_OF(OBJECT(MUST("ecosystem", &token), MUST("name", TEXT_UP_TO(200))), 0, 0)))};
+    MAY("packages", LIST_OF(OBJECT(
+        MUST("ecosystem", &token),
+        MUST("name", TEXT_UP_TO(200))), 0, 0)))};
 
 static const struct json_schema axis = {FIELDS(
     MUST("role", ONE_OF("variable", "constant", "derived")),
@@ -209,7 +214,9 @@ static const struct json_schema workload_case = {FIELDS(
 
 static const struct json_schema workload_suite = {FIELDS(
     MUST("operationSpecDigest", &schema_digest),
-    MUST("cases", LIST_OF(OBJECT(MUST("externalId", TEXT_UP_TO(200)), MUST("axes", &axis_values)), 1, 0)),
+    MUST("cases", LIST_OF(OBJECT(
+        MUST("externalId", TEXT_UP_TO(200)),
+        MUST("axes", &axis_values)), 1, 0)),
     MUST("correctness", OBJECT(MUST("comparator", &token), MAY("description", TEXT_UP_TO(500)))),
     MUST("aggregation", OBJECT(MUST("metric", &token), MUST("statistic", &token))))};
 

@@ -21,7 +21,8 @@ static bool is_identifier(const char *text)
 
 /* clang-format off */
 static const struct json_schema identifier = {
-    SCHEMA_TEXT, 1, 100, .accepts = is_identifier, .expected = "a letter, then letters, digits and _"};
+    SCHEMA_TEXT, 1, 100, .accepts = is_identifier,
+    .expected = "a letter, then letters, digits and _"};
 
 static const struct json_schema operands_schema = {SCHEMA_MAP, 1, OPERANDS_MAX, .key = &identifier,
     .item = OPEN_OBJECT(

@@ -10,7 +10,8 @@
 #define SUBMISSION_SOURCE "@SUBMISSION@"
 
 /* clang-format off */
-static const struct json_schema arguments_schema = {SCHEMA_MAP, 1, 64, .key = &schema_line, .item = &schema_any};
+static const struct json_schema arguments_schema = {
+    SCHEMA_MAP, 1, 64, .key = &schema_line, .item = &schema_any};
 
 static const struct json_schema task_schema = {FIELDS(
     MUST("lang", ONE_OF("py")),

@@ -244,7 +244,8 @@ static json_t *protocol_spec(const struct measurement *measurement)
                                    profile->samples_ms > 0 || profile->adaptive.samples_min > 0),
             "inputRegeneration", profile->inputs == INPUTS_FRESH ? "per_sample" : "per_trial",
             "primaryStatistic", aggregate_names[profile->aggregate],
-        "correctness", "reference", "the problem's reference", "comparator", comparator_of(measurement->problem),
+        "correctness", "reference", "the problem's reference",
+            "comparator", comparator_of(measurement->problem),
         "devicePolicy", "clocksLocked", clocks_locked(&measurement->slot->clocks));
     /* clang-format on */
 }

@@ -1,7 +1,7 @@
 #include "worker/installed/headers.h"
 
 #include "common/base/file.h"
-#include "worker/installed/toolchain.h"
+#include "worker/installed/search_path.h"
 
 enum {
     VERSION_BYTES_MAX = 64 << 10
@@ -19,8 +19,8 @@ void headers_find(struct strings *folders)
     AUTO(strings_free) struct strings named = {0};
 
     for (const char *const *variable = headers_variables; *variable; variable++)
-        toolchains_split_path(getenv(*variable), &named);
-    toolchains_split_path(IMAGE_FOLDERS, &named);
+        search_path_split(getenv(*variable), &named);
+    search_path_split(IMAGE_FOLDERS, &named);
     EACH (folder, named)
         if (**folder == '/' && file_is_folder(*folder))
             strings_add(folders, *folder);

@@ -100,21 +100,3 @@ void toolchains_free(struct toolchains *toolchains)
     }
     *toolchains = (struct toolchains){0};
 }
-
-const char *toolchains_search_path(void)
-{
-    const char *path = getenv("PATH");
-
-    return path ? path : "/usr/bin:/bin";
-}
-
-void toolchains_split_path(const char *list, struct strings *folders)
-{
-    for (; list && *list; list += *list == ':') {
-        const size_t length = strcspn(list, ":");
-
-        if (length > 0)
-            strings_add_take(folders, xmemdup(list, length));
-        list += length;
-    }
-}

@@ -15,10 +15,5 @@ struct toolchains {
 void toolchains_find(struct toolchains *toolchains);
 void toolchains_free(struct toolchains *toolchains);
 
-const char *toolchains_search_path(void); /* Our PATH, or the usual one. */
-
-/* Adds the folders of a list such as PATH, which may be NULL. */
-void toolchains_split_path(const char *list, struct strings *folders);
-
 /* The toolkit's folder as the kind's variable names it, or NULL. */
 const char *toolchains_named_toolkit(enum device_kind kind);

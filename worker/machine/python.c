@@ -6,6 +6,7 @@
 #include "common/json/json_schema.h"
 #include "common/package/libraries.h"
 #include "worker/installed/installation.h"
+#include "worker/installed/search_path.h"
 #include "worker/sandbox/child.h"
 
 #define FRONT "../lib/reprise/front"
@@ -89,7 +90,7 @@ static char *make_search_path(const char *interpreter, const struct toolchains *
     struct buffer path = {0};
 
     /* cc and c++ are on our PATH, and so is a GPU's compiler unless it was found in its toolkit. */
-    buffer_printf(&path, "%s:%s", own, toolchains_search_path());
+    buffer_printf(&path, "%s:%s", own, search_path_ours());
     FOR_DEVICE_KINDS (kind) {
         const char *compiler = toolchains->of_kind[kind].path;
         AUTO_FREE char *folder = compiler ? file_folder_of(compiler) : NULL;

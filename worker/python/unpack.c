@@ -121,7 +121,8 @@ static json_t *unpack(const struct problem *problem, const struct solution *solu
         "op_type", json_doc_text_or(problem->definition, "op_type", ""),
         "custom_inputs", json_doc_text_or(problem->definition, "custom_inputs_entrypoint", ""),
         "reference", program_encode(reference, problem_folder, NULL),
-        "solution", program_encode(&solution->program, solution_folder, json_doc_at(solution->document, "spec")),
+        "solution", program_encode(&solution->program, solution_folder,
+                                   json_doc_at(solution->document, "spec")),
         "files", files,
         "cases", cases_encode(problem));
     /* clang-format on */

@@ -7,6 +7,7 @@
 
 #include "common/base/clock.h"
 #include "worker/installed/headers.h"
+#include "worker/installed/search_path.h"
 #include "worker/sandbox/cgroup.h"
 #include "worker/sandbox/warden/warden.h"
 
@@ -40,9 +41,8 @@ static void make_environment(const struct child_spec *spec, struct strings *envi
 
     inherit(inherited, environment);
     inherit(headers_variables, environment);
-    strings_add_take(
-        environment,
-        xasprintf("PATH=%s", spec->search_path ? spec->search_path : toolchains_search_path()));
+    strings_add_take(environment, xasprintf("PATH=%s", spec->search_path ? spec->search_path
+                                                                         : search_path_ours()));
     strings_add_take(environment, xasprintf("HOME=%s", scratch));
     strings_add_take(environment, xasprintf("TMPDIR=%s", scratch));
     if (spec->threads > 0)
@@ -147,7 +147,7 @@ struct child *child_start(const struct child_spec *spec, struct error *err)
         goto fail;
     make_environment(spec, &environment);
     if (spec->confinement)
-        sandbox_command(spec->confinement, spec->device, &argv);
+        confinement_command(spec->confinement, spec->device, &argv);
     for (const char *const *word = spec->argv; *word; word++)
         strings_add(&argv, *word);
     process.argv = (const char *const *)argv.items;

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/service/loop.h"
-#include "worker/sandbox/sandbox.h"
+#include "worker/sandbox/confinement.h"
 #include "worker/sandbox/transcript.h"
 
 enum {

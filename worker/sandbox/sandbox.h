@@ -28,14 +28,6 @@ struct sandbox {
     struct strings hidden; /* They need not exist yet. */
 };
 
-/* What one child has, beyond what all have. */
-struct confinement {
-    const struct sandbox *sandbox;
-    const struct mounts *mounts; /* Or NULL. */
-    const char *writable;        /* A folder, held to the cache's limit; or NULL. */
-    const char *start_in;        /* NULL for the scratch folder. */
-};
-
 MUST_CHECK int sandbox_settings_check(const struct sandbox_settings *settings, struct error *err);
 void sandbox_settings_free(struct sandbox_settings *settings);
 
@@ -45,10 +37,6 @@ MUST_CHECK int sandbox_open(const struct sandbox_settings *settings, const char 
                             const struct toolchains *toolchains, struct sandbox *sandbox,
                             struct error *err);
 void sandbox_free(struct sandbox *sandbox);
-
-/* Appends the words that go before a program's own. The device may be NULL. */
-void sandbox_command(const struct confinement *confinement, const struct slot_info *device,
-                     struct strings *argv);
 
 /* A slot's `sandbox`: {kind, limits, gaps}. */
 json_t *sandbox_describe(const struct sandbox *sandbox, const struct slot_info *device);

@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "worker/installed/headers.h"
 #include "worker/installed/installation.h"
+#include "worker/installed/search_path.h"
 
 /* Not all of /etc: a worker that runs as root owns the secrets there. */
 /* clang-format off */
@@ -50,7 +51,7 @@ static void add_each(struct mounts *mounts, const char *variable,
 {
     AUTO(strings_free) struct strings folders = {0};
 
-    toolchains_split_path(getenv(variable), &folders);
+    search_path_split(getenv(variable), &folders);
     EACH (folder, folders)
         add(mounts, *folder);
 }

@@ -25,7 +25,8 @@ static const struct json_schema *const schemas[] = {
     [TRIAL_EVENT_RUNNING] = OPEN_OBJECT(MUST("code", ONE_OF("solution", "reference"))),
     [TRIAL_EVENT_CASE_END] = OPEN_OBJECT(
         MUST("case", &schema_natural),
-        MUST("status", SCHEMA(SCHEMA_TEXT, .accepts = is_case_status, .expected = "a case's status")),
+        MUST("status", SCHEMA(SCHEMA_TEXT, .accepts = is_case_status,
+                              .expected = "a case's status")),
         MAY("detail", &schema_text),
         MAY("samples", LIST_OF(NUMBER_IN(0.001, 1e15), 0, 0)),
         MAY("health", &health_schema)),

@@ -1,0 +1,20 @@
+/* KernelIndex's statuses of a run. */
+#pragma once
+
+enum run_status {
+    RUN_PASSED,
+    RUN_INCORRECT_SHAPE,
+    RUN_INCORRECT_DTYPE,
+    RUN_INCORRECT_NUMERICAL,
+    RUN_COMPILE_ERROR,
+    RUN_RUNTIME_ERROR,
+    RUN_TIMEOUT,
+    RUN_RESOURCE_EXCEEDED,
+    RUN_INVALID_REFERENCE,
+    RUN_POLICY_VIOLATION,
+    RUN_SUSPECTED_REWARD_HACK,
+    RUN_INCOMPLETE_EVIDENCE,
+    RUN_REVOKED,
+};
+
+extern const char *const run_status_names[];
