@@ -5,7 +5,7 @@
 #define NAME_OF_KIND(ID, name, ...) #name,
 #define NAME_OF_TIMER(ID, name) #name,
 #define TRAITS_OF(ID, name, ...) &name##_traits,
-#define TIMERS_OF(ID, name, timers) 0 timers,
+#define TIMERS_OF(ID, name, ...) 0 __VA_ARGS__,
 #define OR_TIMER(ID, name) | 1U << TIMER_##ID
 
 const struct device_traits *const device_traits[] = {EACH_DEVICE_KIND(TRAITS_OF)};

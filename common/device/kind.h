@@ -20,7 +20,7 @@
 /* clang-format on */
 
 #define DEVICE_NOTHING(...)
-#define DEVICE_TIMERS_ONLY(ID, name, timers) timers
+#define DEVICE_TIMERS_ONLY(ID, name, ...) __VA_ARGS__
 #define EACH_DEVICE_KIND(DO) DEVICE_TABLE(DO, DEVICE_NOTHING) /* DO(ID, name, nothing) */
 #define EACH_TIMER(DO) DEVICE_TABLE(DEVICE_TIMERS_ONLY, DO)   /* DO(ID, name) */
 
