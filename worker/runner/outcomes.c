@@ -31,7 +31,7 @@ static const struct stage_transition {
     {STAGE_AFTER_CASE, TRIAL_EVENT_FAULT, STAGE_OVER},
 };
 
-struct record_outcome {
+struct tracked_record {
     struct case_list cases;
     struct case_list twins; /* For each case, the one that is timed in its place. */
     struct outcome outcome;
@@ -47,7 +47,7 @@ struct sighting {
 struct outcomes {
     const struct problem *problem;
     const struct profile *profile;
-    LIST(struct record_outcome) records;
+    LIST(struct tracked_record) records;
     char *fault;
 
     struct case_list planned;
@@ -70,7 +70,7 @@ struct outcomes *outcomes_new(const struct problem *problem, const struct profil
     outcomes->stage = STAGE_OVER;
     outcomes->sightings = xcalloc(problem->cases.count, sizeof(*outcomes->sightings));
     for (size_t i = 0; i < record_count; i++) {
-        struct record_outcome *record = LIST_ADD(&outcomes->records);
+        struct tracked_record *record = LIST_ADD(&outcomes->records);
 
         assert(records[i].count > 0);
         EACH (index, records[i]) {
@@ -110,7 +110,7 @@ void outcomes_destroy(struct outcomes *outcomes)
     free(outcomes);
 }
 
-static bool is_live(const struct record_outcome *record)
+static bool is_live(const struct tracked_record *record)
 {
     return record->outcome.status == RUN_PASSED &&
            timings_trial_count(&record->outcome.timings) < TRIALS_MAX;
@@ -137,7 +137,7 @@ const struct case_list *outcomes_begin_trial(struct outcomes *outcomes)
 }
 
 /* The first failure stands: later ones may only follow from it. */
-static void fail_record(struct record_outcome *record, enum run_status status, const char *detail)
+static void fail_record(struct tracked_record *record, enum run_status status, const char *detail)
 {
     if (record->outcome.status != RUN_PASSED)
         return;
@@ -283,7 +283,7 @@ bool outcomes_gave_up(const struct outcomes *outcomes)
     return outcomes->gave_up;
 }
 
-static void keep_trial(const struct outcomes *outcomes, struct record_outcome *record)
+static void keep_trial(const struct outcomes *outcomes, struct tracked_record *record)
 {
     EACH (twin, record->twins)
         if (outcomes->sightings[*twin].samples.count == 0)
