@@ -268,11 +268,6 @@ void build_destroy(struct build *build)
     free(build);
 }
 
-const char *build_library(const struct build *build)
-{
-    return build->library.path;
-}
-
 struct cache_entry build_take_library(struct build *build)
 {
     const struct cache_entry library = build->library;

@@ -37,8 +37,8 @@ void build_destroy(struct build *build); /* Accepts NULL. */
 /* Whether what a compiler printed shows that the machine is at fault. */
 bool build_shows_fault(const char *output);
 
-const char *build_library(const struct build *build); /* The path, once it is done. */
-const char *build_detail(const struct build *build);  /* Why it is not. */
+const char *build_detail(const struct build *build); /* Why it is not done. */
 
-/* Hands the library over for the caller to close, so that it outlasts the build. */
+/* Once it is done, hands the library over for the caller to close, so that it outlasts the build.
+ */
 struct cache_entry build_take_library(struct build *build);

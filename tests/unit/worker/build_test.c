@@ -32,8 +32,10 @@ static struct built build_with(const struct toolchains *toolchains, const struct
     built.compiled = file_exists(sample_path("scratch"));
     while ((built.state = build_advance(build, &loop)) == BUILD_RUNNING)
         loop_wait(&loop);
-    built.text =
-        sample_text("%s", built.state == BUILD_DONE ? build_library(build) : build_detail(build));
+
+    struct cache_entry library = build_take_library(build);
+    built.text = sample_text("%s", built.state == BUILD_DONE ? library.path : build_detail(build));
+    cache_entry_close(&library);
     build_destroy(build);
     assert_false(file_exists(sample_path("scratch")));
     return built;
