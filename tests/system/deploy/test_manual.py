@@ -88,3 +88,14 @@ def test_every_source_folder_says_what_lives_there():
 def test_every_source_folder_can_be_taken_in_at_a_glance():
     sizes = {folder: len(files - {"README.md"}) for folder, files in FOLDERS.items()}
     assert {folder: size for folder, size in sizes.items() if size > FILES_MAX} == {}
+
+
+def test_the_tours_of_the_code_find_each_function_in_its_file():
+    stops = re.findall(r"`(\w+)\(\)`\s+in\s+`([\w./]+)`", prose(ROOT / "docs/contributing.md"))
+
+    def has(name, path):
+        file = ROOT / path if (ROOT / path).exists() else ROOT / "coordinator" / path
+        return re.search(rf"^\w.*\b{name}\(", file.read_text(), re.M)
+
+    assert len(stops) > 20
+    assert [stop for stop in stops if not has(*stop)] == []
