@@ -38,13 +38,13 @@ enum field_type {
 
 struct field {
     const char *name; /* Of the column, and of the key. */
-    enum field_type type;
     size_t offset;
     size_t struct_size;
+    enum field_type type;
+    bool unprinted;
+    bool derived;              /* The query has no column for it; the program fills it in. */
     const char *const *names;  /* An enum's. */
     const struct field *items; /* A list's. */
-    bool unprinted;
-    bool derived; /* The query has no column for it; the program fills it in. */
 };
 
 /* clang-format off */
@@ -55,12 +55,12 @@ struct field {
     struct strings: FIELD_STRINGS, struct buffer: FIELD_BYTES, json_t *: FIELD_DOCUMENT)
 #define FIELD(tag, member, ...) FIELD_AS(#member, tag, member, __VA_ARGS__)
 #define FIELD_AS(name, tag, member, ...) \
-    {name, FIELD_TYPE(((struct tag *)0)->member), offsetof(struct tag, member), \
-     sizeof(struct tag), __VA_ARGS__}
+    {name, offsetof(struct tag, member), sizeof(struct tag), \
+     FIELD_TYPE(((struct tag *)0)->member), __VA_ARGS__}
 
 /* A LIST() of other structs, which comes from a query of its own. */
 #define FIELD_OF_LIST(tag, member, fields) \
-    {#member, FIELD_LIST, offsetof(struct tag, member), sizeof(struct tag), .items = (fields), \
+    {#member, offsetof(struct tag, member), sizeof(struct tag), FIELD_LIST, .items = (fields), \
      .derived = true}
 /* clang-format on */
 
@@ -83,7 +83,7 @@ struct destination {
 #define ALL_VALUES(arena, name, list) ALL_ROWS(arena, ONE_FIELD(name, *(list)->items), list)
 #define FIRST_VALUE(arena, name, value) FIRST_ROW(arena, ONE_FIELD(name, *(value)), value)
 #define ONE_FIELD(name, value) \
-    ((const struct field[]){{name, FIELD_TYPE(value), 0, sizeof(value)}, {0}})
+    ((const struct field[]){{name, 0, sizeof(value), FIELD_TYPE(value)}, {0}})
 
 struct rows;
 
