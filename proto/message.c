@@ -40,7 +40,8 @@ static const struct body {
         MUST("slots", LIST_OF(&schema_any, 0, 0)),
         HOLDINGS)},
     [MESSAGE_HEARTBEAT] = {BODY(HOLDINGS)},
-    [MESSAGE_FETCH] = {BODY(MUST("digest", &schema_digest), MUST("offset", INTEGER_IN(0, 1 << 30)))},
+    [MESSAGE_FETCH] = {BODY(MUST("digest", &schema_digest),
+                            MUST("offset", INTEGER_IN(0, 1 << 30)))},
     [MESSAGE_PROGRESS] = {BODY(
         ATTEMPT,
         MUST("sequence", INTEGER_IN(1, 100000)),
@@ -50,7 +51,8 @@ static const struct body {
         MAY("status", &schema_line),
         MAY("latency_ns", NUMBER_IN(0, 1e15)))},
     [MESSAGE_LOG] = {BODY(ATTEMPT, MUST("offset", INTEGER_IN(0, LOG_BYTES_MAX))), true},
-    [MESSAGE_RESULT] = {BODY(ATTEMPT, MUST("offset", &schema_natural), MUST("total", &schema_natural)), true},
+    [MESSAGE_RESULT] = {BODY(ATTEMPT, MUST("offset", &schema_natural),
+                             MUST("total", &schema_natural)), true},
     [MESSAGE_RELEASE] = {BODY(ATTEMPT, MUST("reason", &reason), MAY("fault", &schema_flag))},
     [MESSAGE_BYE] = {NO_BODY},
     [MESSAGE_WELCOME] = {BODY(

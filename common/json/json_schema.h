@@ -48,7 +48,8 @@ MUST_CHECK int json_schema_check(json_t *value, const struct json_schema *schema
 #define SCHEMA(...) (&(const struct json_schema){__VA_ARGS__})
 #define MUST(name, schema) {name, schema, true}
 #define MAY(name, schema) {name, schema, false}
-#define FIELDS(...) .type = SCHEMA_OBJECT, .fields = (const struct json_schema_field[]){__VA_ARGS__, {0}}
+#define FIELDS(...) \
+    .type = SCHEMA_OBJECT, .fields = (const struct json_schema_field[]){__VA_ARGS__, {0}}
 #define OBJECT(...) SCHEMA(FIELDS(__VA_ARGS__))
 #define OPEN_OBJECT(...) SCHEMA(FIELDS(__VA_ARGS__), .open = true)
 #define MAP_OF(key_schema, item_shape) SCHEMA(SCHEMA_MAP, .key = (key_schema), .item = (item_shape))

@@ -84,6 +84,7 @@ int files_unpack(const void *packed, size_t size, struct files *files, struct er
 
     if (size < strlen(PACKED_HEADER) || memcmp(at, PACKED_HEADER, strlen(PACKED_HEADER)) != 0)
         return FAIL(err, "not a packed set of files of version 1");
+    files->was_packed = true;
     for (at += strlen(PACKED_HEADER); at < end;) {
         const char *newline = memchr(at, '\n', (size_t)(end - at));
         const char *space = newline ? memchr(at, ' ', (size_t)(newline - at)) : NULL;

@@ -20,6 +20,7 @@ struct package_file {
 struct files {
     LIST(struct package_file) entries;
     size_t bytes;
+    bool was_packed; /* It was stored, and does not come from a user's disk. */
 };
 
 /* Refuses a path that is taken or could leave the package's folder, and a set past the limits. */

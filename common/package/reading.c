@@ -12,6 +12,9 @@ int reading_text(const struct files *files, const char *path, struct buffer *tex
 
     if (!file)
         return FAIL(err, "the package lacks it");
+    /* A package keeps its bytes, and 955bf06 stored ones in UTF-16 without a mark. */
+    if (files->was_packed && file->size > 1 && (!file->data[0] || !file->data[1]))
+        buffer_puts(text, file->data[0] ? "\xFF\xFE" : "\xFE\xFF");
     buffer_append(text, file->data, file->size);
     return encoding_decode(text, err);
 }

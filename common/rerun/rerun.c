@@ -14,7 +14,8 @@ static bool is_hash(const char *text)
 static const struct json_schema statement_schema = {FIELDS(
     MUST("_type", ONE_OF(STATEMENT_TYPE)),
     MUST("subject", LIST_OF(OPEN_OBJECT(MUST("digest", OPEN_OBJECT(
-        MUST("sha256", SCHEMA(SCHEMA_TEXT, .accepts = is_hash, .expected = "64 hex digits"))))), 1, 1)),
+        MUST("sha256", SCHEMA(SCHEMA_TEXT, .accepts = is_hash,
+                              .expected = "64 hex digits"))))), 1, 1)),
     MUST("predicateType", ONE_OF(PREDICATE_TYPE)),
     MUST("predicate", OPEN_OBJECT(
         MUST("attempt", &schema_counting),

@@ -10,7 +10,8 @@ static bool is_key(const char *text)
 }
 
 /* clang-format off */
-const struct json_schema keyring_key_schema = {SCHEMA_TEXT, .accepts = is_key, .expected = "64 hex digits"};
+const struct json_schema keyring_key_schema = {
+    SCHEMA_TEXT, .accepts = is_key, .expected = "64 hex digits"};
 
 static const struct json_schema listed_schema = {FIELDS(
     MUST("keys", LIST_OF(OBJECT(

@@ -61,7 +61,6 @@ def test_catalog_and_pages_give_the_published_counts(catalog, data):
         assert hardware == row["hardwareModel"]
 
 
-@pytest.mark.long
 def test_another_order_and_a_repeat_give_the_same_database(catalog, make_site, data):
     other = make_site()
     pages = sorted(data.glob("run-pages/*.txt"), reverse=True)
@@ -226,7 +225,6 @@ def test_judge_takes_the_geometric_mean_of_a_page(data, tmp_path):
     assert judged["high_ns"] == pytest.approx(7255 * math.exp(half_width))
 
 
-@pytest.mark.long
 def test_real_operation_is_timed_and_published_and_its_suite_is_rerun_on_the_host(
     catalog, data, tmp_path
 ):

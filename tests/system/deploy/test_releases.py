@@ -8,8 +8,9 @@ import psycopg
 import pytest
 from exports import contents, lines, notes, verify
 from harness import ROOT, wait_for, write_json
+from posing_worker import unpack_part
 from postgres_programs import postgres_programs
-from samples import B200
+from samples import B200, bundle, package, sha256
 from staff import Staffed
 
 RELEASED_MIGRATIONS = {"001": "22ca448c0ed775d50b4349ca61704f11aaa4c2a97f315d83132aeb5f93b28aba"}
@@ -182,3 +183,23 @@ def test_worker_delivers_its_spool_and_finishes_the_queued_jobs(restored, releas
     )
     assert ("migrate", "reported") in site.events()
     verify(export_all(site), release / "keys.json", "--earlier", release / "export")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_stored_package_opens_in_an_encoding_that_is_no_longer_added(site, tmp_path, encoding):
+    site.publish(bundle("record"))
+    folder = package(tmp_path / "package")
+    site.cli("package", "add", folder)
+    (packed,) = site.column(
+        "SELECT content FROM reprise_data.package JOIN reprise_data.blob ON digest = problem_digest"
+    )
+    files = {path: data.decode().encode(encoding) for path, data in unpack_part(packed).items()}
+    old = b"reprise-files 1\n" + b"".join(
+        b"%d %s\n%s" % (len(d), p.encode(), d) for p, d in files.items()
+    )
+    site.sql("INSERT INTO reprise_data.blob VALUES (%s, %s)", sha256(old), old)
+    site.sql("UPDATE reprise_data.package SET problem_digest = %s", sha256(old))
+
+    assert site.json("explain", "record")["runnable"]
+    (folder / "definition.json").write_bytes(files["definition.json"])
+    assert "UTF-8" in site.cli("package", "add", folder, status=1).stderr

@@ -35,7 +35,6 @@ def python(monkeypatch):
     monkeypatch.setenv("REPRISE_PYTHON", str(PYTHON))
 
 
-@pytest.mark.long
 def test_each_format_goes_from_package_add_to_verified(site, data, tmp_path):
     schemas = [json.loads(file.read_text()) for file in data.glob("schemas/*.schema.json")]
     examples = [shutil.copytree(example, tmp_path / example.name) for example in EXAMPLES]
