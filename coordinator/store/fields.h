@@ -1,8 +1,8 @@
 /* One table of fields for each struct, which says how it is decoded from a query's rows and how it
  * is printed as JSON:
  *
- *     struct vouch { const char *statement; int64_t id; };
- *     static const struct field vouch_fields[] = TABLE_OF(FIELD(vouch, statement), FIELD(vouch,
+ *     struct note { const char *text; int64_t id; };
+ *     static const struct field note_fields[] = TABLE_OF(FIELD(note, text), FIELD(note,
  * id));
  *
  * The member's type decides how a column is read, and what stands for null:
