@@ -2,8 +2,7 @@
  * is printed as JSON:
  *
  *     struct note { const char *text; int64_t id; };
- *     static const struct field note_fields[] = TABLE_OF(FIELD(note, text), FIELD(note,
- * id));
+ *     static const struct field note_fields[] = TABLE_OF(FIELD(note, text), FIELD(note, id));
  *
  * The member's type decides how a column is read, and what stands for null:
  *
