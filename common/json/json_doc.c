@@ -54,8 +54,9 @@ json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct 
         return plain;
 
     json_error_t problem;
-    json_t *value = json_loadb(data ? data : "", size,
-                               JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
+    data = data ? data : "";
+    json_t *value =
+        json_loadb(data, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
 
     if (value && json_doc_within_depth(value, JSON_DOC_DEPTH_MAX))
         return value;

@@ -105,6 +105,8 @@ static int find_native_language(const char *name, enum device_kind *device, stru
 /* Code for any device may have parts in the host's language. */
 static int decode_native(struct program *program, struct error *err)
 {
+    const char *first = NULL;
+
     program->kind = PROGRAM_NATIVE;
     program->device = DEVICE_HOST;
     EACH (name, program->languages) {
@@ -112,11 +114,12 @@ static int decode_native(struct program *program, struct error *err)
 
         if (find_native_language(*name, &device, err) < 0)
             return -1;
-        if (program->device == DEVICE_HOST)
-            program->device = device;
-        else if (device != DEVICE_HOST && device != program->device)
-            return FAIL(err, "%s and %s are for different devices",
-                        device_traits[program->device]->language, *name);
+        if (device == DEVICE_HOST)
+            continue;
+        if (first && device != program->device)
+            return FAIL(err, "%s and %s are for different devices", first, *name);
+        first = *name;
+        program->device = device;
     }
     return 0;
 }

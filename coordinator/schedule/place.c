@@ -125,6 +125,8 @@ static struct ready_lane *next_line(const struct placement *placement,
     EACH (line, placement->lines)
         if (!line->through && (!first || goes_before(line, first)))
             first = line;
+    if (!first)
+        return NULL;
     EACH (line, placement->lines) {
         if (line->through || line->state->share != first->state->share)
             continue;
