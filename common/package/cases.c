@@ -269,6 +269,7 @@ int cases_resolve(json_t *definition, json_t *line, const struct tolerance *usua
             json_doc_number(line, "tolerance.required_matched_ratio", usual->matched_ratio),
         .error_cap = json_doc_number(cap, "", INFINITY),
         .allow_negative_infinity = json_doc_flag(line, "tolerance.allow_negative_inf"),
+        .rule = usual->rule,
     };
     if (resolve_axes(definition, json_doc_at(line, "axes"), resolved->axes, err) < 0 ||
         resolve_operands(definition, json_doc_at(line, "inputs"), resolved, err) < 0)

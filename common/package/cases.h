@@ -3,6 +3,7 @@
 
 #include "common/json/json_schema.h"
 #include "common/package/dtype.h"
+#include "common/package/tolerance.h"
 
 enum {
     OPERAND_RANK_MAX = 8,
@@ -30,14 +31,6 @@ struct operand {
     int rank;
     int64_t shape[OPERAND_RANK_MAX];
     size_t count; /* Only a Python problem's may be 0. */
-};
-
-struct tolerance {
-    double absolute;
-    double relative;
-    double matched_ratio;
-    double error_cap; /* Infinite when the case states none. */
-    bool allow_negative_infinity;
 };
 
 extern const struct tolerance tolerance_default;

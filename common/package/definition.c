@@ -1,12 +1,27 @@
 /* A problem as definition.json and workload.jsonl: a native one, SOL-ExecBench's or
  * FlashInfer-Bench's. */
-#include <math.h>
 #include <string.h>
 
 #include "common/package/reading.h"
 
-/* It lets no element be off. */
-static const struct tolerance flashinfer_tolerance = {0.01, 0.01, 1, INFINITY};
+#define EXPERTS_MATCHED_RATIO 0.95
+
+/* FlashInfer-Bench lets no element be off, except in a mixture of experts. */
+struct tolerance problem_usual_tolerance(const struct problem *problem)
+{
+    struct tolerance usual = tolerance_default;
+
+    if (problem->format == FORMAT_SOL)
+        usual.rule = TOLERANCE_SOL;
+    if (problem->format == FORMAT_FLASHINFER) {
+        const bool experts = text_equal(json_doc_text(problem->definition, "op_type"), "moe") ||
+                             strstr(problem->name, "moe_fp8_block_scale");
+
+        usual.rule = TOLERANCE_FLASHINFER;
+        usual.matched_ratio = experts ? EXPERTS_MATCHED_RATIO : 1;
+    }
+    return usual;
+}
 
 static int decode_native_references(struct problem *problem, const char *folder, struct error *err)
 {
@@ -77,9 +92,8 @@ static int decode_case(struct problem *problem, json_t *line, struct error *err)
     }
 
     struct problem_case *added = LIST_ADD(&problem->cases);
-    const struct tolerance *usual =
-        problem->format == FORMAT_FLASHINFER ? &flashinfer_tolerance : &tolerance_default;
-    return cases_resolve(problem->definition, line, usual, added, err) < 0
+    const struct tolerance usual = problem_usual_tolerance(problem);
+    return cases_resolve(problem->definition, line, &usual, added, err) < 0
                ? -1
                : check_uuid(problem, added, err);
 }

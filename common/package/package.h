@@ -61,6 +61,9 @@ void problem_destroy(struct problem *problem); /* Accepts NULL. */
  * when it has one only for another kind of device. */
 const struct program *problem_reference(const struct problem *problem, enum device_kind device);
 
+/* The tolerance of a case that states none. */
+struct tolerance problem_usual_tolerance(const struct problem *problem);
+
 /* The file of an INPUT_FILE operand. */
 const struct input_file *problem_input_file(const struct problem *problem,
                                             const struct operand *input);

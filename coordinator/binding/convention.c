@@ -82,9 +82,9 @@ int convention_check_ranking(const struct problem *task, const struct profile *p
 struct tolerance convention_tolerance(const struct convention *source,
                                       const struct problem *problem)
 {
-    struct tolerance usual = tolerance_default;
+    struct tolerance usual = problem_usual_tolerance(problem);
 
-    if (source && problem->format != FORMAT_NATIVE)
+    if (source && problem->format == FORMAT_SOL)
         usual.matched_ratio = source->matched_ratio;
     return usual;
 }

@@ -5,8 +5,6 @@
 #include "worker/python/bridge.h"
 #include "worker/trial/check.h"
 
-#define EXPERTS_MATCHED_RATIO 0.95
-
 enum {
     KEPT_ALIGNMENT = 256
 };
@@ -231,40 +229,19 @@ static int restore(struct tensors *tensors, struct error *err)
     return device->operations->wait(device, err);
 }
 
-/* FlashInfer-Bench lets some elements of a mixture of experts be off. */
-static struct tolerance tolerance_of(const struct call_tensors *base)
-{
-    const struct problem *problem = base->bench->problem;
-    struct tolerance tolerance = base->resolved->tolerance;
-
-    if (problem->format == FORMAT_FLASHINFER &&
-        !json_doc_at(base->resolved->line, "tolerance.required_matched_ratio") &&
-        (text_equal(json_doc_text(problem->definition, "op_type"), "moe") ||
-         strstr(problem->name, "moe_fp8_block_scale")))
-        tolerance.matched_ratio = EXPERTS_MATCHED_RATIO;
-    return tolerance;
-}
-
 static int compare(struct tensors *tensors, const struct piece *piece, struct error *err)
 {
     const struct call_tensors *base = &tensors->base;
-    const struct tolerance tolerance = tolerance_of(base);
-    const bool flashinfer = base->bench->problem->format == FORMAT_FLASHINFER;
+    const struct tolerance *tolerance = &base->resolved->tolerance;
     const struct operand output = {.name = piece->name,
                                    .dtype = dtype_of(piece),
                                    .count = piece->bytes / dtype_bytes(dtype_of(piece))};
-    struct compare_task task = check_task(&output, &tolerance, piece->address, piece->model);
+    const struct compare_task task = check_task(&output, tolerance, piece->address, piece->model);
     struct comparison found;
 
-    task.either_bound = flashinfer;
     if (tensors->device->operations->compare(tensors->device, &task, &found, err) < 0)
         return -1;
-    *base->status = check_output(&output, &tolerance, &found, err);
-
-    /* FlashInfer-Bench accepts zeros that are within the tolerance. They show no work, though. */
-    if (flashinfer && *base->status == RUN_INCORRECT_NUMERICAL && found.nonzero == 0 &&
-        found.mismatched == 0)
-        *base->status = RUN_POLICY_VIOLATION;
+    *base->status = check_output(&output, tolerance, &found, err);
     return *base->status == RUN_PASSED ? 0 : -1;
 }
 

@@ -1,6 +1,7 @@
 /* An output against the reference's, element by element. Device code includes this header too. */
 #pragma once
 
+#include "common/package/tolerance.h"
 #include "worker/timing/element.h"
 
 struct compare_task {
@@ -11,7 +12,7 @@ struct compare_task {
     double absolute;
     double relative;
     bool allow_negative_infinity;
-    bool either_bound; /* The larger of the two bounds applies, and not their sum. */
+    enum tolerance_rule rule;
 };
 
 /* Counts of elements. Zeroed, it has seen none. */
@@ -21,6 +22,8 @@ struct comparison {
     uint64_t nonzero;
     uint64_t expected_non_finite;
     uint64_t expected_nonzero;
+    uint64_t masked;    /* Both are −∞, as allowed. The matched ratio leaves them out. */
+    uint64_t unchecked; /* They match only because the reference is not finite. */
     double error_max;
 };
 
@@ -33,27 +36,58 @@ PORTABLE double compare_distance_int64(const struct compare_task *task, size_t i
     return (double)(a > b ? (uint64_t)a - (uint64_t)b : (uint64_t)b - (uint64_t)a);
 }
 
+/* The sources round at each step, as PyTorch does in float32. */
+PORTABLE bool compare_exceeds_float(const struct compare_task *task, float error, float expected)
+{
+    const float absolute = (float)task->absolute, relative = (float)task->relative;
+
+    if (task->rule == TOLERANCE_FLASHINFER)
+        return error > absolute && error / (fabsf(expected) + 1e-8F) > relative;
+
+    const float share = relative * fabsf(expected);
+    return error > absolute + share || !(error < INFINITY);
+}
+
+PORTABLE void compare_finite(enum dtype dtype, const struct compare_task *task, size_t index,
+                             double value, double expected, struct comparison *found)
+{
+    double error;
+
+    if (task->rule == TOLERANCE_NATIVE) {
+        error = dtype == DTYPE_INT64 ? compare_distance_int64(task, index) : fabs(value - expected);
+        found->mismatched += error > task->absolute + task->relative * fabs(expected);
+        found->expected_nonzero += expected != 0;
+    } else {
+        error = fabsf((float)value - (float)expected);
+        found->mismatched += compare_exceeds_float(task, (float)error, (float)expected);
+
+        /* SOL-ExecBench asks whether the norm is above zero, and a tiny square is not. */
+        found->expected_nonzero += (float)expected * (float)expected != 0;
+    }
+    found->error_max = error > found->error_max ? error : found->error_max;
+}
+
 /* dtype repeats the task's, so that a caller who passes a constant gets code for that type. */
 PORTABLE void compare_element(enum dtype dtype, const struct compare_task *task, size_t index,
                               struct comparison *found)
 {
-    const double value = element_read(dtype, task->output, index);
-    const double expected = element_read(dtype, task->expected, index);
-    const double error =
-        dtype == DTYPE_INT64 ? compare_distance_int64(task, index) : fabs(value - expected);
+    const double written = element_read(dtype, task->output, index);
+    const double exact = element_read(dtype, task->expected, index);
+    const double value = task->rule == TOLERANCE_SOL ? (float)written : written;
+    const double expected = task->rule == TOLERANCE_NATIVE ? exact : (float)exact;
+    const bool is_finite = fabs(value) < INFINITY;
 
     found->nonzero += value != 0;
-    found->expected_nonzero += expected != 0;
-    if (error < INFINITY || (fabs(value) < INFINITY && fabs(expected) < INFINITY)) {
-        const double relative = task->relative * fabs(expected);
-
-        found->mismatched += task->either_bound ? error > task->absolute && error > relative
-                                                : error > task->absolute + relative;
-        found->error_max = error > found->error_max ? error : found->error_max;
+    if (is_finite && fabs(expected) < INFINITY) {
+        compare_finite(dtype, task, index, value, expected, found);
     } else if (task->allow_negative_infinity && expected == -INFINITY) {
+        found->masked += value == -INFINITY;
         found->non_finite += value != -INFINITY;
+    } else if (task->rule == TOLERANCE_FLASHINFER) {
+        found->unchecked += is_finite;
+        found->non_finite += !is_finite;
     } else {
-        found->non_finite += !(fabs(value) < INFINITY);
+        found->non_finite += !is_finite;
         found->expected_non_finite += !(fabs(expected) < INFINITY);
     }
 }

@@ -9,6 +9,7 @@
 struct compare_task check_task(const struct operand *output, const struct tolerance *tolerance,
                                const void *found, const void *expected);
 
-/* RUN_PASSED, or with the reason in `why` RUN_INCORRECT_NUMERICAL or RUN_INVALID_REFERENCE. */
+/* RUN_PASSED, or with the reason in `why` RUN_INCORRECT_NUMERICAL, RUN_INVALID_REFERENCE or
+ * RUN_POLICY_VIOLATION. */
 enum run_status check_output(const struct operand *output, const struct tolerance *tolerance,
                              const struct comparison *found, struct error *why);

@@ -10,6 +10,8 @@ enum {
 
 static const struct tolerance usual = {0.01, 0.01, 0.99, INFINITY};
 static const struct tolerance strict = {0.01, 0.01, 1, INFINITY};
+static const struct tolerance sol = {0.01, 0.01, 0.99, INFINITY, .rule = TOLERANCE_SOL};
+static const struct tolerance flashinfer = {0.01, 0.01, 1, INFINITY, .rule = TOLERANCE_FLASHINFER};
 
 /* `odd` elements have the value, and the others are 1. */
 static void *tensor_of(enum dtype dtype, double value, size_t odd)
@@ -37,6 +39,7 @@ static enum run_status judge(enum dtype dtype, const struct tolerance *tolerance
         .absolute = tolerance->absolute,
         .relative = tolerance->relative,
         .allow_negative_infinity = tolerance->allow_negative_infinity,
+        .rule = tolerance->rule,
     };
     const struct comparison looped = loops_compare(&task);
     struct comparison found = {0};
@@ -124,6 +127,52 @@ static void large_integers_that_differ_by_one_differ(void **state)
     assert_int_equal(loops_compare(&task).mismatched, 2);
 }
 
+static void matching_infinities_do_not_dilute_the_ratio(void **state)
+{
+    (void)state;
+    const struct tolerance masked = {0.01, 0.01, 0.99, INFINITY, true, TOLERANCE_SOL};
+    const struct operand output = {.name = "out", .count = 1000};
+    struct comparison found = {.mismatched = 2, .nonzero = 1000, .masked = 800};
+    struct error why;
+
+    assert_int_equal(check_output(&output, &masked, &found, &why), RUN_PASSED);
+    found.masked++;
+    assert_int_equal(check_output(&output, &masked, &found, &why), RUN_INCORRECT_NUMERICAL);
+    assert_int_equal(judge(DTYPE_FP32, &masked, -INFINITY, -INFINITY, COUNT), RUN_PASSED);
+}
+
+static void flashinfer_takes_any_finite_value_where_the_reference_has_none(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, 7, -INFINITY, 1), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_BF16, &flashinfer, 7, NAN, 1), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, -INFINITY, -INFINITY, 1),
+                     RUN_INCORRECT_NUMERICAL);
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, NAN, 1, 1), RUN_INCORRECT_NUMERICAL);
+}
+
+static void flashinfer_takes_the_larger_bound_and_sol_the_sum(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, 2.019, 2, COUNT), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, 2.025, 2, COUNT), RUN_INCORRECT_NUMERICAL);
+    assert_int_equal(judge(DTYPE_FP32, &sol, 2.025, 2, COUNT), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_FP32, &flashinfer, 0, 0.001, COUNT), RUN_POLICY_VIOLATION);
+    assert_int_equal(judge(DTYPE_FP32, &sol, 0, 0.001, COUNT), RUN_INCORRECT_NUMERICAL);
+}
+
+static void the_sources_compare_in_float32(void **state)
+{
+    (void)state;
+    const struct tolerance exact = {0, 0, 1, INFINITY, .rule = TOLERANCE_SOL};
+
+    assert_int_equal(judge(DTYPE_FP64, &exact, 1 + 1e-12, 1, 1), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_INT32, &exact, (1 << 30) + 1, 1 << 30, 1), RUN_PASSED);
+    assert_int_equal(judge(DTYPE_FP64, &exact, 1 + 1e-6, 1, 1), RUN_INCORRECT_NUMERICAL);
+    assert_int_equal(judge(DTYPE_FP64, &sol, 1e300, 1, 1), RUN_INCORRECT_NUMERICAL);
+    assert_int_equal(judge(DTYPE_FP32, &sol, 0, 1e-30, COUNT), RUN_PASSED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +184,10 @@ int main(void)
         cmocka_unit_test(negative_infinity_is_allowed_only_where_both_have_it),
         cmocka_unit_test(all_zeros_fail_even_within_tolerance),
         cmocka_unit_test(large_integers_that_differ_by_one_differ),
+        cmocka_unit_test(matching_infinities_do_not_dilute_the_ratio),
+        cmocka_unit_test(flashinfer_takes_any_finite_value_where_the_reference_has_none),
+        cmocka_unit_test(flashinfer_takes_the_larger_bound_and_sol_the_sum),
+        cmocka_unit_test(the_sources_compare_in_float32),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
