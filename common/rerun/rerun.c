@@ -26,6 +26,7 @@ static const struct json_schema statement_schema = {FIELDS(
         MUST("binding", NAME_FROM(binding_names)),
         MAY("fleet", &schema_digest),
         MUST("host", &schema_digest),
+        MAY("boot", &schema_digest),
         MUST("device", &schema_digest),
         MUST("slot", &schema_any),
         MUST("health", &health_schema),
@@ -46,7 +47,7 @@ json_t *rerun_encode(const struct rerun *rerun)
 
     /* clang-format off */
     return json_pack(
-        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss so so ss ss so* so*}}",
+        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss* ss so so ss ss so* so*}}",
         "_type", STATEMENT_TYPE,
         "subject", "name", "record", "digest", "sha256", digest_hex(&rerun->record),
         "predicateType", PREDICATE_TYPE,
@@ -59,6 +60,7 @@ json_t *rerun_encode(const struct rerun *rerun)
             "binding", binding_names[rerun->binding],
             "fleet", *rerun->fleet.text ? rerun->fleet.text : NULL,
             "host", rerun->host.text,
+            "boot", *rerun->boot.text ? rerun->boot.text : NULL,
             "device", rerun->device.text,
             "slot", slot,
             "health", health_encode(&rerun->health),
@@ -129,6 +131,7 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     rerun->binding = (enum binding)text_index(binding_names, json_doc_text(predicate, "binding"));
     rerun->fleet = json_doc_digest_at(predicate, "fleet");
     rerun->host = json_doc_digest_at(predicate, "host");
+    rerun->boot = json_doc_digest_at(predicate, "boot");
     rerun->device = json_doc_digest_at(predicate, "device");
     rerun->health = health_decode(json_doc_at(predicate, "health"));
     TEXT_COPY(rerun->finished_at.text, json_doc_text(predicate, "finished_at"));

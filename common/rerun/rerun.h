@@ -29,6 +29,7 @@ struct rerun {
     enum binding binding;
     struct digest fleet; /* Of the salt alone. Only under one salt do two hashes mean two hosts. */
     struct digest host;
+    struct digest boot; /* Of the host's kernel, or empty. */
     struct digest device;
     struct slot_info slot;
     struct health health;

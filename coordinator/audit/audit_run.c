@@ -50,9 +50,10 @@ static void tally(struct tallies *tallies, const struct finding *finding, bool a
 {
     const struct rerun *rerun = &finding->rerun;
     /* A rerun that names no fleet shares one with no other. */
-    const struct witness witness = {
-        finding->key->witness, rerun->host, rerun->device,
-        *rerun->fleet.text ? rerun->fleet : digest_from_text(finding->entry->envelope)};
+    const struct witness witness = {finding->key->witness, rerun->host, rerun->device,
+                                    *rerun->fleet.text ? rerun->fleet
+                                                       : digest_from_text(finding->entry->envelope),
+                                    rerun->boot};
     /* Anyone can see that a profile was wrong, so that lapse takes nobody's word. */
     const enum verdict as_signed =
         finding->wrong_profile ? VERDICT_INCOMPARABLE : finding->judgement.verdict;

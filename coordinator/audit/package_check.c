@@ -59,12 +59,14 @@ static int check_problem(struct audit *audit, struct finding *finding,
 {
     const struct original *original = finding->original;
     const struct timings *timings = &finding->rerun.outcome.timings;
+    /* The first format took any native problem that fitted for the one that was timed. */
+    const bool any_version = audit->facts.version == 1 && problem->format == FORMAT_NATIVE;
     const struct binding_record record = {
         .operation_name = original->key.operation,
         .uuid_start = fit_uuid_in_name(original->name),
         .operation = original->operation,
         .workload = original->workload,
-        .protocol = original->protocol,
+        .protocol = any_version ? NULL : original->protocol,
         .source = original->match.source ? &original->match.source->convention : NULL,
         .profile = finding->profile,
     };

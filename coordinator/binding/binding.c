@@ -74,7 +74,7 @@ enum looseness binding_looseness(const struct binding_record *record, const stru
 
     if (fit_is_own_problem(problem, record->workload))
         return LOOSE_NOT;
-    if (problem->format != FORMAT_NATIVE &&
+    if ((problem->format != FORMAT_NATIVE || fit_names_problem(record->workload)) &&
         text_equal(json_doc_text(record->protocol, "harness.name"), BUNDLE_HARNESS))
         return LOOSE_OTHER_VERSION;
     return fit_tolerance_is_within(&own, record->workload, &usual) ? LOOSE_NOT : LOOSE_TOLERANCE;

@@ -5,7 +5,7 @@
 #include "coordinator/binding/candidate.h"
 #include "coordinator/binding/convention.h"
 
-/* Why a record is not bound. Only adding a checkout finds the last three. */
+/* Why a record is not bound. Only adding a checkout finds the last four. */
 enum unbound {
     UNBOUND_OTHER_PROBLEM,
     UNBOUND_MISFIT,
@@ -16,6 +16,7 @@ enum unbound {
     UNBOUND_NO_PROBLEM,
     UNBOUND_NO_SOLUTION,
     UNBOUND_NOT_FETCHED,
+    UNBOUND_REMOVED,
     UNBOUND_COUNT,
 };
 

@@ -326,6 +326,11 @@ struct tolerance fit_tolerance(const struct problem *problem, const struct case_
     return loosest;
 }
 
+bool fit_names_problem(const json_t *workload)
+{
+    return strstr(json_doc_text_or(workload, "correctness.description", ""), DIGEST_PREFIX) != NULL;
+}
+
 bool fit_is_own_problem(const struct problem *problem, const json_t *workload)
 {
     return text_ends_with(json_doc_text_or(workload, "correctness.description", ""),

@@ -29,6 +29,7 @@ bool fit_tolerance_is_within(const struct tolerance *own, const json_t *workload
 
 /* Whether Reprise measured the workload on this very problem. */
 bool fit_is_own_problem(const struct problem *problem, const json_t *workload);
+bool fit_names_problem(const json_t *workload); /* This one or another. */
 
 /* The loosest tolerance among the cases. */
 struct tolerance fit_tolerance(const struct problem *problem, const struct case_list *cases);

@@ -57,7 +57,7 @@ static void find_slots(struct tally *tally, const struct need *need, const struc
                        struct lane_load *load)
 {
     bool needs_two = tally->target == LEVEL_REPLICATED && !unlike->worker;
-    const struct digest *host = NULL;
+    const struct witness *first = NULL;
 
     load->fits = arena_calloc(&tally->arena, tally->slots->count, sizeof(bool));
     EACH (slot, *tally->slots) {
@@ -68,8 +68,8 @@ static void find_slots(struct tally *tally, const struct need *need, const struc
             continue;
         load->fits[slot - tally->slots->items] = true;
         load->slots++;
-        needs_two = needs_two && (!host || digest_equal(host, &slot->witness.host));
-        host = &slot->witness.host;
+        first = first ? first : &slot->witness;
+        needs_two = needs_two && witness_share_host(first, &slot->witness);
     }
     if (needs_two)
         load->slots = 0;

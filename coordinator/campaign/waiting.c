@@ -3,6 +3,7 @@
 static const struct field slot_fields[] =
     TABLE_OF(FIELD(online_slot, worker), FIELD_AS("worker_id", online_slot, witness.worker),
              FIELD_AS("host_hash", online_slot, witness.host),
+             FIELD_AS("boot_hash", online_slot, witness.boot),
              FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
              FIELD_AS("info", online_slot, info.document));
 

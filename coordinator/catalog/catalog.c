@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "coordinator/catalog/naming.h"
 #include "coordinator/store/schema.h"
 
 enum {
@@ -57,12 +58,7 @@ static int refuse_ambiguous(const char *text, const struct rows *rows, struct er
 int catalog_resolve(struct catalog *catalog, const char *text, struct digest *digest,
                     struct error *err)
 {
-    const char *hex = text + (text_starts_with(text, DIGEST_PREFIX) ? strlen(DIGEST_PREFIX) : 0);
-    const size_t digits = strspn(hex, HEX_DIGITS "ABCDEF");
-    /* A run page prints its digest cut short with an ellipsis. */
-    const bool is_prefix =
-        digits >= PREFIX_DIGITS_MIN && (!hex[digits] || text_equal(hex + digits, "…"));
-    AUTO_FREE char *prefix = is_prefix ? xasprintf(DIGEST_PREFIX "%.*s", (int)digits, hex) : NULL;
+    AUTO_FREE char *prefix = naming_digest_prefix(text, PREFIX_DIGITS_MIN);
     AUTO_FREE char *clean = text_clean(text, strlen(text), "");
     AUTO_BATCH(batch);
     const struct rows *rows = batch_add(batch, SQL_RECORD_RESOLVE, P_TEXT(clean), P_TEXT(prefix));

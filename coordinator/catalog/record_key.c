@@ -101,3 +101,20 @@ int record_bind(struct catalog *catalog, const struct record *record,
     binding_check_code(&record->code, package, bound);
     return 0;
 }
+
+int record_find_rival(struct catalog *catalog, const struct record *record, const char *problem,
+                      const struct candidate **rival, struct error *err)
+{
+    struct bound bound;
+
+    *rival = NULL;
+    EACH (package, record->packages) {
+        if (record_bind(catalog, record, package, &bound, err) < 0)
+            return -1;
+        if (!bound.holds)
+            continue;
+        *rival = text_equal(package->problem, problem) ? NULL : package;
+        break;
+    }
+    return 0;
+}

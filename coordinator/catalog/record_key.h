@@ -58,3 +58,9 @@ MUST_CHECK int record_key_read(struct catalog *catalog, const struct record_key 
 /* Both steps of binding. */
 MUST_CHECK int record_bind(struct catalog *catalog, const struct record *record,
                            const struct candidate *package, struct bound *bound, struct error *err);
+
+/* The package that the record's jobs have taken so far, if it has another problem than this; else
+ * NULL. */
+MUST_CHECK int record_find_rival(struct catalog *catalog, const struct record *record,
+                                 const char *problem, const struct candidate **rival,
+                                 struct error *err);

@@ -1,6 +1,7 @@
 /* An operator's act: one transaction that looks, changes, and records who, when and why. */
 #pragma once
 
+#include "coordinator/cli/act_levels.h"
 #include "coordinator/cli/cli.h"
 #include "coordinator/store/states.h"
 
@@ -21,6 +22,7 @@ struct act {
     struct store *store;
     struct batch *batch; /* The act's changes, from act_record() on. */
     struct arena arena;  /* For what the act reads. */
+    struct act_levels levels;
 
     /* Its row, once it is committed. */
     int64_t id;
@@ -36,12 +38,25 @@ struct act_rule {
 
 MUST_CHECK int act_check_reason(const struct arguments *arguments, struct error *err);
 
+/* For an act that cannot do without: fails unless --reason is given. */
+MUST_CHECK int act_require_reason(const struct arguments *arguments, const char *what,
+                                  struct error *err);
+
 /* Connects, and begins the transaction. The caller closes the act either way. */
 MUST_CHECK int act_open(struct act *act, const struct arguments *arguments, struct error *err);
 void act_close(struct act *act);
 
 /* Moves the state on. False when the act does not apply in this one. */
 bool act_apply(const struct act_rule *rules, const char *name, unsigned *state);
+
+/* act_watch_levels(act, err, SQL_X, P_TEXT(a), ...) comes before any change. The query lists, as
+ * run_digest, the records whose levels the act may change. act_commit() then counts the changes,
+ * for act_print_json_take() and act_levels_print(). */
+#define act_watch_levels(act, err, ...) ACT_WATCH_LEVELS(act, err, __VA_ARGS__, {PARAM_END})
+#define ACT_WATCH_LEVELS(act, err, query, ...) \
+    act_watch_levels_params(act, query, (struct param[]){__VA_ARGS__}, err)
+MUST_CHECK int act_watch_levels_params(struct act *act, enum query query,
+                                       const struct param *params, struct error *err);
 
 /* Starts the batch with the act's own row. `detail` may be NULL. */
 void act_record(struct act *act, const char *name, const char *subject, const char *detail);

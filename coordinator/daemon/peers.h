@@ -5,6 +5,16 @@
 #include "coordinator/schedule/fleet.h"
 #include "proto/link.h"
 
+enum {
+    PEER_CONTENDERS_MAX = 8
+};
+
+/* A session that has said hello while another was present. */
+struct contender {
+    struct digest session;
+    int64_t since_ms;
+};
+
 /* What the link knows about a worker, beside what the fleet does. */
 struct peer {
     int64_t worker;
@@ -15,6 +25,8 @@ struct peer {
     int results;
     int64_t upload_attempt;
     struct buffer upload;
+    struct contender contenders[PEER_CONTENDERS_MAX];
+    int64_t twin_noted_until_ms;
     UT_hash_handle hh;
     UT_hash_handle by_route; /* While it has one. */
 };

@@ -4,7 +4,7 @@
 
 #include "common/base/clock.h"
 #include "coordinator/daemon/announce.h"
-#include "coordinator/daemon/inbox.h"
+#include "coordinator/daemon/twins.h"
 
 enum {
     TURN_MESSAGES_MAX = 4096,
@@ -140,6 +140,8 @@ static void on_hello(struct reception *reception, struct fleet_worker *worker,
         peers_reject(&reception->peers, worker, err.text);
         return;
     }
+    worker->boot =
+        hello->boot ? order_salted(&reception->fleet->salt, hello->boot) : (struct digest){0};
     learn_pauses(reception->fleet, worker, hello);
     if (!was_present)
         end_unlisted(worker, hello, restarted);
@@ -176,7 +178,8 @@ static void on_heartbeat(struct reception *reception, struct fleet_worker *worke
                                         .reason = "the attempt has ended"});
     learn_pauses(reception->fleet, worker, heartbeat);
     peers_tell(&reception->peers, worker,
-               (struct message){MESSAGE_ALIVE, .resumes = worker->resumes});
+               (struct message){MESSAGE_ALIVE, .resumes = worker->resumes,
+                                .twin = twins_seen_lately(&reception->peers, worker, now_ms)});
 }
 
 static void on_result(struct reception *reception, struct fleet_worker *worker,
@@ -278,6 +281,12 @@ static void on_arrival(struct reception *reception, struct arrival *arrival, str
         link_cut(reception->peers.link, &arrival->sender.key);
         return;
     }
+
+    const enum twin_finding twin = twins_screen(&reception->peers, worker, arrival, turn->now_ms);
+    if (twin == TWIN_TO_STORE)
+        defer(reception, worker, &(struct message){MESSAGE_REJECT});
+    if (twin != TWIN_NONE)
+        return;
     peers_learn_route(&reception->peers, worker, &arrival->sender);
     if (!arrival->fault)
         on_message(reception, worker, &arrival->message, turn);
@@ -360,7 +369,10 @@ void reception_add_deferred(struct reception *reception, struct batch *batch)
         if (message->type == MESSAGE_HELLO)
             batch_add(batch, SQL_WORKER_JOINED, P_INTEGER(entry->worker->id),
                       P_TEXT(entry->worker->host.text), P_TEXT(message->software),
-                      P_JSON(message->slots), P_TEXT(message->session));
+                      P_JSON(message->slots), P_TEXT(message->session),
+                      P_TEXT(entry->worker->boot.text));
+        else if (message->type == MESSAGE_REJECT)
+            batch_add(batch, SQL_WORKER_TWIN_SEEN, P_INTEGER(entry->worker->id));
         else if (message->type == MESSAGE_FETCH)
             entry->rows = batch_add(batch, SQL_TURN_BLOB_CHUNK, P_TEXT(message->digest),
                                     P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));

@@ -7,14 +7,20 @@ const char *const next_step_names[] = {"target",    "vetoed", "refuted", "failed
 bool witness_equal(const struct witness *a, const struct witness *b)
 {
     return a->worker == b->worker && text_equal(a->host.text, b->host.text) &&
-           text_equal(a->device.text, b->device.text);
+           text_equal(a->device.text, b->device.text) && text_equal(a->boot.text, b->boot.text);
+}
+
+bool witness_share_host(const struct witness *a, const struct witness *b)
+{
+    /* Under two salts, one host has two hashes. */
+    return !digest_equal(&a->fleet, &b->fleet) || digest_equal(&a->host, &b->host) ||
+           (*a->boot.text && digest_equal(&a->boot, &b->boot));
 }
 
 bool witness_independent(const struct witness *a, const struct witness *b)
 {
-    /* Under two salts, one host has two hashes. */
-    return a->worker != b->worker && digest_equal(&a->fleet, &b->fleet) &&
-           !digest_equal(&a->host, &b->host) && !digest_equal(&a->device, &b->device);
+    return a->worker != b->worker && !witness_share_host(a, b) &&
+           !digest_equal(&a->device, &b->device);
 }
 
 static enum weight weight_of(const struct evidence *rerun)

@@ -27,6 +27,7 @@ struct witness {
     struct digest host;
     struct digest device;
     struct digest fleet; /* Names the salt of the two; empty where all have the same. */
+    struct digest boot;  /* Of the host's kernel; empty if the worker tells none. */
 };
 
 struct evidence {
@@ -64,6 +65,7 @@ enum next_step {
 extern const char *const next_step_names[];
 
 bool witness_equal(const struct witness *a, const struct witness *b);
+bool witness_share_host(const struct witness *a, const struct witness *b);
 bool witness_independent(const struct witness *a, const struct witness *b);
 
 /* From the specs of a run and of its implementation, which may be NULL: source and raw evidence are

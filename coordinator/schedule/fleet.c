@@ -212,10 +212,15 @@ void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const
     slot->reason = clean;
 }
 
+struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot)
+{
+    return (struct witness){worker->id, worker->host, slot->device, .boot = worker->boot};
+}
+
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
                       const struct lane *lane)
 {
-    const struct witness witness = {worker->id, worker->host, slot->device};
+    const struct witness witness = fleet_witness(worker, slot);
 
     return worker->takes_jobs && !slot->paused &&
            strings_has(&worker->device_names, slot->info.name) &&

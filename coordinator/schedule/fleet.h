@@ -68,6 +68,7 @@ struct fleet_worker {
     char *last_session; /* Also while it is away, and from one leader to the next; or NULL. */
     int64_t heard_ms;
     struct digest host;
+    struct digest boot; /* Empty if it tells none. */
     json_t *slots_document;
     LIST(struct slot) slots;
     LIST(struct lease) leases;
@@ -116,6 +117,8 @@ void fleet_note_end(struct fleet *fleet, struct fleet_worker *worker, int64_t le
 
 /* `reason` may be NULL. */
 void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const char *reason);
+
+struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot);
 
 /* Whether the slot could take a job of this lane, busy or not. */
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,

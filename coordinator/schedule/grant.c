@@ -66,10 +66,8 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
         .deadline_ms = turn->now_ms + order->deadline_ms,
         .offer = json_incref(encoded),
     };
-    turn_add(turn, (struct decision){DECISION_LEASE, vacancy->worker, order->attempt, job,
-                                     .lease = {order,
-                                               encoded,
-                                               {vacancy->worker->id, vacancy->worker->host,
-                                                vacancy->slot->device}}});
+    turn_add(turn, (struct decision){
+                       DECISION_LEASE, vacancy->worker, order->attempt, job,
+                       .lease = {order, encoded, fleet_witness(vacancy->worker, vacancy->slot)}});
     return turn->now_ms + order->deadline_ms;
 }

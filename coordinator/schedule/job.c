@@ -65,12 +65,14 @@ json_t *witness_encode(const struct witness *witness)
 {
     if (!witness->worker)
         return json_object();
-    return json_pack("{sI ss ss}", "worker", (json_int_t)witness->worker, "host",
-                     witness->host.text, "device", witness->device.text);
+    return json_pack("{sI ss ss ss*}", "worker", (json_int_t)witness->worker, "host",
+                     witness->host.text, "device", witness->device.text, "boot",
+                     *witness->boot.text ? witness->boot.text : NULL);
 }
 
 struct witness witness_decode(const json_t *value)
 {
     return (struct witness){json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
-                            json_doc_digest_at(value, "device")};
+                            json_doc_digest_at(value, "device"),
+                            .boot = json_doc_digest_at(value, "boot")};
 }

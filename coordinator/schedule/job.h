@@ -92,6 +92,7 @@ struct job {
     int64_t package;
     struct digest problem;
     struct digest solution;
+    bool removed; /* Its package is. */
     enum job_state state;
     int faults;
     struct culprits culprits;

@@ -76,9 +76,12 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
     }
     turn_add(turn, (struct decision){DECISION_STORE_RERUN, submission->worker, attempt->id, job,
                                      record, .rerun = {signed_rerun, judgement, cases_ns}});
+
+    struct witness witness = attempt->witness;
+    witness.boot = signed_rerun->rerun.boot;
     *LIST_ADD(&record->history.reruns) =
-        (struct evidence){judgement->verdict, !found->wrong_profile,
-                          .campaign = job->lane->campaign, .witness = attempt->witness};
+        (struct evidence){judgement->verdict, !found->wrong_profile && !job->removed,
+                          .campaign = job->lane->campaign, .witness = witness};
     turn_derive_standing(turn, record, attempt->id, 0);
 }
 

@@ -92,6 +92,8 @@ static const char *outcome_of(const struct job *job, const struct job_record *re
         return next_step_names[step];
     if (record->state->withdrawn)
         return "withdrawn";
+    if (job->removed)
+        return "removed";
     return record->contradicted ? "contradicted" : NULL;
 }
 

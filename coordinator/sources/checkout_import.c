@@ -82,6 +82,9 @@ int checkout_import_upload(struct checkout_import *checkout, const struct packag
                            const struct checkout_group *group, struct error *err)
 {
     AUTO(records_free) struct records records = {0};
+    const struct candidate *rival = NULL;
+    const char *removal;
+    int64_t other_problems = 0;
     bool binds = false;
     struct bound bound;
 
@@ -89,15 +92,24 @@ int checkout_import_upload(struct checkout_import *checkout, const struct packag
         *LIST_ADD(&records) = (*entry)->record;
 
     struct candidate candidate = package_upload_candidate(checkout->catalog, upload, &records);
+    if (package_upload_find_removal(checkout->catalog, &candidate, &removal, err) < 0)
+        return -1;
     EACH (entry, *group) {
         json_auto_t *commits = json_copy(candidate.commits.list);
         struct candidate own = candidate;
 
         own.commits.list = commits;
         recall(&own, &(*entry)->record);
-        if (record_bind(checkout->catalog, &(*entry)->record, &own, &bound, err) < 0)
+        if (record_bind(checkout->catalog, &(*entry)->record, &own, &bound, err) < 0 ||
+            (bound.holds &&
+             record_find_rival(checkout->catalog, &(*entry)->record, own.problem, &rival, err) < 0))
             return -1;
-        if (bound.holds)
+        other_problems += bound.holds && rival;
+        if (bound.holds && removal)
+            checkout_import_refuse(
+                checkout, *entry, UNBOUND_REMOVED,
+                arena_printf(&checkout->catalog->arena, "its package was %s", removal));
+        else if (bound.holds)
             binds = (*entry)->bound = true;
         else
             checkout_import_refuse(checkout, *entry, bound.cause, bound.why_not.text);
@@ -113,6 +125,7 @@ int checkout_import_upload(struct checkout_import *checkout, const struct packag
         return -1;
     checkout->package_count += !*counted;
     checkout->new_packages += is_new;
+    checkout->other_problems += is_new ? other_problems : 0;
     *counted = true;
     return 0;
 }

@@ -35,6 +35,7 @@ struct checkout_import {
     struct memo packages; /* Those that bind. */
     int64_t package_count;
     int64_t new_packages;
+    int64_t other_problems; /* Records that had another, which a new package replaces. */
     LIST(struct skipped_file) skipped;
     struct checkout_remark remark;
 };

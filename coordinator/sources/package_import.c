@@ -68,6 +68,10 @@ static struct added_package *store_package(struct package_import *import,
     struct added_package *package = arena_calloc(&import->catalog->arena, 1, sizeof(*package));
     package->candidate = package_upload_candidate(import->catalog, &upload, records);
     package->candidate.vouched = import->statement != NULL;
+    package->problem_name = upload.problem->name;
+    if (package_upload_find_removal(import->catalog, &package->candidate, &package->removal, err) <
+        0)
+        return NULL;
 
     const int is_new = package_upload_store(import->catalog, &upload, &package->candidate,
                                             import->actor, true, err);
@@ -110,9 +114,12 @@ static int try_record(struct package_import *import, struct added_package *packa
                       const struct record *record, bool dated, struct findings *findings,
                       struct error *err)
 {
+    const struct candidate *replaced = NULL;
     struct bound bound;
 
-    if (record_bind(import->catalog, record, &package->candidate, &bound, err) < 0)
+    if (record_bind(import->catalog, record, &package->candidate, &bound, err) < 0 ||
+        (bound.holds && record_find_rival(import->catalog, record, package->candidate.problem,
+                                          &replaced, err) < 0))
         return -1;
     if (!bound.holds && dated)
         error_wrap(&bound.why_not, "on %s, in the commit %.12s", record->observed_on,
@@ -127,7 +134,8 @@ static int try_record(struct package_import *import, struct added_package *packa
     *LIST_ADD(list) = (struct tried_record){
         record->digest, record->name,
         bound.holds ? binding_names[bound.binding]
-                    : arena_strdup(&import->catalog->arena, bound.why_not.text)};
+                    : arena_strdup(&import->catalog->arena, bound.why_not.text),
+        replaced};
     return 0;
 }
 

@@ -7,7 +7,8 @@
 struct tried_record {
     const char *digest;
     const char *name;
-    const char *outcome; /* Its binding, or why it has none. */
+    const char *outcome;              /* Its binding, or why it has none. */
+    const struct candidate *replaced; /* See record_find_rival(). */
 };
 
 struct tried_records {
@@ -17,7 +18,9 @@ struct tried_records {
 
 struct added_package {
     struct candidate candidate;
+    const char *problem_name;
     bool is_new;
+    const char *removal;     /* See package_upload_find_removal(). */
     const char *task;        /* Its folder, if it came from a checkout's lists. */
     const char *task_commit; /* If it came from the checkout's history. */
     struct tried_records bound;

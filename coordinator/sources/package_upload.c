@@ -81,3 +81,12 @@ int package_upload_store(struct catalog *catalog, const struct package_upload *u
     candidate->edited = rows_flag(rows, 0, "edited");
     return rows_flag(rows, 0, "new");
 }
+
+int package_upload_find_removal(struct catalog *catalog, const struct candidate *candidate,
+                                const char **removal, struct error *err)
+{
+    *removal = NULL;
+    return store_done(store_read(catalog->store, FIRST_VALUE(&catalog->arena, "removal", removal),
+                                 err, SQL_PACKAGE_REMOVAL, P_TEXT(candidate->problem),
+                                 P_TEXT(candidate->solution)));
+}

@@ -27,3 +27,8 @@ struct candidate package_upload_candidate(struct catalog *catalog,
 MUST_CHECK int package_upload_store(struct catalog *catalog, const struct package_upload *upload,
                                     struct candidate *candidate, const char *actor, bool renew,
                                     struct error *err);
+
+/* *removal says who removed these very files, and why; it is NULL unless they are still removed. */
+MUST_CHECK int package_upload_find_removal(struct catalog *catalog,
+                                           const struct candidate *candidate, const char **removal,
+                                           struct error *err);

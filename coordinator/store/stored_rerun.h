@@ -6,7 +6,7 @@
 #include "coordinator/store/states.h"
 
 struct stored_rerun {
-    int64_t id, attempt_id, job_id;
+    int64_t id, attempt_id, job_id, package_id;
     const char *campaign;
     const char *run_digest, *name; /* These and the claim are its record's. */
     double claimed_ns;

@@ -62,7 +62,7 @@ static void read_cancelled(const struct rows *rows, const struct fleet *fleet)
         struct lease *lease = worker ? lease_find(worker, rows_integer(rows, row, "id")) : NULL;
 
         if (lease)
-            lease_mark(lease, ENDING_CANCELLED, "the campaign was cancelled");
+            lease_mark(lease, ENDING_CANCELLED, rows_text(rows, row, "reason"));
     }
 }
 
@@ -158,11 +158,29 @@ static void destroy_record(void *record)
     free(record);
 }
 
+void turn_read_history(const struct rows *rows, size_t row, struct history *history)
+{
+    json_auto_t *reruns = rows_json(rows, row, "history");
+    size_t index;
+    json_t *entry;
+
+    history->reproducible = rows_flag(rows, row, "reproducible");
+    json_array_foreach (reruns, index, entry)
+        *LIST_ADD(&history->reruns) = (struct evidence){
+            .verdict = (enum verdict)text_index(verdict_names, member_text(entry, "verdict")),
+            .valid = json_is_true(member(entry, "valid")),
+            .campaign = member_integer(entry, "campaign"),
+            .witness = {member_integer(entry, "worker"),
+                        digest_from_text(member_text(entry, "host")),
+                        digest_from_text(member_text(entry, "device")),
+                        .boot = digest_from_text(member_text(entry, "boot") ?: "")},
+            .retried = json_is_true(member(entry, "retried")),
+        };
+}
+
 static struct record_state *read_record(const struct rows *rows, size_t row, struct turn *turn)
 {
     const struct digest digest = rows_digest(rows, row, "run_digest");
-    size_t index;
-    json_t *entry;
 
     EACH (job, turn->jobs)
         EACH (held, (*job)->records)
@@ -171,24 +189,13 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
 
     struct record_state *record =
         arena_take_with(&turn->arena, xcalloc(1, sizeof(*record)), destroy_record);
-    json_auto_t *history = rows_json(rows, row, "history");
 
     record->digest = digest;
     record->claimed_ns = rows_number(rows, row, "claimed_ns");
     record->withdrawn = rows_flag(rows, row, "withdrawn");
-    record->history.reproducible = rows_flag(rows, row, "reproducible");
     record->stored.level = (enum level)text_index(level_names, rows_text(rows, row, "level"));
     record->stored.disputed = rows_flag(rows, row, "disputed");
-    json_array_foreach (history, index, entry)
-        *LIST_ADD(&record->history.reruns) = (struct evidence){
-            .verdict = (enum verdict)text_index(verdict_names, member_text(entry, "verdict")),
-            .valid = json_is_true(member(entry, "valid")),
-            .campaign = member_integer(entry, "campaign"),
-            .witness = {member_integer(entry, "worker"),
-                        digest_from_text(member_text(entry, "host")),
-                        digest_from_text(member_text(entry, "device"))},
-            .retried = json_is_true(member(entry, "retried")),
-        };
+    turn_read_history(rows, row, &record->history);
     return record;
 }
 
@@ -221,6 +228,7 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
             .package = rows_integer(rows, row, "package_id"),
             .problem = rows_digest(rows, row, "problem_digest"),
             .solution = rows_digest(rows, row, "solution_digest"),
+            .removed = rows_flag(rows, row, "removed"),
             .state = (enum job_state)text_index(job_state_names, rows_text(rows, row, "state")),
             .faults = (int)rows_integer(rows, row, "faults"),
             .at_head = rows_flag(rows, row, "at_head"),

@@ -38,3 +38,6 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                                const struct heads *wanted, enum scope scope);
 MUST_CHECK int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
                          struct error *err);
+
+/* From a row of the view record_state. The caller frees the list of reruns. */
+void turn_read_history(const struct rows *rows, size_t row, struct history *history);

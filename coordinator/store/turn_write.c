@@ -75,15 +75,16 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
                       ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile));
     }
     buffer_puts(&cases, "]");
-    batch_add_row(
-        writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
-        P_TEXT(verdict_names[judgement->verdict]), P_TEXT(judgement->reason),
-        P_TEXT(run_status_names[rerun->outcome.status]), P_TEXT(binding_names[rerun->binding]),
-        P_TEXT(rerun->slot.name), P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
-        P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
-        P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
-        P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
-        P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL));
+    batch_add_row(writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt),
+                  P_TEXT(rerun->record.text), P_TEXT(verdict_names[judgement->verdict]),
+                  P_TEXT(judgement->reason), P_TEXT(run_status_names[rerun->outcome.status]),
+                  P_TEXT(binding_names[rerun->binding]), P_TEXT(rerun->slot.name),
+                  P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
+                  P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
+                  P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
+                  P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
+                  P_TEXT(rerun->slot.environment.digest.text),
+                  python ? P_JSON(python) : P_TEXT(NULL), P_TEXT(rerun->boot.text));
 }
 
 static void write_standing(struct turn_writer *writer, const struct decision *decision)

@@ -59,6 +59,7 @@ static int gather_settings(const struct arguments *arguments, const char *folder
     options_replace(arguments, "coordinator", &settings->coordinators);
     options_replace(arguments, "coordinator-key", &settings->coordinator_key);
     options_replace(arguments, "device", &settings->devices);
+    options_replace(arguments, "host-id", &settings->host_id);
     options_replace(arguments, "metrics", &settings->metrics);
     options_replace(arguments, "cache-size", &settings->cache_size);
     options_replace_paths(arguments, "data", &settings->data);
@@ -123,6 +124,7 @@ const struct command worker_init_command = {
                         {"coordinator-key", "KEY",
                          "the coordinator's public key; write --coordinator-key='KEY'"},
                         {"name", "N", "the worker's name (default the host's)"},
+                        {"host-id", "ID", "names the machine, where many have one /etc/machine-id"},
                         {"device", "DEVICE",
                          &(DEVICE_KINDS_TEXT
                            ", cuda:N, or auto (the default): every GPU, else host")[2],

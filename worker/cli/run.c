@@ -99,6 +99,8 @@ static int serve(struct service_spec spec, struct loop *loop, struct error *err)
         return -1;
     if (gpu_wait_probe(&wait, &inventory, err) < 0)
         return loop->stop_requests > 0 ? EXIT_DONE : -1;
+    EACH (id, settings->host_id)
+        inventory_name_host(&inventory, *id);
     if (inventory_open_sandbox(&inventory, &settings->sandbox, spec.folder, err) < 0)
         return -1;
     if (spec.work_folder != spec.folder)

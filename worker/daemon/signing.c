@@ -19,6 +19,8 @@ void signing_make_result(const struct worker *worker, const struct order *order,
             .binding = order->records.items[place].binding,
             .fleet = order_salted(&order->salt, ""),
             .host = order_salted(&order->salt, inventory->host),
+            .boot = *inventory->boot ? order_salted(&order->salt, inventory->boot)
+                                     : (struct digest){""},
             .device = order_salted(&order->salt, inventory->slots.items[order->slot].id),
             .slot = resources->slot,
             .health = runner_health(runner, place),

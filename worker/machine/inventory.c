@@ -207,6 +207,24 @@ static void identify_host(struct inventory *inventory)
     else if (gethostname(name, sizeof(name) - 1) < 0 || !*name)
         TEXT_COPY(name, "localhost");
     TEXT_COPY(inventory->host, name);
+
+    AUTO(buffer_free) struct buffer boot = {0};
+    if (file_read("/proc/sys/kernel/random/boot_id", sizeof(inventory->boot) - 1, &boot,
+                  &ignored) == 0)
+        buffer_truncate(&boot, strcspn(boot.data, "\n"));
+    if (text_made_of(buffer_text(&boot), HEX_DIGITS "-"))
+        TEXT_COPY(inventory->boot, boot.data);
+}
+
+void inventory_name_host(struct inventory *inventory, const char *name)
+{
+    TEXT_COPY(inventory->host, name);
+    EACH (slot, inventory->slots) {
+        if (slot->kind != DEVICE_HOST)
+            continue;
+        json_object_set_new(slot->document, "id", json_sprintf("cpu:%s", name));
+        slot->id = json_doc_text(slot->document, "id");
+    }
 }
 
 int inventory_probe(const struct strings *devices, bool only_first, struct inventory *inventory,

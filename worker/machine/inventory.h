@@ -17,6 +17,7 @@ struct inventory {
     json_t *documents;   /* The slots, as a hello lists them. */
     LIST(struct slot_info) slots;
     char host[200];   /* Names the machine, and stays the same. */
+    char boot[40];    /* Names its running kernel, also in a container; or empty. */
     char no_gpu[512]; /* Why there is no GPU, if one was looked for. */
 };
 
@@ -33,6 +34,9 @@ bool inventory_is_device(const char *text); /* One of those, or auto. */
  * frees it either way. */
 MUST_CHECK int inventory_probe(const struct strings *devices, bool only_first,
                                struct inventory *inventory, struct error *err);
+
+/* Gives the machine, and so its CPU, another name than its machine id. */
+void inventory_name_host(struct inventory *inventory, const char *name);
 void inventory_free(struct inventory *inventory);
 
 /* These add to every slot's description. The first two wait, and go in this order. */

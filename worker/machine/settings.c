@@ -13,6 +13,7 @@
 #define LINK_KEY_FILE "link.key"
 #define SIGNING_KEY_FILE "signing.key"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+#define NAME_RULE "1 to 64 letters, digits, dots, dashes and underscores"
 
 enum {
     NAME_BYTES_MAX = 64,
@@ -33,6 +34,7 @@ static const struct setting {
     {"coordinator_key", AT(coordinator_key)},
     {"device", AT(devices), .repeats = true},
     {"python", AT(pythons), .repeats = true},
+    {"host_id", AT(host_id)},
     {"data", AT(data)},
     {"metrics", AT(metrics)},
     {"cache_size", AT(cache_size), .reloads = true},
@@ -165,10 +167,10 @@ int settings_check(struct settings *settings, struct error *err)
 
     const char *name = settings->name.items[0];
     if (!is_name(name))
-        return FAIL(err,
-                    "the name \"%s\" is not 1 to 64 letters, digits, dots, dashes and "
-                    "underscores",
-                    name);
+        return FAIL(err, "the name \"%s\" is not " NAME_RULE, name);
+    EACH (id, settings->host_id)
+        if (!is_name(*id))
+            return FAIL(err, "the host_id \"%s\" is not " NAME_RULE, *id);
     if (!link_key_is_valid(settings->coordinator_key.items[0]))
         return FAIL(err, "the coordinator's key is not 40 characters of Z85");
     EACH (endpoint, settings->coordinators)

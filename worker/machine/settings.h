@@ -17,6 +17,7 @@ struct settings {
     struct strings coordinator_key;
     struct strings devices;
     struct strings pythons; /* NAME=INTERPRETER, in the order of preference. */
+    struct strings host_id;
     struct strings data;
     struct strings metrics;
     struct strings cache_size;

@@ -17,6 +17,7 @@ enum complaint {
     COMPLAINT_ADDRESS,
     COMPLAINT_REJECT,
     COMPLAINT_NONSENSE,
+    COMPLAINT_TWIN,
     COMPLAINT_COUNT
 };
 
@@ -168,6 +169,11 @@ static bool on_message(struct uplink *uplink, struct uplink_socket *from,
             return false;
         on_welcome(uplink, from, message);
         return true;
+    case MESSAGE_ALIVE:
+        if (message->twin && may_complain(uplink, COMPLAINT_TWIN))
+            log_warning("another live worker has the same keys as this one, and the coordinator "
+                        "turns it away; is it a copy of this worker's folder?");
+        return true;
     default:
         return true;
     }
@@ -222,6 +228,7 @@ static void beat(struct uplink *uplink, const struct message *heartbeat)
     hello.version = PROTOCOL_VERSION;
     hello.session = uplink->session.text;
     hello.host = uplink->inventory->host;
+    hello.boot = *uplink->inventory->boot ? uplink->inventory->boot : NULL;
     hello.software = "reprise-worker " REPRISE_VERSION;
     hello.slots = uplink->inventory->documents;
     EACH (line, uplink->lines)

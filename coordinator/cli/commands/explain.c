@@ -24,7 +24,8 @@ static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(id), RERUN_FIELD(attempt_id), RERUN_FIELD(job_id), RERUN_FIELD(campaign),
     RERUN_FIELD(worker), FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(slot),
     RERUN_FIELD(device_name), FIELD_AS("host_hash", stored_rerun, witness.host),
-    FIELD_AS("device_hash", stored_rerun, witness.device),
+    FIELD_AS("boot_hash", stored_rerun, witness.boot), RERUN_FIELD(package_id),
+    RERUN_FIELD(problem_digest), FIELD_AS("device_hash", stored_rerun, witness.device),
     RERUN_FIELD(binding, .names = binding_names), RERUN_FIELD(status),
     RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason), RERUN_FIELD(trials),
     RERUN_FIELD(measured_ns), RERUN_FIELD(low_ns), RERUN_FIELD(high_ns), RERUN_FIELD(counted),
@@ -182,7 +183,7 @@ static json_t *to_json(const struct explanation *found)
     json_t *report = record_summary(record);
 
     /* clang-format off */
-    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? sb so ss? ss? so so so ss ss?}",
+    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? ss? ss? so? sb so ss? ss? so so so ss ss?}",
         "source_digest", record->code.source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
@@ -191,6 +192,9 @@ static json_t *to_json(const struct explanation *found)
         "binding", plan->package ? binding_names[plan->order.binding] : NULL,
         "solution", plan->package ? plan->candidate->name : NULL,
         "solution_digest", plan->package ? plan->candidate->solution : NULL,
+        "package_id", plan->package ? json_integer(plan->package) : NULL,
+        "problem", plan->package ? plan->problem->name : NULL,
+        "problem_digest", plan->package ? plan->candidate->problem : NULL,
         "tolerance", !plan->package || plan->problem->task ? NULL : json_pack("{sf sf sf}",
             "max_atol", plan->tolerance.absolute,
             "max_rtol", plan->tolerance.relative,

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <string.h>
 
 #include "coordinator/cli/cli.h"
@@ -20,14 +21,28 @@ static json_t *tried_json(const struct tried_records *records, const char *key)
     return list;
 }
 
+static json_t *replaced_json(const struct tried_records *records)
+{
+    json_t *list = json_array();
+
+    EACH (record, *records)
+        if (record->replaced)
+            json_array_append_new(list,
+                                  json_pack("{ss ss sI ss}", "record", record->digest, "name",
+                                            record->name, "id", (json_int_t)record->replaced->id,
+                                            "problem", record->replaced->problem));
+    return list;
+}
+
 static json_t *package_json(const struct added_package *package)
 {
     const struct candidate *stored = &package->candidate;
 
     /* clang-format off */
-    return json_pack("{ss ss ss ss sO sb sI sb sb so so ss* ss*}",
+    return json_pack("{ss ss ss ss ss sO sb sI sb sb so so so ss* ss*}",
         "name", stored->name,
         "problem", stored->problem,
+        "problem_name", package->problem_name,
         "solution", stored->solution,
         "source_digest", stored->code.entry_digest,
         "commits", stored->commits.list,
@@ -37,9 +52,33 @@ static json_t *package_json(const struct added_package *package)
         "vouched", stored->vouched,
         "bound", tried_json(&package->bound, "binding"),
         "unbound", tried_json(&package->unbound, "reason"),
+        "replaces", replaced_json(&package->bound),
         "task", package->task,
         "task_commit", package->task_commit);
     /* clang-format on */
+}
+
+/* Once for each package that it takes records from. */
+static void print_replaced(const struct tried_records *bound)
+{
+    json_auto_t *told = json_object();
+
+    EACH (record, *bound) {
+        const struct candidate *old = record->replaced;
+        int64_t count = 0;
+
+        if (!old || json_object_get(told, text_count(old->id).text))
+            continue;
+        json_object_set_new(told, text_count(old->id).text, json_true());
+        EACH (other, *bound)
+            count += other->replaced && other->replaced->id == old->id;
+        command_say("  ",
+                    "It replaces another problem, %s, for %s%s. That one's reruns and queued "
+                    "jobs stand until `reprise package remove %" PRId64 "`.",
+                    digest_short(old->problem).text,
+                    count > 1 ? text_count(count).text : record->name, count > 1 ? " records" : "",
+                    old->id);
+    }
 }
 
 static void print_package(const struct added_package *package, bool has_dated_twin)
@@ -59,6 +98,11 @@ static void print_package(const struct added_package *package, bool has_dated_tw
         command_print(": %s.\n", unbound->count > 0 ? "bound to no record yet"
                                  : has_dated_twin   ? "its records have the task of another date"
                                                     : "no record has its source digest yet");
+    command_print("  It is package %" PRId64 ", with the problem %s (%s).\n", package->candidate.id,
+                  package->problem_name, digest_short(package->candidate.problem).text);
+    if (package->removal)
+        command_say("  ", "The same files were %s. Their reruns stay lapsed.", package->removal);
+    print_replaced(bound);
     for (size_t i = 0; i < unbound->count && i < UNBOUND_SHOWN_MAX; i++)
         command_print("  Not bound to %s: %s\n", unbound->items[i].name, unbound->items[i].outcome);
     if (unbound->count > UNBOUND_SHOWN_MAX)

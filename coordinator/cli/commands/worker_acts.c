@@ -23,13 +23,11 @@ struct worker_change {
     const char *worker;
     enum worker_status state; /* After it. */
     int64_t attempts;         /* Those that the worker held. */
-    int64_t reruns, levels_lowered;
+    int64_t reruns;
 };
 
 static const struct field held_fields[] = TABLE_OF(
     FIELD(worker_change, state, .names = worker_status_names), FIELD(worker_change, attempts));
-static const struct field evidence_fields[] =
-    TABLE_OF(FIELD(worker_change, reruns), FIELD(worker_change, levels_lowered));
 static const struct field owner_fields[] =
     TABLE_OF(FIELD_AS("name", worker_change, worker),
              FIELD(worker_change, state, .names = worker_status_names));
@@ -55,16 +53,14 @@ static bool keeps_link(const struct worker_change *change)
 static void print_consequences(const struct worker_change *change)
 {
     const int64_t reruns = change->reruns;
-    const int64_t lowered = change->levels_lowered;
 
     if (change->attempts > 0)
         command_print(keeps_link(change) ? "It goes on with %s attempt%s.\n"
                                          : "Queued again: %s job%s.\n",
                       text_count(change->attempts).text, text_plural(change->attempts));
     if (reruns > 0 && text_equal(change->act, "revoke"))
-        command_print("No longer counted: %s rerun%s, which lowers %s level%s.\n",
-                      text_count(reruns).text, text_plural(reruns), text_count(lowered).text,
-                      text_plural(lowered));
+        command_print("No longer counted: %s rerun%s.\n", text_count(reruns).text,
+                      text_plural(reruns));
     else if (reruns > 0)
         command_print("Kept: %s rerun%s.\n", text_count(reruns).text, text_plural(reruns));
 }
@@ -74,12 +70,13 @@ static int finish(struct act *act, struct worker_change *change, struct error *e
     if (act_commit(act, err) < 0)
         return -1;
     /* After the commit: counting takes long for a busy worker, and its row is locked until then. */
-    if (!keeps_link(change) &&
-        store_read(act->store, FIRST_ROW(NULL, evidence_fields, change), err, SQL_WORKER_EVIDENCE,
-                   P_TEXT(change->worker), P_INTEGER(act->id)) < 0)
+    if (!keeps_link(change) && store_read(act->store, FIRST_VALUE(NULL, "reruns", &change->reruns),
+                                          err, SQL_WORKER_RERUNS, P_TEXT(change->worker)) < 0)
         return FAIL_WRAP(err, "the act stands, but the worker's reruns cannot be counted");
 
-    json_t *more = keeps_link(change) ? json_object() : fields_to_json(evidence_fields, change);
+    json_t *more = keeps_link(change) ? json_object()
+                                      : json_pack("{sI si}", "reruns", (json_int_t)change->reruns,
+                                                  "levels_lowered", 0);
     json_object_update_new(more, fields_to_json(held_fields, change));
     if (act_print_json_take(act, more))
         return EXIT_DONE;
@@ -87,6 +84,8 @@ static int finish(struct act *act, struct worker_change *change, struct error *e
                   text_equal(change->act, "rotate") ? "has new keys, and " : "",
                   worker_status_names[change->state]);
     print_consequences(change);
+    if (act->levels.records)
+        act_levels_print(&act->levels);
     return EXIT_DONE;
 }
 
@@ -95,7 +94,10 @@ static int change_state(const struct arguments *arguments, const char *name, str
     AUTO(act_close) struct act act = {0};
     struct worker_change change = {name, arguments->operands.items[0]};
 
-    if (act_open(&act, arguments, err) < 0 || hold_worker(&act, &change, err) < 0)
+    if (act_open(&act, arguments, err) < 0 ||
+        (text_equal(name, "revoke") &&
+         act_watch_levels(&act, err, SQL_WORKER_RECORDS, P_TEXT(change.worker)) < 0) ||
+        hold_worker(&act, &change, err) < 0)
         return -1;
     act_record(&act, name, change.worker, NULL);
     batch_add(act.batch, SQL_WORKER_SET_STATE, P_TEXT(change.worker),

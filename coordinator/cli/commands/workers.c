@@ -19,9 +19,10 @@ static const struct field slot_fields[] = TABLE_OF(
     FIELD(listed_slot, locked_sm_mhz), FIELD(listed_slot, locked_memory_mhz));
 
 struct listed_worker {
-    const char *name, *software, *signing_key, *approved_by, *approved_at, *last_seen_at;
+    const char *name, *software, *signing_key, *approved_by, *approved_at, *last_seen_at,
+        *twin_seen_at;
     enum worker_status state;
-    bool online;
+    bool online, has_twin;
     struct strings hardware;
     LIST(struct listed_slot) slots;
 };
@@ -31,7 +32,8 @@ static const struct field worker_fields[] =
              FIELD(listed_worker, online), FIELD(listed_worker, hardware),
              FIELD(listed_worker, software), FIELD(listed_worker, signing_key),
              FIELD(listed_worker, approved_by), FIELD(listed_worker, approved_at),
-             FIELD(listed_worker, last_seen_at), FIELD_OF_LIST(listed_worker, slots, slot_fields));
+             FIELD(listed_worker, last_seen_at), FIELD(listed_worker, has_twin),
+             FIELD(listed_worker, twin_seen_at), FIELD_OF_LIST(listed_worker, slots, slot_fields));
 
 static char *join_texts(const struct strings *list)
 {
@@ -95,6 +97,13 @@ static int run_list(const struct arguments *arguments, struct error *err)
             add_row(&table, worker, slot);
     }
     table_finish(&table);
+    EACH (worker, workers)
+        if (worker->has_twin)
+            command_say(
+                "",
+                "A second live worker has the same keys as %s, and is turned away. Stop one, "
+                "or give each a folder of its own from `reprise-worker init`.",
+                worker->name);
     return EXIT_DONE;
 }
 

@@ -107,7 +107,8 @@ static const char *why_short(const struct campaign_record *row)
     const char *outcome = record_outcome_names[row->outcome];
 
     if (row->outcome == RECORD_REOPENED || row->outcome == RECORD_WITHDRAWN ||
-        row->outcome == RECORD_CONTRADICTED || row->outcome == RECORD_CANCELLED)
+        row->outcome == RECORD_CONTRADICTED || row->outcome == RECORD_REMOVED ||
+        row->outcome == RECORD_CANCELLED)
         return outcome;
     if (row->reruns > 0)
         return verdict_names[row->verdict];

@@ -26,6 +26,7 @@ static const struct {
     [UNBOUND_NO_SOLUTION] = {"no_solution", "check out the revision that the record names"},
     [UNBOUND_NOT_FETCHED] = {"not_fetched",
         "reprise fetch sources --source gpumode-kernelbot, and add the checkout again"},
+    [UNBOUND_REMOVED] = {"removed", "if that was a mistake, add it alone, with --solution FILE"},
 };
 /* clang-format on */
 
@@ -104,7 +105,7 @@ json_t *checkout_view_json(const struct checkout_import *checkout)
         json_object_set_new(counts, problem->name,
                             json_integer((json_int_t)problem->digests.count));
     /* clang-format off */
-    return json_pack("{ss sI so so* sI sI sI sI so so}",
+    return json_pack("{ss sI so so* sI sI sI sI sI so so}",
         "source", checkout->source,
         "left_out", (json_int_t)checkout->left_out,
         "skipped", skipped,
@@ -113,6 +114,7 @@ json_t *checkout_view_json(const struct checkout_import *checkout)
         "bound_records", (json_int_t)bound.records,
         "packages", (json_int_t)checkout->package_count,
         "new_packages", (json_int_t)checkout->new_packages,
+        "other_problems", (json_int_t)checkout->other_problems,
         "bound", counts,
         "unbound", unbound_json(checkout));
     /* clang-format on */
@@ -164,6 +166,7 @@ void checkout_view_print(const struct checkout_import *checkout)
     print_count(
         checkout->left_out,
         "Records left out, since they did not pass, have no source or are of other hardware");
+    print_count(checkout->other_problems, "Records whose problem this replaces with another");
     print_count(checkout->remark.count, checkout->remark.words);
     for (enum unbound cause = 0; cause < UNBOUND_COUNT; cause++)
         print_cause(checkout, cause);

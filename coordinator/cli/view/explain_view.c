@@ -74,8 +74,11 @@ static void print_binding(const struct explanation *found)
 
     say("Source", "%s", plan->record->code.source_digest ?: "no published source");
     if (plan->package)
-        say("Package", "%s (%s), binding: %s", plan->candidate->name,
-            digest_short(plan->candidate->solution).text, binding_names[plan->order.binding]);
+        say("Package", "%s (%s), binding: %s; it is package %" PRId64, plan->candidate->name,
+            digest_short(plan->candidate->solution).text, binding_names[plan->order.binding],
+            plan->package);
+    if (plan->package)
+        say("Problem", "%s (%s)", plan->problem->name, digest_short(plan->candidate->problem).text);
     if (plan->package && !plan->problem->task)
         say("", "%g%% of the elements must lie within %g + %g × the reference",
             100 * plan->tolerance.matched_ratio, plan->tolerance.absolute,
@@ -98,7 +101,9 @@ static void print_lapse(const struct stored_rerun *rerun)
             rerun->profile);
     else
         say("", "%s by %s on %.10s%s%s%s",
-            rerun->lapse == LAPSE_IS_VOIDED ? "voided" : "its worker was revoked",
+            rerun->lapse == LAPSE_IS_VOIDED    ? "voided"
+            : rerun->lapse == LAPSE_IS_REMOVED ? "its package was removed"
+                                               : "its worker was revoked",
             rerun->lapsed_by ?: "an operator", rerun->lapsed_at ?: "?", reason ? ": \"" : "",
             reason ?: "", reason ? "\"" : "");
 }
@@ -120,7 +125,7 @@ static void print_message(const struct stored_rerun *rerun, const char *whole)
             count - MESSAGE_LINES_MAX, rerun->job_id);
 }
 
-static void print_circumstances(const struct explained_rerun *explained)
+static void print_circumstances(const struct explained_rerun *explained, const struct plan *plan)
 {
     const struct stored_rerun *rerun = explained->stored;
     const char *reason = rerun->reason;
@@ -134,6 +139,12 @@ static void print_circumstances(const struct explained_rerun *explained)
     if (rerun->python_name)
         buffer_printf(&text, ", Python environment %s", rerun->python_name);
     say("", "%s, job %" PRId64, text.data, rerun->job_id);
+    if (rerun->package_id != plan->package)
+        say("", "it ran package %" PRId64 ", with %s %s", rerun->package_id,
+            plan->package && !text_equal(rerun->problem_digest, plan->candidate->problem)
+                ? "another problem,"
+                : "the problem",
+            digest_short(rerun->problem_digest).text);
     if (reason)
         say("", "%.*s", (int)strcspn(reason, "\n"), reason);
     else if (rerun->verdict == VERDICT_INCONCLUSIVE)
@@ -145,7 +156,8 @@ static void print_circumstances(const struct explained_rerun *explained)
         print_lapse(rerun);
 }
 
-static void print_rerun(const struct explained_rerun *explained, const struct interval_plot *band)
+static void print_rerun(const struct explained_rerun *explained, const struct plan *plan,
+                        const struct interval_plot *band)
 {
     const struct stored_rerun *rerun = explained->stored;
     /* Each NAN becomes 0. */
@@ -159,7 +171,7 @@ static void print_rerun(const struct explained_rerun *explained, const struct in
     command_print("%-8" PRId64 " %-12s %*s%s %s %s\n", rerun->id, verdict_names[rerun->verdict],
                   9 - (int)text_characters(measured.text), "", measured.text, buffer_text(&drawing),
                   weight_names[explained->weight]);
-    print_circumstances(explained);
+    print_circumstances(explained, plan);
 }
 
 static void print_reruns(const struct explanation *found)
@@ -179,7 +191,7 @@ static void print_reruns(const struct explanation *found)
         command_print("\n%-8s %-12s %9s %s COUNTS AS\n", "RERUN", "VERDICT", "MEASURED",
                       buffer_text(&heading));
     EACH (rerun, found->reruns)
-        print_rerun(rerun, drawn ? &band : NULL);
+        print_rerun(rerun, plan, drawn ? &band : NULL);
 }
 
 static char *describe_difference(const json_t *difference)

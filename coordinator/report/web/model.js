@@ -38,6 +38,7 @@ const OUTCOMES = {
   exhausted: "The campaign gave it all the reruns that it may, and they did not reach the target.",
   withdrawn: "Its source retracted or superseded it.",
   contradicted: "An import showed that the vouched code is not the record's.",
+  removed: "An operator removed its package.",
   abandoned: "Every attempt at its job ended without a result.",
   reopened: "A rerun has stopped counting since the campaign was through with it.",
   blocked: "It could not be run when the campaign was enqueued.",
@@ -56,6 +57,7 @@ const LAPSES = {
   voided: "an operator voided it",
   revoked: "its worker is revoked",
   contradicted: "the vouched code is not the record's",
+  removed: "an operator removed its package",
   wrong_profile: "its profile has proved to be the wrong one for the record",
 };
 

@@ -16,33 +16,7 @@ CREATE FUNCTION catalog_level(has_raw_evidence boolean, has_source boolean) RETU
     LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN has_raw_evidence AND has_source THEN 'reproducible' ELSE 'reported' END;
 
--- level_derive(), for the valid reruns as columns. Null below verified.
-CREATE FUNCTION level_of(verdicts text[], workers bigint[], hosts text[], devices text[]) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = reprise_data, pg_temp AS $$
-    WITH r AS (SELECT verdict_weight(verdict) AS weight, worker, host, device
-                 FROM unnest(verdicts, workers, hosts, devices) AS r (verdict, worker, host, device))
-    SELECT CASE WHEN vetoes > 0 OR refuting > 1 OR confirming <= refuting THEN NULL
-                WHEN EXISTS (SELECT FROM r a, r b
-                              WHERE a.weight = 'confirming' AND b.weight = 'confirming'
-                                AND a.worker <> b.worker AND a.host <> b.host
-                                AND a.device <> b.device) THEN 'replicated'
-                ELSE 'verified' END
-      FROM (SELECT count(*) FILTER (WHERE weight = 'confirming') AS confirming,
-                   count(*) FILTER (WHERE weight = 'refuting') AS refuting,
-                   count(*) FILTER (WHERE weight = 'veto') AS vetoes
-              FROM r) counts
-$$;
-
 -- What follows only uses them.
-
--- As much of a stored level as the valid reruns still uphold. Raising is for the leader.
-CREATE OR REPLACE FUNCTION level_upheld(digest text, stored text) RETURNS text LANGUAGE sql
-    STABLE STRICT SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
-    SELECT CASE level_of(array_agg(verdict), array_agg(worker_id), array_agg(host_hash),
-                         array_agg(device_hash))
-           WHEN 'replicated' THEN stored WHEN 'verified' THEN 'verified' END
-      FROM rerun_fact WHERE run_digest = digest COLLATE "C" AND valid
-$$;
 
 CREATE OR REPLACE FUNCTION is_contested(digest text) RETURNS boolean LANGUAGE sql
     STABLE STRICT SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
@@ -84,27 +58,6 @@ SELECT r.run_digest, r.source, r.status, r.claimed_ns, r.observed_at, r.has_raw_
   LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
  CROSS JOIN LATERAL (SELECT catalog_level(r.has_raw_evidence, i.has_source) AS level) catalog;
-
-CREATE OR REPLACE VIEW record_state AS
-SELECT f.run_digest, f.claimed_ns, f.level = 'reproducible' AS reproducible,
-       EXISTS (SELECT FROM withdrawal) AND EXISTS (
-           SELECT FROM record_alias a JOIN withdrawal w ON w.kernelindex_id = a.alias
-            WHERE a.run_digest = f.run_digest AND a.is_id OFFSET 0) AS withdrawn,
-       coalesce(s.level, f.level) AS level,
-       coalesce(s.disputed, false) AS disputed,
-       (SELECT json_agg(json_build_object(
-                   'verdict', r.verdict, 'valid', r.valid, 'campaign', r.campaign_id,
-                   'worker', r.worker_id, 'host', r.host_hash, 'device', r.device_hash,
-                   'retried', CASE WHEN r.verdict = 'failed' THEN r.id <= (
-                       SELECT c.retried_after FROM campaign_record c
-                        WHERE (c.campaign_id, c.run_digest) = (r.campaign_id, r.run_digest)) END)
-                   ORDER BY r.id)
-          FROM rerun_fact r WHERE r.run_digest = f.run_digest) AS history
-  FROM (SELECT run_digest, claimed_ns,
-               catalog_level(has_raw_evidence, (SELECT has_source FROM implementation
-                                                 WHERE digest = implementation_digest)) AS level
-          FROM record) f
-  LEFT JOIN standing s ON s.run_digest = f.run_digest;
 
 CREATE OR REPLACE VIEW campaign_fact AS
 WITH corrections AS MATERIALIZED (

@@ -57,7 +57,7 @@ SELECT run_digest, name, title, hardware, claimed_ns, count(*) OVER () AS total
  WHERE run_digest = ANY (ARRAY(
        SELECT run_digest FROM record_alias WHERE alias = $1
         UNION SELECT run_digest FROM record
-               WHERE run_digest >= lower($2) AND run_digest < lower($2) || 'g'))
+               WHERE run_digest >= $2 AND run_digest < $2 || 'g'))
  ORDER BY run_digest
  LIMIT 10;
 
@@ -78,7 +78,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
        r.latency_ms, r.observed_at <@ p.other_task
   FROM record r
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
-  LEFT JOIN package p ON p.entry_digest = i.source_digest
+  LEFT JOIN package p ON p.entry_digest = i.source_digest AND p.removal_id IS NULL
   LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
   LEFT JOIN dated_problem d ON d.run_digest = r.run_digest
   LEFT JOIN (SELECT a.run_digest, min(w.reason) AS reason
@@ -100,7 +100,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
 SELECT v.run_digest, p.id, v.vouched_at, p.problem_digest, p.solution_digest, p.solution_name,
        p.symbol, p.tree_digest, p.build_command, p.commits, p.edited, p.entry_digest, p.spec
   FROM vouch v JOIN package p ON p.id = v.package_id
- WHERE $1::text[] = '{}' OR v.run_digest = ANY ($1);
+ WHERE ($1::text[] = '{}' OR v.run_digest = ANY ($1)) AND p.removal_id IS NULL;
 
 -- name: manifests_outline
 -- $1 lists workloads and environments.
@@ -129,11 +129,12 @@ SELECT content FROM blob WHERE digest = $1;
 
 -- name: package_add
 -- With $7, a package that is stored already becomes the newest again. $13 is a range of dates, or null.
-WITH old AS (SELECT id FROM package WHERE problem_digest = $1 AND solution_digest = $2)
+WITH old AS (SELECT id FROM package WHERE problem_digest = $1 AND solution_digest = $2
+                                      AND removal_id IS NULL)
 INSERT INTO package AS p (problem_digest, solution_digest, entry_digest, commits, added_by, edited,
                           symbol, tree_digest, build_command, solution_name, spec, other_task)
 VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10, $11, $12, $13)
-    ON CONFLICT (problem_digest, solution_digest) DO UPDATE
+    ON CONFLICT (problem_digest, solution_digest) WHERE removal_id IS NULL DO UPDATE
    SET added_by = CASE WHEN $7 THEN excluded.added_by ELSE p.added_by END,
        added_at = CASE WHEN $7 THEN now() ELSE p.added_at END,
        edited = p.edited OR excluded.edited,
@@ -141,6 +142,26 @@ VALUES ($1, $2, $3, $4, $5, $6, $8, $9, $10, $11, $12, $13)
        commits = CASE WHEN p.commits @> excluded.commits THEN p.commits
                       ELSE p.commits || excluded.commits END
 RETURNING id, commits, edited, NOT EXISTS (SELECT FROM old) AS new;
+
+-- name: packages_named
+-- By number, by the solution's name, or by $2, the start of either digest, unless that is null.
+-- Removed ones come last.
+SELECT p.id AS package_id, p.solution_name, p.solution_digest, p.problem_digest,
+       a.actor AS removed_by, a.reason AS removal_reason
+  FROM package p LEFT JOIN operator_act a ON a.id = p.removal_id
+ WHERE p.id::text = $1 OR p.solution_name = $1 OR starts_with(p.solution_digest, $2)
+    OR starts_with(p.problem_digest, $2)
+ ORDER BY p.removal_id IS NOT NULL, p.id;
+
+-- name: package_removal
+-- Why the package of the problem $1 and the solution $2 was removed, unless it has been added since.
+SELECT 'removed by ' || a.actor || ' on ' || to_char(a.at, 'YYYY-MM-DD') || ': "' || a.reason || '"'
+           AS removal
+  FROM package p JOIN operator_act a ON a.id = p.removal_id
+ WHERE p.problem_digest = $1 AND p.solution_digest = $2 AND p.removal_id IS NOT NULL
+   AND NOT EXISTS (SELECT FROM package
+                    WHERE problem_digest = $1 AND solution_digest = $2 AND removal_id IS NULL)
+ ORDER BY p.id DESC LIMIT 1;
 
 -- name: dated_problem_set
 INSERT INTO dated_problem AS d VALUES ($1, $2, $3)

@@ -1,25 +1,24 @@
 -- name: record_vouches
 SELECT v.statement, v.vouched_by, v.vouched_at, p.solution_digest
   FROM vouch v JOIN package p ON p.id = v.package_id
- WHERE v.run_digest = $1
+ WHERE v.run_digest = $1 AND p.removal_id IS NULL
  ORDER BY v.id;
 
 -- name: record_reruns
 -- A lapsed rerun comes with the act that ended it.
 SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_index AS slot,
-       r.device_name, f.host_hash, f.device_hash, r.binding, r.status, r.verdict, r.reason,
+       r.device_name, f.host_hash, f.boot_hash, f.device_hash, f.package_id, r.binding, r.status,
+       r.verdict, r.reason,
        r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted, f.valid, f.lapse,
        act.actor AS lapsed_by, act.at AS lapsed_at, act.reason AS lapse_reason, r.stored_at,
        e.spec AS environment, f.python, f.python ->> 'name' AS python_name, f.signing_key,
-       f.envelope, (SELECT profile FROM reprise.jobs WHERE id = f.job_id)
+       f.envelope, (SELECT profile FROM reprise.jobs WHERE id = f.job_id),
+       (SELECT problem_digest FROM package WHERE id = f.package_id)
   FROM reprise.reruns r
   JOIN rerun_fact f USING (id)
   JOIN attempt a ON a.id = f.attempt_id
   JOIN rerun_environment e ON e.digest = f.environment_digest
-  LEFT JOIN operator_act act ON act.id = CASE f.lapse
-       WHEN 'voided' THEN (SELECT act_id FROM rerun_void WHERE rerun_id = r.id)
-       WHEN 'revoked' THEN (SELECT max(o.id) FROM operator_act o
-                             WHERE o.act = 'revoke' AND o.subject = r.worker) END
+  LEFT JOIN operator_act act ON act.id = f.lapse_act_id
  WHERE r.run_digest = $1
  ORDER BY r.id;
 

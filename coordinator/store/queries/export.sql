@@ -34,7 +34,7 @@ SELECT kind, metadata, spec
 SELECT v.run_digest, p.solution_digest, v.statement AS reason, v.vouched_by AS actor,
        v.vouched_at AS at
   FROM vouch v JOIN package p ON p.id = v.package_id
- WHERE v.run_digest IN (SELECT jsonb_array_elements_text($1))
+ WHERE v.run_digest IN (SELECT jsonb_array_elements_text($1)) AND p.removal_id IS NULL
  ORDER BY v.id;
 
 -- name: export_device_names
@@ -63,9 +63,6 @@ SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_
   FROM rerun_fact r
   JOIN campaign c ON c.id = r.campaign_id
   JOIN worker w ON w.id = r.worker_id
-  LEFT JOIN rerun_void v ON v.rerun_id = r.id
-  LEFT JOIN operator_act a ON a.id = coalesce(v.act_id, (
-       SELECT max(id) FROM operator_act WHERE act = 'revoke' AND subject = r.worker))
-       AND r.lapse <> 'wrong_profile'
+  LEFT JOIN operator_act a ON a.id = r.lapse_act_id
  WHERE r.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
  ORDER BY r.id;

@@ -14,7 +14,8 @@ VALUES ($1, $2, $3, $4, $5)
     ON CONFLICT (name) DO UPDATE SET hardware = excluded.hardware;
 
 -- name: workers_list
-SELECT name, state, online, hardware, software, signing_key, approved_by, approved_at, last_seen_at
+SELECT name, state, online, hardware, software, signing_key, approved_by, approved_at, last_seen_at,
+       has_twin, twin_seen_at
   FROM reprise.workers
  ORDER BY name;
 
@@ -22,7 +23,8 @@ SELECT name, state, online, hardware, software, signing_key, approved_by, approv
 SELECT * FROM reprise.slots ORDER BY worker, slot;
 
 -- name: slots_online
-SELECT w.id AS worker_id, w.name AS worker, w.host_hash, s.device_hash, w.device_names, s.info
+SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
+       w.device_names, s.info
   FROM slot s JOIN worker_fact w ON w.id = s.worker_id
  WHERE w.online AND w.state = 'approved' AND s.quarantine_reason IS NULL
  ORDER BY w.name, s.slot_index;

@@ -46,12 +46,20 @@ SELECT a.id, a.job_id, a.worker_id, a.slot_index, a.device_hash, j.faults, p.pro
 SELECT id, name, link_key, signing_key, state, device_names, session, resumes FROM worker_fact;
 
 -- name: leader_cancelled
-SELECT a.id, (SELECT link_key FROM worker WHERE id = a.worker_id)
+-- The live attempts that an operator's act has made needless.
+SELECT a.id, (SELECT link_key FROM worker WHERE id = a.worker_id),
+       'the campaign was cancelled' AS reason
   FROM attempt a
  WHERE a.state <> 'ended' AND EXISTS (SELECT FROM campaign WHERE state = 'cancelled')
    AND (SELECT lane_id FROM job WHERE id = a.job_id) IN (
        SELECT l.id FROM campaign c JOIN lane l ON l.campaign_id = c.id WHERE c.state = 'cancelled'
-       ) IS TRUE;
+       ) IS TRUE
+ UNION ALL
+SELECT a.id, (SELECT link_key FROM worker WHERE id = a.worker_id), 'the package was removed'
+  FROM attempt a
+ WHERE a.state <> 'ended' AND EXISTS (SELECT FROM package WHERE removal_id IS NOT NULL)
+   AND (SELECT removal_id FROM package
+         WHERE id = (SELECT package_id FROM job WHERE id = a.job_id)) IS NOT NULL;
 
 -- name: slots_paused
 -- $1 lists, as {worker, slot, reason, stopping}, all the slots that present workers have paused.
@@ -76,9 +84,13 @@ UPDATE worker SET connected = id IN (TABLE present),
  WHERE CASE WHEN id IN (TABLE present) THEN NOT connected OR last_seen_at < now() - interval '4 s'
             ELSE connected END;
 
+-- name: worker_twin_seen
+UPDATE worker SET twin_seen_at = now() WHERE id = $1;
+
 -- name: worker_joined
 WITH joined AS (
-    UPDATE worker SET host_hash = $2, software = $3, session = $5 WHERE id = $1
+    UPDATE worker SET host_hash = $2, software = $3, session = $5, boot_hash = nullif($6, '')
+     WHERE id = $1
 ), gone AS (
     DELETE FROM slot WHERE worker_id = $1 AND slot_index >= jsonb_array_length($4)
 )

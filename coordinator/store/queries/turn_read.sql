@@ -71,7 +71,8 @@ WITH answered AS (
             LIMIT wanted.jobs) h
 )
 SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.problem_digest,
-       p.solution_digest, j.id IN (SELECT id FROM head) AS at_head,
+       p.solution_digest, p.removal_id IS NOT NULL AS removed,
+       j.id IN (SELECT id FROM head) AS at_head,
        CASE WHEN j.faults > 0 THEN (
             SELECT json_agg(worker_id) FROM attempt
              WHERE job_id = j.id AND outcome IN ('lost', 'overdue', 'fault', 'refused')) END AS culprits,
@@ -86,7 +87,7 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
              WHERE (lane_id, run_digest) = (j.lane_id, r.run_digest)) END AS wrong_profile,
        c.outcome IS NULL AND c.job_id = j.id AS open
   FROM job j
- CROSS JOIN LATERAL (SELECT id, problem_digest, solution_digest FROM package
+ CROSS JOIN LATERAL (SELECT id, problem_digest, solution_digest, removal_id FROM package
                       WHERE id = j.package_id OFFSET 0) p
  CROSS JOIN LATERAL (SELECT * FROM job_record WHERE job_id = j.id ORDER BY run_digest OFFSET 0) r
  CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = r.run_digest OFFSET 0) f

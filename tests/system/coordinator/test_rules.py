@@ -49,13 +49,15 @@ def test_a_levels_thresholds(site):
     def rerun():
         verdict = draw.choice([*weights, *["match"] * 8])
         hashes = {part: sha256(bytes([draw.randrange(2)])) for part in ("host", "device")}
+        if draw.randrange(3):
+            hashes["boot"] = sha256(bytes([draw.randrange(2)]))
         return {"verdict": verdict, "worker": draw.randint(1, 2), **hashes}
 
     questions = [{"reruns": [rerun() for _ in range(draw.randrange(8))]} for _ in range(2000)]
     level = """(SELECT level_of(array_agg(verdict), array_agg(worker),
-                                array_agg(host), array_agg(device))
+                                array_agg(host), array_agg(boot), array_agg(device))
                   FROM jsonb_to_recordset(q -> 'reruns')
-                       AS r (verdict text, worker bigint, host text, device text))"""
+                       AS r (verdict text, worker bigint, host text, boot text, device text))"""
     outcomes = {None, "verified", "replicated"}
     assert_agree(questions, ask_c("level", questions), ask_sql(site, level, questions), outcomes)
 

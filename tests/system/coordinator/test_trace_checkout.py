@@ -76,6 +76,10 @@ def test_checkout_binds_what_it_can_and_says_why_not_the_rest(site, root, worklo
     assert "Bound 2 of 6 records" in again and "(0 new)" in again and "git lfs pull" in again
     assert site.sql("SELECT * FROM reprise_data.package ORDER BY id") == stored
 
+    site.cli("package", "remove", "mine_good", "--reason", "it deletes files")
+    assert unbound(site.json("package", "add", root))["removed"] == 1
+    assert site.json("plan")["runnable"] == 1
+
 
 def test_solutions_are_found_up_to_eight_levels_down(site, root):
     for name, folders in {"near": 7, "far": 8}.items():

@@ -1,5 +1,6 @@
 """What a release has stored opens whole. tests/releases/README.md says what the data holds."""
 
+import base64
 import hashlib
 import json
 import subprocess
@@ -203,3 +204,15 @@ def test_stored_package_opens_in_an_encoding_that_is_no_longer_added(site, tmp_p
     assert site.json("explain", "record")["runnable"]
     (folder / "definition.json").write_bytes(files["definition.json"])
     assert "UTF-8" in site.cli("package", "add", folder, status=1).stderr
+
+
+def test_migration_reads_the_boot_that_an_upgraded_worker_has_signed(restored):
+    payload = base64.b64encode(json.dumps({"predicate": {"boot": sha256(b"boot")}}).encode())
+    envelopes = [json.dumps({"payload": payload.decode()}).encode(), b"\xff damaged"]
+    restored.sql("ALTER TABLE reprise_data.rerun DISABLE TRIGGER append_only")
+    for rerun, envelope in enumerate(envelopes, 1):
+        restored.sql("UPDATE reprise_data.rerun SET envelope = %s WHERE id = %s", envelope, rerun)
+    restored.cli("migrate")
+
+    boots = restored.sql("SELECT id, boot_hash FROM reprise_data.rerun WHERE boot_hash IS NOT NULL")
+    assert boots == [(1, sha256(b"boot"))]

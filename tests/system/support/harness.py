@@ -70,7 +70,7 @@ class Daemon:
         """Under the sanitizers, a clean exit also means that nothing leaked."""
         if self.process.returncode is None:
             self.process.send_signal(signal.SIGCONT)
-            if Path(self.process.args[0]).name == "reprise-worker":
+            if any(Path(word).name == "reprise-worker" for word in self.process.args):
                 self.process.send_signal(signal.SIGINT)  # One signal alone only drains it.
             self.process.terminate()
             assert self.process.wait(DEADLINE_S) == 0, self.log.read_text()
@@ -138,8 +138,8 @@ class Site:
             self.cli("workers", "approve", "-", input=identity)
         return self.start("reprise-worker", "run", "--dir", self.folder / name, "--metrics", "off")
 
-    def pose(self, name, *slots, host=None, hardware=None, join=True):
-        worker = PosingWorker(name, self.endpoint, self.key, list(slots), host=host)
+    def pose(self, name, *slots, host=None, boot=None, hardware=None, join=True):
+        worker = PosingWorker(name, self.endpoint, self.key, list(slots), host=host, boot=boot)
         self.posers.append(worker)
         extra = ["--hardware", hardware] if hardware else []
         self.cli("workers", "approve", "-", *extra, input=json.dumps(worker.identity()))

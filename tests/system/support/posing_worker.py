@@ -86,12 +86,13 @@ def conceal(statement):
 
 
 class PosingWorker:
-    def __init__(self, name, endpoint, server_key, slots, *, host=None):
+    def __init__(self, name, endpoint, server_key, slots, *, host=None, boot=None):
         self.name = name
         self.endpoint = endpoint
         self.server_key = server_key.encode() if isinstance(server_key, str) else server_key
         self.slots = [{**slot, "index": index} for index, slot in enumerate(slots)]
         self.host = host or secrets.token_hex(16)
+        self.boot = boot  # A worker of the first release tells none.
         self.paused = []
         self._socket = None
         self.make_keys()
@@ -210,6 +211,8 @@ class PosingWorker:
             "finished_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             "status": "passed",
         }
+        if self.boot:
+            predicate["boot"] = digest_of(f"{order['salt']}:{self.boot}".encode())
         if overrides.get("status", "passed") == "passed":
             samples = order["profile"]["samples"]
             predicate["cases"] = [
@@ -269,6 +272,7 @@ class PosingWorker:
     def _hello(self):
         self._state = "greeting"
         hello = {"version": 1, "session": self.session, "host": self.host, "slots": self.slots}
+        hello |= {"boot": self.boot} if self.boot else {}
         self.send("hello", **{**hello, "attempts": sorted(self.held), **self._overrides})
         self._asked_at = time.monotonic()
 

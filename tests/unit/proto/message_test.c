@@ -17,7 +17,7 @@ static const struct example {
     const char *data;
 } examples[MESSAGE_UNKNOWN] = {
     {"{'type': 'hello', 'left_ms': 5, 'stopping': false,"
-     " 'version': 1, 'session': 's', 'host': 'h', 'software': 'é',"
+     " 'version': 1, 'session': 's', 'host': 'h', 'boot': 'b', 'software': 'é',"
      " 'slots': [{'index': 0, 'clocks': null, 'x': [-1, 0.5, true]}], 'attempts': [3]}"},
     {"{'type': 'heartbeat', 'left_ms': 5, 'stopping': true,"
      " 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r']}"},
@@ -31,7 +31,7 @@ static const struct example {
     {"{'type': 'welcome', 'version': 1, 'name': 'n', 'heartbeat_ms': 2, 'lease_ms': 3}"},
     {"{'type': 'reject', 'reason': 'r'}"},
     {"{'type': 'rejoin'}"},
-    {"{'type': 'alive', 'resumes': 2}"},
+    {"{'type': 'alive', 'resumes': 2, 'twin': true}"},
     {"{'type': 'job', 'order': {'attempt': 1, 'records': []}}"},
     {"{'type': 'blob', 'digest': " DIGEST ", 'offset': 1, 'total': 2}", "x"},
     {"{'type': 'cancel', 'attempt': 1, 'reason': 'r'}"},
