@@ -1,6 +1,6 @@
 # The daemon loads neither CUDA nor kernel code: only reprise-trial does.
-reprise_library(worker cli compile daemon doctor health installed machine runner sandbox storage
-                support uplink)
+reprise_library(worker cli compile control daemon doctor health installed machine runner sandbox
+                storage support uplink)
 target_sources(worker PRIVATE sandbox/warden/usage.c trial/trial_event_read.c)
 target_link_libraries(worker PUBLIC proto)
 
@@ -12,8 +12,10 @@ if(NOT DLPACK_HEADER)
 endif()
 reprise_embed(worker kernel_headers native/include/reprise/kernel.h ${DLPACK_HEADER})
 
-file(GLOB doctor_package CONFIGURE_DEPENDS doctor/package/*)
-reprise_embed(worker doctor_package ${doctor_package})
+foreach(format native python)
+    file(GLOB control CONFIGURE_DEPENDS control/${format}/*.*)
+    reprise_embed(worker control_${format} ${control})
+endforeach()
 
 add_executable(reprise-worker cli/main.c)
 target_link_libraries(reprise-worker worker)

@@ -30,4 +30,5 @@ standin_library(standin_nvml nvidia-ml 1 ${nvml_sources})
 target_link_libraries(standin_nvml PRIVATE standin_cuda)
 
 configure_file(nvcc.in ${folder}/nvcc @ONLY)
+configure_file(negate.c ${folder}/negate.c COPYONLY)
 add_custom_target(standin DEPENDS standin_cuda standin_cupti standin_nvml)

@@ -19,3 +19,14 @@ static uint64_t test_double(void **parameters)
     return span_ns;
 }
 STANDIN_KERNEL(test_double, sizeof(void *), sizeof(void *), sizeof(uint64_t), sizeof(uint64_t))
+
+/* The kernel of negate.c beside this file. */
+static uint64_t negate(void **parameters)
+{
+    const float sign = standin_number("wrong_negate", 0) ? 1 : -1;
+
+    for (int64_t i = 0; i < *(int64_t *)parameters[2]; i++)
+        (*(float **)parameters[1])[i] = sign * (*(float **)parameters[0])[i];
+    return 3000;
+}
+STANDIN_KERNEL(negate, sizeof(void *), sizeof(void *), sizeof(int64_t))

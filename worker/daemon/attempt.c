@@ -17,8 +17,9 @@ enum attempt_state {
     ATTEMPT_WAITING,   /* For its turn to be built. */
     ATTEMPT_PREPARING, /* It is being built, or waits for the device. */
     ATTEMPT_RUNNING,
-    ATTEMPT_FINISHED, /* For the rest of this turn, until it is signed. */
-    ATTEMPT_ENDED,    /* Its runner may still be waiting for a killed child. */
+    ATTEMPT_CONTROLLING, /* It has failed, and a control is to show that the machine has not. */
+    ATTEMPT_FINISHED,    /* For the rest of this turn, until it is signed. */
+    ATTEMPT_ENDED,       /* Its runner may still be waiting for a killed child. */
 };
 
 struct attempt {
@@ -35,6 +36,8 @@ struct attempt {
     struct solution *solution;
     struct job_resources resources;
     struct runner *runner;
+    bool built;
+    struct control *control;
     bool hung;
     int64_t doubt_until_ms;
 };
@@ -60,6 +63,8 @@ static void end(struct attempt *attempt, enum attempt_ending ending)
     attempt->worker->endings[ending]++;
     if (attempt->runner)
         runner_stop(attempt->runner);
+    if (attempt->control)
+        control_stop(attempt->control);
 }
 
 static void release(struct attempt *attempt, bool fault, const char *reason)
@@ -107,6 +112,8 @@ struct attempt *attempt_new(struct worker *worker, json_t *order)
 /* Frees all that only running needs. */
 static void clear_away(struct attempt *attempt)
 {
+    control_destroy(attempt->control);
+    attempt->control = NULL;
     runner_destroy(attempt->runner);
     job_resources_free(&attempt->resources);
     problem_destroy(attempt->problem);
@@ -134,6 +141,7 @@ static void report(void *context, const struct progress *progress)
 
     if (progress->phase == PHASE_STARTED || progress->phase == PHASE_TRIAL)
         slot_state_set_busy(slot_state_of(attempt), progress->phase == PHASE_STARTED);
+    attempt->built |= progress->phase == PHASE_BUILT;
     attempt_reporter_progress(&attempt->reporter, progress);
 }
 
@@ -193,7 +201,7 @@ static bool is_its_turn(const struct attempt *attempt)
 {
     const struct slot_state *slot = slot_state_of(attempt);
 
-    return slot->in_line == 0 && !slot->user && !slot->quarantine.check;
+    return slot->in_line == 0 && slot_state_is_free(slot);
 }
 
 static void take_device(struct attempt *attempt)
@@ -331,22 +339,27 @@ static void on_hung(struct attempt *attempt)
         release(attempt, true, slot_state_of(attempt)->quarantine.reason);
 }
 
-/* No signal makes an output wrong. */
-static bool may_come_of_a_signal(enum run_status status)
+/* Neither a signal nor a missing tool makes an output wrong. */
+static size_t count_failures(const struct attempt *attempt)
 {
-    return status == RUN_COMPILE_ERROR || status == RUN_RUNTIME_ERROR || status == RUN_TIMEOUT ||
-           status == RUN_INVALID_REFERENCE;
+    size_t count = 0;
+
+    for (size_t i = 0; i < attempt->order.records.count; i++) {
+        const enum run_status status =
+            outcomes_outcome(runner_outcomes(attempt->runner), i)->status;
+
+        count += status == RUN_COMPILE_ERROR || status == RUN_RUNTIME_ERROR ||
+                 status == RUN_TIMEOUT || status == RUN_INVALID_REFERENCE;
+    }
+    return count;
 }
 
 static bool went_wrong(const struct attempt *attempt, enum runner_state state)
 {
     AUTO(buffer_free) struct buffer disturbance = {0};
 
-    if (state != RUNNER_DONE)
+    if (state != RUNNER_DONE || count_failures(attempt) > 0)
         return true;
-    for (size_t i = 0; i < attempt->order.records.count; i++)
-        if (may_come_of_a_signal(outcomes_outcome(runner_outcomes(attempt->runner), i)->status))
-            return true;
     runner_find_trouble(attempt->runner, &disturbance);
     return disturbance.size > 0;
 }
@@ -368,6 +381,71 @@ static bool is_in_doubt(struct attempt *attempt, enum runner_state state, struct
     return clock_ms() < attempt->doubt_until_ms;
 }
 
+/* A record that has not failed shows as much as a control would, and after a hardware fault the
+ * rerun blames nobody. */
+static bool needs_control(const struct attempt *attempt)
+{
+    return attempt->state == ATTEMPT_FINISHED &&
+           count_failures(attempt) == attempt->order.records.count &&
+           !*runner_health(attempt->runner, 0).hardware_fault;
+}
+
+static void start_control(struct attempt *attempt)
+{
+    const struct worker *worker = attempt->worker;
+    const struct control_spec spec = {
+        .inventory = worker->inventory,
+        .slot = attempt->order.slot,
+        .cores = &worker->cores->of_slot[attempt->order.slot],
+        .python = attempt->resources.python,
+        .cache_folder = worker->cache_folder,
+        .scratch_folder = worker->scratch_folder,
+        .packages = known_good_choose(attempt->problem, attempt->solution, slot_of(attempt)->kind,
+                                      attempt->built),
+    };
+
+    attempt->control =
+        control_start(&spec, quarantine_recent_check(&slot_state_of(attempt)->quarantine));
+    attempt->state = ATTEMPT_CONTROLLING;
+}
+
+/* It is held against the job only if its trial has left the slot like this before. */
+static void on_failed_control(struct attempt *attempt)
+{
+    struct slot_state *slot = slot_state_of(attempt);
+    const bool again = attempt->built && digest_equal(&slot->suspect, &attempt->order.solution);
+
+    if (disk_look(&attempt->worker->disk)) {
+        release(attempt, false, attempt->worker->disk.trouble.text);
+        return;
+    }
+    slot->suspect = attempt->order.solution;
+    outage_begin(&slot->outage, attempt->control);
+    release(attempt, again, control_failure(attempt->control));
+}
+
+static void follow_control(struct attempt *attempt, struct loop *loop)
+{
+    const enum control_state state = control_advance(attempt->control, loop);
+
+    if (!attempt->hung && control_is_hung(attempt->control))
+        on_hung(attempt);
+    if (state == CONTROL_BUSY) {
+        /* Without a spare core, a build would disturb the next trial. */
+        if (!control_uses_device(attempt->control) &&
+            cores_are_apart(attempt->worker->cores, attempt->order.slot))
+            leave_device(attempt, loop);
+        return;
+    }
+    if (attempt->state == ATTEMPT_CONTROLLING && state == CONTROL_PASSED)
+        attempt->state = ATTEMPT_FINISHED;
+    else if (attempt->state == ATTEMPT_CONTROLLING)
+        on_failed_control(attempt);
+    control_destroy(attempt->control);
+    attempt->control = NULL;
+    leave_device(attempt, loop);
+}
+
 static void follow_runner(struct attempt *attempt, struct loop *loop)
 {
     enum runner_state state = runner_advance(attempt->runner, loop);
@@ -378,13 +456,18 @@ static void follow_runner(struct attempt *attempt, struct loop *loop)
         runner_grant(attempt->runner, quarantine_recent_check(&slot_state_of(attempt)->quarantine));
         state = runner_advance(attempt->runner, loop);
     }
+    if (attempt->control)
+        return;
     if (!attempt->hung && runner_is_hung(attempt->runner))
         on_hung(attempt);
     if (state == RUNNER_BUSY || is_in_doubt(attempt, state, loop))
         return;
     if (attempt->state != ATTEMPT_ENDED)
         on_runner_end(attempt, state);
-    leave_device(attempt, loop);
+    if (needs_control(attempt))
+        start_control(attempt);
+    else
+        leave_device(attempt, loop);
 }
 
 /* Another slot may run what this one only holds. */
@@ -408,10 +491,11 @@ void attempt_advance(struct attempt *attempt, struct loop *loop)
         prepare(attempt);
     if (attempt->runner)
         follow_runner(attempt, loop);
-    if (attempt->state < ATTEMPT_FINISHED) {
-        slot_state_of(attempt)->in_line++;
+    if (attempt->control)
+        follow_control(attempt, loop);
+    slot_state_of(attempt)->in_line += attempt->state < ATTEMPT_CONTROLLING;
+    if (attempt->state < ATTEMPT_FINISHED)
         loop_wake_at(loop, attempt->deadline_ms);
-    }
 }
 
 void attempt_settle(struct attempt *attempt, struct loop *loop)
@@ -424,7 +508,7 @@ void attempt_settle(struct attempt *attempt, struct loop *loop)
         /* An operator who resumes the slot has given up on its hung process. */
         const bool given_up = attempt->hung && !slot_state_of(attempt)->quarantine.hung;
 
-        if (runner_has_children(attempt->runner) && !given_up)
+        if ((attempt->control || runner_has_children(attempt->runner)) && !given_up)
             return;
         leave_device(attempt, loop);
         transcript_close(&attempt->reporter.log);

@@ -43,8 +43,10 @@ int worker_open(struct worker *worker, const char *folder, const char *work_fold
 
 void worker_close(struct worker *worker)
 {
-    for (size_t i = 0; i < SLOTS_MAX; i++)
+    for (size_t i = 0; i < SLOTS_MAX; i++) {
+        outage_free(&worker->slots[i].outage);
         quarantine_close(&worker->slots[i].quarantine);
+    }
     disk_close(&worker->disk);
     data_folder_destroy(worker->data);
     uplink_destroy(worker->uplink);
@@ -71,7 +73,10 @@ void worker_advance(struct worker *worker, struct loop *loop)
     for (size_t i = 0; i < worker->inventory->slots.count; i++) {
         struct slot_state *slot = &worker->slots[i];
 
-        quarantine_advance(&slot->quarantine, !slot->user && !worker->stopping, loop);
+        quarantine_advance(&slot->quarantine, slot_state_is_free(slot) && !worker->stopping, loop);
+        outage_advance(&slot->outage,
+                       slot_state_is_free(slot) && !slot->quarantine.reason && !worker->stopping,
+                       loop);
     }
     follow_data(worker, loop);
     disk_advance(&worker->disk, loop);
@@ -87,6 +92,8 @@ const char *worker_why_paused(const struct worker *worker, int index)
         return INVENTORY_LOCK_UNKNOWN;
     if (*worker->disk.trouble.text)
         return worker->disk.trouble.text;
+    if (slot->outage.reason)
+        return slot->outage.reason;
     if (clock_ms() < slot->paused_until_ms)
         return slot->fault.text;
     return worker->stopping ? "the worker is stopping" : NULL;
@@ -106,11 +113,18 @@ void worker_on_resumes(struct worker *worker, int64_t resumes)
     for (size_t i = 0; i < worker->inventory->slots.count; i++) {
         struct slot_state *slot = &worker->slots[i];
 
-        if (worker->resumes >= 0 && resumes > worker->resumes)
+        if (worker->resumes >= 0 && resumes > worker->resumes) {
             slot->paused_until_ms = 0;
+            outage_end(&slot->outage, "an operator resumed it");
+        }
         quarantine_on_resumes(&slot->quarantine, resumes);
     }
     worker->resumes = resumes;
+}
+
+bool slot_state_is_free(const struct slot_state *slot)
+{
+    return !slot->user && !slot->quarantine.check && !slot->outage.control;
 }
 
 void slot_state_set_busy(struct slot_state *slot, bool busy)

@@ -1,6 +1,7 @@
 /* What a worker's attempts share: its slots, its spool and its link. */
 #pragma once
 
+#include "worker/control/outage.h"
 #include "worker/health/quarantine.h"
 #include "worker/machine/cores.h"
 #include "worker/storage/data_folder.h"
@@ -19,7 +20,9 @@ struct slot_state {
     const struct attempt *user; /* Who has the device, or NULL. */
     size_t in_line;             /* Its attempts that have not ended, as counted in this turn. */
     struct quarantine quarantine;
-    struct error fault; /* The machine's last one, for which the slot is paused a while. */
+    struct outage outage;
+    struct digest suspect; /* The solution after whose trial a control last failed. */
+    struct error fault;    /* The machine's last one, for which the slot is paused a while. */
     int64_t paused_until_ms;
 
     int64_t trials;
@@ -52,7 +55,7 @@ MUST_CHECK int worker_open(struct worker *worker, const char *folder, const char
                            struct error *err);
 void worker_close(struct worker *worker);
 
-/* Calibrates idle slots, and looks after the data folder and the disk. */
+/* Calibrates idle slots, tries paused ones, and looks after the data folder and the disk. */
 void worker_advance(struct worker *worker, struct loop *loop);
 
 /* Why the slot takes no job now, or NULL. */
@@ -64,5 +67,6 @@ void worker_on_fault(struct worker *worker, int index, const char *fault);
 /* Takes the count of the operator's resumes, whose growth lifts quarantines and such pauses. */
 void worker_on_resumes(struct worker *worker, int64_t resumes);
 
+bool slot_state_is_free(const struct slot_state *slot); /* Nothing has its device. */
 void slot_state_set_busy(struct slot_state *slot, bool busy);
 int64_t slot_state_busy_ms(const struct slot_state *slot);

@@ -1,7 +1,7 @@
-/* Takes the package in package/ through the builds and trials that a job goes through. */
+/* Takes a known good package through the builds and trials that a job goes through. */
 #include "common/base/clock.h"
 #include "common/base/file.h"
-#include "embedded/doctor_package.h"
+#include "worker/control/known_good.h"
 #include "worker/doctor/doctor.h"
 #include "worker/machine/cores.h"
 #include "worker/runner/runner.h"
@@ -10,18 +10,6 @@ enum {
     KERNEL_TIMEOUT_MS = 60000,
     STOP_WAIT_MS = 2000
 };
-
-static int unpack(const char *folder, struct package_folder *package, struct error *err)
-{
-    for (size_t i = 0; i < COUNT_OF(embedded_doctor_package); i++) {
-        const struct embedded *file = &embedded_doctor_package[i];
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, file->name);
-
-        if (file_write(path, file->data, file->size, err) < 0)
-            return -1;
-    }
-    return package_folder_read(folder, NULL, package, err);
-}
 
 static void ignore_progress(void *context, const struct progress *progress)
 {
@@ -74,12 +62,9 @@ static int run_in(const char *folder, const struct doctor_bench *bench,
     AUTO(transcript_free) struct transcript log = {0};
     struct profile profile;
 
-    if (file_make_folder(folder, 0700, err) < 0 || unpack(folder, &package, err) < 0 ||
-        profile_find(bench->shipped, profile_own_name(slot->kind), &profile, err) < 0)
-        return -1;
-
-    const int chosen = package_folder_choose(&package, slot->kind, err);
-    if (chosen < 0)
+    const struct solution *solution =
+        known_good_read(KNOWN_GOOD_NATIVE, slot->kind, folder, &package, err);
+    if (!solution || profile_find(bench->shipped, profile_own_name(slot->kind), &profile, err) < 0)
         return -1;
 
     AUTO(cores_free) struct cores cores = {0};
@@ -88,7 +73,7 @@ static int run_in(const char *folder, const struct doctor_bench *bench,
 
     const struct preparation_spec prepared = {
         .problem = package.problem,
-        .solution = package.solutions.items[chosen],
+        .solution = solution,
         .profile = &profile,
         .slot = slot,
         .toolchains = bench->toolchains,

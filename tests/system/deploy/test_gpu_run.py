@@ -277,7 +277,8 @@ def test_peers_pass_tensors_as_the_header_lays_them_out(tmp_path):
         "tests/gpu/clocks.cu",
         "tests/gpu/spin/spin.cu",
         "tests/gpu/scale/scale.cu",
-        "worker/doctor/package/negate.cu",
+        "worker/control/native/negate.cu",
+        "worker/control/python/kernel.cu",
     ],
 )
 def test_cuda_kernels_compile(tmp_path, source):

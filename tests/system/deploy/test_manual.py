@@ -17,7 +17,8 @@ NOT_SOURCE = (
     "tests/fuzz/corpus",
     "tests/gpu/*",
     "tests/system/support/machine",
-    "worker/doctor/package",
+    "worker/control/native",
+    "worker/control/python",
     "worker/native/include",
 )
 

@@ -107,6 +107,41 @@ def test_a_job_waits_for_its_input_file_and_gets_the_environment_that_it_needs(s
     assert slot["inputs"] == [digest_of(tensor_file(7.5)).removeprefix("sha256:")[:16]]
 
 
+def test_a_broken_environment_pauses_the_slot_and_fails_no_record(site, tmp_path):
+    kernel = solution("def run(x): return 2 * x")
+    source = json.loads(kernel["solution.json"])["sources"][0]["content"]
+    product = json.loads(site.init_worker("real"))["hardware"][0]
+    hardware = {"vendor": "cpu", "product": product, "architecture": "x86_64"}
+    harness = ("Reprise", "reprise-host-v1")
+    site.publish(bundle("record", sizes=(8,), source=source, hardware=hardware, harness=harness))
+    lines = [{"axes": {"n": 8}, "inputs": {"x": {"type": "random"}}}]
+    package = write(tmp_path / "package", definition(lines=lines), kernel)
+    site.cli("package", "add", package, "--for", "record", "--vouch", "the test's own")
+    python = make_environment(tmp_path / "env", "3.5.1")
+    # As when PyTorch cannot load a library that it needs only for some operators.
+    breaking = """import sys
+if "hold" in sys.orig_argv:
+    import torch
+    def broken(*_):
+        raise OSError("libkernels.so: cannot open shared object file")
+    torch.Tensor.__rmul__ = torch.neg = broken
+"""
+    packages = next(python.parents[1].glob("lib/*/site-packages"))
+    write(packages, {"sitecustomize.py": breaking})
+    identity = run(
+        "reprise-worker", "init", "--dir", site.folder / "real", f"--python=env={python}"
+    )
+    site.cli("workers", "approve", "-", input=identity.stdout)
+    site.start_coordinator()
+    site.start("reprise-worker", "run", "--dir", site.folder / "real", "--metrics", "off")
+    site.cli("enqueue", "c")
+
+    query = "SELECT reason FROM reprise.slots WHERE state = 'quarantined'"
+    (reason,) = wait_for(lambda: site.column(query), "the pause")
+    assert "negate-pytorch does not run with the Python environment env" in reason
+    assert site.sql("SELECT * FROM reprise.reruns") == []
+
+
 def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path):
     prying = """
         import glob, os, pathlib

@@ -14,33 +14,6 @@ PROFILES = json.loads((ROOT / "common/profile/profiles.json").read_text())
 LOCKED = {profile["name"] for profile in PROFILES if "clocks" in profile}
 FREE = {profile["name"] for profile in PROFILES if profile["device"] == "cuda"} - LOCKED
 
-# The stand-ins cannot serve the CUDA runtime, so their nvcc is given this for negate.cu.
-NEGATE = """
-#include <cuda.h>
-#include <reprise/kernel.h>
-#include "tests/standin/standin.h"
-
-static uint64_t negate(void **parameters)
-{
-    for (int64_t i = 0; i < *(int64_t *)parameters[2]; i++)
-        (*(float **)parameters[1])[i] = SIGN (*(float **)parameters[0])[i];
-    return 3000;
-}
-STANDIN_KERNEL(negate, 8, 8, 8)
-
-REPRISE_KERNEL int run(const DLTensor *inputs, const DLTensor *outputs, void *stream)
-{
-    static CUfunction function;
-    CUmodule module;
-    void *parameters[] = {(void *)&inputs->data, (void *)&outputs->data, inputs->shape};
-
-    if (!function && (cuModuleLoadData(&module, ".entry negate") ||
-                      cuModuleGetFunction(&function, module, "negate")))
-        return 1;
-    return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
-}
-"""
-
 
 def replace(path, script):
     path.unlink(missing_ok=True)
@@ -48,19 +21,9 @@ def replace(path, script):
     path.chmod(0o755)
 
 
-def use_kernel(standin, sign):
-    source = standin.folder / "negate.c"
-    source.write_text(NEGATE.replace("SIGN", sign))
-    swap = (
-        f'for word; do shift; [ "$word" = negate.cu ] && word={source}; set -- "$@" "$word"; done'
-    )
-    replace(standin.folder / "nvcc", f'{swap}\nexec {BUILT}/nvcc "$@" -I{ROOT} -lcuda')
-
-
 @pytest.fixture
 def gpus(standin, monkeypatch):
     monkeypatch.setenv("REPRISE_SANDBOX_SHOW", f"{ROOT}:{BUILT}")
-    use_kernel(standin, "-")
     standin.configure(name="NVIDIA B200")
     return standin
 
@@ -239,7 +202,7 @@ def test_all_that_is_missing_is_told_at_once(gpus):
 
 
 def test_gpu_that_computes_wrongly_verifies_nothing(gpus):
-    use_kernel(gpus, "+")
+    gpus.configure(wrong_negate=1)
 
     gpu = doctor()["cuda:0"]
 

@@ -1,4 +1,8 @@
+/* It includes what most kernels do, so that it shows whether those are installed. */
+#include <math.h>
 #include <reprise/kernel.h>
+#include <stdlib.h>
+#include <string.h>
 
 REPRISE_KERNEL int run(const DLTensor *inputs, const DLTensor *outputs, void *stream)
 {

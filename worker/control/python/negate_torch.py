@@ -1,0 +1,5 @@
+import torch
+
+
+def run(values, negated):
+    torch.neg(values, out=negated)
