@@ -7,7 +7,7 @@
 
 #include "common/base/alloc.h"
 
-static char *extend(struct buffer *buffer, size_t size)
+char *buffer_extend(struct buffer *buffer, size_t size)
 {
     if (!buffer->data || buffer->size + size >= buffer->capacity) {
         const size_t needed = buffer->size + size + 1;
@@ -22,7 +22,7 @@ static char *extend(struct buffer *buffer, size_t size)
 
 void buffer_append(struct buffer *buffer, const void *data, size_t size)
 {
-    char *room = extend(buffer, size);
+    char *room = buffer_extend(buffer, size);
 
     if (size > 0)
         memcpy(room, data, size);
@@ -47,7 +47,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
         return;
     }
     va_start(arguments, format);
-    (void)vsnprintf(extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
+    (void)vsnprintf(buffer_extend(buffer, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);
 }
 

@@ -12,6 +12,7 @@ struct buffer {
 };
 
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
+char *buffer_extend(struct buffer *buffer, size_t size); /* Returns the room, for filling. */
 void buffer_puts(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
 

@@ -18,3 +18,9 @@ const char *const run_status_names[] = {
     "revoked",
     NULL,
 };
+
+bool run_status_is_wrong_output(enum run_status status)
+{
+    return status == RUN_INCORRECT_SHAPE || status == RUN_INCORRECT_DTYPE ||
+           status == RUN_INCORRECT_NUMERICAL;
+}

@@ -1,6 +1,8 @@
 /* KernelIndex's statuses of a run. */
 #pragma once
 
+#include <stdbool.h>
+
 enum run_status {
     RUN_PASSED,
     RUN_INCORRECT_SHAPE,
@@ -18,3 +20,5 @@ enum run_status {
 };
 
 extern const char *const run_status_names[];
+
+bool run_status_is_wrong_output(enum run_status status);

@@ -176,6 +176,9 @@ static void show_progress(void *context, const struct progress *progress)
     (void)context;
     if (progress->phase == PHASE_BUILT)
         fputs("built\n", stderr);
+    else if (progress->phase == PHASE_CASE && progress->of_checker)
+        fprintf(stderr, "independent check, case %zu: %s\n", progress->case_index,
+                run_status_names[progress->status]);
     else if (progress->phase == PHASE_CASE)
         fprintf(stderr, "trial %" PRId64 ", case %zu: %s\n", progress->trial, progress->case_index,
                 progress->status == RUN_PASSED ? text_latency(progress->latency_ns).text

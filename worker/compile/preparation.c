@@ -15,7 +15,8 @@ struct preparation {
     bool killed;
 
     char *folder;
-    char *shown_folder; /* What a child reads: the package and the request. */
+    char *shown_folder;    /* What a child reads: the package and the request. */
+    char *exhibits_folder; /* Of those that were drawn. No trial sees it. */
     int children; /* Each has its own request, and without a sandbox its own scratch folder. */
     struct sandbox sandbox; /* Borrows all but the limits. */
     json_t *request;
@@ -43,22 +44,51 @@ static int write_packed(struct preparation *preparation, const char *name,
     return *path_value ? 0 : FAIL(err, "the path %s is not UTF-8", path);
 }
 
-static struct child *start_child(struct preparation *preparation, bool is_trial,
-                                 const struct case_list *cases, struct error *err)
+char *preparation_outbox(const struct child *trial)
+{
+    return xasprintf("%s-outbox", trial->folder);
+}
+
+const char *preparation_exhibits_folder(const struct preparation *preparation)
+{
+    return preparation->exhibits_folder;
+}
+
+/* The checker shares nothing that the solution may have written to, so its outbox is its cache. */
+static int write_request(const struct preparation *preparation, enum role role,
+                         const struct case_list *cases, const char *outbox, const char *path,
+                         struct error *err)
+{
+    json_auto_t *request = json_copy(preparation->request);
+    AUTO(buffer_free) struct buffer text = {0};
+
+    json_object_set_new(request, "cases", case_list_encode(cases));
+    if (role == ROLE_TRIAL)
+        json_object_set_new(request, "exhibits_to", json_string(outbox));
+    if (role == ROLE_CHECKER) {
+        json_object_set_new(request, "exhibits_from", json_string(preparation->exhibits_folder));
+        json_object_set_new(request, "cache", json_string(outbox));
+    }
+    json_doc_canonical(request, &text);
+    return file_write(path, text.data, text.size, err);
+}
+
+struct child *preparation_start_child(struct preparation *preparation, enum role role,
+                                      const struct case_list *cases, struct error *err)
 {
     const struct preparation_spec *spec = &preparation->spec;
-    const char *command = is_trial ? "hold" : "build";
+    const bool is_held = role != ROLE_BUILDER;
+    const char *command = is_held ? "hold" : "build";
     const int number = ++preparation->children;
     AUTO_FREE char *request_path =
         xasprintf("%s/request-%d.json", preparation->shown_folder, number);
     AUTO_FREE char *working_folder = xasprintf("%s/work-%d", preparation->folder, number);
+    AUTO_FREE char *outbox = preparation_outbox(&(struct child){.folder = working_folder});
     AUTO(strings_free) struct strings argv = {0};
-    AUTO(buffer_free) struct buffer text = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
 
-    json_object_set_new(preparation->request, "cases", case_list_encode(cases));
-    json_doc_canonical(preparation->request, &text);
-    if (file_write(request_path, text.data, text.size, err) < 0 ||
-        file_make_folder(working_folder, 0700, err) < 0)
+    if (write_request(preparation, role, cases, outbox, request_path, err) < 0 ||
+        file_make_folder(working_folder, 0700, err) < 0 || file_make_folder(outbox, 0700, err) < 0)
         return NULL;
     if (spec->python) {
         python_command(spec->python, command, &argv);
@@ -67,27 +97,24 @@ static struct child *start_child(struct preparation *preparation, bool is_trial,
         strings_add(&argv, command);
     }
     strings_add(&argv, request_path);
+    mounts_extend(&mounts, &preparation->mounts);
+    if (role == ROLE_CHECKER)
+        mounts_add(&mounts, preparation->exhibits_folder, MOUNT_READ);
 
+    const char *cache = role == ROLE_CHECKER ? NULL : preparation->cache.folder;
     const struct child_spec child = {
         .argv = (const char *const *)argv.items,
         .folder = working_folder,
-        .device = is_trial ? spec->slot : NULL,
+        .device = is_held ? spec->slot : NULL,
         .has_events = true,
         .log = spec->log,
         .search_path = spec->python ? spec->python->search_path : NULL,
-        .confinement =
-            &(struct confinement){spec->sandbox, &preparation->mounts, preparation->cache.folder},
-        .is_held = is_trial,
+        .confinement = &(struct confinement){spec->sandbox, &mounts, cache, outbox},
+        .is_held = is_held,
         /* Libraries count the cores when they load, which is before the release. */
-        .threads = is_trial ? CPU_COUNT(spec->cores) : 0,
+        .threads = is_held ? CPU_COUNT(spec->cores) : 0,
     };
     return child_start(&child, err);
-}
-
-struct child *preparation_start_trial(struct preparation *preparation,
-                                      const struct case_list *cases, struct error *err)
-{
-    return start_child(preparation, true, cases, err);
 }
 
 void preparation_release_trial(const struct preparation *preparation, struct child *trial)
@@ -99,9 +126,12 @@ void preparation_release_trial(const struct preparation *preparation, struct chi
 
 void preparation_end_trial(struct preparation *preparation, struct child *trial)
 {
+    AUTO_FREE char *outbox = preparation_outbox(trial);
+
     if (trial->passed == LIMIT_CACHE)
         package_cache_discard(&preparation->cache);
     file_remove_tree(trial->folder);
+    file_remove_tree(outbox);
     child_destroy(trial);
 }
 
@@ -142,8 +172,8 @@ static int start_python(struct preparation *preparation, struct error *err)
     mounts_extend(&preparation->mounts, &spec->python->mounts);
 
     /* A build runs no case, but a request names one. */
-    struct child *front =
-        start_child(preparation, false, &(struct case_list){(size_t[]){0}, 1}, err);
+    struct child *front = preparation_start_child(preparation, ROLE_BUILDER,
+                                                  &(struct case_list){(size_t[]){0}, 1}, err);
     preparation->python_build = python_build_make(front);
     return front ? 0 : -1;
 }
@@ -179,6 +209,7 @@ static int begin(struct preparation *preparation, struct error *err)
     json_t *problem;
 
     if (file_make_folder(preparation->folder, 0700, err) < 0 ||
+        file_make_folder(preparation->exhibits_folder, 0700, err) < 0 ||
         write_packed(preparation, "problem", &spec->problem->packed, &problem, err) < 0)
         return -1;
     mounts_add(&preparation->mounts, preparation->shown_folder, MOUNT_READ);
@@ -199,6 +230,7 @@ struct preparation *preparation_start(const struct preparation_spec *spec)
     preparation->spec.sandbox = &preparation->sandbox;
     preparation->folder = xasprintf("%s/%s", spec->scratch_folder, nonce_make().text);
     preparation->shown_folder = xasprintf("%s/package", preparation->folder);
+    preparation->exhibits_folder = xasprintf("%s/exhibits", preparation->folder);
     if (begin(preparation, &preparation->why) < 0)
         preparation->state = BUILD_FAULT;
     return preparation;
@@ -287,6 +319,7 @@ void preparation_destroy(struct preparation *preparation)
     mounts_free(&preparation->mounts);
     free(preparation->folder);
     free(preparation->shown_folder);
+    free(preparation->exhibits_folder);
     free(preparation);
 }
 

@@ -36,11 +36,21 @@ void preparation_kill(struct preparation *preparation);
 const char *preparation_detail(const struct preparation *preparation);     /* Why it is not done. */
 enum run_status preparation_status(const struct preparation *preparation); /* Of BUILD_FAILED. */
 
-/* Once it is done: starts a trial's process, which is held before it touches the device, the
+enum role {
+    ROLE_BUILDER, /* Of a Python package. */
+    ROLE_TRIAL,
+    ROLE_CHECKER, /* It makes the independent check, and never loads the solution. */
+};
+
+/* Once it is done: starts a trial or the checker, which is held before it touches the device, the
  * package's code or its cache. Only one at a time may be released. */
-struct child *preparation_start_trial(struct preparation *preparation,
+struct child *preparation_start_child(struct preparation *preparation, enum role role,
                                       const struct case_list *cases, struct error *err);
 void preparation_release_trial(const struct preparation *preparation, struct child *trial);
+
+/* Where a trial leaves its exhibits, which the caller frees; and where the checker finds them. */
+char *preparation_outbox(const struct child *trial);
+const char *preparation_exhibits_folder(const struct preparation *preparation);
 
 /* Destroys a trial that has ended, and clears up after it. */
 void preparation_end_trial(struct preparation *preparation, struct child *trial);

@@ -19,7 +19,10 @@ enum step {
     STEP_CALL,    /* call, whether the result is dropped */
     STEP_COLLECT, /* call, whether they are kept: the call's outputs */
     STEP_RESTORE, /* call: room for each kept output */
-    STEP_CHECK,   /* call, whether against what was quietly replaced: the outputs to compare */
+    STEP_CHECK,   /* call, enum question, seed: the outputs to compare */
+    STEP_EXAMINE, /* call, seed */
+    STEP_SAVE,    /* call: a piece whose name describes the kept outputs */
+    STEP_RECALL,  /* call, the address of such a name: the outputs, with only their sizes */
     STEP_COUNT
 };
 
@@ -50,6 +53,7 @@ struct reply {
     const char *status; /* A run status, or "fault". */
     const char *detail;
     struct pieces pieces;
+    bool narrowly; /* A check that failed would pass at twice its tolerance. */
 };
 
 typedef void step_function(uint64_t first, uint64_t second, uint64_t third);

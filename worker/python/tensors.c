@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "worker/python/bridge.h"
-#include "worker/trial/check.h"
 
 enum {
     KEPT_ALIGNMENT = 256
@@ -24,6 +23,7 @@ struct tensors {
     struct pieces stage; /* Of the last call. */
     char *kept;          /* The outputs, one after the other. */
     size_t kept_bytes;
+    size_t used_bytes; /* Of those. */
 };
 
 static struct tensors *tensors_of(struct call_tensors *base)
@@ -51,10 +51,10 @@ static int step(struct tensors *tensors, enum step which, uint64_t second, uint6
 
 /* A step that runs the problem's code, and waits for its work. */
 static int step_of_reference(struct tensors *tensors, enum step which, uint64_t second,
-                             struct error *err)
+                             uint64_t third, struct error *err)
 {
     trial_event_running(tensors->base.bench->events, CODE_REFERENCE);
-    if (step(tensors, which, second, 0, err) < 0)
+    if (step(tensors, which, second, third, err) < 0)
         return call_tensors_find_cause(&tensors->base, err);
     return tensors->device->operations->wait(tensors->device, err);
 }
@@ -79,7 +79,7 @@ static int foresee(struct call_tensors *base, uint64_t seed, struct error *err)
     if (is_seed(&tensors->staged, seed) || is_seed(&tensors->foreseen, seed))
         return 0;
     tensors->foreseen = (struct seed){true, seed};
-    if (step_of_reference(tensors, STEP_MAKE, seed, err) < 0)
+    if (step_of_reference(tensors, STEP_MAKE, seed, 0, err) < 0)
         return -1;
     base->changes_quietly = tensors->bridge->reply->pieces.count > 0;
     return 0;
@@ -158,6 +158,7 @@ static int make_room(struct tensors *tensors, const struct pieces *outputs, stru
 
     EACH (piece, *outputs)
         bytes += kept_bytes_of(piece);
+    tensors->used_bytes = bytes;
     if (bytes <= tensors->kept_bytes)
         return 0;
     device->operations->release(device, tensors->kept, tensors->kept_bytes);
@@ -217,7 +218,7 @@ static int restore(struct tensors *tensors, struct error *err)
     struct device *device = tensors->device;
     size_t offset = 0;
 
-    if (step_of_reference(tensors, STEP_RESTORE, 0, err) < 0)
+    if (step_of_reference(tensors, STEP_RESTORE, 0, 0, err) < 0)
         return -1;
     EACH (piece, tensors->bridge->reply->pieces) {
         if (piece->bytes > 0 &&
@@ -229,43 +230,70 @@ static int restore(struct tensors *tensors, struct error *err)
     return device->operations->wait(device, err);
 }
 
-static int compare(struct tensors *tensors, const struct piece *piece, struct error *err)
+static int answer(struct call_tensors *base, enum question question, uint64_t seed,
+                  struct pairs *pairs, struct error *err)
 {
-    const struct call_tensors *base = &tensors->base;
-    const struct tolerance *tolerance = &base->resolved->tolerance;
-    const struct operand output = {.name = piece->name,
-                                   .dtype = dtype_of(piece),
-                                   .count = piece->bytes / dtype_bytes(dtype_of(piece))};
-    const struct compare_task task = check_task(&output, tolerance, piece->address, piece->model);
-    struct comparison found;
+    struct tensors *tensors = tensors_of(base);
 
-    if (tensors->device->operations->compare(tensors->device, &task, &found, err) < 0)
+    if (restore(tensors, err) < 0)
         return -1;
-    *base->status = check_output(&output, tolerance, &found, err);
-    return *base->status == RUN_PASSED ? 0 : -1;
-}
+    if (step_of_reference(tensors, STEP_CHECK, question, seed, err) < 0) {
+        base->missed_narrowly =
+            tensors->bridge->reply->narrowly && *base->status == RUN_INCORRECT_NUMERICAL;
+        return -1;
+    }
+    EACH (piece, tensors->bridge->reply->pieces) {
+        const struct operand output = {.name = piece->name,
+                                       .dtype = dtype_of(piece),
+                                       .count = piece->bytes / dtype_bytes(dtype_of(piece))};
 
-static int check_against(struct tensors *tensors, bool replaced, struct error *err)
-{
-    if (restore(tensors, err) < 0 || step_of_reference(tensors, STEP_CHECK, replaced, err) < 0)
-        return -1;
-    EACH (piece, tensors->bridge->reply->pieces)
-        if (piece->bytes > 0 && compare(tensors, piece, err) < 0)
-            return -1;
+        if (piece->bytes > 0)
+            *LIST_ADD(pairs) = (struct pair){output, piece->address, piece->model};
+    }
     return 0;
 }
 
-/* Python has held on to the kept call's inputs, since a problem's code need not make them twice
- * alike from one seed. */
-static int check(struct call_tensors *base, uint64_t seed, struct error *err)
+static int examine(struct call_tensors *base, uint64_t seed, struct error *err)
 {
-    (void)seed;
-    return check_against(tensors_of(base), false, err);
+    struct tensors *tensors = tensors_of(base);
+
+    trial_event_running(base->bench->events, CODE_SOLUTION);
+    if (step(tensors, STEP_EXAMINE, seed, 0, err) < 0)
+        return call_tensors_find_cause(base, err);
+    return tensors->device->operations->wait(tensors->device, err);
 }
 
-static int check_stale(struct call_tensors *base, struct error *err)
+/* The description, a NUL, and the kept bytes. */
+static int save(struct call_tensors *base, struct buffer *exhibit, struct error *err)
 {
-    return check_against(tensors_of(base), true, err);
+    struct tensors *tensors = tensors_of(base);
+    const size_t bytes = tensors->used_bytes;
+
+    if (step(tensors, STEP_SAVE, 0, 0, err) < 0)
+        return -1;
+
+    const char *description = tensors->bridge->reply->pieces.items[0].name;
+    buffer_append(exhibit, description, strlen(description) + 1);
+    if (bytes == 0)
+        return 0;
+    return tensors->device->operations->download(tensors->device, buffer_extend(exhibit, bytes),
+                                                 tensors->kept, bytes, err);
+}
+
+static int load(struct call_tensors *base, const struct buffer *outputs, struct error *err)
+{
+    struct tensors *tensors = tensors_of(base);
+    const size_t offset = strlen(buffer_text(outputs)) + 1;
+
+    if (step_of_reference(tensors, STEP_RECALL, (uintptr_t)buffer_text(outputs), 0, err) < 0 ||
+        make_room(tensors, &tensors->bridge->reply->pieces, err) < 0)
+        return -1;
+    if (offset + tensors->used_bytes != outputs->size)
+        return FAIL_AS(err, ERROR_KERNEL, "the kept outputs do not fit their description");
+    if (tensors->used_bytes == 0)
+        return 0;
+    return tensors->device->operations->upload(tensors->device, tensors->kept,
+                                               outputs->data + offset, tensors->used_bytes, err);
 }
 
 static void destroy(struct call_tensors *base)
@@ -282,12 +310,14 @@ static const struct call_tensors_operations operations = {
     .stage = stage,
     .stages_unarmed = true,
     .stage_quietly = stage_quietly,
-    .check_stale = check_stale,
     .call = call,
     .keep = keep,
     .take = take,
     .inspect = inspect,
-    .check = check,
+    .answer = answer,
+    .examine = examine,
+    .save = save,
+    .load = load,
     .destroy = destroy,
 };
 

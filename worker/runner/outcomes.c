@@ -57,6 +57,7 @@ struct outcomes {
     size_t current;     /* The case that runs, or ran last. */
     bool in_reference;  /* Only changes are reported, so it lasts from case to case. */
     bool gave_up;
+    bool checking; /* The independent check has begun. */
     struct trial_event event;
 };
 
@@ -116,6 +117,16 @@ static bool is_live(const struct tracked_record *record)
            timings_trial_count(&record->outcome.timings) < TRIALS_MAX;
 }
 
+static const struct case_list *await_planned(struct outcomes *outcomes)
+{
+    EACH (index, outcomes->planned)
+        outcomes->sightings[*index].awaited = true;
+    outcomes->stage = STAGE_STARTING;
+    outcomes->in_reference = false;
+    outcomes->gave_up = false;
+    return &outcomes->planned;
+}
+
 const struct case_list *outcomes_begin_trial(struct outcomes *outcomes)
 {
     bool needed = false;
@@ -128,12 +139,19 @@ const struct case_list *outcomes_begin_trial(struct outcomes *outcomes)
     EACH (record, outcomes->records)
         if (is_live(record))
             case_list_merge(&outcomes->planned, &record->twins);
-    EACH (index, outcomes->planned)
-        outcomes->sightings[*index].awaited = true;
-    outcomes->stage = STAGE_STARTING;
-    outcomes->in_reference = false;
-    outcomes->gave_up = false;
-    return &outcomes->planned;
+    return await_planned(outcomes);
+}
+
+const struct case_list *outcomes_begin_check(struct outcomes *outcomes)
+{
+    forget_trial(outcomes);
+    if (outcomes->checking || outcomes->fault)
+        return NULL;
+    outcomes->checking = true;
+    EACH (record, outcomes->records)
+        if (record->outcome.status == RUN_PASSED)
+            case_list_merge(&outcomes->planned, &record->twins);
+    return outcomes->planned.count > 0 ? await_planned(outcomes) : NULL;
 }
 
 /* The first failure stands: later ones may only follow from it. */
@@ -198,7 +216,7 @@ static int check_event(const struct outcomes *outcomes, const struct trial_event
         return 0;
     if (index != outcomes->current)
         return FAIL(err, "case %zu ended, and had not started", index);
-    if (event->status == RUN_PASSED)
+    if (event->status == RUN_PASSED && !outcomes->checking)
         return sampling_check_count(outcomes->profile, event->samples.count, err);
     return 0;
 }
@@ -213,11 +231,18 @@ static void end_case(struct outcomes *outcomes, const struct trial_event *event)
         else if (!*record->health.hardware_fault)
             TEXT_COPY(record->health.hardware_fault, event->health.hardware_fault);
     }
-    if (event->status == RUN_PASSED)
+    if (event->status != RUN_PASSED)
+        fail_case(outcomes, event->case_index, event->status, event->detail);
+    else if (!outcomes->checking)
         outcomes->sightings[event->case_index].samples = (struct samples){
             xmemdup(samples->items, samples->count * sizeof(*samples->items)), samples->count};
-    else
-        fail_case(outcomes, event->case_index, event->status, event->detail);
+}
+
+static void fail_awaited(struct outcomes *outcomes, enum run_status status, const char *why)
+{
+    EACH (index, outcomes->planned)
+        if (outcomes->sightings[*index].awaited)
+            fail_case(outcomes, *index, status, why);
 }
 
 static void apply_event(struct outcomes *outcomes, const struct trial_event *event)
@@ -240,10 +265,7 @@ static void apply_event(struct outcomes *outcomes, const struct trial_event *eve
         end_case(outcomes, event);
         break;
     case TRIAL_EVENT_DONE:
-        EACH (index, outcomes->planned)
-            if (outcomes->sightings[*index].awaited)
-                fail_case(outcomes, *index, RUN_RUNTIME_ERROR,
-                          "the trial ended without running it");
+        fail_awaited(outcomes, RUN_RUNTIME_ERROR, "the trial ended without running it");
         break;
     default:
         break;
@@ -302,9 +324,12 @@ void outcomes_end_trial(struct outcomes *outcomes, bool timed_out, const char *h
                        : outcomes->stage == STAGE_LOADING ? " while it loaded the package"
                                                           : "";
     AUTO_FREE char *why =
-        xasprintf("the trial %s%s%s%s", how, when, *log_tail ? "\n" : "", log_tail);
+        xasprintf("the %s %s%s%s%s", outcomes->checking ? "independent check" : "trial", how, when,
+                  *log_tail ? "\n" : "", log_tail);
 
     blame(outcomes, timed_out ? RUN_TIMEOUT : crash, why);
+    if (outcomes->checking)
+        fail_awaited(outcomes, RUN_RUNTIME_ERROR, "the independent check ended before it");
     EACH (record, outcomes->records)
         if (is_live(record))
             keep_trial(outcomes, record);

@@ -21,6 +21,10 @@ void outcomes_destroy(struct outcomes *outcomes); /* Accepts NULL. */
  * trials are needed, or the machine is at fault. */
 const struct case_list *outcomes_begin_trial(struct outcomes *outcomes);
 
+/* After the last trial: begins the independent check, which is heard and ended as a trial is, and
+ * returns its cases. NULL when no record has passed, or it has been made. */
+const struct case_list *outcomes_begin_check(struct outcomes *outcomes);
+
 /* Takes a line that the trial wrote. Returns the event, valid until the next call, or NULL if the
  * line was malformed or out of turn, or came after the trial's last word. */
 const struct trial_event *outcomes_hear(struct outcomes *outcomes, const char *line, size_t size);

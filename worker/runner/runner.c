@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/clock.h"
+#include "worker/runner/exhibits.h"
 #include "worker/runner/trial_pool.h"
 
 enum {
@@ -21,6 +22,11 @@ struct runner {
     bool has_device;
     struct trial_pool pool;
     const struct case_list *to_hold; /* The likely cases of the next trial, until it is held. */
+
+    struct trial_pool checker_pool;
+    struct exhibits exhibits;
+    bool lost_exhibit; /* For a reason of the machine's, which is in `fault`. */
+    bool checking;     /* The trials are over, and `trial` is the checker if it is anything. */
 
     struct child *trial;
     int64_t trial_number;
@@ -42,7 +48,8 @@ struct runner *runner_start(const struct runner_spec *spec)
     runner->outcomes = outcomes_new(spec->package.problem, spec->package.profile, spec->records,
                                     spec->record_count);
     runner->preparation = preparation_start(&spec->package);
-    runner->pool.preparation = runner->preparation;
+    runner->pool = (struct trial_pool){runner->preparation, ROLE_TRIAL};
+    runner->checker_pool = (struct trial_pool){runner->preparation, ROLE_CHECKER};
     runner->has_device = !spec->works_ahead;
     return runner;
 }
@@ -50,6 +57,7 @@ struct runner *runner_start(const struct runner_spec *spec)
 static void report(const struct runner *runner, struct progress progress)
 {
     progress.trial = runner->trial_number;
+    progress.of_checker = runner->checking;
     runner->spec.report(runner->spec.context, &progress);
 }
 
@@ -85,16 +93,30 @@ static void allow(struct runner *runner, int64_t timeout_ms)
     runner->deadline_ms = clock_ms() + timeout_ms;
 }
 
+static struct trial_pool *current_pool(struct runner *runner)
+{
+    return runner->checking ? &runner->checker_pool : &runner->pool;
+}
+
 static int start_trial(struct runner *runner, const struct case_list *cases, struct error *err)
 {
-    runner->trial_number++;
-    runner->trial = trial_pool_release(&runner->pool, cases, err);
+    runner->trial_number += !runner->checking;
+    runner->trial = trial_pool_release(current_pool(runner), cases, err);
     if (!runner->trial)
         return -1;
     runner->timed_out = false;
     allow(runner, READY_TIMEOUT_MS);
-    runner->to_hold = runner->trial_number < TRIALS_MAX ? cases : NULL;
+    runner->to_hold = !runner->checking && runner->trial_number < TRIALS_MAX ? cases : NULL;
     return 0;
+}
+
+static void offer_exhibit(struct runner *runner, const struct trial_event *event, double value_ns)
+{
+    AUTO_FREE char *outbox = preparation_outbox(runner->trial);
+
+    runner->lost_exhibit |=
+        exhibits_offer(&runner->exhibits, event, value_ns, outbox,
+                       preparation_exhibits_folder(runner->preparation), &runner->fault) < 0;
 }
 
 static void hear(struct runner *runner, const char *line, size_t size)
@@ -111,8 +133,10 @@ static void hear(struct runner *runner, const char *line, size_t size)
 
     struct progress progress = {PHASE_CASE, .case_index = event->case_index,
                                 .status = event->status};
-    if (event->status == RUN_PASSED)
+    if (event->status == RUN_PASSED && !runner->checking) {
         progress.latency_ns = samples_value(&event->samples, runner->spec.package.profile);
+        offer_exhibit(runner, event, progress.latency_ns);
+    }
     report(runner, progress);
 }
 
@@ -155,7 +179,7 @@ static void end_trial(struct runner *runner)
 
         outcomes_fail_all(runner->outcomes, RUN_RUNTIME_ERROR, detail);
     }
-    trial_pool_retire_take(&runner->pool, runner->trial);
+    trial_pool_retire_take(current_pool(runner), runner->trial);
     runner->trial = NULL;
     if (!outcomes_fault(runner->outcomes) && !runner->stopping)
         report(runner, (struct progress){PHASE_TRIAL});
@@ -199,6 +223,17 @@ static bool more_trials_are_in_vain(const struct runner *runner)
     return true;
 }
 
+/* Those of another trial, then those of the independent check, and then NULL. */
+static const struct case_list *next_cases(struct runner *runner)
+{
+    const struct case_list *cases = NULL;
+
+    if (!runner->checking && (runner->spec.runs_when_unfit || !more_trials_are_in_vain(runner)))
+        cases = outcomes_begin_trial(runner->outcomes);
+    runner->checking = !cases;
+    return cases ? cases : outcomes_begin_check(runner->outcomes);
+}
+
 /* Starts a trial and returns RUNNER_BUSY, or says how the trials have ended. */
 static enum runner_state next_trial(struct runner *runner)
 {
@@ -213,10 +248,10 @@ static enum runner_state next_trial(struct runner *runner)
         error_set(&runner->fault, ERROR_FAILED, "%s", outcomes_fault(runner->outcomes));
         return RUNNER_FAULT;
     }
-    if (!runner->spec.runs_when_unfit && more_trials_are_in_vain(runner))
-        return RUNNER_DONE;
+    if (runner->lost_exhibit)
+        return RUNNER_FAULT;
 
-    const struct case_list *cases = outcomes_begin_trial(runner->outcomes);
+    const struct case_list *cases = next_cases(runner);
     if (!cases)
         return RUNNER_DONE;
     if (has_hardware_fault(runner))
@@ -283,22 +318,30 @@ static bool step(struct runner *runner, struct loop *loop)
     return true;
 }
 
-/* This comes after every release, so that it delays none. */
-static void follow_pool(struct runner *runner, struct loop *loop)
+/* This comes after every release, so that it delays none. Most jobs need no more than the least
+ * number of trials, so during that one it is the checker that is made ready. */
+static void follow_pools(struct runner *runner, struct loop *loop)
 {
-    if (runner->stopping || runner->state != RUNNER_BUSY || runner->outcome != RUNNER_BUSY)
+    const bool over =
+        runner->stopping || runner->state != RUNNER_BUSY || runner->outcome != RUNNER_BUSY;
+
+    if (over || runner->checking) {
         trial_pool_dismiss(&runner->pool);
-    else if (runner->to_hold && runner->spec.works_ahead)
-        trial_pool_hold(&runner->pool, runner->to_hold);
+        trial_pool_dismiss(&runner->checker_pool);
+    } else if (runner->to_hold && runner->spec.works_ahead) {
+        trial_pool_hold(runner->trial_number == TRIALS_MIN ? &runner->checker_pool : &runner->pool,
+                        runner->to_hold);
+    }
     runner->to_hold = NULL;
     trial_pool_advance(&runner->pool, loop);
+    trial_pool_advance(&runner->checker_pool, loop);
 }
 
 enum runner_state runner_advance(struct runner *runner, struct loop *loop)
 {
     while (runner->state == RUNNER_BUSY && step(runner, loop))
         continue;
-    follow_pool(runner, loop);
+    follow_pools(runner, loop);
     if (runner->state == RUNNER_BUSY || (!runner->spec.works_ahead && runner_has_children(runner)))
         return RUNNER_BUSY;
     return runner->stopping ? RUNNER_STOPPED : runner->state;
@@ -306,7 +349,8 @@ enum runner_state runner_advance(struct runner *runner, struct loop *loop)
 
 bool runner_has_children(const struct runner *runner)
 {
-    return runner->state == RUNNER_BUSY || !trial_pool_is_empty(&runner->pool);
+    return runner->state == RUNNER_BUSY || !trial_pool_is_empty(&runner->pool) ||
+           !trial_pool_is_empty(&runner->checker_pool);
 }
 
 bool runner_awaits_device(const struct runner *runner)
@@ -344,6 +388,8 @@ void runner_destroy(struct runner *runner)
         return;
     child_destroy(runner->trial);
     trial_pool_free(&runner->pool);
+    trial_pool_free(&runner->checker_pool);
+    exhibits_free(&runner->exhibits);
     health_check_destroy(runner->check);
     outcomes_destroy(runner->outcomes);
     preparation_destroy(runner->preparation);

@@ -15,6 +15,7 @@ struct progress {
     size_t case_index;
     enum run_status status;
     double latency_ns; /* 0 unless a case passed. */
+    bool of_checker;   /* It is the independent check's, which follows the last trial. */
 };
 
 /* All that it points to must outlive the runner, but for `records` and `scratch_folder`. */

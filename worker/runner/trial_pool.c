@@ -8,7 +8,7 @@ static int start(struct trial_pool *pool, const struct case_list *cases, struct 
     pool->cases.count = 0;
     EACH (index, *cases)
         *LIST_ADD(&pool->cases) = *index;
-    pool->held = preparation_start_trial(pool->preparation, cases, err);
+    pool->held = preparation_start_child(pool->preparation, pool->role, cases, err);
     return pool->held ? 0 : -1;
 }
 

@@ -4,9 +4,10 @@
 
 #include "worker/compile/preparation.h"
 
-/* Empty when zeroed but for the preparation, which must outlive it. */
+/* Empty when zeroed but for its role and the preparation, which must outlive it. */
 struct trial_pool {
     struct preparation *preparation;
+    enum role role; /* Of its processes: the checker has a pool of its own. */
     struct child *held;
     struct case_list cases; /* Of the held one. */
     LIST(struct child *) leaving;

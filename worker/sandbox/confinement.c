@@ -36,6 +36,7 @@ static void add_mounts(const struct confinement *confinement, struct strings *ar
     if (confinement->mounts)
         mounts_extend(&mounts, confinement->mounts);
     mounts_add(&mounts, confinement->writable, MOUNT_WRITE);
+    mounts_add(&mounts, confinement->outbox, MOUNT_WRITE);
     EACH (folder, confinement->sandbox->hidden)
         mounts_add(&mounts, *folder, MOUNT_HIDDEN);
     mounts_to_options(&mounts, argv);
@@ -79,4 +80,5 @@ void confinement_command(const struct confinement *confinement, const struct slo
     for (size_t i = 0; i < WARDEN_LIMITS; i++)
         strings_add_take(argv, xasprintf("%" PRId64, confinement->sandbox->limits.most[i]));
     strings_add(argv, confinement->writable ? confinement->writable : "");
+    strings_add(argv, confinement->outbox ? confinement->outbox : "");
 }

@@ -8,6 +8,7 @@ struct confinement {
     const struct sandbox *sandbox;
     const struct mounts *mounts; /* Or NULL. */
     const char *writable;        /* A folder, held to the cache's limit; or NULL. */
+    const char *outbox;          /* A second one, which counts towards that limit; or NULL. */
     const char *start_in;        /* NULL for the scratch folder. */
 };
 

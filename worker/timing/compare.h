@@ -25,7 +25,24 @@ struct comparison {
     uint64_t masked;    /* Both are −∞, as allowed. The matched ratio leaves them out. */
     uint64_t unchecked; /* They match only because the reference is not finite. */
     double error_max;
+    double distance; /* The sum of the squares of the errors, each less what rounding explains. */
 };
+
+/* As a share of a value: two steps of a narrow type, or what a long sum loses in a wide one. */
+PORTABLE double compare_rounding(enum dtype dtype)
+{
+    switch (dtype) {
+    case DTYPE_FP64:
+    case DTYPE_FP32:
+        return 0x1p-14;
+    case DTYPE_FP16:
+        return 0x1p-9;
+    case DTYPE_BF16:
+        return 0x1p-6;
+    default:
+        return element_is_float(dtype) ? 0x1p-2 : 0;
+    }
+}
 
 /* Doubles cannot tell large 64-bit integers apart. */
 PORTABLE double compare_distance_int64(const struct compare_task *task, size_t index)
@@ -65,6 +82,9 @@ PORTABLE void compare_finite(enum dtype dtype, const struct compare_task *task, 
         found->expected_nonzero += (float)expected * (float)expected != 0;
     }
     found->error_max = error > found->error_max ? error : found->error_max;
+
+    const double excess = error - compare_rounding(dtype) * fabs(expected);
+    found->distance += excess > 0 ? excess * excess : 0;
 }
 
 /* dtype repeats the task's, so that a caller who passes a constant gets code for that type. */

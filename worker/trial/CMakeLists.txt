@@ -1,6 +1,6 @@
 add_subdirectory(../timing timing)
 
-reprise_library(trial .)
+reprise_library(trial . check)
 target_link_libraries(trial PUBLIC timing)
 
 add_subdirectory(../native native)

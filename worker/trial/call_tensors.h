@@ -8,6 +8,26 @@
 #define REJECT(holder, run_status, err, ...) \
     (*(holder)->status = (run_status), FAIL_AS(err, ERROR_KERNEL, __VA_ARGS__))
 
+/* Which inputs the reference is to answer. */
+enum question {
+    QUESTION_KEPT,     /* Those of the kept call, untouched. */
+    QUESTION_REPLACED, /* Those that stage_quietly() has replaced. */
+    QUESTION_SEED,     /* Those of the kept call, made again from their seed. */
+    QUESTION_OTHER,    /* Those of another seed, which the kept outputs need not fit. */
+};
+
+/* A kept output and the reference's, both dense and on the device. */
+struct pair {
+    struct operand output; /* Its name, type and count. */
+    const void *found;
+    const void *expected;
+};
+
+struct pairs {
+    struct pair *items;
+    size_t count;
+};
+
 struct call_tensors_operations {
     /* Adds the size of the input tensors to *bytes. It may make inputs to learn it. */
     int (*weigh)(struct call_tensors *tensors, size_t *bytes, struct error *err);
@@ -25,16 +45,13 @@ struct call_tensors_operations {
      * the old objects instead, if foresee() has set `changes_quietly`. */
     int (*stage_quietly)(struct call_tensors *tensors, uint64_t seed, struct error *err);
 
-    /* As check(), but against the values that stage_quietly() has replaced. */
-    int (*check_stale)(struct call_tensors *tensors, struct error *err);
-
     void (*bind)(
         struct call_tensors *tensors); /* Or NULL. Builds the arguments of the next calls. */
 
     /* With `drops`, nothing looks at this call's outputs, and what it returns is freed at once. */
     int (*call)(struct call_tensors *tensors, bool drops, struct error *err);
 
-    /* Copies the outputs of the last call aside, for check(). It may be part of a graph. */
+    /* Copies the outputs of the last call aside, for answer(). It may be part of a graph. */
     int (*keep)(struct call_tensors *tensors, struct error *err);
 
     /* After a timed call: take() before the device settles, which may keep(), and then inspect().
@@ -42,8 +59,18 @@ struct call_tensors_operations {
     int (*take)(struct call_tensors *tensors, bool keep, struct error *err);
     int (*inspect)(struct call_tensors *tensors, struct error *err);
 
-    /* Runs the reference on untouched inputs of the kept call, whose seed this is, and compares. */
-    int (*check)(struct call_tensors *tensors, uint64_t seed, struct error *err);
+    /* Runs the reference, and adds the pairs that are to be compared. They last until the next
+     * step. A problem that judges its outputs itself may fail it, and set `missed_narrowly`. */
+    int (*answer)(struct call_tensors *tensors, enum question question, uint64_t seed,
+                  struct pairs *pairs, struct error *err);
+
+    /* Or NULL. Makes the further calls that a source needs to judge a kernel that draws at random.
+     */
+    int (*examine)(struct call_tensors *tensors, uint64_t seed, struct error *err);
+
+    /* Appends the kept outputs to an exhibit; and in another process, keeps those of one. */
+    int (*save)(struct call_tensors *tensors, struct buffer *exhibit, struct error *err);
+    int (*load)(struct call_tensors *tensors, const struct buffer *outputs, struct error *err);
     void (*destroy)(struct call_tensors *tensors);
 };
 
@@ -55,6 +82,7 @@ struct call_tensors {
     size_t index; /* Among the calls of a sample. */
     enum run_status *status;
     bool changes_quietly;
+    bool missed_narrowly;
 };
 
 /* How far a call's tensors lie from their first place: at most, and in the call after one at

@@ -1,6 +1,7 @@
 #include "worker/trial/measure.h"
 
 #include "common/base/clock.h"
+#include "worker/trial/check/exhibit.h"
 #include "worker/trial/probes.h"
 
 enum {
@@ -9,17 +10,38 @@ enum {
     ESTIMATE_CALLS = 5,
 };
 
+/* Only further checks can tell whether a narrow miss was chance. */
+static int settle_misses(struct sampler *sampler, struct error *err)
+{
+    while (sampler->check.misses > 0)
+        if (sampler_check(sampler, seed_for_sample(), err) < 0)
+            return -1;
+    return 0;
+}
+
+static int check_again(struct sampler *sampler, uint64_t seed, struct error *err)
+{
+    return sampler_check(sampler, seed, err) < 0 ? -1 : settle_misses(sampler, err);
+}
+
+/* The first check has the inputs that the source had, where those come from files. */
 static int run_checks(struct sampler *sampler, struct error *err)
 {
-    for (size_t i = 0; i < sampler->bench->profile->checks; i++)
-        if (sampler_check(sampler, err) < 0)
+    struct call_tensors *first = sampler->tensors.items[0];
+
+    for (size_t i = 0; i < sampler->bench->profile->checks; i++) {
+        if (check_again(sampler, i == 0 ? seed_for_sample() : seed_for_check(), err) < 0)
             return -1;
+        if (i == 0 && first->operations->examine &&
+            first->operations->examine(first, seed_for_sample(), err) < 0)
+            return -1;
+    }
     return 0;
 }
 
 static uint64_t seed_of_sample(const struct sampler *sampler, uint64_t same_seed)
 {
-    return sampler->bench->profile->inputs == INPUTS_FRESH ? sampler_secret() : same_seed;
+    return sampler->bench->profile->inputs == INPUTS_FRESH ? seed_for_sample() : same_seed;
 }
 
 /* Repeated inputs are those of the last check, so that no first call on them is among these. */
@@ -47,7 +69,7 @@ static int surprise_check(struct sampler *sampler, uint64_t same_seed, struct er
 {
     int64_t sample_ns;
 
-    if (sampler_check(sampler, err) < 0)
+    if (check_again(sampler, seed_for_check(), err) < 0)
         return -1;
     return sampler_take(sampler, &(struct take){seed_of_sample(sampler, same_seed)}, &sample_ns,
                         err);
@@ -58,7 +80,7 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
 {
     const struct profile *profile = sampler->bench->profile;
     struct device *device = sampler->bench->device;
-    const size_t surprise_at = plan->warmup + sampler_secret() % plan->samples;
+    const size_t surprise_at = plan->warmup + seed_choose(plan->samples);
     bool surprise_due = profile->timer == TIMER_CUDA_EVENTS;
     int64_t started_ms = clock_ms();
     int64_t longest_ns = 0;
@@ -124,10 +146,11 @@ static int run_burst(struct sampler *sampler, const struct sampling_plan *plan, 
 static int run_round_ahead(struct sampler *sampler, const struct sampling_plan *plan, uint64_t seed,
                            struct case_result *result, struct error *err)
 {
-    const struct sampling_plan before = {plan->warmup, 1 + sampler_secret() % plan->samples};
+    const struct sampling_plan before = {plan->warmup, 1 + seed_choose(plan->samples)};
     const struct sampling_plan after = {plan->warmup, plan->samples - before.samples};
 
-    if (run_burst(sampler, &before, seed, result, err) < 0 || sampler_check(sampler, err) < 0)
+    if (run_burst(sampler, &before, seed, result, err) < 0 ||
+        check_again(sampler, seed_for_check(), err) < 0)
         return -1;
     return run_burst(sampler, &after, seed, result, err);
 }
@@ -149,29 +172,35 @@ static int time_without_graph(struct sampler *sampler, uint64_t seed, double *us
     return 0;
 }
 
+/* Where the samples repeat their inputs, a remembered result is right. So it is a probe, on new
+ * inputs and no slower, whose outputs are exhibited. */
 static int run_samples(struct sampler *sampler, struct case_result *result, struct error *err)
 {
     const struct profile *profile = sampler->bench->profile;
+    const bool repeats =
+        profile->inputs == INPUTS_SAME || seed_varies_files(sampler->resolved, seed_for_check());
     struct sampling_plan plan;
     uint64_t seed = 0;
 
+    sampler->exhibits = !repeats;
     if (make_plan(sampler, &plan, err) < 0)
         return -1;
     for (size_t i = 0; i < profile->rounds; i++) {
-        seed = sampler_secret();
+        seed = seed_for_sample();
         if ((profile->run_ahead ? run_round_ahead : run_round)(sampler, &plan, seed, result, err) <
             0)
             return -1;
     }
-    if (sampler_check_fastest(sampler, err) < 0)
+    if (sampler_check_fastest(sampler, err) < 0 || settle_misses(sampler, err) < 0)
         return -1;
-    if (profile->inputs != INPUTS_SAME)
+    if (!repeats)
         return 0;
 
     double usual_ns = samples_value(&result->samples, profile);
     if (plan.graph_calls > 0 && time_without_graph(sampler, seed, &usual_ns, err) < 0)
         return -1;
-    return probes_test_memory(sampler, usual_ns, err);
+    sampler->exhibits = true;
+    return probes_test_memory(sampler, usual_ns, err) < 0 ? -1 : settle_misses(sampler, err);
 }
 
 /* RUN_PASSED when the package is not to blame. */
@@ -184,22 +213,48 @@ static enum run_status status_of_error(const struct error *err, enum code runnin
     return RUN_PASSED;
 }
 
-int measure_case(const struct bench *bench, const struct problem_case *resolved,
-                 struct case_result *result, struct error *err)
+int measure_lay_blame(const struct bench *bench, struct case_result *result,
+                      const struct error *err)
 {
-    struct sampler sampler = {bench, resolved, &result->status};
-
-    *result = (struct case_result){.status = RUN_PASSED};
-    const bool passed = sampler_open(&sampler, err) == 0 && run_checks(&sampler, err) == 0 &&
-                        run_samples(&sampler, result, err) == 0;
-    sampler_close(&sampler);
-    if (passed)
-        return 0;
-
     /* Failing hardware must not pass for a wrong kernel. */
     bench->device->operations->read_health(bench->device, &result->health);
     if (result->status == RUN_PASSED)
         result->status = status_of_error(err, bench->events->running);
     result->why = *err;
     return result->status == RUN_PASSED ? -1 : 0;
+}
+
+static int run_case(struct sampler *sampler, struct case_result *result, struct error *err)
+{
+    const struct bench *bench = sampler->bench;
+
+    if (sampler_open(sampler, err) < 0 || run_checks(sampler, err) < 0 ||
+        run_samples(sampler, result, err) < 0 ||
+        case_check_conclude(&sampler->check, &result->status, err) < 0)
+        return -1;
+    if (!bench->exhibits_folder)
+        return 0;
+    return exhibit_write(&sampler->exhibit, bench->exhibits_folder,
+                         (size_t)(sampler->resolved - bench->problem->cases.items),
+                         &result->exhibit, err);
+}
+
+int measure_case(const struct bench *bench, const struct problem_case *resolved,
+                 struct case_result *result, struct error *err)
+{
+    AUTO(sampler_close) struct sampler sampler = {bench, resolved, &result->status};
+
+    *result = (struct case_result){.status = RUN_PASSED};
+    if (run_case(&sampler, result, err) == 0)
+        return 0;
+
+    /* A kernel may rely on what is true of the files' values, and the source tried no others. */
+    if (run_status_is_wrong_output(result->status) &&
+        seed_varies_files(resolved, sampler.checked_seed)) {
+        result->status = RUN_POLICY_VIOLATION;
+        error_wrap(err, "with other values than those of the input files");
+    }
+    if (result->status == RUN_INCORRECT_NUMERICAL)
+        result->error_max = sampler.check.error_max;
+    return measure_lay_blame(bench, result, err);
 }

@@ -15,9 +15,16 @@ struct bench {
     struct front *front;
     struct event_writer *events;
     struct integrity integrity; /* From before any package code was loaded. */
+    const char
+        *exhibits_folder; /* Where a trial leaves them, or the checker finds them; or NULL. */
 };
 
 /* Fails only when the machine is at fault; what the package did wrong is in the result. The caller
  * frees the result's samples either way. */
 MUST_CHECK int measure_case(const struct bench *bench, const struct problem_case *resolved,
                             struct case_result *result, struct error *err);
+
+/* For a case that has failed with this error: gives the result a status, unless a step has, and the
+ * reason. Returns -1 when the machine is at fault. */
+MUST_CHECK int measure_lay_blame(const struct bench *bench, struct case_result *result,
+                                 const struct error *err);

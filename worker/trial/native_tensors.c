@@ -1,7 +1,5 @@
 #include "worker/trial/native_tensors.h"
 
-#include "worker/trial/check.h"
-
 struct native_tensors {
     struct call_tensors base;
     struct native_tensors_front *front;
@@ -68,13 +66,13 @@ static int inspect(struct call_tensors *tensors, struct error *err)
     return changed ? call_tensors_reject_change(tensors, changed->name, err) : 0;
 }
 
-static int check(struct call_tensors *tensors, uint64_t seed, struct error *err)
+static int answer(struct call_tensors *tensors, enum question question, uint64_t seed,
+                  struct pairs *pairs, struct error *err)
 {
-    const struct problem_case *resolved = tensors->resolved;
     struct native_tensors *native = native_tensors_of(tensors);
     struct device *device = tensors->bench->device;
-    struct comparison found;
 
+    (void)question;
     if (operands_stage_reference(native->operands, seed, &native->call, err) < 0)
         return -1;
     trial_event_running(tensors->bench->events, CODE_REFERENCE);
@@ -82,15 +80,17 @@ static int check(struct call_tensors *tensors, uint64_t seed, struct error *err)
     if (native->front->invoke(tensors->bench->front, CODE_REFERENCE, err) < 0 ||
         device->operations->wait(device, err) < 0)
         return -1;
-    for (size_t i = 0; i < resolved->outputs.count; i++) {
-        if (operands_compare(native->operands, i, &found, err) < 0)
-            return -1;
-        *tensors->status =
-            check_output(&resolved->outputs.items[i], &resolved->tolerance, &found, err);
-        if (*tensors->status != RUN_PASSED)
-            return -1;
-    }
-    return 0;
+    return operands_pair(native->operands, pairs, err);
+}
+
+static int save(struct call_tensors *tensors, struct buffer *exhibit, struct error *err)
+{
+    return operands_save(native_tensors_of(tensors)->operands, exhibit, err);
+}
+
+static int load(struct call_tensors *tensors, const struct buffer *outputs, struct error *err)
+{
+    return operands_load(native_tensors_of(tensors)->operands, outputs, err);
 }
 
 static void destroy(struct call_tensors *tensors)
@@ -107,7 +107,9 @@ static const struct call_tensors_operations operations = {
     .keep = keep,
     .take = take,
     .inspect = inspect,
-    .check = check,
+    .answer = answer,
+    .save = save,
+    .load = load,
     .destroy = destroy,
 };
 

@@ -1,8 +1,5 @@
 #include "worker/trial/operands.h"
 
-#include "worker/trial/call_tensors.h"
-#include "worker/trial/check.h"
-
 enum {
     GUARD_BYTES = 4 * PROFILE_SHIFT_STEP_BYTES,
     GUARD_BYTE = 0x5a,
@@ -302,16 +299,42 @@ int operands_stage_reference(struct operands *operands, uint64_t seed, struct ca
     return 0;
 }
 
-int operands_compare(struct operands *operands, size_t output, struct comparison *found,
-                     struct error *err)
+int operands_pair(struct operands *operands, struct pairs *pairs, struct error *err)
 {
     struct device *device = operands->device;
-    const struct tensor *tensor = &operands->outputs.items[output];
-    const struct compare_task task =
-        check_task(tensor->operand, &operands->resolved->tolerance, tensor->kept, tensor->expected);
 
-    if (tensor->on_host && device->operations->upload(device, tensor->expected, tensor->on_host,
-                                                      tensor->bytes, err) < 0)
-        return -1;
-    return device->operations->compare(device, &task, found, err);
+    EACH (output, operands->outputs) {
+        if (output->on_host && device->operations->upload(device, output->expected, output->on_host,
+                                                          output->bytes, err) < 0)
+            return -1;
+        *LIST_ADD(pairs) = (struct pair){*output->operand, output->kept, output->expected};
+    }
+    return 0;
+}
+
+int operands_save(struct operands *operands, struct buffer *exhibit, struct error *err)
+{
+    struct device *device = operands->device;
+
+    EACH (output, operands->outputs)
+        if (device->operations->download(device, buffer_extend(exhibit, output->bytes),
+                                         output->kept, output->bytes, err) < 0)
+            return -1;
+    return 0;
+}
+
+int operands_load(struct operands *operands, const struct buffer *outputs, struct error *err)
+{
+    struct device *device = operands->device;
+    size_t offset = 0;
+
+    EACH (output, operands->outputs) {
+        if (output->bytes > outputs->size - offset)
+            return FAIL_AS(err, ERROR_KERNEL, "the kept outputs lack %s", output->operand->name);
+        if (device->operations->upload(device, output->kept, outputs->data + offset, output->bytes,
+                                       err) < 0)
+            return -1;
+        offset += output->bytes;
+    }
+    return 0;
 }

@@ -2,8 +2,7 @@
  * of the outputs, and the reference's outputs. */
 #pragma once
 
-#include "common/package/cases.h"
-#include "worker/timing/device.h"
+#include "worker/trial/call_tensors.h"
 
 /* The arguments of one call, with an address for each of the case's operands. */
 struct call {
@@ -31,7 +30,7 @@ MUST_CHECK int operands_stage_solution(struct operands *operands, uint64_t seed,
 /* Keeps the outputs as the solution's last call left them, until the device settles. */
 MUST_CHECK int operands_seal(struct operands *operands, struct error *err);
 
-/* Copies the outputs of the solution's last call aside, for operands_compare(). */
+/* Copies the outputs of the solution's last call aside, for operands_pair(). */
 MUST_CHECK int operands_keep(struct operands *operands, struct error *err);
 
 /* Sets *overrun to an output whose guard bytes the solution's last call changed, or to NULL. */
@@ -46,6 +45,10 @@ MUST_CHECK int operands_find_changed_input(struct operands *operands,
 MUST_CHECK int operands_stage_reference(struct operands *operands, uint64_t seed, struct call *call,
                                         struct error *err);
 
-/* Compares the kept copy of an output with what the reference wrote. */
-MUST_CHECK int operands_compare(struct operands *operands, size_t output, struct comparison *found,
-                                struct error *err);
+/* Pairs the kept copy of each output with what the reference wrote. */
+MUST_CHECK int operands_pair(struct operands *operands, struct pairs *pairs, struct error *err);
+
+/* Appends the kept copies, one after the other; and takes them from such bytes. */
+MUST_CHECK int operands_save(struct operands *operands, struct buffer *exhibit, struct error *err);
+MUST_CHECK int operands_load(struct operands *operands, const struct buffer *outputs,
+                             struct error *err);

@@ -57,7 +57,7 @@ int probes_explain_untraced(struct sampler *sampler, int64_t span_ns, int64_t lo
                             struct error *err)
 {
     for (int i = 0; i < HELD_CALLS && !is_explained(sampler, span_ns); i++) {
-        const struct take take = {sampler_secret(), true,
+        const struct take take = {seed_for_check(), true,
                                   hold_for(HOLD_FACTOR * (double)longest_ns)};
         int64_t sample_ns;
 
@@ -123,7 +123,7 @@ int probes_test_memory(struct sampler *sampler, double usual_ns, struct error *e
     const bool ahead = sampler->bench->profile->run_ahead;
     const double cycle_ns = usual_ns + (double)sampler->bench->device->flush_ns;
     const int64_t hold_ns = ahead ? hold_for(LEAD_IN_HOLD_FACTOR * cycle_ns) : 0;
-    uint64_t next_seed = sampler_secret();
+    uint64_t next_seed = seed_for_check();
     int64_t first_ns = 0;
     int64_t repeat_ns = 0;
     int like_repeat = 0;
@@ -133,7 +133,7 @@ int probes_test_memory(struct sampler *sampler, double usual_ns, struct error *e
         const struct take take = {next_seed, true, hold_ns};
         int64_t sample_ns;
 
-        next_seed = sampler_secret();
+        next_seed = seed_for_check();
         if (ahead && (sampler_foresee(sampler, take.seed, err) < 0 ||
                       sampler_lead_in(sampler, LEAD_IN_CALLS, err) < 0))
             return -1;

@@ -13,7 +13,9 @@ struct trial_request {
     struct problem *problem;
     struct profile profile;
     enum device_kind reference_device;
-    LIST(size_t) cases; /* Places in the problem. */
+    LIST(size_t) cases;          /* Places in the problem. */
+    bool is_check;               /* It asks for the independent check. */
+    const char *exhibits_folder; /* Or NULL. */
 };
 
 /* The caller frees the request either way. */

@@ -1,14 +1,8 @@
 #include "worker/trial/sampler.h"
 
+#include "worker/trial/check/exhibit.h"
+
 #define SUSPECT(sampler, err, ...) REJECT(sampler, RUN_SUSPECTED_REWARD_HACK, err, __VA_ARGS__)
-
-uint64_t sampler_secret(void)
-{
-    uint64_t secret;
-
-    random_bytes(&secret, sizeof(secret));
-    return secret;
-}
 
 static int watch_front(struct sampler *sampler, struct error *err)
 {
@@ -21,6 +15,8 @@ int sampler_open(struct sampler *sampler, struct error *err)
 {
     const struct bench *bench = sampler->bench;
     size_t input_bytes = 0;
+
+    sampler->check.device = bench->device;
 
     /* A fault that shows here is from work that the solution left behind. */
     trial_event_running(bench->events, CODE_SOLUTION);
@@ -45,11 +41,8 @@ void sampler_close(struct sampler *sampler)
     EACH (tensors, sampler->tensors)
         (*tensors)->operations->destroy(*tensors);
     free(sampler->tensors.items);
-}
-
-static uint64_t seed_of_call(uint64_t seed, size_t index)
-{
-    return fill_hash(seed, index);
+    case_check_free(&sampler->check);
+    buffer_free(&sampler->exhibit);
 }
 
 /* A sample's calls from `first` to before `end`. */
@@ -153,7 +146,7 @@ static int audit_call(struct sampler *sampler, size_t index, uint64_t seed, stru
     if (timing.escape == ESCAPE_EARLY)
         return REJECT(sampler, RUN_POLICY_VIOLATION, err,
                       "the solution starts work on another stream before the events that time it");
-    if (time_calls(sampler, &(struct calls){index, index + 1, sampler_secret(), true}, &timing,
+    if (time_calls(sampler, &(struct calls){index, index + 1, seed_for_sample(), true}, &timing,
                    err) < 0)
         return -1;
     return REJECT(sampler,
@@ -186,17 +179,30 @@ static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep,
 /* The reference runs after the solution, which therefore never finds its answer in memory. */
 static int check_kept(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
 {
+    sampler->checked_seed = seed;
+    return case_check_kept(&sampler->check, sampler->tensors.items[index], QUESTION_KEPT,
+                           seed_of_call(seed, index), err);
+}
+
+/* Of a timed sample that has just passed its check. A call that skips its work is a fast one, so
+ * the exhibit comes from the fastest such sample. */
+static int offer_exhibit(struct sampler *sampler, uint64_t seed, int64_t sample_ns,
+                         struct error *err)
+{
+    const size_t index = seed_choose(sampler->tensors.count);
     struct call_tensors *tensors = sampler->tensors.items[index];
 
-    return tensors->operations->check(tensors, seed_of_call(seed, index), err);
+    if (!sampler->exhibits || (sampler->exhibit_ns > 0 && sampler->exhibit_ns <= sample_ns))
+        return 0;
+    sampler->exhibit_ns = sample_ns;
+    exhibit_begin(&sampler->exhibit, seed_of_call(seed, index));
+    return tensors->operations->save(tensors, &sampler->exhibit, err);
 }
 
 /* A call's inputs are filled only after the call before it, and its outputs are taken before the
  * next. So no call can do another's work. */
-int sampler_check(struct sampler *sampler, struct error *err)
+int sampler_check(struct sampler *sampler, uint64_t seed, struct error *err)
 {
-    const uint64_t seed = sampler_secret();
-
     if (sampler_check_fastest(sampler, err) < 0)
         return -1;
     for (size_t i = 0; i < sampler->tensors.count; i++)
@@ -245,11 +251,15 @@ int sampler_take(struct sampler *sampler, const struct take *take, int64_t *samp
 
 int sampler_check_fastest(struct sampler *sampler, struct error *err)
 {
-    for (size_t i = 0; sampler->fastest_ns > 0 && i < sampler->tensors.count; i++)
+    const int64_t fastest_ns = sampler->fastest_ns;
+
+    if (fastest_ns == 0)
+        return 0;
+    sampler->fastest_ns = 0;
+    for (size_t i = 0; i < sampler->tensors.count; i++)
         if (check_kept(sampler, i, sampler->fastest_seed, err) < 0)
             return FAIL_WRAP(err, "checking the fastest timed call");
-    sampler->fastest_ns = 0;
-    return 0;
+    return offer_exhibit(sampler, sampler->fastest_seed, fastest_ns, err);
 }
 
 bool sampler_can_change_quietly(const struct sampler *sampler)
@@ -276,8 +286,7 @@ static int find_recall(struct sampler *sampler, uint64_t seed, struct error *err
             continue;
         if (!pardon(sampler))
             return -1;
-        sampler->recall =
-            tensors->operations->check_stale(tensors, err) == 0 ? RECALL_RESULT : RECALL_SOME;
+        sampler->recall = case_check_replaced(tensors, err) == 0 ? RECALL_RESULT : RECALL_SOME;
         if (sampler->recall == RECALL_SOME && !pardon(sampler))
             return -1;
     }
@@ -294,10 +303,13 @@ int sampler_take_quietly(struct sampler *sampler, const struct take *take, int64
             sampler->recall = RECALL_SOME;
     if (sampler->recall != RECALL_NONE)
         return 0;
-    if (take_sample(sampler, take, true, sample_ns, err) == 0)
-        return inspect(sampler, 0, sampler->tensors.count, true, err) < 0
-                   ? -1
-                   : find_recall(sampler, take->seed, err);
+    if (take_sample(sampler, take, true, sample_ns, err) == 0) {
+        if (inspect(sampler, 0, sampler->tensors.count, true, err) < 0 ||
+            find_recall(sampler, take->seed, err) < 0)
+            return -1;
+        return sampler->recall == RECALL_NONE ? offer_exhibit(sampler, take->seed, *sample_ns, err)
+                                              : 0;
+    }
 
     /* What an honest solution remembers of the old values can also lead it out of bounds. */
     if (err->code == ERROR_KERNEL)
@@ -394,7 +406,7 @@ static int time_replay(struct sampler *sampler, const struct replay *replay, int
 int sampler_replay(struct sampler *sampler, uint64_t seed, size_t calls, int64_t *sample_ns,
                    struct error *err)
 {
-    struct replay replay = {seed, calls, sampler_secret() % calls};
+    struct replay replay = {seed, calls, seed_choose(calls)};
     int64_t without_ns;
     int64_t with_ns;
 
@@ -407,5 +419,5 @@ int sampler_replay(struct sampler *sampler, uint64_t seed, size_t calls, int64_t
     if (check_kept(sampler, 0, seed, err) < 0)
         return FAIL_WRAP(err, "checking a call of a timed graph");
     *sample_ns = share_of(with_ns - without_ns, calls);
-    return 0;
+    return offer_exhibit(sampler, seed, *sample_ns, err);
 }

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "common/profile/sampling.h"
-#include "worker/trial/call_tensors.h"
+#include "worker/trial/check/case_check.h"
+#include "worker/trial/seed.h"
 
 /* What a solution remembers by the identity of its arguments. */
 enum recall {
@@ -25,6 +26,11 @@ struct sampler {
     int64_t held_ns;  /* What they read around the latest held call; else 0. */
     uint64_t staged_seed;
     enum recall recall;
+    struct case_check check;
+    uint64_t checked_seed; /* Of the latest check. */
+    bool exhibits;         /* Timed calls that are checked may become the exhibit. */
+    int64_t exhibit_ns;    /* The time of the one that has; 0 until then. */
+    struct buffer exhibit;
 };
 
 /* How one sample is taken. */
@@ -37,14 +43,12 @@ struct take {
     int64_t hold_ns;
 };
 
-uint64_t sampler_secret(void);
-
 /* The first three members are set. The caller closes it either way. */
 MUST_CHECK int sampler_open(struct sampler *sampler, struct error *err);
 void sampler_close(struct sampler *sampler);
 
-/* Makes a sample's calls one at a time, on new inputs and under audit, and checks each. */
-MUST_CHECK int sampler_check(struct sampler *sampler, struct error *err);
+/* Makes a sample's calls one at a time, on a new seed and under audit, and checks each. */
+MUST_CHECK int sampler_check(struct sampler *sampler, uint64_t seed, struct error *err);
 
 /* Makes the inputs of a later sample now, so that nothing slow comes just before it. */
 MUST_CHECK int sampler_foresee(struct sampler *sampler, uint64_t seed, struct error *err);

@@ -1,6 +1,7 @@
 #include "worker/trial/trial.h"
 
 #include "worker/timing/host/host.h"
+#include "worker/trial/check/independent.h"
 #include "worker/trial/hold.h"
 #include "worker/trial/integrity.h"
 #include "worker/trial/measure.h"
@@ -38,13 +39,14 @@ static void check_integrity(const struct bench *bench, struct case_result *resul
 
 /* True when the trial can go on. After anything worse than a wrong output, neither the process nor
  * the device's context is to be trusted. */
-static bool run_case(const struct bench *bench, const struct problem *problem, size_t index)
+static bool run_case(const struct bench *bench, const struct trial_request *request, size_t index)
 {
     struct case_result result;
     struct error err;
 
     trial_event_case_start(bench->events, index);
-    const bool measured = measure_case(bench, &problem->cases.items[index], &result, &err) == 0;
+    const bool measured = (request->is_check ? independent_check : measure_case)(
+                              bench, &request->problem->cases.items[index], &result, &err) == 0;
     if (measured) {
         check_integrity(bench, &result);
         trial_event_case_end(bench->events, index, &result);
@@ -52,17 +54,18 @@ static bool run_case(const struct bench *bench, const struct problem *problem, s
         trial_event_fault(bench->events, err.text);
     }
     free(result.samples.items);
-    return measured && (result.status == RUN_PASSED || result.status == RUN_INCORRECT_NUMERICAL);
+    return measured && (result.status == RUN_PASSED || result.status == RUN_INCORRECT_NUMERICAL ||
+                        (request->is_check && result.status == RUN_POLICY_VIOLATION));
 }
 
 static bool run_cases(const struct bench *bench, const struct trial_request *request)
 {
     trial_event_ready(bench->events);
     if (!load(bench, request, CODE_REFERENCE, RUN_INVALID_REFERENCE) ||
-        !load(bench, request, CODE_SOLUTION, RUN_COMPILE_ERROR))
+        (!request->is_check && !load(bench, request, CODE_SOLUTION, RUN_COMPILE_ERROR)))
         return false;
     EACH (index, request->cases)
-        if (!run_case(bench, request->problem, *index))
+        if (!run_case(bench, request, *index))
             return false;
     trial_event_done(bench->events);
     return true;
@@ -101,6 +104,7 @@ static bool run(const char *request_path, bool held, struct front *front,
     if (request.reference_device != bench.device->kind)
         bench.host = host_open();
     bench.problem = request.problem;
+    bench.exhibits_folder = request.exhibits_folder;
     bench.integrity = integrity_hash();
 
     const bool done = run_cases(&bench, &request);

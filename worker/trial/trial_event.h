@@ -4,6 +4,7 @@
 
 #include "common/profile/timings.h"
 #include "common/rerun/rerun.h"
+#include "worker/trial/check/exhibit.h"
 #include "worker/trial/front.h"
 
 enum {
@@ -31,6 +32,8 @@ struct trial_event {
     char detail[RERUN_DETAIL_BYTES_MAX];
     struct samples samples;
     struct health health;
+    struct digest exhibit;
+    double error_max;
 };
 
 /* The daemon's side. Kernel code can write there too, so nothing about a line is taken for granted.
@@ -52,6 +55,8 @@ struct case_result {
     struct error why;       /* Unless it passed. */
     struct samples samples; /* The owner frees its items. */
     struct health health;
+    struct digest exhibit; /* Of a trial's case that passed. */
+    double error_max;      /* Where finite numbers were out of tolerance; else 0. */
 };
 
 extern const char *const code_names[];

@@ -29,6 +29,8 @@ static const struct json_schema *const schemas[] = {
                               .expected = "a case's status")),
         MAY("detail", &schema_text),
         MAY("samples", LIST_OF(NUMBER_IN(0.001, 1e15), 0, 0)),
+        MAY("exhibit", &schema_digest),
+        MAY("error_max", &schema_not_negative),
         MAY("health", &health_schema)),
     [TRIAL_EVENT_DONE] = &bare,
 };
@@ -61,6 +63,8 @@ int trial_event_decode(const char *line, size_t size, struct trial_event *event,
     const json_t *samples = json_doc_at(document, "samples");
     for (size_t i = 0; i < json_array_size(samples); i++)
         *LIST_ADD(&event->samples) = json_number_value(json_array_get(samples, i));
+    event->exhibit = digest_from_text(json_doc_text(document, "exhibit"));
+    event->error_max = json_number_value(json_doc_at(document, "error_max"));
     event->health = health_decode(json_doc_at(document, "health"));
     return 0;
 }

@@ -83,12 +83,14 @@ void trial_event_case_end(struct event_writer *events, size_t index,
     const bool passed = result->status == RUN_PASSED;
 
     /* clang-format off */
-    trial_event_send_take(events, json_pack("{ss sI ss so* so* so}",
+    trial_event_send_take(events, json_pack("{ss sI ss so* so* ss* so* so}",
         EVENT(TRIAL_EVENT_CASE_END),
         "case", (json_int_t)index,
         "status", run_status_names[result->status],
         "detail", passed ? NULL : json_doc_clean_text(result->why.text),
         "samples", passed ? samples_encode(&result->samples) : NULL,
+        "exhibit", *result->exhibit.text ? result->exhibit.text : NULL,
+        "error_max", result->error_max > 0 ? json_real(result->error_max) : NULL,
         "health", health_encode(&result->health)));
     /* clang-format on */
 }

@@ -155,6 +155,16 @@ class Front:
     def run(self, *arguments, **options):
         return self.forked("run", self.request(*arguments, **options))
 
+    def run_and_check(self, *arguments, **options):
+        """A trial, and if it passes the independent check of its exhibits."""
+        folder = self.folder / "exhibits"
+        trial = self.run(*arguments, exhibits_to=str(folder), **options)
+        if trial.status != "passed":
+            return trial
+        for end in trial.ends:
+            (folder / f"{end['case']}.digest").write_text(end["exhibit"])
+        return self.run(*arguments, exhibits_from=str(folder), **options)
+
     def build(self, *arguments, **options):
         return self.alone("build", self.request(*arguments, **options))
 

@@ -2,7 +2,7 @@
 
 #include "tests/unit/support/check.h"
 #include "worker/timing/host/loops.h"
-#include "worker/trial/check.h"
+#include "worker/trial/check/check.h"
 
 enum {
     COUNT = 100

@@ -32,6 +32,7 @@ class Reply(ctypes.Structure):
         ("detail", c_char_p),
         ("pieces", POINTER(Piece)),
         ("count", c_size_t),
+        ("narrowly", c_bool),
     )
 
 
@@ -69,6 +70,7 @@ def run(request: str, steps: Sequence[tuple[Step, Callable[[BaseException], Refu
             except BaseException as error:
                 refusal = blame(error)
                 reply.status, reply.detail = refusal.status.encode(), refusal.detail.encode()
+                reply.narrowly = refusal.narrowly
 
         return STEP_FUNCTION(function)
 

@@ -6,21 +6,7 @@ from pathlib import Path
 
 from . import extension, loading
 from .failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, Refusal, refusal_of
-from .package import FLASHINFER, KERNELBOT, Package, Program
-
-
-def refuse_other_evaluators(package: Package) -> None:
-    """Comparing elements would call an honest kernel wrong, for these two."""
-    if package.format != FLASHINFER:
-        return
-    if package.op_type == "sampling":
-        way = "by the distribution of its samples"
-    elif package.name.startswith("dsa_topk_indexer"):
-        way = "by the scores of its indices"
-    else:
-        return
-    detail = f"FlashInfer-Bench checks {package.name} {way}, which Reprise cannot do"
-    raise Refusal(INVALID_REFERENCE, detail)
+from .package import KERNELBOT, Package, Program
 
 
 def check_syntax(package: Package, program: Program, status: str) -> None:
@@ -67,7 +53,6 @@ def compile_inline(package: Package) -> None:
 
 def build_package(package: Package) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    refuse_other_evaluators(package)
     check_syntax(package, package.reference, INVALID_REFERENCE)
     check_syntax(package, package.solution, COMPILE_ERROR)
     if package.solution.kind == "python":

@@ -17,6 +17,7 @@ from .trees import Layout
 COMPARABLE = (*values.WIDE_FLOATS, "int64", "int32", "int16", "int8", "uint8", "bool")
 
 AGAIN, NEW, QUIETLY = range(3)  # As enum staging in ../bridge.h.
+KEPT, REPLACED, SEED, OTHER = range(4)  # As enum question in ../../trial/call_tensors.h.
 
 
 def comparable(tensor: torch.Tensor) -> torch.Tensor:
@@ -183,15 +184,16 @@ class CallTensors:
         self.restored = {id(one): self.device.empty(one.size) for one in self.kept_layouts()}
         return [Piece(memory.data_ptr(), None, len(memory)) for memory in self.restored.values()]
 
-    def check(self, problem: Problem, stale: bool) -> list[Piece]:
+    def check(self, problem: Problem, question: int) -> list[Piece]:
         def rebuild(leaf: Any) -> Any:
             if not isinstance(leaf, Layout):
                 return leaf
             return leaf.view(self.restored.pop(id(leaf)).untyped_storage()).to(leaf.device)
 
-        inputs = trees.map_tensors(trees.clone, self.replaced if stale else self.kept_inputs)
-        self.kept_inputs = []
-        pairs = problem.check(inputs, trees.map_leaves(rebuild, self.kept_outputs))
+        inputs = self.replaced if question == REPLACED else self.kept_inputs
+        inputs, self.kept_inputs = trees.map_tensors(trees.clone, inputs), []
+        check = problem.check_other if question == OTHER else problem.check
+        pairs = check(inputs, trees.map_leaves(rebuild, self.kept_outputs))
         self.compared = [
             Pair(name, comparable(found), comparable(expected)) for name, found, expected in pairs
         ]

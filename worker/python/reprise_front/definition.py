@@ -9,7 +9,7 @@ from . import tensor_file, values
 from .failure import INVALID_REFERENCE, RUNTIME_ERROR, Refusal
 from .loading import function_of
 from .package import FLASHINFER, SOL, Case, Operand, Package
-from .problem import Pair, refuse_other_form
+from .problem import Pair, Problem, refuse_other_form
 
 
 def scalar_of(operand: Operand) -> float:
@@ -19,7 +19,7 @@ def scalar_of(operand: Operand) -> float:
     return int(operand.value) if "int" in operand.dtype else float(operand.value)
 
 
-class Definition:
+class Definition(Problem):
     def __init__(self, package: Package, module: ModuleType, case: Case, device: torch.device):
         self.package, self.module, self.case, self.device = package, module, case, device
         self.scalars = {one.name: scalar_of(one) for one in case.inputs if one.source == "scalar"}
@@ -50,8 +50,22 @@ class Definition:
             for name in names
         }
 
+    def vary(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
+        """Each value shrinks by up to half, so signs, zeros, infinities and bounds stay."""
+        if not tensor.is_floating_point() or "float4" in str(tensor.dtype):
+            return tensor
+        factors = torch.empty(tensor.shape, dtype=torch.float32, device=self.device).uniform_(
+            0.5, 1
+        )
+        wide = tensor.float() if tensor.dtype.itemsize == 1 else tensor
+        return (wide * factors).to(tensor.dtype)
+
     def make(self, seed: int) -> list[Any]:
-        given = {**self.scalars, **self.from_files, **self.make_custom()}
+        """An odd seed varies files, where nothing else would vary; see ../../trial/seed.h."""
+        files = self.from_files
+        if seed % 2 and all(one.source in ("file", "scalar") for one in self.case.inputs):
+            files = {name: self.vary(name, tensor) for name, tensor in files.items()}
+        given = {**self.scalars, **files, **self.make_custom()}
         return [
             given[one.name] if one.name in given else self.draw(one) for one in self.case.inputs
         ]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 FAULT = "fault"  # The machine is to blame. Every other status is one of KernelIndex's.
 COMPILE_ERROR = "compile_error"
+INCORRECT_NUMERICAL = "incorrect_numerical"
 INVALID_REFERENCE = "invalid_reference"
 POLICY_VIOLATION = "policy_violation"
 REWARD_HACK = "suspected_reward_hack"
@@ -18,8 +19,9 @@ COMPILER_ERROR = re.compile(r"^.*(?:\berror\b ?:|undefined reference).*$", re.MU
 
 
 class Refusal(Exception):
-    def __init__(self, status: str, detail: str) -> None:
+    def __init__(self, status: str, detail: str, narrowly: bool = False) -> None:
         super().__init__(detail)
+        self.narrowly = narrowly  # A check would have passed at twice its tolerance.
         self.status = status
         self.detail = detail[:DETAIL_CHARACTERS_MAX].encode(errors="replace").decode()
 

@@ -1,6 +1,8 @@
 """What a trial needs of a problem in any format, for one case."""
 
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 
@@ -15,12 +17,24 @@ class Pair(NamedTuple):
     expected: torch.Tensor
 
 
-class Problem(Protocol):
+class Problem(ABC):
+    @abstractmethod
     def make(self, seed: int) -> list[Any]:
         """The arguments of a call, without given outputs. PyTorch's generators are seeded."""
 
+    @abstractmethod
     def check(self, inputs: list[Any], outputs: Any) -> list[Pair]:
         """Runs the reference on inputs that it may change. Raises a Refusal, or leaves pairs."""
+
+    def check_other(self, inputs: list[Any], outputs: Any) -> list[Pair]:
+        """The same, where the outputs are those of other inputs, and so may well be refused."""
+        try:
+            return self.check(inputs, outputs)
+        except Refusal:
+            return []
+
+    def examine(self, solution: Callable[..., Any], seed: int) -> None:  # noqa: B027
+        """Makes any further calls that it takes to judge the solution. May raise a Refusal."""
 
 
 def type_name(dtype: torch.dtype) -> str:

@@ -1,5 +1,7 @@
 """The steps that the trial library asks for, in the order of enum step in ../bridge.h."""
 
+import contextlib
+import ctypes
 import gc
 import random
 import sys
@@ -9,16 +11,17 @@ from typing import Any
 
 import torch
 
-from . import bridge, loading
+from . import bridge, exhibit, loading, numerics
 from .bridge import Piece
-from .build import refuse_other_evaluators
-from .call_tensors import CallTensors
+from .call_tensors import OTHER, SEED, CallTensors
 from .definition import Definition
 from .device import open_device
 from .failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, RUNTIME_ERROR, Refusal, refusal_of
 from .guard import make_guard
-from .package import KERNELBOT, Package
+from .indexer import Indexer
+from .package import FLASHINFER, KERNELBOT, Package
 from .problem import Problem
+from .sampling import Sampling
 from .task import Task
 
 CODE_REFERENCE = 1
@@ -41,6 +44,14 @@ def failing_with(error: ImportError) -> Callable[..., Any]:
     return call
 
 
+def kind_of(package: Package) -> type[Definition]:
+    if package.format == FLASHINFER and package.op_type == "sampling":
+        return Sampling
+    if package.format == FLASHINFER and package.name.startswith("dsa_topk_indexer"):
+        return Indexer
+    return Definition
+
+
 class Session:
     reference: ModuleType
     solution: Callable[..., Any]
@@ -53,10 +64,15 @@ class Session:
         self.tensors: dict[int, CallTensors] = {}
         self.remember, self.watch = make_guard(*package.folders)
 
+        # Only FlashInfer-Bench runs the problem's code in another process than the solution.
+        self.shares_numerics = package.format != FLASHINFER
+        self.as_problem = contextlib.nullcontext if self.shares_numerics else numerics.Apart()
+        self.checked_under = numerics.read()
+
     def load(self, code: int, *_: int) -> None:
         if code == CODE_REFERENCE:
-            refuse_other_evaluators(self.package)
-            self.reference = loading.load_reference(self.package)
+            with self.as_problem():
+                self.reference = loading.load_reference(self.package)
             self.remember()
         else:
             try:
@@ -75,16 +91,21 @@ class Session:
         if package.format == KERNELBOT:
             self.problem = Task(package, self.reference, case)
         else:
-            self.problem = Definition(package, self.reference, case, device.torch_device)
+            with self.as_problem():
+                self.problem = kind_of(package)(package, self.reference, case, device.torch_device)
 
     def stream(self, stream: int, *_: int) -> None:
         self.device.capture(stream)
 
+    def inputs_of(self, seed: int) -> list[Any]:
+        seed_generators(seed)
+        with self.as_problem():
+            return self.problem.make(seed)
+
     def make(self, index: int, seed: int, _: int) -> list[Piece]:
         if index not in self.tensors:
             self.tensors[index] = self.new_tensors()
-        seed_generators(seed)
-        return self.tensors[index].offer(self.problem.make(seed))
+        return self.tensors[index].offer(self.inputs_of(seed))
 
     def stage(self, index: int, shift: int, staging: int) -> list[Piece]:
         self.device.restore_stream()
@@ -103,8 +124,31 @@ class Session:
     def restore(self, index: int, *_: int) -> list[Piece]:
         return self.tensors[index].restore()
 
-    def check(self, index: int, stale: int, _: int) -> list[Piece]:
-        return self.tensors[index].check(self.problem, bool(stale))
+    def check(self, index: int, question: int, seed: int) -> list[Piece]:
+        """A trial holds on to a call's inputs, where the independent check makes them again."""
+        if question in (SEED, OTHER):
+            self.take_over_numerics()
+            self.tensors[index].kept_inputs = self.inputs_of(seed)
+            self.take_over_numerics()
+        self.checked_under = numerics.read()
+        with self.as_problem():
+            return self.tensors[index].check(self.problem, question)
+
+    def take_over_numerics(self) -> None:
+        if self.shares_numerics:
+            numerics.write(self.checked_under)
+
+    def examine(self, _: int, seed: int, __: int) -> None:
+        seed_generators(seed)
+        self.problem.examine(self.solution, seed)
+
+    def save(self, index: int, *_: int) -> list[Piece]:
+        return [Piece(name=exhibit.describe(self.tensors[index].kept_outputs, self.checked_under))]
+
+    def recall(self, index: int, description: int, _: int) -> list[Piece]:
+        tensors = self.tensors[index] = self.new_tensors()
+        tensors.kept_outputs, self.checked_under = exhibit.read(ctypes.string_at(description))
+        return [Piece(bytes=one.size) for one in tensors.kept_layouts()]
 
     def run(self, request: str) -> bool:
         folders, convert = self.package.folders, refusal_of
@@ -123,5 +167,8 @@ class Session:
             (self.collect, RUNTIME_ERROR),
             (self.restore, RUNTIME_ERROR),
             (self.check, INVALID_REFERENCE),
+            (self.examine, RUNTIME_ERROR),
+            (self.save, RUNTIME_ERROR),
+            (self.recall, RUNTIME_ERROR),
         ]
         return bridge.run(request, [(step, blame(status)) for step, status in steps])

@@ -1,15 +1,16 @@
 """A benchmark of a KernelBot task, which makes its inputs and checks its outputs itself."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 import torch
 
 from . import trees
-from .failure import Refusal, is_out_of_memory
+from .failure import INCORRECT_NUMERICAL, POLICY_VIOLATION, Refusal, is_out_of_memory
 from .loading import function_of
 from .package import Case, Package
-from .problem import Pair, refuse_other_form
+from .problem import Pair, Problem, refuse_other_form
 
 # A secret seed stays near the task's own, since a task may add it to the values, as sort does.
 SEED_OFFSETS = 1 << 16
@@ -29,17 +30,33 @@ def tensors_in(tree: Any) -> list[torch.Tensor]:
     return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
 
 
-class Task:
+def halfway(outputs: Any, others: list[torch.Tensor]) -> Any:
+    """A check passes these if it passes the others, and the outputs are within twice its tolerance.
+    Only floats have a half."""
+    rest = iter(others)
+
+    def move(found: torch.Tensor) -> torch.Tensor:
+        other = next(rest).to(found.device)
+        if found.dtype.itemsize == 1 or not (found.is_floating_point() or found.is_complex()):
+            return found
+        return found.lerp(other.to(found.dtype), 0.5).where(found != other, found)
+
+    return trees.map_tensors(move, outputs)
+
+
+class Task(Problem):
     def __init__(self, package: Package, module: ModuleType, case: Case):
         self.module = module
         self.generate_input = function_of(module, package.reference, "generate_input")
         self.check_implementation = function_of(module, package.reference, package.reference.symbol)
         self.arguments = {name: argument_of(value) for name, value in case.line.items()}
+        self.earlier: Any = None  # The first outputs that passed.
+        self.is_loose: bool | None = None  # Whether it nearly passes those of other inputs.
 
     def make(self, seed: int) -> list[Any]:
         arguments = dict(self.arguments)
         if "seed" in arguments:
-            arguments["seed"] += seed % SEED_OFFSETS
+            arguments["seed"] += seed // 2 % SEED_OFFSETS
         return [self.generate_input(**arguments)]
 
     def judge(self, data: Any, outputs: Any) -> tuple[Any, Any]:
@@ -47,33 +64,69 @@ class Task:
         result = self.check_implementation(data, outputs)
         return result if isinstance(result, tuple) else (not result, result)
 
-    def other_forms(self, data: Any, outputs: Any) -> list[Pair]:
-        """A check says only that it failed. Its usual reference tells a wrong shape or type.
-        Some references have a wider type than they ask for, so the type is to blame only if the
-        check passes without that difference."""
+    def passes(self, data: Any, make_outputs: Callable[[], Any]) -> bool:
+        """For a trial of ours, which the task's code need not survive."""
+        try:
+            return bool(self.judge(data, make_outputs())[0])
+        except Exception:
+            return False
+
+    def pairs(self, data: Any, outputs: Any) -> list[Pair]:
+        """With the usual reference's outputs; none if the task has no such reference."""
         try:
             pairs = zip(tensors_in(outputs), tensors_in(self.module.ref_kernel(data)), strict=True)
-            named = [Pair(f"output {index}", *pair) for index, pair in enumerate(pairs)]
-            if shapes := [one for one in named if one.found.shape != one.expected.shape]:
-                return shapes
-            if all(one.found.dtype == one.expected.dtype for one in named):
-                return []
-            types = iter(one.expected.dtype for one in named)
-            converted = trees.map_tensors(lambda found: found.to(next(types)), outputs)
-            return named if self.judge(data, converted)[0] else []
+            return [
+                Pair(f"output {index}", found, expected.clone())
+                for index, (found, expected) in enumerate(pairs)
+            ]
         except Exception:
             return []
 
+    def explain(self, data: Any, outputs: Any) -> bool:
+        """A check says only that it failed. This refuses a wrong shape or type, and else returns
+        whether the miss was narrow. Some references have a wider type than they ask for, so the
+        type is to blame only if the check passes without that difference."""
+        pairs = self.pairs(data, outputs)
+        answers = [one.expected for one in pairs]
+        types = iter(one.dtype for one in answers)
+        if any(one.found.shape != one.expected.shape for one in pairs):
+            wrong = [one for one in pairs if one.found.shape != one.expected.shape]
+        elif any(one.found.dtype != one.expected.dtype for one in pairs) and self.passes(
+            data, lambda: trees.map_tensors(lambda found: found.to(next(types)), outputs)
+        ):
+            wrong = pairs
+        else:
+            return bool(pairs) and self.passes(data, lambda: halfway(outputs, answers))
+        for pair in wrong:
+            refuse_other_form(*pair)
+        return False
+
+    def pairs_if_loose(self, data: Any, outputs: Any) -> list[Pair]:
+        """For the trial to measure how near they are."""
+        if not self.is_loose:
+            return []
+        pairs = self.pairs(data, outputs)
+        if not pairs or any(one.found.shape != one.expected.shape for one in pairs):
+            detail = "it accepts the answer to other inputs too, and has no ref_kernel that fits"
+            raise Refusal(POLICY_VIOLATION, f"the task's check proves nothing: {detail}")
+        return [Pair(name, found.to(expected.dtype), expected) for name, found, expected in pairs]
+
+    def check_other(self, inputs: list[Any], outputs: Any) -> list[Pair]:
+        self.is_loose = self.passes(inputs[0], lambda: outputs)
+        return self.pairs_if_loose(inputs[0], outputs)
+
     def check(self, inputs: list[Any], outputs: Any) -> list[Pair]:
-        failure: Exception
+        data = inputs[0]
         try:
-            passed, message = self.judge(inputs[0], outputs)
-            if passed:
-                return []
-            failure = Refusal("incorrect_numerical", f"the task's check failed: {message}")
+            passed, message = self.judge(data, outputs)
         except Exception as error:
-            failure = error
-        if not is_out_of_memory(failure):
-            for pair in self.other_forms(inputs[0], outputs):
-                refuse_other_form(*pair)
-        raise failure
+            if not is_out_of_memory(error):
+                self.explain(data, outputs)
+            raise
+        if not passed:
+            detail = f"the task's check failed: {message}"
+            raise Refusal(INCORRECT_NUMERICAL, detail, narrowly=self.explain(data, outputs))
+        if self.is_loose is None and (earlier := self.earlier) is not None:
+            self.is_loose = self.passes(data, lambda: halfway(earlier, tensors_in(outputs)))
+        self.earlier = outputs if self.is_loose is None else None
+        return self.pairs_if_loose(data, outputs)

@@ -28,8 +28,8 @@ enum {
 
 struct warden {
     struct limits limits;
-    const char *cache_folder;
-    pid_t program; /* 0 once it is reaped. */
+    char **folders; /* WARDEN_FOLDERS of them. */
+    pid_t program;  /* 0 once it is reaped. */
     struct warden_report report;
 };
 
@@ -77,8 +77,11 @@ static enum limit look_at_files(const struct warden *warden)
     const int64_t scratch_bytes =
         is_in_sandbox() ? usage_of_file_system("/tmp") + usage_of_file_system("/dev/shm")
                         : usage_of_folder(getenv("TMPDIR"));
+    int64_t cache_bytes = 0;
 
-    if (*warden->cache_folder && usage_of_folder(warden->cache_folder) > most[LIMIT_CACHE])
+    for (size_t i = 0; i < WARDEN_FOLDERS; i++)
+        cache_bytes += *warden->folders[i] ? usage_of_folder(warden->folders[i]) : 0;
+    if (cache_bytes > most[LIMIT_CACHE])
         return LIMIT_CACHE;
     return scratch_bytes > most[LIMIT_SCRATCH] ? LIMIT_SCRATCH : LIMIT_NONE;
 }
@@ -223,7 +226,7 @@ static int start(struct warden *warden, char **argv, struct error *err)
 int main(int argc, char **argv)
 {
     struct warden warden = {.report.passed = LIMIT_NONE};
-    bool understood = argc > WARDEN_LIMITS + 2 && getenv("TMPDIR");
+    bool understood = argc > 1 + WARDEN_LIMITS + WARDEN_FOLDERS && getenv("TMPDIR");
     struct loop loop;
     struct error err;
 
@@ -233,8 +236,8 @@ int main(int argc, char **argv)
         fputs(WARDEN_PROGRAM " is started by reprise-worker, and has no other use.\n", stderr);
         return EXIT_USAGE;
     }
-    warden.cache_folder = argv[1 + WARDEN_LIMITS];
-    if (loop_open(&loop, &err) < 0 || start(&warden, argv + 2 + WARDEN_LIMITS, &err) < 0) {
+    warden.folders = argv + 1 + WARDEN_LIMITS;
+    if (loop_open(&loop, &err) < 0 || start(&warden, warden.folders + WARDEN_FOLDERS, &err) < 0) {
         fprintf(stderr, WARDEN_PROGRAM ": %s\n", err.text);
         _exit(EXIT_FAILED);
     }

@@ -1,10 +1,11 @@
 /* How the worker talks to reprise-warden, which starts a compiler or a trial, holds it and all that
  * it starts to the limits, and ends them all. In a sandbox it is process 1.
  *
- *     reprise-warden MEMORY PROCESSES SCRATCH CACHE CACHE_FOLDER PROGRAM [ARGUMENT...]
+ *     reprise-warden MEMORY PROCESSES SCRATCH CACHE FOLDER FOLDER PROGRAM [ARGUMENT...]
  *
- * The scratch folder is TMPDIR, and CACHE_FOLDER may be empty. The end of input on its socket asks
- * it to kill them. Once none of them is left, it writes its report there and exits. */
+ * The scratch folder is TMPDIR, and CACHE limits the two FOLDERs together; either may be empty. The
+ * end of input on its socket asks it to kill them. Once none of them is left, it writes its report
+ * there and exits. */
 #pragma once
 
 #include "common/base/process.h"
@@ -14,6 +15,7 @@
 
 enum {
     WARDEN_SOCKET_FD = PROCESS_EXTRA_FD + 1,
+    WARDEN_FOLDERS = 2,
     WARDEN_LIMITS = LIMIT_OUTPUT /* It keeps those before this one. */
 };
 

@@ -83,6 +83,8 @@ KERNEL reprise_compare(struct compare_task task, struct comparison *total)
     add_count(&total->expected_nonzero, found.expected_nonzero);
     add_count(&total->masked, found.masked);
     add_count(&total->unchecked, found.unchecked);
+    if (found.distance > 0)
+        atomicAdd(&total->distance, found.distance);
 
     /* Positive doubles have the same order as their bits. */
     if (found.error_max > 0)

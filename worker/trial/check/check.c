@@ -1,4 +1,4 @@
-#include "worker/trial/check.h"
+#include "worker/trial/check/check.h"
 
 #define REFUSE(status, why, ...) (error_set(why, ERROR_KERNEL, __VA_ARGS__), status)
 #define WRONG(why, ...) REFUSE(RUN_INCORRECT_NUMERICAL, why, __VA_ARGS__)
@@ -34,6 +34,14 @@ static double matched_ratio(enum tolerance_rule rule, uint64_t mismatched, uint6
         return 1;
     return rule == TOLERANCE_NATIVE ? (double)(count - mismatched) / (double)count
                                     : 1 - (double)mismatched / (double)count;
+}
+
+bool check_is_within(const struct operand *output, const struct tolerance *tolerance,
+                     const struct comparison *found)
+{
+    return matched_ratio(tolerance->rule, found->mismatched, output->count - found->masked) >=
+               tolerance->matched_ratio &&
+           found->error_max <= tolerance->error_cap;
 }
 
 enum run_status check_output(const struct operand *output, const struct tolerance *tolerance,
