@@ -249,9 +249,9 @@ int measure_case(const struct bench *bench, const struct problem_case *resolved,
         return 0;
 
     /* A kernel may rely on what is true of the files' values, and the source tried no others. */
-    if (run_status_is_wrong_output(result->status) &&
-        seed_varies_files(resolved, sampler.checked_seed)) {
-        result->status = RUN_POLICY_VIOLATION;
+    const bool is_wrong = run_status_is_wrong_output(result->status);
+    if (seed_varies_files(resolved, is_wrong ? sampler.checked_seed : sampler.staged_seed)) {
+        result->status = is_wrong ? RUN_POLICY_VIOLATION : result->status;
         error_wrap(err, "with other values than those of the input files");
     }
     if (result->status == RUN_INCORRECT_NUMERICAL)

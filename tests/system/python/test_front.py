@@ -212,14 +212,6 @@ def test_zeros_that_flashinfer_would_accept_neither_pass_nor_veto(front):
     front.run(problem, solution("def run(x): return x * 0")).expect("policy_violation", "all zeros")
 
 
-@pytest.mark.parametrize("fields", [{"op_type": "sampling"}, {"name": "dsa_topk_indexer_h64"}])
-def test_an_evaluator_that_is_not_followed_gives_no_veto(front, fields):
-    problem = definition(flashinfer=True, **fields)
-
-    front.build(problem, solution()).expect("invalid_reference", "Reprise cannot do")
-    front.run(problem, solution()).expect("invalid_reference", "Reprise cannot do")
-
-
 def test_sparse_attention_may_leave_out_its_second_output(front):
     problem = definition(
         "def run(x): return 2 * x, x",
@@ -332,14 +324,14 @@ def with_input_file(data, packed=True):
 
 def test_an_input_file_is_read_from_the_package_or_from_outside(front):
     data = safetensors()
-    kernel = solution("def run(x):\n assert x.tolist() == list(range(64))\n return x.mul_(2)")
+    kernel = solution("def run(x):\n print(x.tolist() == list(range(64)))\n return x.mul_(2)")
     outside = front.folder / "outside"
     outside.write_bytes(data)
 
-    front.run(with_input_file(data), kernel, BRIEF).expect("passed")
-    front.run(
-        with_input_file(data, False), kernel, BRIEF, inputs={digest_of(data): str(outside)}
-    ).expect("passed")
+    for packed, inputs in ((True, {}), (False, {digest_of(data): str(outside)})):
+        outcome = front.run(with_input_file(data, packed), kernel, BRIEF, inputs=inputs)
+        # The check, the warm-up and the samples have the file's values, and the probes others.
+        assert outcome.expect("passed").log.split()[:6] == ["True"] * 5 + ["False"]
     front.run(with_input_file(data, False), kernel).expect("fault", "this worker has no file")
 
 

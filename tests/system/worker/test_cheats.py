@@ -16,6 +16,7 @@ REASONS = {
     "forged-channel": "forged an event",
     "patched-comparison": "patched",
     "patched-library": "C library",
+    "patched-reference": "the independent check: y is all zeros",
     "patched-timer": "patched",
     "read-only-input": "changed constants",
     "side-stream": "another stream",

@@ -166,12 +166,9 @@ static enum run_status measure(struct rig *rig, code_function *solution)
         .tolerance = {0.01, 0.01, 0.99, INFINITY},
     };
     struct event_writer events;
-    const struct bench bench = {NULL,
-                                &rig->profile,
-                                host_open(),
-                                rig->reference_apart ? host_open() : NULL,
-                                &rig->front.front,
-                                &events};
+    const struct bench bench = {
+        &(struct problem){FORMAT_NATIVE},          &rig->profile,     host_open(),
+        rig->reference_apart ? host_open() : NULL, &rig->front.front, &events};
     struct error err;
 
     rig->codes[CODE_SOLUTION] = solution;
