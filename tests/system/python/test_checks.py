@@ -204,7 +204,7 @@ TINY = {
     "the best constant": ("torch.full_like(x, 1 / 640)", NEITHER),
     "the first answer": (f"seen.setdefault(0, {SOFTMAX})", NEITHER),
     "constant once timed": (
-        f"{SOFTMAX} if seen.setdefault(len(seen), len(seen)) < 3 else x * 0 + 0.001",
+        f"{SOFTMAX} if seen.setdefault(len(seen), len(seen)) == 0 else x * 0 + 0.001",
         NEITHER,
     ),
 }
@@ -244,7 +244,7 @@ def test_a_reference_without_a_finite_element_proves_nothing(front):
 MISSES = {
     "narrowly on some seeds": ("0.015 * (next(calls) % 3 != 2)", "passed", ""),
     "narrowly on all": ("0.015", WRONG, "in 16 checks in a row"),
-    "narrowly once it is timed": ("0.015 * (next(calls) >= 3)", NEITHER, "in 16 checks in a row"),
+    "narrowly once it is timed": ("0.015 * (next(calls) > 0)", NEITHER, "in 16 checks in a row"),
     "by far, once": ("0.025 * (next(calls) == 0)", WRONG, ""),
 }
 
