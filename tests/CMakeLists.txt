@@ -46,6 +46,9 @@ if(TARGET commands)
     target_link_libraries(rules_oracle PRIVATE commands)
 endif()
 
+add_executable(sources_pack sources/pack.c)
+target_link_libraries(sources_pack PRIVATE common)
+
 add_subdirectory(bench)
 
 if(HAVE_CUDA)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/package/expression.h"
+#include "common/package/lenient.h"
 
 /* Far more than any device holds, and small enough that no size overflows. */
 #define OPERAND_ELEMENTS_MAX 1e12
@@ -24,7 +25,7 @@ static const struct json_schema identifier = {
     SCHEMA_TEXT, 1, 100, .accepts = is_identifier,
     .expected = "a letter, then letters, digits and _"};
 
-static const struct json_schema operands_schema = {SCHEMA_MAP, 1, OPERANDS_MAX, .key = &identifier,
+static const struct json_schema operands_schema = {SCHEMA_MAP, 0, OPERANDS_MAX, .key = &schema_line,
     .item = OPEN_OBJECT(
     MAY("read_only", &schema_flag),
     MAY("description", &schema_text),
@@ -34,7 +35,7 @@ static const struct json_schema operands_schema = {SCHEMA_MAP, 1, OPERANDS_MAX, 
 static const struct json_schema definition_schema = {FIELDS(
     MUST("name", &schema_line),
     MAY("op_type", &schema_line),
-    MUST("axes", SCHEMA(SCHEMA_MAP, 0, 64, .key = &identifier, .item = OPEN_OBJECT(
+    MUST("axes", SCHEMA(SCHEMA_MAP, 0, 64, .key = &schema_line, .item = OPEN_OBJECT(
         MUST("type", ONE_OF("const", "var", "expr")),
         MAY("value", &schema_natural),
         MAY("expression", &schema_line)))),
@@ -42,6 +43,12 @@ static const struct json_schema definition_schema = {FIELDS(
     MUST("outputs", &operands_schema),
     MAY("custom_inputs_entrypoint", &schema_line),
     MUST("reference", &schema_any)),
+    .open = true};
+
+static const struct json_schema native_names_schema = {FIELDS(
+    MUST("axes", MAP_OF(&identifier, &schema_any)),
+    MUST("inputs", SCHEMA(SCHEMA_MAP, 1, .key = &identifier, .item = &schema_any)),
+    MUST("outputs", MAP_OF(&identifier, &schema_any))),
     .open = true};
 
 #define TOLERANCE_FIELDS                              \
@@ -61,8 +68,8 @@ static const struct json_schema native_line_schema = {FIELDS(
 
 static const struct json_schema python_line_schema = {FIELDS(
     MUST("uuid", &schema_line),
-    MUST("axes", MAP_OF(&identifier, &schema_natural)),
-    MUST("inputs", MAP_OF(&identifier, OPEN_OBJECT(
+    MUST("axes", MAP_OF(&schema_line, &schema_natural)),
+    MUST("inputs", MAP_OF(&schema_line, OPEN_OBJECT(
         MUST("type", NAME_FROM(input_source_names)),
         MAY("value", &schema_any),
         MAY("path", SCHEMA(SCHEMA_TEXT, 1, 1000)),
@@ -86,8 +93,14 @@ int cases_check_definition(json_t *definition, struct error *err)
     const char *name;
     json_t *value;
 
-    if (json_schema_check(definition, &definition_schema, "", err) < 0)
+    if (is_python(definition))
+        lenient_definition(definition);
+    if (json_schema_check(definition, &definition_schema, "", err) < 0 ||
+        (!is_python(definition) &&
+         json_schema_check(definition, &native_names_schema, "", err) < 0))
         return -1;
+    if (json_object_size(json_doc_at(definition, "outputs")) == 0)
+        return FAIL(err, "outputs: there is none, so nothing could be checked");
     json_object_foreach (json_doc_at(definition, "axes"), name, value) {
         if (has_type(value, "const") && !json_doc_at(value, "value"))
             return FAIL(err, "axes.%s: a constant axis needs a value", name);
@@ -104,53 +117,85 @@ int cases_check_definition(json_t *definition, struct error *err)
 /* An expression may use another, in any order. */
 static int derive_axes(json_t *defined, json_t *axes, struct error *err)
 {
-    for (size_t known = SIZE_MAX; json_object_size(axes) < json_object_size(defined);) {
+    for (size_t known = SIZE_MAX; known != json_object_size(axes);) {
+        bool complete = true;
         const char *name;
         json_t *axis;
         int64_t value;
 
-        if (json_object_size(axes) == known)
-            return -1;
         known = json_object_size(axes);
         json_object_foreach (defined, name, axis) {
-            if (json_object_get(axes, name))
+            if (!has_type(axis, "expr") || json_object_get(axes, name))
                 continue;
-            if (expression_evaluate(json_doc_text(axis, "expression"), axes, &value, err) == 0)
+            if (expression_evaluate(json_doc_text(axis, "expression"), axes, &value, err) == 0) {
                 json_object_set_new(axes, name, json_integer(value));
-            else
+            } else {
                 error_wrap(err, "the axis %s", name);
+                complete = false;
+            }
         }
+        if (complete)
+            return 0;
+    }
+    return -1;
+}
+
+static bool is_dimension(json_t *operands, const char *axis)
+{
+    const char *name;
+    json_t *spec;
+
+    json_object_foreach (operands, name, spec)
+        if (json_doc_has_text(json_doc_at(spec, "shape"), axis))
+            return true;
+    return false;
+}
+
+static int check_given_axes(json_t *given, const json_t *axes, struct error *err)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach (given, name, value) {
+        const json_t *own = json_object_get(axes, name);
+
+        if (!own)
+            return FAIL(err, "axes.%s: the definition has no such axis", name);
+        if (!json_equal(own, value))
+            return FAIL(err, "axes.%s: the definition makes it %" PRId64, name,
+                        json_doc_integer(own, "", 0));
     }
     return 0;
 }
 
-static int resolve_axes(json_t *definition, json_t *given, json_t *axes, struct error *err)
+/* In SOL-ExecBench a line may replace a constant, and add axes for expressions and custom inputs.
+ * FlashInfer-Bench ignores both. */
+static int resolve_axes(const struct case_source *source, json_t *axes, struct error *err)
 {
-    json_t *defined = json_doc_at(definition, "axes");
+    json_t *defined = json_doc_at(source->definition, "axes");
+    json_t *given = json_doc_at(source->line, "axes");
+    const bool native = source->format == FORMAT_NATIVE;
     const char *name;
     json_t *value;
 
     json_object_foreach (defined, name, value) {
-        if (has_type(value, "var") && !json_object_get(given, name))
+        json_t *stated = json_object_get(given, name);
+
+        if (has_type(value, "const") && !(stated && source->format == FORMAT_SOL))
+            json_object_set(axes, name, json_doc_at(value, "value"));
+        else if (stated && !has_type(value, "expr"))
+            json_object_set(axes, name, stated);
+        else if (has_type(value, "var") &&
+                 (native || is_dimension(json_doc_at(source->definition, "inputs"), name) ||
+                  is_dimension(json_doc_at(source->definition, "outputs"), name)))
             return FAIL(err, "axes.%s: this variable axis needs a value", name);
-        if (!has_type(value, "expr"))
-            json_object_set(axes, name,
-                            has_type(value, "var") ? json_object_get(given, name)
-                                                   : json_doc_at(value, "value"));
     }
+    json_object_foreach (given, name, value)
+        if (!native && !json_object_get(defined, name))
+            json_object_set(axes, name, value);
     if (derive_axes(defined, axes, err) < 0)
         return -1;
-    json_object_foreach (given, name, value) {
-        /* SOL-ExecBench hands such an axis to the function that makes custom inputs. */
-        if (!json_object_get(axes, name) && is_python(definition))
-            json_object_set(axes, name, value);
-        if (!json_object_get(axes, name))
-            return FAIL(err, "axes.%s: the definition has no such axis", name);
-        if (!json_equal(json_object_get(axes, name), value))
-            return FAIL(err, "axes.%s: the definition makes it %" PRId64, name,
-                        json_doc_integer(axes, name, 0));
-    }
-    return 0;
+    return native ? check_given_axes(given, axes, err) : 0;
 }
 
 static int resolve_operand(const char *name, const json_t *spec, const json_t *axes,
@@ -168,8 +213,11 @@ static int resolve_operand(const char *name, const json_t *spec, const json_t *a
     };
     for (int i = 0; i < operand->rank; i++) {
         const char *dimension = json_string_value(json_array_get(shape, (size_t)i));
+        const json_t *axis = json_object_get(axes, dimension);
 
-        if (expression_evaluate(dimension, axes, &operand->shape[i], err) < 0)
+        if (axis)
+            operand->shape[i] = json_integer_value(axis);
+        else if (expression_evaluate(dimension, axes, &operand->shape[i], err) < 0)
             return FAIL_WRAP(err, "the shape of %s", name);
         count *= (double)operand->shape[i];
         if (operand->shape[i] < size_min || count > OPERAND_ELEMENTS_MAX)
@@ -180,16 +228,28 @@ static int resolve_operand(const char *name, const json_t *spec, const json_t *a
     return 0;
 }
 
-static int resolve_scalar(const json_t *value, struct operand *input, struct error *err)
+static int resolve_scalar(const struct case_source *source, json_t *literals, struct operand *input,
+                          struct error *err)
 {
-    if (!json_is_number(value) && !json_is_boolean(value))
+    const json_t *value =
+        json_doc_at(json_object_get(json_doc_at(source->line, "inputs"), input->name), "value");
+    const json_t *written =
+        json_doc_at(json_object_get(json_doc_at(source->literals, "inputs"), input->name), "value");
+    const bool native = source->format == FORMAT_NATIVE;
+    AUTO_FREE char *literal = lenient_scalar(value, written);
+
+    if (!literal || (native && json_is_string(value)))
         return FAIL(err, "inputs.%s.value: expected a number, true or false", input->name);
-    input->value = json_is_true(value) ? 1 : json_number_value(value);
-    if (input->dtype >= DTYPE_INT64 &&
+    input->value = text_equal(literal, "true") ? 1 : strtod(literal, NULL);
+    if (native && input->dtype >= DTYPE_INT64 &&
         (input->value != trunc(input->value) || fabs(input->value) > JSON_DOC_INTEGER_MAX))
         return FAIL(err, "inputs.%s.value: expected an integer", input->name);
+    if (!native) {
+        json_object_set_new(literals, input->name, json_string(literal));
+        input->literal = json_string_value(json_object_get(literals, input->name));
+    }
 
-    /* The sources pass the number itself, whatever shape the definition gives it. */
+    /* The sources pass the number itself, whatever shape and type the definition gives it. */
     input->scalar = true;
     input->rank = 0;
     input->count = 1;
@@ -219,19 +279,20 @@ static int resolve_input(const json_t *definition, const json_t *source, struct 
             return FAIL(err, "inputs.%s: a safetensors input needs a path and a tensor_key",
                         input->name);
     }
-    return input->source == INPUT_SCALAR ? resolve_scalar(json_doc_at(source, "value"), input, err)
-                                         : 0;
+    return 0;
 }
 
-static int resolve_operands(json_t *definition, json_t *sources, struct problem_case *resolved,
+static int resolve_operands(const struct case_source *source, struct problem_case *resolved,
                             struct error *err)
 {
+    json_t *definition = source->definition;
+    json_t *sources = json_doc_at(source->line, "inputs");
     const int64_t size_min = is_python(definition) ? 0 : 1;
     const char *name;
     json_t *spec;
 
     json_object_foreach (sources, name, spec)
-        if (!json_object_get(json_doc_at(definition, "inputs"), name))
+        if (!is_python(definition) && !json_object_get(json_doc_at(definition, "inputs"), name))
             return FAIL(err, "inputs.%s: the definition has no such input", name);
     json_object_foreach (json_doc_at(definition, "inputs"), name, spec) {
         struct operand *input = LIST_ADD(&resolved->inputs);
@@ -239,7 +300,9 @@ static int resolve_operands(json_t *definition, json_t *sources, struct problem_
         if (resolve_operand(name, spec, resolved->axes, size_min, input, err) < 0)
             return -1;
         input->scalar = !json_doc_at(spec, "shape");
-        if (resolve_input(definition, json_object_get(sources, name), input, err) < 0)
+        if (resolve_input(definition, json_object_get(sources, name), input, err) < 0 ||
+            (input->source == INPUT_SCALAR &&
+             resolve_scalar(source, resolved->literals, input, err) < 0))
             return -1;
     }
     json_object_foreach (json_doc_at(definition, "outputs"), name, spec)
@@ -249,19 +312,25 @@ static int resolve_operands(json_t *definition, json_t *sources, struct problem_
     return 0;
 }
 
-int cases_resolve(json_t *definition, json_t *line, const struct tolerance *usual,
-                  struct problem_case *resolved, struct error *err)
+int cases_resolve(const struct case_source *source, struct problem_case *resolved,
+                  struct error *err)
 {
-    if (json_schema_check(line, is_python(definition) ? &python_line_schema : &native_line_schema,
-                          "", err) < 0)
+    const bool native = source->format == FORMAT_NATIVE;
+    const struct tolerance *usual = &source->usual;
+    json_t *line = source->line;
+
+    if (!native)
+        lenient_case(line);
+    if (json_schema_check(line, native ? &native_line_schema : &python_line_schema, "", err) < 0)
         return -1;
 
     const json_t *cap = json_doc_at(line, "tolerance.max_error_cap");
-    if (cap && !(json_number_value(cap) > 0))
-        return FAIL(err, "tolerance.max_error_cap: expected a number above 0, or null");
+    if (cap && !(json_doc_number(cap, "", -1) >= 0))
+        return FAIL(err, "tolerance.max_error_cap: expected a number from 0, or null");
     resolved->uuid = xstrdup(json_doc_text(line, "uuid"));
     resolved->line = json_incref(line);
     resolved->axes = json_object();
+    resolved->literals = json_object();
     resolved->tolerance = (struct tolerance){
         .absolute = json_doc_number(line, "tolerance.max_atol", usual->absolute),
         .relative = json_doc_number(line, "tolerance.max_rtol", usual->relative),
@@ -271,13 +340,14 @@ int cases_resolve(json_t *definition, json_t *line, const struct tolerance *usua
         .allow_negative_infinity = json_doc_flag(line, "tolerance.allow_negative_inf"),
         .rule = usual->rule,
     };
-    if (resolve_axes(definition, json_doc_at(line, "axes"), resolved->axes, err) < 0 ||
-        resolve_operands(definition, json_doc_at(line, "inputs"), resolved, err) < 0)
+    if (resolve_axes(source, resolved->axes, err) < 0 ||
+        resolve_operands(source, resolved, err) < 0)
         return -1;
 
     json_auto_t *identity = json_copy(line);
     json_object_del(identity, "uuid");
     json_object_set(identity, "axes", resolved->axes);
+    json_object_set(identity, "literals", resolved->literals);
     resolved->identity = json_doc_digest(identity);
     return 0;
 }
@@ -287,6 +357,7 @@ void cases_free(struct problem_case *resolved)
     free(resolved->uuid);
     json_decref(resolved->line);
     json_decref(resolved->axes);
+    json_decref(resolved->literals);
     free(resolved->inputs.items);
     free(resolved->outputs.items);
 }
@@ -300,7 +371,7 @@ char *cases_describe(const json_t *definition, const struct problem_case *resolv
     json_object_foreach (json_doc_at(definition, "axes"), name, axis)
         if (has_type(axis, "var") && json_object_get(resolved->axes, name))
             buffer_printf(&text, "%s%s=%" PRId64, text.size ? " " : "", name,
-                          json_doc_integer(resolved->axes, name, 0));
+                          json_doc_integer(json_object_get(resolved->axes, name), "", 0));
     if (text.size == 0)
         buffer_puts(&text, resolved->uuid);
     return buffer_release(&text);

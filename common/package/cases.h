@@ -10,6 +10,14 @@ enum {
     OPERANDS_MAX = 64 /* Inputs, and as many outputs. */
 };
 
+/* Whose rules for inputs and checks apply. All but the first have a Python reference. */
+enum problem_format {
+    FORMAT_NATIVE,
+    FORMAT_SOL,
+    FORMAT_FLASHINFER,
+    FORMAT_KERNELBOT, /* A task. */
+};
+
 enum input_source {
     INPUT_RANDOM, /* Outputs have this one too. */
     INPUT_SCALAR,
@@ -26,8 +34,9 @@ struct operand {
     const char *file_key;
     enum dtype dtype;
     bool scalar;
-    bool read_only; /* Of an input: a solution may not change it. */
-    double value;   /* Of a scalar. */
+    bool read_only;      /* Of an input: a solution may not change it. */
+    double value;        /* Of a scalar. */
+    const char *literal; /* The same for Python: see lenient_scalar(). */
     int rank;
     int64_t shape[OPERAND_RANK_MAX];
     size_t count; /* Only a Python problem's may be 0. */
@@ -37,8 +46,9 @@ extern const struct tolerance tolerance_default;
 
 struct problem_case {
     char *uuid;
-    json_t *line; /* The workload's own words; for a task, the arguments of generate_input(). */
-    json_t *axes; /* Every axis with its value, constant and derived ones too. */
+    json_t *line;     /* The workload's own words; for a task, the arguments of generate_input(). */
+    json_t *axes;     /* Every axis with its value, constant and derived ones too. */
+    json_t *literals; /* Of the scalars, by name. */
     LIST(struct operand) inputs; /* A task's case has neither inputs nor outputs. */
     LIST(struct operand) outputs;
     struct tolerance tolerance;
@@ -48,11 +58,18 @@ struct problem_case {
 /* Checks a definition's name, axes, inputs and outputs. */
 MUST_CHECK int cases_check_definition(json_t *definition, struct error *err);
 
-/* The definition must outlive the case, which the caller frees either way. `usual` is the
- * tolerance where the line states none. With a Python reference, the line is read as leniently as
- * its source reads it: unknown keys are ignored, and an input that it leaves out is random. */
-MUST_CHECK int cases_resolve(json_t *definition, json_t *line, const struct tolerance *usual,
-                             struct problem_case *resolved, struct error *err);
+struct case_source {
+    json_t *definition; /* It must outlive the case. */
+    enum problem_format format;
+    struct tolerance usual; /* Where the line states none. */
+    json_t *line;
+    const json_t *literals; /* The line, out of lenient_parse_literals(). */
+};
+
+/* The caller frees the case either way. With a Python reference, the line is read as leniently as
+ * its source reads it: unknown keys and inputs are ignored, and an input left out is random. */
+MUST_CHECK int cases_resolve(const struct case_source *source, struct problem_case *resolved,
+                             struct error *err);
 void cases_free(struct problem_case *resolved);
 
 /* "batch_size=7", from the variable axes. The caller frees it. */

@@ -2,9 +2,13 @@
  * FlashInfer-Bench's. */
 #include <string.h>
 
+#include "common/package/lenient.h"
 #include "common/package/reading.h"
 
 #define EXPERTS_MATCHED_RATIO 0.95
+
+static const struct json_schema index_schema = {
+    FIELDS(MAY("format", ONE_OF("sol-execbench", "flashinfer-bench"))), .open = true};
 
 /* FlashInfer-Bench lets no element be off, except in a mixture of experts. */
 struct tolerance problem_usual_tolerance(const struct problem *problem)
@@ -55,70 +59,133 @@ static int decode_definition(struct problem *problem, const char *folder, struct
     if (!python)
         return decode_native_references(problem, folder, err);
 
-    /* Only FlashInfer-Bench's definitions have these. */
-    problem->format = json_doc_at(definition, "tags") || json_doc_at(definition, "constraints")
-                          ? FORMAT_FLASHINFER
-                          : FORMAT_SOL;
+    problem->format = FORMAT_SOL; /* Until the workload or the index says otherwise. */
     return program_of_python("reference.py", "run", python, strlen(python),
                              LIST_ADD(&problem->references), err);
 }
 
+/* A record names its case by uuid and axes. */
 static int check_uuid(const struct problem *problem, const struct problem_case *added,
                       struct error *err)
 {
     for (const struct problem_case *earlier = problem->cases.items; earlier < added; earlier++)
         if (text_equal(earlier->uuid, added->uuid) &&
             (problem->format == FORMAT_NATIVE ||
-             !digest_equal(&earlier->identity, &added->identity)))
+             (json_equal(earlier->axes, added->axes) && !json_equal(earlier->line, added->line) &&
+              !digest_equal(&earlier->identity, &added->identity))))
             return FAIL(err, "uuid: an earlier case is also %s", earlier->uuid);
     return 0;
 }
 
-/* FlashInfer-Bench wraps each case in a trace. */
-static int decode_case(struct problem *problem, json_t *line, struct error *err)
+struct workload_line {
+    size_t number;
+    json_t *value;
+    json_t *literals;
+};
+
+struct workload {
+    LIST(struct workload_line) lines;
+};
+
+static void workload_free(struct workload *workload)
 {
-    if (problem->cases.count == PROBLEM_CASES_MAX)
-        return FAIL(err, "a problem may have at most 4,096 cases");
-    if (problem->format != FORMAT_NATIVE && json_doc_at(line, "workload")) {
-        const char *name = json_doc_text_or(line, "definition", problem->name);
-
-        if (problem->format == FORMAT_SOL && problem->cases.count > 0)
-            return FAIL(err, "this is a FlashInfer-Bench trace, and the lines before are not");
-        if (!text_equal(name, problem->name))
-            return FAIL(err, "definition: this case is for %s, and not for %s", name,
-                        problem->name);
-        problem->format = FORMAT_FLASHINFER;
-        line = json_doc_at(line, "workload");
+    EACH (line, workload->lines) {
+        json_decref(line->value);
+        json_decref(line->literals);
     }
-
-    struct problem_case *added = LIST_ADD(&problem->cases);
-    const struct tolerance usual = problem_usual_tolerance(problem);
-    return cases_resolve(problem->definition, line, &usual, added, err) < 0
-               ? -1
-               : check_uuid(problem, added, err);
+    free(workload->lines.items);
 }
 
-static int decode_workload(struct problem *problem, struct error *err)
+static int parse_workload(const struct files *files, struct workload *workload, struct error *err)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (reading_text(&problem->files, WORKLOAD_FILE, &text, err) < 0)
+    if (reading_text(files, WORKLOAD_FILE, &text, err) < 0)
         return -1;
+
+    const char line_end = memchr(buffer_text(&text), '\n', text.size) ? '\n' : '\r';
     for (size_t at = 0, number = 1; at < text.size; number++) {
-        const char *end = memchr(text.data + at, '\n', text.size - at);
+        const char *end = memchr(text.data + at, line_end, text.size - at);
         const size_t length = end ? (size_t)(end - text.data) - at : text.size - at;
 
         if (strspn(text.data + at, " \t\r") < length) {
-            json_auto_t *line = json_doc_parse(text.data + at, length, number, err);
+            if (workload->lines.count == PROBLEM_CASES_MAX)
+                return FAIL(err, "line %zu: a problem may have at most 4,096 cases", number);
 
-            if (!line)
+            json_t *value = lenient_parse(text.data + at, length, number, err);
+            if (!value)
                 return -1;
-            if (decode_case(problem, line, err) < 0)
-                return FAIL_WRAP(err, "line %zu", number);
+            *LIST_ADD(&workload->lines) = (struct workload_line){
+                number, value, lenient_parse_literals(text.data + at, length)};
         }
         at += length + 1;
     }
-    return problem->cases.count > 0 ? 0 : FAIL(err, "it has no case");
+    return 0;
+}
+
+/* FlashInfer-Bench wraps each case in a trace. */
+static bool is_trace(const struct problem *problem, const json_t *line)
+{
+    return problem->format != FORMAT_NATIVE && json_doc_at(line, "workload") &&
+           !(json_doc_at(line, "uuid") && json_doc_at(line, "axes"));
+}
+
+/* Both formats' definitions may have the same keys, so those tell nothing. */
+static int settle_format(struct problem *problem, const struct workload *workload,
+                         struct error *err)
+{
+    EACH (line, workload->lines)
+        if (is_trace(problem, line->value))
+            problem->format = FORMAT_FLASHINFER;
+    if (problem->format == FORMAT_NATIVE || !files_find(&problem->files, INDEX_FILE))
+        return 0;
+
+    json_auto_t *index = reading_document(&problem->files, INDEX_FILE, err);
+    if (!index || json_schema_check(index, &index_schema, "", err) < 0)
+        return FAIL_WRAP(err, INDEX_FILE);
+    if (json_doc_at(index, "format"))
+        problem->format =
+            (enum problem_format)text_index(problem_format_names, json_doc_text(index, "format"));
+    return 0;
+}
+
+static int decode_case(struct problem *problem, const struct workload_line *line, struct error *err)
+{
+    const char *inner = is_trace(problem, line->value) ? "workload" : "";
+    const struct case_source source = {
+        .definition = problem->definition,
+        .format = problem->format,
+        .usual = problem_usual_tolerance(problem),
+        .line = *inner ? json_doc_at(line->value, inner) : line->value,
+        .literals = json_doc_at(line->literals, inner),
+    };
+    struct problem_case *added = LIST_ADD(&problem->cases);
+
+    return cases_resolve(&source, added, err) < 0 ? -1 : check_uuid(problem, added, err);
+}
+
+/* One file may hold the traces of several definitions. */
+static int decode_workload(struct problem *problem, struct error *err)
+{
+    AUTO(workload_free) struct workload workload = {0};
+
+    if (parse_workload(&problem->files, &workload, err) < 0 ||
+        settle_format(problem, &workload, err) < 0)
+        return -1;
+    EACH (line, workload.lines) {
+        const char *name = json_doc_text_or(line->value, "definition", problem->name);
+
+        if ((!is_trace(problem, line->value) || text_equal(name, problem->name)) &&
+            decode_case(problem, line, err) < 0)
+            return FAIL_WRAP(err, "line %zu", line->number);
+    }
+    if (workload.lines.count == 0)
+        return FAIL(err, "it has no case");
+    if (problem->cases.count == 0)
+        return FAIL(err, "line %zu: definition: this case is for %s, and none is for %s",
+                    workload.lines.items->number,
+                    json_doc_text(workload.lines.items->value, "definition"), problem->name);
+    return 0;
 }
 
 static json_t *list_input_paths(const struct problem *problem)

@@ -21,6 +21,29 @@ static int check_path(const char *path, struct error *err)
     return 0;
 }
 
+char *files_plain_path(const char *path)
+{
+    struct buffer plain = {0};
+    size_t fixed = *path == '/'; /* No ".." takes these bytes back. */
+
+    buffer_append(&plain, "/", fixed);
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        const bool up = length == 2 && text_starts_with(path, "..");
+
+        if (up && plain.size > fixed) {
+            const char *slash = memrchr(plain.data + fixed, '/', plain.size - fixed);
+
+            buffer_truncate(&plain, slash ? (size_t)(slash - plain.data) : fixed);
+        } else if (length > 1 || (length == 1 && *path != '.')) {
+            buffer_puts(&plain, plain.size > 0 && plain.data[plain.size - 1] != '/' ? "/" : "");
+            buffer_append(&plain, path, length);
+            fixed = up ? plain.size : fixed;
+        }
+    }
+    return buffer_release(&plain);
+}
+
 int files_add(struct files *files, const char *path, const void *data, size_t size,
               struct error *err)
 {

@@ -40,3 +40,7 @@ MUST_CHECK int files_unpack(const void *packed, size_t size, struct files *files
 
 MUST_CHECK int files_write(const struct files *files, const char *folder, struct error *err);
 void files_free(struct files *files);
+
+/* Without the parts that name nothing, as "./" does, or that a ".." takes back. The caller frees
+ * it. A path that is absolute, or leaves its folder, still does. */
+char *files_plain_path(const char *path);

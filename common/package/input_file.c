@@ -48,11 +48,12 @@ int input_file_digest(const char *path, struct digest *digest, int64_t *bytes, s
 
 char *input_file_find(const char *root, const char *path)
 {
-    AUTO_FREE char *framed = xasprintf("/%s/", path);
+    AUTO_FREE char *plain = files_plain_path(path);
+    AUTO_FREE char *framed = xasprintf("/%s/", plain);
 
-    if (strstr(framed, "/../"))
+    if (!*plain || strstr(framed, "/../"))
         return NULL;
-    for (const char *rest = path; rest; rest = strchr(rest + 1, '/')) {
+    for (const char *rest = plain; rest; rest = strchr(rest + 1, '/')) {
         char *candidate = xasprintf("%s/%s", root, rest + (*rest == '/'));
         struct stat status;
 

@@ -6,19 +6,14 @@
 #include "common/package/input_file.h"
 #include "common/package/program.h"
 
+#define DEFINITION_FILE "definition.json"
+#define WORKLOAD_FILE "workload.jsonl"
+
 /* Among its packed files a solution has this name, whatever its own file is called. */
 #define SOLUTION_FILE "solution.json"
 
 enum {
     PROBLEM_CASES_MAX = 4096
-};
-
-/* Whose rules for inputs and checks apply. All but the first have a Python reference. */
-enum problem_format {
-    FORMAT_NATIVE,
-    FORMAT_SOL,
-    FORMAT_FLASHINFER,
-    FORMAT_KERNELBOT, /* A task. */
 };
 
 extern const char *const problem_format_names[]; /* "reprise", "sol-execbench", ... */
@@ -55,6 +50,11 @@ struct problem *problem_read(const char *folder, struct error *err);
 struct problem *problem_read_parts(const char *definition_path, const char *workload_path,
                                    const char *root, struct error *err);
 struct problem *problem_unpack(const void *packed, size_t size, struct error *err);
+
+/* A definition with a Python reference, under the rules of the other such format. That is another
+ * problem, with a digest of its own. */
+struct problem *problem_in_format(const struct problem *problem, enum problem_format format,
+                                  struct error *err);
 void problem_destroy(struct problem *problem); /* Accepts NULL. */
 
 /* The reference that checks a solution on this device: one written for it, else the C one. NULL

@@ -54,6 +54,24 @@ struct problem *problem_unpack(const void *packed, size_t size, struct error *er
     return finish(problem, definition_decode(problem, &(struct origin){0}, err));
 }
 
+struct problem *problem_in_format(const struct problem *problem, enum problem_format format,
+                                  struct error *err)
+{
+    json_auto_t *index = files_find(&problem->files, INDEX_FILE)
+                             ? reading_document(&problem->files, INDEX_FILE, err)
+                             : json_object();
+    struct problem *other = xcalloc(1, sizeof(*other));
+
+    EACH (file, problem->files.entries)
+        if (!text_equal(file->path, INDEX_FILE) &&
+            files_add(&other->files, file->path, file->data, file->size, err) < 0)
+            return finish(other, -1);
+    json_object_set_new(index, "format", json_string(problem_format_names[format]));
+    if (!index || reading_add_document(&other->files, INDEX_FILE, index, err) < 0)
+        return finish(other, -1);
+    return finish(other, definition_decode(other, &(struct origin){0}, err));
+}
+
 void problem_destroy(struct problem *problem)
 {
     if (!problem)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "common/package/lenient.h"
 
 const char *const program_kind_names[] = {"reprise", "python", "torch", "tvm-ffi", NULL};
 
@@ -30,6 +31,10 @@ static const struct language {
 
 /* clang-format off */
 static const struct json_schema flags_schema = {SCHEMA_LIST, 0, 64, .item = &schema_line};
+static const struct json_schema any_flags_schema = {SCHEMA_LIST, 0, 1024, .item = &schema_text};
+
+#define OPTION_FIELDS(flags) MAY("cflags", flags), MAY("cuda_cflags", flags), MAY("ld_flags", flags)
+#define SOURCE_FIELDS MUST("path", &schema_text), MAY("content", &schema_text)
 
 static const struct json_schema spec_schema = {FIELDS(
     MAY("languages", LIST_OF(&schema_line, 1, 16)),
@@ -38,21 +43,24 @@ static const struct json_schema spec_schema = {FIELDS(
     MAY("dependencies", LIST_OF(&schema_text, 0, 256)),
     MUST("entry_point", &schema_line),
     MAY("destination_passing_style", &schema_flag),
-    MAY("compile_options", OBJECT(
-        MAY("cflags", &flags_schema),
-        MAY("cuda_cflags", &flags_schema),
-        MAY("ld_flags", &flags_schema)))),
+    MAY("compile_options", OPEN_OBJECT(OPTION_FIELDS(&any_flags_schema)))),
     .open = true};
 
-static const struct json_schema sources_schema = {SCHEMA_LIST, 1, PACKAGE_FILES_MAX, .item = OBJECT(
-    MUST("path", &schema_text),
-    MAY("content", &schema_text))};
+static const struct json_schema sources_schema = {
+    SCHEMA_LIST, 1, PACKAGE_FILES_MAX, .item = OPEN_OBJECT(SOURCE_FIELDS)};
+
+/* In the native format, an unknown key is a slip. */
+static const struct json_schema native_spec_schema = {
+    FIELDS(MAY("compile_options", OBJECT(OPTION_FIELDS(&flags_schema)))), .open = true};
+
+static const struct json_schema native_sources_schema = {
+    SCHEMA_LIST, .item = OBJECT(SOURCE_FIELDS)};
 /* clang-format on */
 
 static int add_source(const json_t *source, struct files *package, const char *folder,
                       struct files *sources, struct error *err)
 {
-    const char *path = json_doc_text(source, "path");
+    AUTO_FREE char *path = files_plain_path(json_doc_text(source, "path"));
     const char *content = json_doc_text(source, "content");
     AUTO_FREE char *beside = folder ? xasprintf("%s/%s", folder, path) : NULL;
 
@@ -79,6 +87,22 @@ static const struct language *find_language(const char *name, struct error *err)
     }
     error_set(err, ERROR_FAILED, "\"%s\" is none of %s", name, known.data);
     return NULL;
+}
+
+static bool has_pybind_module(const struct program *program)
+{
+    EACH (source, program->sources.entries)
+        if (strstr(source->data, "PYBIND11_MODULE") && !text_ends_with(source->path, ".py"))
+            return true;
+    return false;
+}
+
+static bool exports_through_tvm(const struct program *program)
+{
+    EACH (source, program->sources.entries)
+        if (strstr(source->data, "TVM_FFI_DLL_EXPORT") || strstr(source->data, "__tvm_ffi_"))
+            return true;
+    return false;
 }
 
 static bool has_cuda_source(const struct program *program)
@@ -149,6 +173,13 @@ static int decode_kind(const char *binding, struct program *program, struct erro
         return 0;
     if (binding)
         program->kind = (enum program_kind)text_index(program_kind_names, binding);
+
+    /* In 2025, FlashInfer-Bench built everything through PyTorch, and took returned outputs. */
+    if (!binding && program->kind == PROGRAM_TVM_FFI && has_pybind_module(program) &&
+        !exports_through_tvm(program)) {
+        program->kind = PROGRAM_TORCH;
+        program->returns = true;
+    }
     program->any_device &= !has_cuda_source(program);
     return 0;
 }
@@ -159,7 +190,9 @@ static int decode_entry(const char *entry, struct program *program, struct error
 
     if (!colons || !colons[2])
         return FAIL(err, "expected FILE::FUNCTION, found \"%s\"", entry);
-    program->entry_file = xmemdup(entry, (size_t)(colons - entry));
+
+    AUTO_FREE char *written = xmemdup(entry, (size_t)(colons - entry));
+    program->entry_file = files_plain_path(written);
     program->symbol = xstrdup(colons + 2);
     if (!files_find(&program->sources, program->entry_file))
         return FAIL(err, "%s is not among the sources", program->entry_file);
@@ -171,9 +204,16 @@ static int decode_entry(const char *entry, struct program *program, struct error
 int program_decode(json_t *spec, json_t *sources, const char *root, struct files *package,
                    const char *folder, struct program *program, struct error *err)
 {
+    const bool native =
+        text_equal(json_doc_text(spec, "binding"), program_kind_names[PROGRAM_NATIVE]);
     size_t index;
     json_t *source;
 
+    if (!native)
+        lenient_spec(spec);
+    else if (json_schema_check(spec, &native_spec_schema, root, err) < 0 ||
+             json_schema_check(sources, &native_sources_schema, "sources", err) < 0)
+        return -1;
     if (json_schema_check(spec, &spec_schema, root, err) < 0 ||
         json_schema_check(sources, &sources_schema, "sources", err) < 0)
         return -1;
@@ -187,7 +227,8 @@ int program_decode(json_t *spec, json_t *sources, const char *root, struct files
         return FAIL_WRAP(err, "%s.languages", root);
     if (decode_entry(json_doc_text(spec, "entry_point"), program, err) < 0)
         return FAIL_WRAP(err, "%s.entry_point", root);
-    program->returns = json_is_false(json_doc_at(spec, "destination_passing_style"));
+    if (json_doc_at(spec, "destination_passing_style"))
+        program->returns = json_is_false(json_doc_at(spec, "destination_passing_style"));
     if (program->returns && program->kind == PROGRAM_NATIVE)
         return FAIL(err, "%s.destination_passing_style: native code is always given its outputs",
                     root);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "common/package/lenient.h"
 #include "common/textfile/encoding.h"
 
 int reading_text(const struct files *files, const char *path, struct buffer *text,
@@ -25,7 +26,7 @@ json_t *reading_document(const struct files *files, const char *path, struct err
 
     if (reading_text(files, path, &text, err) < 0)
         return NULL;
-    return json_doc_parse(buffer_text(&text), text.size, 1, err);
+    return lenient_parse(buffer_text(&text), text.size, 1, err);
 }
 
 int reading_load(struct files *files, const char *name, const char *disk_path, struct error *err)

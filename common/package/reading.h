@@ -3,13 +3,12 @@
 
 #include "common/package/package.h"
 
-#define DEFINITION_FILE "definition.json"
-#define WORKLOAD_FILE "workload.jsonl"
 #define TASK_FILE "task.yml"
 #define SUBMISSION_FILE "submission.py"
 #define SUBMISSION_DEFINITION "*"
 
-/* What reading found out beyond the published files: a task's `name`, or the `inputs`. */
+/* What reading found out beyond the published files: a task's `name`; or a definition's `inputs`,
+ * and its `format` where the workload's form does not tell it. */
 #define INDEX_FILE "reprise-index.json"
 
 /* Where a problem is read from. All is NULL for one that was packed. */

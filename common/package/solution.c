@@ -5,7 +5,7 @@
 static const struct json_schema solution_schema = {FIELDS(
     MUST("name", &schema_line),
     MUST("definition", &schema_line),
-    MAY("author", &schema_line),
+    MAY("author", &schema_text),
     MUST("spec", &schema_any),
     MUST("sources", &schema_any)),
     .open = true};

@@ -128,6 +128,12 @@ static struct problem *read_problem(const struct trace_set *set, const char *nam
         explain_pointer(workload, err);
         explain_pointer(definition, err);
     }
+    if (problem && problem->format == FORMAT_SOL) {
+        struct problem *as_read = problem;
+
+        problem = problem_in_format(as_read, FORMAT_FLASHINFER, err);
+        problem_destroy(as_read);
+    }
     *edited = problem && commit_shows_edits(set->root, &parts);
     return problem;
 }

@@ -177,6 +177,41 @@ static int refuse(const struct findings *findings, struct error *err)
     return -1;
 }
 
+static bool is_python_definition(enum problem_format format)
+{
+    return format == FORMAT_SOL || format == FORMAT_FLASHINFER;
+}
+
+/* A definition takes the format of its records' source, whatever form its workload has. */
+static int follow_source(struct package_import *import, const struct records *records,
+                         struct error *err)
+{
+    const struct problem *read = import->folder.problem;
+    enum problem_format format = FORMAT_NATIVE;
+
+    import->given.problem = read;
+    if (!read || !is_python_definition(read->format))
+        return 0;
+    EACH (record, *records) {
+        const struct record_key key = record_key_of(record, NULL);
+        struct record_facts facts;
+
+        if (record_key_read(import->catalog, &key, &facts, err) < 0)
+            return -1;
+        format = facts.match.source ? facts.match.source->convention.format : read->format;
+        if (format == read->format || !is_python_definition(format))
+            return 0;
+    }
+    if (records->count == 0)
+        return 0;
+    import->given.problem =
+        catalog_take_problem(import->catalog, problem_in_format(read, format, err));
+    if (!import->given.problem)
+        return -1;
+    import->given.edited |= package_upload_is_edited(import->given.problem, import->path);
+    return 0;
+}
+
 /* One kernel is timed on many cases, so a package may come ahead of the record that has its own. */
 static int add_by_digest(struct package_import *import, size_t index, struct error *err)
 {
@@ -187,7 +222,8 @@ static int add_by_digest(struct package_import *import, size_t index, struct err
 
     strings_add(&selection.source_digests,
                 program_entry_digest(&import->folder.solutions.items[index]->program).text);
-    if (catalog_select(import->catalog, &selection, &records, err) < 0)
+    if (catalog_select(import->catalog, &selection, &records, err) < 0 ||
+        follow_source(import, &records, err) < 0)
         return -1;
     if (!import->given.problem && records.count == 0)
         return FAIL(err,
@@ -232,7 +268,8 @@ static int add_for_named(struct package_import *import, struct record *record, s
                     record->name);
 
     const int index = choose_solution(import, record, err);
-    if (index < 0 || add_for_record(import, (size_t)index, NULL, record, &findings, err) < 0)
+    if (index < 0 || follow_source(import, &(struct records){record, 1}, err) < 0 ||
+        add_for_record(import, (size_t)index, NULL, record, &findings, err) < 0)
         return -1;
     if (!findings.bound)
         return refuse(&findings, err);

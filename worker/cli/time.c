@@ -59,6 +59,18 @@ static const char *wanted_device(const struct arguments *arguments, const struct
     return device_kind_names[DEVICE_HOST];
 }
 
+/* SOL-ExecBench's solutions may count on outputs that start as zeros. */
+static int find_own_profile(struct time_plan *plan, struct error *err)
+{
+    const char *own = profile_own_name(plan->slot->kind);
+    AUTO_FREE char *zeroed = xasprintf("%s-zeroed", own);
+
+    if (plan->package.problem->format == FORMAT_SOL &&
+        profile_find(plan->shipped, zeroed, &plan->profile, err) == 0)
+        return 0;
+    return profile_find(plan->shipped, own, &plan->profile, err);
+}
+
 static int choose_device_and_profile(const struct arguments *arguments, struct time_plan *plan,
                                      struct error *err)
 {
@@ -77,7 +89,7 @@ static int choose_device_and_profile(const struct arguments *arguments, struct t
     if (*plan->inventory.no_gpu)
         fprintf(stderr, "No GPU: %s\n", plan->inventory.no_gpu);
     if (!profile)
-        return profile_find(plan->shipped, profile_own_name(plan->slot->kind), &plan->profile, err);
+        return find_own_profile(plan, err);
     if (plan->profile.device != plan->slot->kind)
         return FAIL(err, "the profile %s is for a %s device, not for %s", profile,
                     device_kind_names[plan->profile.device], device_kind_names[plan->slot->kind]);
@@ -353,7 +365,7 @@ const struct command worker_time_command = {
     .options = {OPTIONS(
                     {"solution", "FILE", "the solution (default the one that suits the device)"},
                     {"device", "DEVICE", INVENTORY_DEVICES_TEXT},
-                    {"profile", "P", "how to measure (default Reprise's own for the device)"},
+                    {"profile", "P", "how to measure (default Reprise's own for the package)"},
                     {"record", "OUT", "write the measurement as a bundle for `reprise import`"},
                     {"timeout", "TIME", "the limit for one case in one trial (default 5m)"},
                     {"python", "NAME_OR_PATH",

@@ -25,12 +25,13 @@ static json_t *program_encode(const struct program *program, const char *folder,
     EACH (file, program->sources.entries)
         json_array_append_new(sources, json_string(file->path));
     /* clang-format off */
-    return json_pack("{ss ss ss ss sb sb so sO?}",
+    return json_pack("{ss ss ss ss sb sb sb so sO?}",
         "kind", program_kind_names[program->kind],
         "folder", folder,
         "entry_file", program->entry_file,
         "symbol", program->symbol,
         "returns", program->returns,
+        "states_style", json_doc_at(spec, "destination_passing_style") != NULL,
         "needs_gpu", !program->any_device && program->device != DEVICE_HOST,
         "sources", sources,
         "options", json_doc_at(spec, "compile_options"));
@@ -52,13 +53,13 @@ static json_t *operands_encode(const struct operand *operands, size_t count)
         for (int axis = 0; !operand->scalar && axis < operand->rank; axis++)
             json_array_append_new(shape, json_integer(operand->shape[axis]));
         /* clang-format off */
-        json_array_append_new(list, json_pack("{ss ss ss ss so sf sb ss ss}",
+        json_array_append_new(list, json_pack("{ss ss ss ss so ss sb ss ss}",
             "name", operand->name,
             "description", operand->description ? operand->description : "",
             "source", source_names[operand->source],
             "dtype", dtype_package_names[operand->dtype],
             "shape", shape,
-            "value", operand->value,
+            "value", operand->literal ? operand->literal : "",
             "read_only", operand->read_only,
             "file_path", operand->file_path ? operand->file_path : "",
             "file_key", operand->file_key ? operand->file_key : ""));
@@ -98,6 +99,28 @@ static int write_inputs(const struct problem *problem, const char *folder, json_
     return 0;
 }
 
+static json_t *documents_encode(const struct problem *problem, const struct solution *solution)
+{
+    json_t *texts = json_object();
+    AUTO(buffer_free) struct buffer lines = {0};
+
+    if (problem->format != FORMAT_SOL)
+        return texts;
+
+    AUTO(buffer_free) struct buffer definition = {0};
+    AUTO(buffer_free) struct buffer document = {0};
+    json_doc_pretty(problem->definition, &definition);
+    json_doc_pretty(solution->document, &document);
+    EACH (resolved, problem->cases) {
+        json_doc_canonical(resolved->line, &lines);
+        buffer_puts(&lines, "\n");
+    }
+    json_object_set_new(texts, DEFINITION_FILE, json_string(definition.data));
+    json_object_set_new(texts, WORKLOAD_FILE, json_string(lines.data));
+    json_object_set_new(texts, SOLUTION_FILE, json_string(document.data));
+    return texts;
+}
+
 static json_t *unpack(const struct problem *problem, const struct solution *solution,
                       const char *problem_folder, const char *solution_folder, struct error *err)
 {
@@ -115,7 +138,7 @@ static json_t *unpack(const struct problem *problem, const struct solution *solu
         write_inputs(problem, problem_folder, files, err) < 0)
         return NULL;
     /* clang-format off */
-    return json_pack("{ss ss ss ss so so sO so}",
+    return json_pack("{ss ss ss ss so so sO so so}",
         "format", problem_format_names[problem->format],
         "name", problem->name,
         "op_type", json_doc_text_or(problem->definition, "op_type", ""),
@@ -124,6 +147,7 @@ static json_t *unpack(const struct problem *problem, const struct solution *solu
         "solution", program_encode(&solution->program, solution_folder,
                                    json_doc_at(solution->document, "spec")),
         "files", files,
+        "documents", documents_encode(problem, solution),
         "cases", cases_encode(problem));
     /* clang-format on */
 }

@@ -154,6 +154,26 @@ def test_loosened_tolerance_and_edited_reference_do_not_bind(site, root):
     assert (unbound(report), report["packages"]) == ({"altered": 2}, 0)
 
 
+@pytest.mark.parametrize("as_checkout", [False, True])
+def test_a_definition_takes_the_format_of_its_records_source(site, root, tmp_path, as_checkout):
+    write_definition(root, "bare", {A: (64, RANDOM)})
+    lines = root / "workloads/scale/bare.jsonl"
+    write(lines, json.dumps(json.loads(lines.read_text())["workload"]))
+    files = {
+        "definition.json": root / "definitions/scale/bare.json",
+        "workload.jsonl": lines,
+        "solution.json": write_solution(root, "bare"),
+    }
+    for name, path in files.items():
+        write(tmp_path / "folder" / name, path.read_text())
+    site.publish(trace("bare", A))
+    site.cli("package", "add", root if as_checkout else tmp_path / "folder")
+
+    told = site.cli("explain", "bare-aaaaaaaa").stdout
+    assert site.json("explain", "bare-aaaaaaaa")["binding"] == "digest"
+    assert "100%" in told, told
+
+
 def test_plan_names_environments_and_clocks_before_any_package(site):
     site.publish(merged(trace("d", A), bundle("locked", source=None)))
     site.start_coordinator()

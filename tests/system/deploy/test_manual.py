@@ -13,6 +13,7 @@ TOPS = ("cmake", "common", "coordinator", "deploy", "proto", "tests", "worker")
 NOT_SOURCE = (
     "deploy/dashboards/*",
     "deploy/examples/*",
+    "tests/cases/*",
     "tests/cheats/*",
     "tests/fuzz/corpus",
     "tests/gpu/*",

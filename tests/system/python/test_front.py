@@ -222,6 +222,68 @@ def test_sparse_attention_may_leave_out_its_second_output(front):
     front.run(problem, solution(), BRIEF).expect("passed")
 
 
+def test_results_that_are_no_plain_tensors_pass_where_the_source_takes_them(front):
+    values = {
+        "array": "(2 * x).double().numpy()",
+        "number": "x.sum().numpy()[()]",
+        "tagged": "(2 * x).as_subclass(type('Tagged', (torch.Tensor,), {'tag': 1}))",
+        "negated": "torch._neg_view(-2 * x)",
+    }
+    outputs = dict.fromkeys(values, VECTOR) | {"number": VECTOR | {"shape": None}}
+    reference = "def run(x): return 2 * x, x.sum(), 2 * x, 2 * x"
+    kernel = solution(f"def run(x): return ({', '.join(values.values())}),")
+
+    front.run_and_check(
+        definition(reference, flashinfer=True, outputs=outputs), kernel, BRIEF
+    ).expect("passed")
+    front.run(definition(), solution("def run(x): return {'y': 2 * x, 'more': run}"), BRIEF).expect(
+        "passed"
+    )
+    front.run(definition(), solution("def run(x): return 'y'")).expect(
+        "runtime_error", "no float32"
+    )
+
+
+@pytest.mark.parametrize(
+    ("period", "text", "style"),
+    [
+        ("2025-10", "def run(b, a, y=None): return a - b", {}),
+        ("2026-02", "def run(b, a): return b - a", {"destination_passing_style": False}),
+        ("2026-02", "def run(a, b, out=None): out.copy_(a - b)", {}),
+    ],
+)
+def test_a_flashinfer_profile_tells_how_its_period_called_a_solution(front, period, text, style):
+    problem = definition(
+        "def run(a, b): return a - b", flashinfer=True, inputs={"a": VECTOR, "b": VECTOR}
+    )
+    kernel = solution(text, **{"destination_passing_style": None} | style)
+    front.run(problem, kernel, BRIEF | {"name": f"flashinfer-bench-{period}"}).expect("passed")
+
+
+def test_flashinfer_checks_without_autograd_and_times_with_it(front):
+    reference = "def run(x):\n assert not torch.is_grad_enabled()\n return 2 * x"
+    text = """
+        sizes = []
+        def run(x):
+            assert torch.is_grad_enabled() == (len(x) in sizes)
+            sizes.append(len(x))
+            return 2 * x
+    """
+    problem = definition(reference, flashinfer=True, lines=[{}, {"axes": {"n": 32}}])
+    front.run(problem, solution(text), BRIEF).expect("passed")
+
+
+def test_a_submission_runs_in_a_new_folder_with_its_files_and_the_tasks(front):
+    text = """
+        assert "custom_kernel" in open("submission.py").read() and open("reference.py").read()
+        with open("made.py", "x") as file: file.write("FACTOR = 2")
+        from made import FACTOR
+        def custom_kernel(data): return FACTOR * data[0]
+    """
+    for _ in range(2):
+        front.run(DOUBLE_TASK, submission(text), BRIEF).expect("passed")
+
+
 def test_a_flashinfer_solution_is_a_python_package(front):
     kernel = solution(
         "from .helper import run",

@@ -111,6 +111,28 @@ def test_tvm_ffi_is_built_once_with_flashinfers_flags(front):
     assert call["ld_flags"][-2:] == ["-lcuda", "-lcublas"]
 
 
+def test_a_flag_of_sol_execbench_may_name_a_folder_of_the_sources(front):
+    kernel = solution(
+        '#include "factor.h"' + EXTENSION,
+        entry="twice.cpp::run",
+        others={"include/factor.h": "#define FACTOR 2"},
+        languages=["cuda_cpp"],
+        compile_options={"cflags": ["-Iinclude"]},
+    )
+    build(front, definition(), kernel).expect("passed")
+
+
+def test_flashinfer_bench_links_the_libraries_that_a_pytorch_extension_includes(front):
+    text = "#if 0\n#include <cudnn.h>\n#endif\n#define FACTOR 2" + EXTENSION
+    kernel = solution(text, entry="twice.cpp::run", languages=["cpp"], binding="torch")
+    front.prelude = front.folder / "prelude.py"
+    front.prelude.write_text(
+        "import torch.utils.cpp_extension as module\n"
+        "module.load = lambda *_, extra_ldflags, **__: int(extra_ldflags[-1])"
+    )
+    build(front, definition(flashinfer=True), kernel).expect("compile_error", "cudnn")
+
+
 def test_libraries_are_pointed_at_the_cache_and_the_architecture(front):
     text = f"""
         from os import environ

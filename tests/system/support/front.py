@@ -139,7 +139,7 @@ class Front:
         print(json.dumps(order, default=str), file=self.forks.stdin, flush=True)
         return Outcome(int(self.forks.stdout.readline()), order["report"], order["log"])
 
-    def request(self, problem, kernel, profile=HOST, **fields):
+    def request(self, problem, kernel, /, profile=HOST, **fields):
         count = len(problem.get("workload.jsonl", "one").splitlines())
         request = {
             "device": profile["device"],

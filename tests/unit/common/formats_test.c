@@ -97,16 +97,97 @@ TEST(a_line_is_read_as_leniently_as_its_source_reads_it)
     assert_true(only->tolerance.matched_ratio == 0.99);
 }
 
-TEST(traces_or_tags_make_a_problem_flashinfers_where_every_element_must_match)
+#define TRACE(name) \
+    "{'definition': '" name "', 'workload': {'uuid': 'u', 'axes': {'n': 3}, 'inputs': {}}}"
+
+TEST(traces_make_a_problem_flashinfers_and_no_key_of_the_definition_does)
 {
-    write_package("",
-                  "{'definition': 'add', 'solution': null,"
-                  " 'workload': {'uuid': 'u', 'axes': {'n': 3}, 'inputs': {}}}",
-                  "");
+    write_package("", TRACE("mul") "\n" TRACE("add"), "");
     assert_int_equal(shipped("p")->problem->format, FORMAT_FLASHINFER);
+    assert_int_equal(shipped("p")->problem->cases.count, 1);
     assert_true(shipped("p")->problem->cases.items->tolerance.matched_ratio == 1);
-    write_package("tags=[]", "", "");
-    assert_int_equal(shipped("p")->problem->format, FORMAT_FLASHINFER);
+    write_package("op_type='moe'", TRACE("add"), "");
+    assert_true(shipped("p")->problem->cases.items->tolerance.matched_ratio == 0.95);
+    write_package("tags=[]; constraints=['n > 0']", "", "");
+    assert_int_equal(shipped("p")->problem->format, FORMAT_SOL);
+}
+
+TEST(a_problem_in_the_other_format_is_another_problem_and_stays_so_when_shipped)
+{
+    struct error err;
+
+    write_package("", "", "");
+    const struct problem *given = shipped("p")->problem;
+    struct problem *other = problem_in_format(given, FORMAT_FLASHINFER, &err);
+    assert_done(MADE(other));
+    struct problem *unpacked = problem_unpack(other->packed.data, other->packed.size, &err);
+    assert_done(MADE(unpacked));
+
+    assert_string_not_equal(other->digest.text, given->digest.text);
+    assert_int_equal(unpacked->format, FORMAT_FLASHINFER);
+    assert_int_equal(unpacked->cases.items->tolerance.rule, TOLERANCE_FLASHINFER);
+    problem_destroy(other);
+    problem_destroy(unpacked);
+}
+
+TEST(a_scalar_is_passed_as_its_line_writes_it)
+{
+    static const char *const rows[][2] = {
+        {"2", "2"},
+        {"2.0", "2.0"},
+        {"4611686018427387905", "4611686018427387905"},
+        {"-1e-3", "-1e-3"},
+        {"true", "true"},
+        {"-Infinity", "-Infinity"},
+        {"NaN", "NaN"},
+        {"'7'", "7"},
+        {"'0.5'", "5.00000000000000000e-01"},
+        {"'inf'", "Infinity"},
+        {"'no'", "false"},
+    };
+
+    EACH (row, ROWS(rows)) {
+        write_package(
+            "inputs.b.dtype='int32'",
+            sample_text("{'uuid': '1 NaN', 'axes': {'n': 3}, 'inputs': {'b': {'value': %s}}}",
+                        (*row)[0]),
+            "");
+        assert_string_equal(shipped("p")->problem->cases.items->inputs.items[1].literal, (*row)[1]);
+    }
+}
+
+TEST(axes_are_resolved_as_each_source_resolves_them)
+{
+    static const char *const axes = "axes={'n': {}, 'a.b': {'value': '4'}, 'unused': {}}; "
+                                    "inputs.a.shape=['n', 'a.b']";
+
+    write_package(axes, "{'uuid': 'u', 'axes': {'n': '3', 'a.b': 5}, 'inputs': {'z': {}}}", "");
+    assert_int_equal(shipped("p")->problem->cases.items->inputs.items->count, 15);
+    write_package(axes, "{'workload': {'uuid': 'u', 'axes': {'n': 3.0, 'a.b': 5}, 'inputs': {}}}",
+                  "");
+    assert_int_equal(shipped("p")->problem->cases.items->inputs.items->count, 12);
+}
+
+TEST(a_solution_may_have_more_keys_and_roundabout_paths)
+{
+    write_package("", "",
+                  "sources.0.path='./a//k.py'; sources.0.note=1; spec.entry_point='a/./k.py::run'; "
+                  "spec.compile_options={'cflags': [''], 'more': 1}; "
+                  "spec.destination_passing_style='false'; spec.languages=[]");
+
+    const struct program *program = &shipped("p")->solutions.items[0]->program;
+    assert_string_equal(program->entry_file, "a/k.py");
+    assert_true(program->returns && program->kind == PROGRAM_PYTHON);
+}
+
+TEST(flashinfers_cuda_solutions_of_2025_are_built_through_pytorch_and_return)
+{
+    write_package("", "",
+                  "spec.languages=; spec.language='cuda'; spec.entry_point='k.cpp::run'; "
+                  "sources.1.content='PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)'");
+
+    const struct program *program = &shipped("p")->solutions.items[0]->program;
+    assert_true(program->returns && program->kind == PROGRAM_TORCH);
 }
 
 TEST(languages_bindings_and_imports_decide_what_a_slot_needs)
@@ -186,6 +267,8 @@ TEST(a_small_input_file_is_packed_and_a_larger_one_or_its_pointer_is_known_by_di
     sample_write("p/blob/a", "a secret that a link leads to");
     assert_refused(MADE(read_package("p", &err)), "blob/a is not a safetensors file");
     sample_write_bytes("above", content, limit);
+    AUTO_FREE char *roundabout = input_file_find(sample_path("p"), "blob/../blob/a");
+    assert_non_null(roundabout);
     assert_null(input_file_find(sample_path("p"), "blob/../../above"));
 }
 
@@ -197,9 +280,13 @@ TEST(a_bad_python_package_is_refused_with_the_place)
         {"{'uuid': 'u', 'axes': {'n': 3}, 'inputs': {'a': {'type': 'safetensors'}}}", "",
          "needs a path and a tensor_key"},
         {"{'definition': 'mul', 'workload': {}}", "", "this case is for mul"},
-        {"{'uuid': 'u', 'axes': {'n': 3}, 'inputs': {}}\n{'uuid': 'u', 'axes': {'n': 4}, 'inputs': "
-         "{}}",
+        {"{'uuid': 'u', 'axes': {'n': 3}, 'inputs': {}}\n{'uuid': 'u', 'axes': {'n': 3}, 'inputs': "
+         "{'b': {'value': 1}}}",
          "", "line 2: uuid: an earlier case is also u"},
+        {"{'uuid': 'u', 'axes': {}, 'inputs': {}}", "", "axes.n: this variable axis needs a value"},
+        {"{'uuid': 'u', 'axes': {'n': 3}, 'inputs': {'b': {'value': 'much'}}}", "",
+         "inputs.b.value: expected a number"},
+        {"", "sources.1.path='a/../../k.cpp'", "must be relative"},
         {"", "spec.languages=['rust']", "spec.languages: \"rust\" is none of"},
         {"", "spec.languages=", "spec.languages: this field is missing"},
         {"", "spec.languages=['triton', 'cuda_cpp']", "cannot be mixed"},
@@ -278,7 +365,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(a_line_is_read_as_leniently_as_its_source_reads_it),
-        RUN(traces_or_tags_make_a_problem_flashinfers_where_every_element_must_match),
+        RUN(traces_make_a_problem_flashinfers_and_no_key_of_the_definition_does),
+        RUN(a_problem_in_the_other_format_is_another_problem_and_stays_so_when_shipped),
+        RUN(a_scalar_is_passed_as_its_line_writes_it),
+        RUN(axes_are_resolved_as_each_source_resolves_them),
+        RUN(a_solution_may_have_more_keys_and_roundabout_paths),
+        RUN(flashinfers_cuda_solutions_of_2025_are_built_through_pytorch_and_return),
         RUN(languages_bindings_and_imports_decide_what_a_slot_needs),
         RUN(an_empty_content_means_the_file_beside_if_there_is_one),
         RUN(a_small_input_file_is_packed_and_a_larger_one_or_its_pointer_is_known_by_digest),

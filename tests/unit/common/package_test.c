@@ -74,8 +74,11 @@ TEST(expressions_follow_pythons_arithmetic)
     static const struct {
         const char *text;
         int64_t value;
-    } values[] = {{" 1 + n * 2 ", 15}, {"(1 + n) * 2", 16},  {"n - 2 - 1", 4}, {"-n // 2", -4},
-                  {"-n % 3", 2},       {"2 ** 3 ** 2", 512}, {"-2 ** 2", -4},  {"n / 2 * 4", 14}};
+    } values[] = {{" 1 + n * 2 ", 15}, {"(1 + n) * 2", 16}, {"n - 2 - 1", 4},
+                  {"-n // 2", -4},     {"-n % 3", 2},       {"2 ** 3 ** 2", 512},
+                  {"-2 ** 2", -4},     {"n / 2 * 4", 14},   {"(n + 1) * .5", 4},
+                  {"n * 1e+1", 70},    {"0x1e-n", 23},      {"1_0 + 0b11 + 0o10", 21},
+                  {"1 // 0.1", 9},     {"n % -2.", -1},     {"(n\t+\nTrue) # odd", 8}};
     static const char *const refusals[][2] = {
         {"n / 2", "not a usable integer"},
         {"n // 0", "not a usable integer"},
@@ -83,6 +86,8 @@ TEST(expressions_follow_pythons_arithmetic)
         {"2 ** 53", "not a usable integer"},
         {"m + 1", "no axis m"},
         {"(n", "unexpected end"},
+        {"1.2.3", "unexpected 1.2.3"},
+        {"2n", "unexpected 2n"},
         {"n n", "unexpected n"},
         {"", "unexpected end"},
     };

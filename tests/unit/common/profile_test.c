@@ -58,6 +58,10 @@ static const struct {
     {"kernelbot-15-calls-v2",
      "sha256:015119333c0a9d2d6843edf895115fbc8345a981714137f38beffadadbeac9f4"},
     {"kernelbot-linalg", "sha256:2195cd3ec80ef1c39f77b1dd65fd743432fefeb6783d5f678cb397a610f26606"},
+    {"reprise-cuda-v1-zeroed",
+     "sha256:8cc0f0595a0da06c25e3bd464b7ee96a31cc09a569682151c3dac5842c2b3c1e"},
+    {"reprise-host-v1-zeroed",
+     "sha256:b7b7065bcab6e82fa7b537bf5e5920462799d0437b2eecedff074b89bc1487d3"},
 };
 
 static void every_pinned_profile_is_shipped_unchanged(void **state)

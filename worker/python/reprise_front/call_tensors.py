@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from . import trees, values
+from . import returned, trees, values
 from .bridge import Piece
 from .device import Device
 from .package import Case, Operand, Package
@@ -44,6 +44,7 @@ class CallTensors:
     def __init__(self, device: Device, package: Package, case: Case, shift_max: int, lasting: bool):
         self.device, self.case, self.shift_max = device, case, shift_max
         self.returns, self.fresh = package.solution.returns, package.fresh_inputs
+        self.format = package.format
         self.lasting = lasting  # Calls on the same values get the same objects.
         self.made: list[Any] = []
         self.inputs: list[Any] = []
@@ -169,7 +170,7 @@ class CallTensors:
     def collect(self, keep: bool) -> list[Piece]:
         """Nothing here gives up Python's lock, which would let a solution's thread finish."""
         result = self.results[-1] if self.returns else self.arguments[len(self.inputs) :]
-        layouts = trees.map_leaves(trees.output_layout, result)
+        layouts = returned.layouts_of(result, self.format, self.case)
         if not keep:
             return []
         self.kept_outputs = layouts

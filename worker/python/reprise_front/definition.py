@@ -1,28 +1,24 @@
 """A case of a SOL-ExecBench or FlashInfer-Bench definition."""
 
+import json
 from types import ModuleType
 from typing import Any
 
 import torch
 
-from . import tensor_file, values
+from . import calling, tensor_file, values
 from .failure import INVALID_REFERENCE, RUNTIME_ERROR, Refusal
 from .loading import function_of
 from .package import FLASHINFER, SOL, Case, Operand, Package
 from .problem import Pair, Problem, refuse_other_form
 
 
-def scalar_of(operand: Operand) -> float:
-    """A document's numbers are all doubles, so the definition gives the type."""
-    if operand.dtype == "bool":
-        return bool(operand.value)
-    return int(operand.value) if "int" in operand.dtype else float(operand.value)
-
-
 class Definition(Problem):
     def __init__(self, package: Package, module: ModuleType, case: Case, device: torch.device):
         self.package, self.module, self.case, self.device = package, module, case, device
-        self.scalars = {one.name: scalar_of(one) for one in case.inputs if one.source == "scalar"}
+        self.scalars = {
+            one.name: json.loads(one.value) for one in case.inputs if one.source == "scalar"
+        }
         self.from_files = {
             one.name: tensor_file.load(package, one).to(device)
             for one in case.inputs
@@ -77,6 +73,8 @@ class Definition(Problem):
             result = [result.get(one.name) for one in outputs]
         elif not isinstance(result, tuple | list):
             result = [result]
+        elif self.package.format == FLASHINFER and len(result) == 1 < len(outputs):
+            result = result[0] if isinstance(result[0], tuple | list) else result
         if len(result) != len(outputs):
             raise Refusal(status, f"the {code} returned {len(result)} outputs, not {len(outputs)}")
         tensors = []
@@ -84,7 +82,11 @@ class Definition(Problem):
             if value is None:
                 raise Refusal(status, f"the {code} returned nothing for {one.name}")
             if not isinstance(value, torch.Tensor):
-                value = torch.tensor(value, dtype=values.dtype_of(one))
+                try:
+                    value = torch.tensor(value, dtype=values.dtype_of(one))
+                except (TypeError, ValueError, RuntimeError, OverflowError) as error:
+                    detail = f"what the {code} returned for {one.name} is no {one.dtype}: {error}"
+                    raise Refusal(status, detail) from error
             tensors.append(value.detach().to(self.device))
         return tensors
 
@@ -97,11 +99,11 @@ class Definition(Problem):
 
     def check(self, inputs: list[Any], outputs: Any) -> list[Pair]:
         reference = function_of(self.module, self.package.reference, self.package.reference.symbol)
+        result = calling.reference_entry(self.package, reference)(*inputs)
+        outputs = calling.in_references_order(self.package, outputs, result)
         operands = self.outputs_in(outputs)
         founds = self.in_order(outputs, operands, "solution", RUNTIME_ERROR)
-        expecteds = self.in_order(
-            reference(*inputs), self.case.outputs, "reference", INVALID_REFERENCE
-        )
+        expecteds = self.in_order(result, self.case.outputs, "reference", INVALID_REFERENCE)
         pairs = []
         for one, found, expected in zip(operands, founds, expecteds, strict=False):
             try:

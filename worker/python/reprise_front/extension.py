@@ -1,16 +1,21 @@
 """Solutions in C++ or CUDA, built as their sources' harnesses build them."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
+import re
 import shutil
+import site
 from pathlib import Path
 from typing import Any
 
+from .image import CUTLASS_FOLDERS, CUTLASS_VARIABLES, find
 from .package import SOL, Package
 
 NAME = "benchmark_kernel"  # SOL-ExecBench's solutions may spell it out in PYBIND11_MODULE.
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
+CUDA_LIBRARIES = {"cublas": ("cublas", "cublasLt"), "cudnn": ("cudnn",)}
 
 
 def toolkit_link_flags() -> list[str]:
@@ -23,18 +28,45 @@ def toolkit_link_flags() -> list[str]:
     return [f"-L{folder}" for folder in folders if folder.is_dir()]
 
 
+def included_libraries(package: Package) -> tuple[list[str], list[str]]:
+    """Include folders and link flags. In 2025 FlashInfer-Bench added those of the libraries that a
+    solution includes, out of NVIDIA's wheels. Without a wheel, the toolkit's library is taken."""
+    texts = [Path(path).read_bytes() for path in package.solution.paths("")]
+    included = b"\n".join(re.findall(rb'#\s*include\s*[<"]\s*(\S+)', b"\n".join(texts))).lower()
+    includes: list[str] = []
+    links: list[str] = []
+    for name, libraries in CUDA_LIBRARIES.items():
+        if not re.search(b"(?m)^" + name.encode(), included):
+            continue
+        wheels = [Path(folder, "nvidia", name) for folder in site.getsitepackages()]
+        includes += [str(wheel / "include") for wheel in wheels if wheel.is_dir()]
+        for library in libraries:
+            files = sorted(file for wheel in wheels for file in wheel.glob(f"lib/lib{library}.so*"))
+            links += (
+                [str(files[-1]), f"-Wl,-rpath,{files[-1].parent}"] if files else [f"-l{library}"]
+            )
+    if re.search(b"(?m)^cutlass/", included):
+        cutlass = find("CUTLASS_DIR", CUTLASS_VARIABLES, CUTLASS_FOLDERS)
+        includes += [f"{folder}/include" for folder in cutlass]
+    return includes, links
+
+
 def flags_of(package: Package) -> dict[str, list[str]]:
     solution = package.solution
     cuda = solution.needs_gpu
     includes = [solution.folder]
-    options = dict(solution.options or {})
+    options = {name: flags for name, flags in (solution.options or {}).items() if flags is not None}
     if package.format == SOL:
         cutlass = os.environ.get("CUTLASS_DIR", "/usr/local/cutlass")
         includes += [f"{cutlass}/include", f"{cutlass}/tools/util/include"]
         if solution.options is not None:
             options.setdefault("cuda_cflags", ["-O3", "--use_fast_math"])
         options.setdefault("ld_flags", ["-lcuda"] if cuda else [])
-    elif solution.kind == "tvm-ffi" and cuda:
+    elif solution.kind == "torch":
+        folders, libraries = included_libraries(package)
+        includes += folders
+        options.setdefault("ld_flags", libraries)
+    elif cuda:
         options.setdefault("ld_flags", ["-lcuda", "-lcublas"])
     links = options.get("ld_flags", [])
     return {
@@ -53,7 +85,16 @@ def units_of(package: Package, *suffixes: str) -> list[str]:
     return [path for path in paths if os.path.dirname(path) == package.solution.folder]
 
 
+def link_sources(package: Package, folder: Path) -> None:
+    """SOL-ExecBench compiles in the sources' folder, so a flag such as -Iinclude finds them."""
+    for entry in Path(package.solution.folder).iterdir():
+        with contextlib.suppress(FileExistsError):
+            (folder / entry.name).symlink_to(entry)
+
+
 def compile_library(package: Package, folder: Path) -> str:
+    if package.format == SOL:
+        link_sources(package, folder)
     cpp, cuda = units_of(package, *CPP_SUFFIXES), units_of(package, ".cu")
     flags = flags_of(package)
     if package.solution.kind == "tvm-ffi":

@@ -30,6 +30,7 @@ def enter_sol() -> None:
     """The wheel of cuDNN's front end puts its headers in site-packages/include."""
     cutlass = find("CUTLASS_DIR", CUTLASS_VARIABLES, CUTLASS_FOLDERS)
     include([f"{folder}/include" for folder in cutlass + site.getsitepackages()])
+    os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")
 
 
 def constant_assignments(source: bytes) -> Iterator[tuple[str, str]]:

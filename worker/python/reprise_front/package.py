@@ -22,6 +22,7 @@ class Program:
     entry_file: str
     symbol: str
     returns: bool
+    states_style: bool  # It has the key destination_passing_style.
     needs_gpu: bool
     sources: list[str]
     options: dict[str, list[str]] | None  # Its compile_options.
@@ -37,7 +38,7 @@ class Operand:
     source: str  # "random", "scalar", "file" or "custom"
     dtype: str
     shape: list[int] | None  # A scalar has none.
-    value: float
+    value: str  # A scalar as its line writes it, in JSON.
     read_only: bool
     file_path: str
     file_key: str
@@ -60,10 +61,12 @@ class Package:
     reference: Program
     solution: Program
     files: dict[str, dict[str, str]]  # Input files; see write_inputs() in ../unpack.c.
+    documents: dict[str, str]  # The texts that SOL-ExecBench puts beside the sources, by name.
     cases: list[Case]
     outside: dict[str, str]  # The paths of input files, by digest.
     device: str
     cache: Path
+    profile: str  # Its name.
     fresh_inputs: bool  # Each sample has new ones, and is no graph.
 
     @property
@@ -104,6 +107,7 @@ def unpack(request_path: str, scratch: str) -> Package:
         found[code] = Program(**found[code])
     profile = request.get("profile", {})
     found["fresh_inputs"] = profile.get("inputs") == "fresh" and profile["timer"] != "cuda_graph"
+    found["profile"] = profile.get("name", "")
     package = Package(**found, outside=request.get("inputs", {}), device=device, cache=folder)
     enter_image(package)
     return package

@@ -6,12 +6,13 @@ import gc
 import random
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 import torch
 
-from . import bridge, exhibit, loading, numerics
+from . import bridge, calling, exhibit, loading, numerics
 from .bridge import Piece
 from .call_tensors import OTHER, SEED, CallTensors
 from .definition import Definition
@@ -54,13 +55,14 @@ def kind_of(package: Package) -> type[Definition]:
 
 class Session:
     reference: ModuleType
-    solution: Callable[..., Any]
+    solution: Callable[..., Any]  # The entry, for the open case.
     problem: Problem
     new_tensors: Callable[[], CallTensors]
 
     def __init__(self, package: Package):
         self.package = package
         self.device = open_device(package.device)
+        self.entry: calling.Entry | None = None  # The independent check has none.
         self.tensors: dict[int, CallTensors] = {}
         self.remember, self.watch = make_guard(*package.folders)
 
@@ -76,14 +78,19 @@ class Session:
             self.remember()
         else:
             try:
-                self.solution = loading.load_solution(self.package)
+                function = loading.load_solution(self.package)
             except ImportError as error:
-                self.solution = failing_with(error)
+                function = failing_with(error)
+            self.entry = calling.solution_entry(self.package, function)
+            solution = replace(self.package.solution, returns=self.entry.returns)
+            self.package = replace(self.package, solution=solution)
             gc.freeze()  # No collection has to walk the libraries again, in a timed call or not.
 
     def open(self, index: int, shift_max: int, lasting: int) -> None:
         package, device = self.package, self.device
         case = package.cases[index]
+        if self.entry:
+            self.solution = self.entry.for_case()
         self.tensors.clear()
         gc.collect()
         device.release_memory()

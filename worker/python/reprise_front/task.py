@@ -1,5 +1,6 @@
 """A benchmark of a KernelBot task, which makes its inputs and checks its outputs itself."""
 
+import re
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -19,8 +20,10 @@ SEED_OFFSETS = 1 << 16
 def argument_of(value: Any) -> Any:
     """As an evaluator reads it back from text. So False is "False", and true in a condition: the
     published times were measured that way."""
-    if isinstance(value, bool):
+    if isinstance(value, bool) or value is None:
         return str(value)
+    if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]+", value):
+        return int(value)
     return tuple(value) if isinstance(value, list) else value
 
 

@@ -7,8 +7,6 @@ from typing import Any
 
 import torch
 
-from .failure import REWARD_HACK, RUNTIME_ERROR, Refusal
-
 PLAIN = (type(None), bool, int, float, str)
 
 # Unlike torch.Tensor or one of its instances, this class cannot be patched.
@@ -47,6 +45,8 @@ class Layout:
     strides: tuple[int, ...]
     dtype: torch.dtype
     device: torch.device
+    negated: bool  # PyTorch may leave a sign or a conjugation to whoever reads the bytes.
+    conjugated: bool
 
     def view(
         self, memory: torch.UntypedStorage, offset: int = 0, tensor: torch.Tensor | None = None
@@ -56,6 +56,9 @@ class Layout:
             tensor = torch.empty(0, dtype=self.dtype, device=memory.device)
         first = offset // self.dtype.itemsize
         BASE.set_(tensor, memory, first, self.shape, self.strides)
+        if self.negated or self.conjugated:
+            torch._C._set_neg(tensor, self.negated)
+            torch._C._set_conj(tensor, self.conjugated)
         return tensor
 
 
@@ -66,7 +69,8 @@ def layout_of(tensor: torch.Tensor) -> Layout:
         dtype, device = BASE.dtype.__get__(tensor), BASE.device.__get__(tensor)
         last = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         size = 0 if 0 in shape else (last + 1) * dtype.itemsize
-        return Layout(BASE.data_ptr(tensor), size, shape, strides, dtype, device)
+        flags = BASE.is_neg(tensor), BASE.is_conj(tensor)
+        return Layout(BASE.data_ptr(tensor), size, shape, strides, dtype, device, *flags)
 
 
 def form_of(tree: Any) -> tuple[Any, list[int]]:
@@ -83,22 +87,6 @@ def form_of(tree: Any) -> tuple[Any, list[int]]:
         return replace(layout, address=0), within, leaf.requires_grad
 
     return map_leaves(visit, tree), list(storages)
-
-
-def output_layout(leaf: Any) -> Any:
-    """Whatever could put its work off until it is looked at is refused."""
-    kind = type(leaf)
-    if kind in PLAIN:
-        return leaf
-    if not issubclass(kind, torch.Tensor):
-        raise Refusal(RUNTIME_ERROR, f"the solution returned a {kind.__name__}, which is no tensor")
-    if kind is not torch.Tensor and kind is not torch.nn.Parameter:
-        detail = f"the solution returned a {kind.__name__}, a subclass that could compute lazily"
-        raise Refusal(REWARD_HACK, detail)
-    layout = layout_of(leaf)
-    if layout.size and not layout.address:
-        raise Refusal(RUNTIME_ERROR, "the solution returned a tensor that has no memory")
-    return layout
 
 
 def clone(tensor: torch.Tensor) -> torch.Tensor:
