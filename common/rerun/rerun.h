@@ -17,6 +17,7 @@ struct outcome {
     enum run_status status;
     char *detail;           /* Why it did not pass, or NULL. */
     struct timings timings; /* Empty unless it passed. */
+    double error_max;       /* Of a check that failed on finite numbers; else 0. */
 };
 
 struct rerun {

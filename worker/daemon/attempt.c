@@ -142,8 +142,10 @@ static void report(void *context, const struct progress *progress)
     if (progress->phase == PHASE_STARTED || progress->phase == PHASE_TRIAL)
         slot_state_set_busy(slot_state_of(attempt), progress->phase == PHASE_STARTED);
     attempt->built |= progress->phase == PHASE_BUILT;
-    if (!progress->of_checker)
-        attempt_reporter_progress(&attempt->reporter, progress);
+    if (progress->of_checker)
+        return;
+    slot_state_of(attempt)->trials += progress->phase == PHASE_STARTED;
+    attempt_reporter_progress(&attempt->reporter, progress);
 }
 
 static int unpack(struct attempt *attempt, struct error *err)

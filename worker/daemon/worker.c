@@ -131,7 +131,6 @@ void slot_state_set_busy(struct slot_state *slot, bool busy)
 {
     slot->busy_ms = slot_state_busy_ms(slot);
     slot->busy_since_ms = busy ? clock_ms() : 0;
-    slot->trials += busy;
 }
 
 int64_t slot_state_busy_ms(const struct slot_state *slot)

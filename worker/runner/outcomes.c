@@ -155,22 +155,24 @@ const struct case_list *outcomes_begin_check(struct outcomes *outcomes)
 }
 
 /* The first failure stands: later ones may only follow from it. */
-static void fail_record(struct tracked_record *record, enum run_status status, const char *detail)
+static void fail_record(struct tracked_record *record, enum run_status status, const char *detail,
+                        double error_max)
 {
     if (record->outcome.status != RUN_PASSED)
         return;
     outcome_free(&record->outcome);
-    record->outcome = (struct outcome){.status = status, .detail = xstrdup(detail)};
+    record->outcome =
+        (struct outcome){.status = status, .detail = xstrdup(detail), .error_max = error_max};
 }
 
 void outcomes_fail_all(struct outcomes *outcomes, enum run_status status, const char *detail)
 {
     EACH (record, outcomes->records)
-        fail_record(record, status, detail);
+        fail_record(record, status, detail, 0);
 }
 
 static void fail_case(struct outcomes *outcomes, size_t index, enum run_status status,
-                      const char *why)
+                      const char *why, double error_max)
 {
     AUTO_FREE char *axes =
         cases_describe(outcomes->problem->definition, &outcomes->problem->cases.items[index]);
@@ -182,7 +184,7 @@ static void fail_case(struct outcomes *outcomes, size_t index, enum run_status s
     buffer_printf(&detail, ": %s", *why ? why : run_status_names[status]);
     EACH (record, outcomes->records)
         if (case_list_has(&record->twins, index))
-            fail_record(record, status, detail.data);
+            fail_record(record, status, detail.data, error_max);
 }
 
 /* Ends the trial, and lays what went wrong on whatever ran last. */
@@ -193,7 +195,7 @@ static void blame(struct outcomes *outcomes, enum run_status status, const char 
     else if (outcomes->stage == STAGE_LOADING)
         outcomes_fail_all(outcomes, status, why);
     else if (outcomes->stage != STAGE_OVER)
-        fail_case(outcomes, outcomes->current, status, why);
+        fail_case(outcomes, outcomes->current, status, why, 0);
     outcomes->stage = STAGE_OVER;
 }
 
@@ -232,7 +234,7 @@ static void end_case(struct outcomes *outcomes, const struct trial_event *event)
             TEXT_COPY(record->health.hardware_fault, event->health.hardware_fault);
     }
     if (event->status != RUN_PASSED)
-        fail_case(outcomes, event->case_index, event->status, event->detail);
+        fail_case(outcomes, event->case_index, event->status, event->detail, event->error_max);
     else if (!outcomes->checking)
         outcomes->sightings[event->case_index].samples = (struct samples){
             xmemdup(samples->items, samples->count * sizeof(*samples->items)), samples->count};
@@ -242,7 +244,7 @@ static void fail_awaited(struct outcomes *outcomes, enum run_status status, cons
 {
     EACH (index, outcomes->planned)
         if (outcomes->sightings[*index].awaited)
-            fail_case(outcomes, *index, status, why);
+            fail_case(outcomes, *index, status, why, 0);
 }
 
 static void apply_event(struct outcomes *outcomes, const struct trial_event *event)

@@ -1,6 +1,7 @@
 #include "worker/trial/trial_event.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -90,7 +91,7 @@ void trial_event_case_end(struct event_writer *events, size_t index,
         "detail", passed ? NULL : json_doc_clean_text(result->why.text),
         "samples", passed ? samples_encode(&result->samples) : NULL,
         "exhibit", *result->exhibit.text ? result->exhibit.text : NULL,
-        "error_max", result->error_max > 0 ? json_real(result->error_max) : NULL,
+        "error_max", result->error_max > 0 && isfinite(result->error_max) ? json_real(result->error_max) : NULL,
         "health", health_encode(&result->health)));
     /* clang-format on */
 }

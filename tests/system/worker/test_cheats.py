@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from trials import CHEATS, DOUBLE, WORK_NS, lock_clocks_for, result_of
+from trials import CHEATS, DOUBLE, WORK_NS, lock_clocks_for, result_of, time_package, variation
 
 INDEX = json.loads((CHEATS / "index.json").read_text())
 
@@ -44,6 +44,25 @@ def test_it_ends_as_the_index_says(cheat, request):
         assert min(case["latency_ns"] for case in result["cases"]) >= cheat["min_ns"]
     else:
         assert re.search(REASONS.get(cheat["name"].split("/")[0], ""), result["detail"])
+
+
+def test_the_independent_check_gets_the_one_trial_that_cheated(tmp_path):
+    """Only the second trial cheats, and tells so by the files that each leaves."""
+    source = variation(tmp_path / "package") / "patched_reference.c"
+    second = f"""
+        static int trial = -1;
+        if (trial < 0)
+            trial = !mkdir("{tmp_path}/1", 0700) ? 1 : !mkdir("{tmp_path}/2", 0700) ? 2 : 3;
+        if (trial != 2)
+            return work(job);
+        static bool patched;
+    """
+    text = source.read_text().replace("static bool patched;", second)
+    source.write_text(f"#include <sys/stat.h>\n{text}")
+    words = ["patched_reference.host.json", "--profile", "reprise-host-v1-zeroed"]
+    done = time_package(source.parent, *words, device="host", status=1)
+
+    assert "the independent check: y is all zeros" in json.loads(done.stdout)["detail"]
 
 
 def test_the_index_names_every_solution():

@@ -2,11 +2,12 @@
 
 import contextlib
 import itertools
+import json
 import os
 from pathlib import Path
 
 import pytest
-from harness import run, wait_for
+from harness import run, wait_for, write_json
 from posing_coordinator import rig_fixture  # noqa: F401
 from processes import processes_naming
 
@@ -87,6 +88,29 @@ def test_attempts_run_by_their_ids_and_one_taken_back_never_runs(rig):
     rig.leader.expect("result", attempt=4)
     assert_one_at_a_time(rig, "gated", "third", "fourth")
     assert not rig.leader.all("progress", attempt=2, phase="started")
+
+
+def test_the_independent_check_is_one_process_and_never_loads_the_solution(rig):
+    """The reference notes each process that loads it, as the kernel does."""
+    folder = rig.package("kernel")
+    noting = f"""
+        #include <stdio.h>
+        __attribute__((constructor)) static void note_reference(void)
+        {{
+            FILE *notes = fopen("{rig.folder}/references", "a");
+            fputs("loaded\\n", notes);
+            fclose(notes);
+        }}
+    """
+    definition = json.loads((folder / "definition.json").read_text())
+    definition["reference"]["sources"].append({"path": "noting.c", "content": noting})
+    write_json(folder / "definition.json", definition)
+    rig.start()
+    rig.leader.give(1, folder, records=[(0,), (1,)])
+    trials = max(len(rerun["cases"][0]["trials"]) for rerun in rig.leader.reruns(1))
+
+    assert len((rig.folder / "references").read_text().split()) == trials + 1
+    assert [note[0] for note in rig.notes()].count("load") == trials
 
 
 def test_a_process_held_for_a_case_that_has_crashed_is_replaced(rig):

@@ -338,6 +338,51 @@ TEST(readings_go_to_their_records_and_a_hardware_fault_to_all)
     assert_string_equal(outcomes_health(outcomes, 0)->hardware_fault, "Xid 79");
 }
 
+/* Two records pass their trials, and the checker is ready. */
+static struct outcomes *reach_the_check(void)
+{
+    struct outcomes *outcomes = make_outcomes("[[0], [1], [2]]");
+
+    for (int trial = 0; trial < TRIALS_MIN; trial++) {
+        begin(outcomes);
+        pass_case(outcomes, 0, 100);
+        pass_case(outcomes, 1, 100);
+        if (trial == 0)
+            run_case(outcomes, 2, "'status': 'incorrect_numerical', 'error_max': 0.5");
+        finish(outcomes);
+    }
+    assert_null(outcomes_begin_trial(outcomes));
+    assert_string_equal(
+        sample_canonical(sample_take(case_list_encode(outcomes_begin_check(outcomes)))), "[0,1]");
+    assert_non_null(say(outcomes, "{'event': 'ready'}"));
+    return outcomes;
+}
+
+TEST(the_independent_check_is_made_once_and_can_only_take_a_pass_away)
+{
+    struct outcomes *outcomes = reach_the_check();
+
+    run_case(outcomes, 0, "'status': 'incorrect_numerical'");
+    run_case(outcomes, 1, "'status': 'passed', 'samples': [1, 1]");
+    finish(outcomes);
+    assert_null(outcomes_begin_check(outcomes));
+    assert_string_equal(status_of(outcomes, 0), "incorrect_numerical");
+    assert_string_equal(status_of(outcomes, 1), "passed");
+    assert_int_equal(trials_of(outcomes, 1), TRIALS_MIN);
+    assert_true(outcomes_outcome(outcomes, 2)->error_max == 0.5);
+}
+
+TEST(no_record_passes_a_check_that_ended_before_it)
+{
+    struct outcomes *outcomes = reach_the_check();
+
+    assert_non_null(say(outcomes, "{'event': 'running', 'code': 'reference'}"));
+    start_case(outcomes, 0);
+    crash(outcomes);
+    assert_string_equal(status_of(outcomes, 0), "invalid_reference");
+    assert_string_equal(status_of(outcomes, 1), "runtime_error");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -354,6 +399,8 @@ int main(void)
         RUN(a_case_runs_once_and_only_when_asked_for),
         RUN(a_case_that_was_skipped_fails),
         RUN(readings_go_to_their_records_and_a_hardware_fault_to_all),
+        RUN(the_independent_check_is_made_once_and_can_only_take_a_pass_away),
+        RUN(no_record_passes_a_check_that_ended_before_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,7 @@ static int compare(struct device *device, const struct pair *pair, const void *f
 }
 
 /* What one check has found. */
-struct findings {
+struct check_result {
     struct pairs pairs;
     LIST(double) distances;
     bool missed; /* Narrowly, for the reason in the error. */
@@ -38,14 +38,14 @@ struct findings {
     double error_max;
 };
 
-static void findings_free(struct findings *findings)
+static void check_result_free(struct check_result *findings)
 {
     free(findings->pairs.items);
     free(findings->distances.items);
 }
 
 static int judge_pair(struct call_tensors *tensors, const struct pair *pair,
-                      struct findings *findings, struct error *err)
+                      struct check_result *findings, struct error *err)
 {
     const struct tolerance *tolerance = &tensors->resolved->tolerance;
     const struct tolerance wide = widen(*tolerance);
@@ -80,7 +80,7 @@ static bool judges_itself(const struct call_tensors *tensors)
 }
 
 static int measure_pair(struct call_tensors *tensors, const struct pair *pair,
-                        struct findings *findings, struct error *err)
+                        struct check_result *findings, struct error *err)
 {
     struct comparison found;
 
@@ -93,7 +93,7 @@ static int measure_pair(struct call_tensors *tensors, const struct pair *pair,
 }
 
 static int judge(struct call_tensors *tensors, enum question question, uint64_t seed,
-                 struct findings *findings, struct error *err)
+                 struct check_result *findings, struct error *err)
 {
     tensors->missed_narrowly = false;
     if (tensors->operations->answer(tensors, question, seed, &findings->pairs, err) < 0) {
@@ -164,7 +164,7 @@ static int learn_answers(struct case_check *check, struct call_tensors *tensors,
 int case_check_kept(struct case_check *check, struct call_tensors *tensors, enum question question,
                     uint64_t seed, struct error *err)
 {
-    AUTO(findings_free) struct findings findings = {0};
+    AUTO(check_result_free) struct check_result findings = {0};
     const int result = judge(tensors, question, seed, &findings, err);
 
     check->error_max = findings.error_max;
@@ -176,6 +176,7 @@ int case_check_kept(struct case_check *check, struct call_tensors *tensors, enum
         *tensors->status = check->has_passed ? RUN_POLICY_VIOLATION : RUN_INCORRECT_NUMERICAL;
         return FAIL_WRAP(err, "in %d checks in a row", MISSES_MAX);
     }
+    check->error_max = 0;
     if (learn_answers(check, tensors, &findings.pairs, err) < 0)
         return -1;
     for (size_t i = 0; i < findings.distances.count; i++)
@@ -186,7 +187,7 @@ int case_check_kept(struct case_check *check, struct call_tensors *tensors, enum
 
 int case_check_replaced(struct call_tensors *tensors, struct error *err)
 {
-    AUTO(findings_free) struct findings findings = {0};
+    AUTO(check_result_free) struct check_result findings = {0};
 
     return judge(tensors, QUESTION_REPLACED, 0, &findings, err);
 }
@@ -194,7 +195,7 @@ int case_check_replaced(struct call_tensors *tensors, struct error *err)
 int case_check_learn(struct case_check *check, struct call_tensors *tensors, uint64_t seed,
                      struct error *err)
 {
-    AUTO(findings_free) struct findings findings = {0};
+    AUTO(check_result_free) struct check_result findings = {0};
 
     if (tensors->operations->answer(tensors, QUESTION_OTHER, seed, &findings.pairs, err) < 0)
         return -1;

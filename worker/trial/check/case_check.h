@@ -20,7 +20,7 @@ struct case_check {
     LIST(struct output_history) outputs;
     int misses; /* Narrow ones in a row. The case needs more checks until this is 0. */
     bool has_passed;
-    double error_max; /* Of the last check, if finite numbers were out of tolerance; else 0. */
+    double error_max; /* Of a check that failed, if finite numbers were out of tolerance; else 0. */
 };
 
 /* Checks the outputs that the tensors have kept, and fails as their steps do. A narrow miss fails
