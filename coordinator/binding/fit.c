@@ -24,7 +24,6 @@ static json_t *get_any_case(const json_t *object, const char *name)
     return NULL;
 }
 
-/* Names that differ only in their letter case have become one. */
 /* A manifest's name starts with a letter. */
 static bool is_operand_name(const char *written, const char *own)
 {
