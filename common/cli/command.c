@@ -63,7 +63,7 @@ const struct option *command_find_option(const struct command *command, const ch
     return NULL;
 }
 
-int command_words_naming(const struct command *command, char **words)
+static int words_naming(const struct command *command, char **words)
 {
     if (!*command->name)
         return 0;
@@ -73,6 +73,20 @@ int command_words_naming(const struct command *command, char **words)
         text_equal(command->name + strlen(words[0]) + 1, words[1]))
         return 2;
     return -1;
+}
+
+const struct command *command_find(const struct command *const *commands, char **words, int *taken)
+{
+    const struct command *named = NULL;
+
+    *taken = -1;
+    for (; *commands; commands++) {
+        if (words_naming(*commands, words) > *taken) {
+            *taken = words_naming(*commands, words);
+            named = *commands;
+        }
+    }
+    return named;
 }
 
 const char *argument_text(const struct arguments *arguments, const char *name)

@@ -64,8 +64,9 @@ int command_main_in_sections(const char *program, const char *summary,
 
 bool command_is_in_group(const struct command *command, const char *group);
 
-/* How many of the words, which end with NULL, name the command; or -1. */
-int command_words_naming(const struct command *command, char **words);
+/* The command that the words start with, and how many of them name it; or NULL. A group's word may
+ * be a command too, and then the longer name wins. */
+const struct command *command_find(const struct command *const *commands, char **words, int *taken);
 
 /* By its name without the dashes; NULL if the command has none. */
 const struct option *command_find_option(const struct command *command, const char *name);

@@ -118,15 +118,17 @@ void completion_print(const struct command *const *commands, char **words)
         return;
     }
     words += words[1] && text_equal(words[0], "help");
-    for (const struct command *const *command = commands; *command; command++) {
-        const int taken = command_words_naming(*command, words);
 
-        if (taken >= 0 && words[taken]) {
-            complete_command(*command, words + taken);
+    int taken;
+    const struct command *named = command_find(commands, words, &taken);
+    if (named && words[taken]) {
+        complete_command(named, words + taken);
+        /* Its one word may also start the names of a group. */
+        if (taken != 1)
             return;
-        }
+    } else {
+        puts("words\t");
     }
-    puts("words\t");
     if (!words[1] && words[0][0] == '-') {
         print_option(&help_option);
         print_option(&help_version_option);

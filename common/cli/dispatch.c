@@ -141,14 +141,15 @@ int command_main_in_sections(const char *program, const char *summary,
         completion_print(commands, words + 1);
         return EXIT_DONE;
     }
-    for (const struct command *const *command = commands; *command; command++) {
-        const int taken = command_words_naming(*command, words);
 
-        if (taken >= 0)
-            return run(program, *command, wants_help ? (char *[]){"--help", NULL} : words + taken);
+    int taken;
+    const struct command *named = command_find(commands, words, &taken);
+    if (named)
+        return run(program, named, wants_help ? (char *[]){"--help", NULL} : words + taken);
+    for (const struct command *const *command = commands; *command; command++)
         if (words[0] && command_is_in_group(*command, words[0]))
             group = words[0];
-    }
+
     const char *word = words[group ? 1 : 0];
     const bool asked = word ? is_help(word) || text_equal(word, "help") : wants_help;
     if (word && !asked)
