@@ -2,12 +2,12 @@
 reprise_library(rules evidence schedule)
 target_link_libraries(rules PUBLIC common)
 
-reprise_library(coordinator store daemon)
+reprise_library(coordinator store store/turn daemon)
 reprise_use(coordinator libpq)
 target_link_libraries(coordinator PUBLIC rules proto)
 
-reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view fetch local
-                sources)
+reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view export fetch
+                local sources)
 reprise_use(commands libcurl)
 file(GLOB source_files CONFIGURE_DEPENDS sources/*.json)
 reprise_embed(commands sources ${source_files})

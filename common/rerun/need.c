@@ -106,6 +106,15 @@ int need_distance(const struct need *need, const struct slot_info *slot)
                                             : slot->software);
 }
 
+bool need_has_other_software(const struct need *need, const struct slot_info *slot)
+{
+    struct software software =
+        need_is_python(need) ? need_choose_python(need, slot).software : slot->software;
+
+    software.nvcc = slot->software.nvcc;
+    return software_differs(&software, need->prefers);
+}
+
 static bool has_python(const struct need *need, const struct slot_info *slot, struct buffer *lack)
 {
     struct slot_python python;

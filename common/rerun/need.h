@@ -34,6 +34,9 @@ struct slot_python need_choose_python(const struct need *need, const struct slot
 /* How far the slot's software is from what the need prefers; 0 when it has all of that. */
 int need_distance(const struct need *need, const struct slot_info *slot);
 
+/* Whether the slot has another major or minor version of anything that the need prefers. */
+bool need_has_other_software(const struct need *need, const struct slot_info *slot);
+
 /* When the slot does not fit and `lack` is not NULL, appends the first thing that it lacks. */
 bool need_fits(const struct need *need, const struct slot_info *slot, struct buffer *lack);
 

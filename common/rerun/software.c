@@ -103,3 +103,14 @@ int version_distance(const char *version, const char *wanted)
         return 0;
     return version_has_minor(version, version_minor(wanted).text) ? 1 : 2;
 }
+
+bool software_differs(const struct software *software, struct versions wanted)
+{
+    EACH_VERSION (name, wanted) {
+        const char *has = software_version(software, name);
+
+        if (has && version_distance(has, versions_get(wanted, name)) > 1)
+            return true;
+    }
+    return false;
+}

@@ -47,3 +47,7 @@ bool version_is(const char *version, const char *wanted);
 
 /* 0 for the wanted version, 1 for another with its major and minor, and else 2. */
 int version_distance(const char *version, const char *wanted);
+
+/* Whether the software has another major or minor version of any of these. What it lacks altogether
+ * cannot have run, and is no difference. */
+bool software_differs(const struct software *software, struct versions wanted);

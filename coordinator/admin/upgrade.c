@@ -1,8 +1,13 @@
 #include "coordinator/admin/upgrade.h"
 
+#include "coordinator/admin/rederive.h"
 #include "coordinator/sources/protocols.h"
 #include "coordinator/store/array.h"
 #include "coordinator/store/schema.h"
+
+enum {
+    SECOND_RULES_SCHEMA = 2 /* The first with today's rules of evidence. */
+};
 
 /* The parameters of SQL_UPGRADE_CHANGES_ADD, and the profiles that they name. */
 struct changes {
@@ -93,6 +98,8 @@ int upgrade_database(struct store *store, struct upgrade *upgrade, struct error 
 
     const int version_before = schema_version() - upgrade->migrations;
     if (version_before < SOURCES_EDITION && change_profiles(store, upgrade, err) < 0)
+        return -1;
+    if (version_before < SECOND_RULES_SCHEMA && rederive_levels(store, &upgrade->changed, err) < 0)
         return -1;
     return store_do(store, err, SQL_COMMIT);
 }

@@ -8,8 +8,9 @@
 #include "coordinator/store/store.h"
 
 struct upgrade {
-    int migrations; /* How many were applied. */
-    int64_t lapsed; /* The records that have reruns under a wrong profile, if any was applied. */
+    int migrations;  /* How many were applied. */
+    int64_t lapsed;  /* The records that have reruns under a wrong profile, if any was applied. */
+    int64_t changed; /* The records whose level or dispute is another under today's rules. */
 };
 
 /* It changes all or nothing. With anything to do, it fails while a coordinator leads. */

@@ -16,7 +16,9 @@ void assumptions_of_export(struct audit *audit, const char *keys_path)
     if (!keys_path || lies_in(keys_path, audit->folder))
         audit_assume(audit, NULL, "keys",
                      "the keys are the export's own, and whoever holds them can sign anything");
-    audit_assume(audit, NULL, "complete", "no rerun was left out");
+    audit_assume(audit, NULL, "complete",
+                 audit->facts.rules > 1 ? "no rerun and no doubt was left out"
+                                        : "no rerun was left out");
     audit_assume(audit, NULL, "hosts",
                  "workers with different ids for their hosts and devices are different machines");
     if (!audit->facts.with_source)
@@ -116,6 +118,10 @@ bool assumptions_of_rerun(struct audit *audit, const struct finding *finding)
         /* Dropping an added device name would make one of a refutation. */
         audit_assume(audit, finding, "incomparable", "it never counted: %s",
                      finding->judgement.reason);
-    return finding->valid && verdict_weight(finding->verdict) != WEIGHT_NOTHING &&
-           note_counted(audit, finding);
+    if (finding->set_aside == ASIDE_UNPROVEN && finding->verdict != VERDICT_MATCH)
+        audit_assume(audit, finding, "unproven",
+                     "this %s rerun does not count, since its device is not proven",
+                     verdict_names[finding->verdict]);
+    return finding->valid && finding->set_aside == ASIDE_NONE &&
+           verdict_weight(finding->verdict) != WEIGHT_NOTHING && note_counted(audit, finding);
 }

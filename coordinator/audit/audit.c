@@ -73,6 +73,9 @@ void audit_close(struct audit *audit)
     memo_free(&audit->seen);
     memo_free(&audit->paths);
     memo_free(&audit->parts);
+    memo_free(&audit->numbers);
+    memo_free(&audit->named);
+    memo_free(&audit->devices);
     free(audit->problems.items);
     free(audit->assumptions.items);
     free(audit->records.items);

@@ -23,6 +23,8 @@ struct finding {
     enum verdict verdict;             /* As it stands. */
     bool valid;
     bool wrong_profile;
+    bool is_ground; /* It is there only because a proof or a doubt names it. */
+    enum set_aside set_aside;
     bool loosened; /* Its problem is in the export, and binds only with a vouch. */
 };
 
@@ -55,10 +57,14 @@ struct audit {
     struct sources sources;
     struct keyring keyring;
     struct facts facts;
-    json_t *manifests; /* By digest. */
-    struct memo seen;  /* What may come only once. */
-    struct memo paths; /* Whether each file was read. */
-    struct memo parts; /* Of packages. */
+    json_t *manifests;   /* By digest. */
+    struct memo seen;    /* What may come only once. */
+    struct memo paths;   /* Whether each file was read. */
+    struct memo parts;   /* Of packages. */
+    struct memo numbers; /* Stand for solutions and for workers' names, as the rules want them. */
+    int64_t last_number;
+    struct memo named;   /* The reruns that a proof or a doubt names. */
+    struct memo devices; /* Their entries in the facts, by hash. */
 
     LIST(struct audit_problem) problems; /* With any, the rest is incomplete. */
     LIST(struct assumption) assumptions;

@@ -4,6 +4,7 @@
 
 #include "coordinator/audit/assumptions.h"
 #include "coordinator/audit/finding.h"
+#include "coordinator/audit/grounds.h"
 #include "coordinator/audit/submission.h"
 #include "coordinator/audit/tables.h"
 
@@ -46,67 +47,108 @@ static void tallies_free(struct tallies *tallies)
     free(tallies->without_word.reruns.items);
 }
 
-static void tally(struct tallies *tallies, const struct finding *finding, bool assumed)
+static void tally(struct tallies *tallies, const struct finding *finding, struct evidence stated,
+                  bool assumed)
 {
-    const struct rerun *rerun = &finding->rerun;
-    /* A rerun that names no fleet shares one with no other. */
-    const struct witness witness = {finding->key->witness, rerun->host, rerun->device,
-                                    *rerun->fleet.text ? rerun->fleet
-                                                       : digest_from_text(finding->entry->envelope),
-                                    rerun->boot};
     /* Anyone can see that a profile was wrong, so that lapse takes nobody's word. */
     const enum verdict as_signed =
         finding->wrong_profile ? VERDICT_INCOMPARABLE : finding->judgement.verdict;
-    const bool beyond_doubt = finding->valid && finding->verdict == as_signed && !assumed;
+    const bool confirms = verdict_weight(as_signed) == WEIGHT_CONFIRMING;
+    struct evidence evidence = stated;
 
-    *LIST_ADD(&tallies->stated.reruns) =
-        (struct evidence){finding->verdict, finding->valid, .witness = witness};
-    *LIST_ADD(&tallies->without_voids.reruns) =
-        (struct evidence){as_signed, true, .witness = witness};
-    *LIST_ADD(&tallies->without_word.reruns) =
-        (struct evidence){as_signed, beyond_doubt || verdict_weight(as_signed) != WEIGHT_CONFIRMING,
-                          .witness = witness};
+    evidence.verdict = as_signed;
+    evidence.valid = true;
+    *LIST_ADD(&tallies->without_voids.reruns) = evidence;
+    evidence.valid = !confirms || (finding->valid && finding->verdict == as_signed && !assumed);
+    evidence.unproven &= confirms;
+    *LIST_ADD(&tallies->without_word.reruns) = evidence;
 }
 
-static void audit_rerun(struct audit *audit, struct finding *finding, struct tallies *tallies)
-{
-    struct error err;
+struct record_findings {
+    struct finding *items;
+    size_t count;
+};
 
-    if (finding_make(audit, finding, &err) < 0 || submission_add(audit, finding, &err) < 0) {
-        audit_add_problem(audit, finding->path.text, "%s", err.text);
-    } else {
-        tally(tallies, finding, assumptions_of_rerun(audit, finding));
-        json_array_append_new(audit->verdicts, tables_verdict_row(finding));
+static void findings_free(struct record_findings *findings)
+{
+    EACH (finding, *findings)
+        rerun_free(&finding->rerun);
+    free(findings->items);
+}
+
+/* Keeps the findings that hold, each with its entry in the history. */
+static void make_findings(struct audit *audit, struct finding blank,
+                          struct record_findings *findings, struct history *history)
+{
+    EACH (entry, blank.record->reruns) {
+        struct finding finding = blank;
+        struct error err;
+
+        finding.entry = entry;
+        if (finding_make(audit, &finding, &err) < 0) {
+            audit_add_problem(audit, finding.path.text, "%s", err.text);
+            rerun_free(&finding.rerun);
+            continue;
+        }
+        *LIST_ADD(findings) = finding;
+        *LIST_ADD(&history->reruns) = grounds_evidence(audit, &finding);
     }
-    rerun_free(&finding->rerun);
 }
 
-static void audit_record(struct audit *audit, const struct listed_record *record)
+static bool find_original(struct audit *audit, const struct listed_record *record,
+                          struct original *original)
 {
-    AUTO(tallies_free) struct tallies tallies = {0};
-    struct original original;
     struct error err;
 
     if (audit_seen_before(audit, "record %s", record->digest)) {
         audit_add_problem(audit, FOLDER_FACTS, "it lists the record %s twice", record->digest);
-        return;
+        return false;
     }
     if (original_find(audit->manifests, &audit->sources, audit->facts.edition, record->digest,
-                      record->reruns.count > 0, &original, &err) < 0) {
+                      record->reruns.count > 0, original, &err) < 0) {
         audit_add_problem(audit, FOLDER_ORIGINALS, "%s", err.text);
+        return false;
+    }
+    return true;
+}
+
+static void audit_record(struct audit *audit, const struct listed_record *record, bool is_ground)
+{
+    struct standing (*derive)(const struct history *) =
+        audit->facts.rules > 1 ? level_derive : level_derive_by_first_rules;
+    AUTO(tallies_free) struct tallies tallies = {0};
+    AUTO(findings_free) struct record_findings findings = {0};
+    struct original original;
+    struct error err;
+
+    if (!find_original(audit, record, &original))
         return;
+    make_findings(audit, (struct finding){&original, record, .is_ground = is_ground}, &findings,
+                  &tallies.stated);
+    if (is_ground)
+        return;
+    EACH (finding, findings) {
+        const struct evidence *stated = &tallies.stated.reruns.items[finding - findings.items];
+
+        finding->set_aside = level_set_aside(&tallies.stated, stated);
+        if (submission_add(audit, finding, &err) < 0) {
+            audit_add_problem(audit, finding->path.text, "%s", err.text);
+            continue;
+        }
+
+        const bool assumed = assumptions_of_rerun(audit, finding);
+        tally(&tallies, finding, *stated, grounds_were_lifted(audit, finding, stated) || assumed);
+        json_array_append_new(audit->verdicts, tables_verdict_row(finding));
     }
     tallies.stated.reproducible = original.reproducible;
     tallies.without_voids.reproducible = original.reproducible;
     tallies.without_word.reproducible = original.reproducible;
-    EACH (entry, record->reruns)
-        audit_rerun(audit, &(struct finding){&original, record, entry}, &tallies);
     if (original.match.profile)
         json_object_set(audit->profiles, original.match.profile->digest.text,
                         original.match.profile->document);
     *LIST_ADD(&audit->records) = (struct audited_record){
-        original, tallies.stated.reruns.count, level_derive(&tallies.stated),
-        level_derive(&tallies.without_voids).level, level_derive(&tallies.without_word).level};
+        original, tallies.stated.reruns.count, derive(&tallies.stated),
+        derive(&tallies.without_voids).level, derive(&tallies.without_word).level};
 }
 
 /* Returns the file at fault, or NULL. */
@@ -142,7 +184,12 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
     if (keyring_trust(&audit->keyring, keys, err) < 0)
         return FAIL_WRAP(err, "%s", keys_path ? keys_path : FOLDER_KEYS);
     assumptions_of_export(audit, keys_path);
+    grounds_begin(audit);
     EACH (record, audit->facts.records)
-        audit_record(audit, record);
+        audit_record(audit, record, false);
+    EACH (record, audit->facts.grounds)
+        audit_record(audit, record, true);
+    if (audit->problems.count == 0)
+        grounds_check(audit);
     return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "coordinator/evidence/doubt.h"
 #include "coordinator/evidence/level.h"
 #include "coordinator/store/states.h"
 
@@ -28,6 +29,7 @@ struct listed_rerun {
     json_t *messages;   /* Or NULL. */
     enum lapse lapse;
     struct listed_act set_aside;
+    bool other_software;
 };
 
 struct listed_record {
@@ -36,13 +38,34 @@ struct listed_record {
     LIST(struct listed_rerun) reruns;
 };
 
+struct stated_device {
+    const char *hash;
+    enum trust trust;
+    const json_t *reruns; /* The ids of those that prove it. */
+};
+
+struct stated_doubt {
+    int64_t id;
+    enum doubt_kind kind;
+    enum doubt_cause cause;
+    const char *subject;  /* A device's hash, a `worker` of keys.json, or a problem_key(). */
+    const char *solution; /* Or NULL. */
+    const json_t *reruns;
+    bool lifted;
+    struct listed_act lift;
+};
+
 struct facts {
     int64_t version;
+    int64_t rules;
     int64_t edition; /* Of the table of sources. */
     int64_t bundle_kib;
     bool with_source;
     json_t *added_device_names; /* Lists, by product. */
     LIST(struct listed_record) records;
+    LIST(struct listed_record) grounds; /* Others, with the reruns that a proof or a doubt names. */
+    LIST(struct stated_device) devices;
+    LIST(struct stated_doubt) doubts;
 };
 
 /* The arena owns all that the facts point to. */

@@ -166,6 +166,12 @@ int finding_make(struct audit *audit, struct finding *finding, struct error *err
         find_profile(audit, finding, err) < 0 || check_samples(finding, err) < 0 ||
         judge(audit, finding, err) < 0)
         return -1;
+    if (entry->other_software && verdict_weight(finding->verdict) == WEIGHT_REFUTING &&
+        !original_had_other_software(finding->original, &finding->rerun))
+        return FAIL_ENTRY(finding, err,
+                          "it is set aside for its software, and signs the record's own versions");
+    if (finding->is_ground)
+        return 0;
     EACH (vouch, finding->record->vouches)
         if (text_equal(vouch->solution, finding->rerun.solution.text))
             finding->vouch = vouch;

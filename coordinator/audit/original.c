@@ -114,15 +114,31 @@ struct judgement original_judge(const struct original *original, const struct pr
     return verdict_judge(rerun, &request, original->claimed_ns);
 }
 
-json_t *original_other_libraries(const struct original *original, const struct rerun *rerun)
+static json_t *stated_versions(const struct original *original)
 {
     const struct source *source = original->match.source;
-    const struct text_list not_libraries = source ? source->not_libraries : (struct text_list){0};
-    const struct software software = software_of(original->environment);
-    json_auto_t *stated = software_minors(&software);
+
+    return differences_stated_versions(original->environment,
+                                       source ? source->not_libraries : (struct text_list){0});
+}
+
+json_t *original_other_libraries(const struct original *original, const struct rerun *rerun)
+{
+    json_auto_t *stated = stated_versions(original);
     json_auto_t *ran = software_minors(&rerun->slot.software);
 
-    for (size_t i = 0; i < text_list_count(not_libraries); i++)
-        json_object_del(stated, text_list_at(not_libraries, i));
     return differences_find(stated, ran, (struct text_list){0});
+}
+
+bool original_had_other_software(const struct original *original, const struct rerun *rerun)
+{
+    json_auto_t *stated = stated_versions(original);
+    const struct software ran = slot_python(&rerun->slot, 0).document
+                                    ? slot_python(&rerun->slot, 0).software
+                                    : rerun->slot.software;
+
+    return software_differs(&ran, (struct versions){stated}) ||
+           software_differs(&ran, original->match.software) ||
+           software_differs(&rerun->slot.software, (struct versions){stated}) ||
+           software_differs(&rerun->slot.software, original->match.software);
 }

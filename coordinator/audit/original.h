@@ -43,3 +43,7 @@ const char *original_device_name(const char *product);
 
 /* Where the rerun's libraries differ from the record's; see differences_find(). */
 json_t *original_other_libraries(const struct original *original, const struct rerun *rerun);
+
+/* Whether the rerun had another version of any library that the record states, or had by its date.
+ */
+bool original_had_other_software(const struct original *original, const struct rerun *rerun);

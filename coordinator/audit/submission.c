@@ -30,7 +30,8 @@ static enum run_status status_of(const struct finding *finding)
 {
     if (!finding->valid)
         return RUN_REVOKED;
-    if (finding->verdict == VERDICT_INCOMPARABLE || finding->verdict == VERDICT_UNCLEAN)
+    if (finding->verdict == VERDICT_INCOMPARABLE || finding->verdict == VERDICT_UNCLEAN ||
+        finding->set_aside == ASIDE_DOUBTED || finding->set_aside == ASIDE_UNPROVEN)
         return RUN_INCOMPLETE_EVIDENCE;
     return finding->rerun.outcome.status;
 }

@@ -20,6 +20,8 @@ static const char *why_not_counted(const struct finding *finding)
 {
     if (!finding->valid)
         return lapse_names[finding->entry->lapse];
+    if (finding->set_aside != ASIDE_NONE)
+        return set_aside_names[finding->set_aside];
     return verdict_weight(finding->verdict) == WEIGHT_NOTHING ? verdict_names[finding->verdict]
                                                               : NULL;
 }

@@ -85,3 +85,13 @@ json_t *differences_environment(const json_t *slot_spec, const json_t *python)
     }
     return spec;
 }
+
+json_t *differences_stated_versions(const json_t *stated, struct text_list not_libraries)
+{
+    const struct software software = software_of(stated);
+    json_t *versions = software_minors(&software);
+
+    for (size_t i = 0; i < text_list_count(not_libraries); i++)
+        json_object_del(versions, text_list_at(not_libraries, i));
+    return versions;
+}

@@ -15,3 +15,6 @@ void differences_add_dated(struct versions dated, const json_t *ran, json_t *fou
 /* A new spec: the slot's environment as a kernel saw it. `python`, one of the slot's pythons or
  * NULL, brings its own libraries in place of the slot's. */
 json_t *differences_environment(const json_t *slot_spec, const json_t *python);
+
+/* A new object with the major and minor version of each library that the environment states. */
+json_t *differences_stated_versions(const json_t *stated, struct text_list not_libraries);

@@ -1,6 +1,7 @@
 #include "coordinator/campaign/campaign.h"
 
 #include "coordinator/campaign/job_packer.h"
+#include "coordinator/evidence/next_step.h"
 #include "coordinator/store/array.h"
 
 /* The parameters of SQL_CAMPAIGN_WORK_ADD. */

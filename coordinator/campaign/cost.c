@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "coordinator/evidence/next_step.h"
+
 enum {
     KEY_COUNT = 3,
     CAMPAIGN = 1
@@ -74,10 +76,9 @@ static struct evidence imagine(enum verdict verdict, int64_t campaign, size_t nu
 static double reruns_to_come(const struct cost_sums *sums, enum level target,
                              struct history *history)
 {
-    struct witness unlike;
     double expected = 1;
 
-    if (level_next_step(history, CAMPAIGN, target, &unlike) != STEP_RERUN)
+    if (next_step_of(history, &(struct outlook){CAMPAIGN, target}).step != STEP_RERUN)
         return 0;
     for (size_t i = 0; i < COUNT_OF(turns); i++) {
         const double count = sums->turns[i];

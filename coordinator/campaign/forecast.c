@@ -77,20 +77,21 @@ static void find_slots(struct tally *tally, const struct need *need, const struc
 
 static int add_lane(struct tally *tally, struct lane_load *load, struct error *err)
 {
-    const struct witness unlike = witness_decode(load->unlike);
+    struct lane_route route = {0}; /* A lane that is only planned has none. */
     struct need need;
 
-    if (need_decode(load->need, &need, err) < 0)
+    if (need_decode(load->need, &need, err) < 0 ||
+        (load->unlike && lane_route_decode(load->unlike, &route, err) < 0))
         return -1;
     EACH (job, tally->sample) {
         if (job->lane != load->id)
             continue;
         if (!load->fits)
-            find_slots(tally, &need, &unlike, load);
+            find_slots(tally, &need, &route.unlike, load);
 
         const struct cost cost = cost_of(
             &tally->history, &(struct cost_subject){job->package, load->profile, need.product,
-                                                    tally->target, unlike.worker != 0});
+                                                    tally->target, route.unlike.worker != 0});
         const double jobs = job->jobs;
         const double once = cost.case_seconds * job->cases;
         const double follow_ups = once * fmax(cost.attempts - 1, 0);

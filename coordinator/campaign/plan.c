@@ -138,6 +138,13 @@ static int make_need(struct catalog *catalog, const struct record_key *key,
     json_auto_t *libraries = need_libraries(
         key->flags.any_libraries ? &(struct software){0} : &stated, plan->not_libraries, &imported);
     json_auto_t *prefers = need_prefers(&stated, facts->match.software, &imported);
+    json_auto_t *waived = key->flags.any_libraries
+                              ? need_libraries(&stated, plan->not_libraries, &(struct strings){0})
+                              : json_object();
+
+    /* A refutation under other versions than these disputes nothing. */
+    json_object_update(prefers, waived);
+
     json_auto_t *inputs = plan->problem ? need_inputs(plan->problem, &plan->order.cases) : NULL;
     json_auto_t *need = need_encode(&(struct need){
         .kind = plan->profile->device,

@@ -49,9 +49,9 @@ struct queued_lanes {
 
 /* NULL when a slot fits. */
 static char *lane_reason(const struct queued_lane *lane, const struct need *need,
-                         const struct online_slots *slots)
+                         const struct lane_route *route, const struct online_slots *slots)
 {
-    const struct witness witness = witness_decode(lane->unlike);
+    const struct witness witness = route->unlike;
 
     if (!lane->approved)
         return xasprintf("no %sworker is approved for this device",
@@ -62,6 +62,8 @@ static char *lane_reason(const struct queued_lane *lane, const struct need *need
     AUTO_FREE char *reason = waiting_reason(slots, need, witness.worker ? &witness : NULL);
     if (reason && lane->quarantined)
         return xasprintf("%s holds a slot out of service, and its log says why", lane->quarantined);
+    if (!reason && route->purpose == PURPOSE_REPEAT && waiting_for_second_device(slots, need))
+        return xstrdup("the only device is not proven yet, and another must repeat its reruns");
     return reason ? xstrdup(reason) : NULL;
 }
 
@@ -82,14 +84,16 @@ static bool find_waits(struct snapshot *snapshot, const struct queued_lanes *lan
 {
     bool all_wait = lanes->count > 0;
     struct error ignored;
+    struct lane_route route;
     struct need need;
 
     snapshot->waiting.items = arena_calloc(arena, lanes->count, sizeof(struct campaign_wait));
     EACH (lane, *lanes) {
-        if (need_decode(lane->need, &need, &ignored) < 0)
+        if (need_decode(lane->need, &need, &ignored) < 0 ||
+            lane_route_decode(lane->unlike, &route, &ignored) < 0)
             continue;
 
-        const char *reason = arena_take(arena, lane_reason(lane, &need, slots));
+        const char *reason = arena_take(arena, lane_reason(lane, &need, &route, slots));
         all_wait = all_wait && reason;
         if (reason)
             add_wait(snapshot, (struct campaign_wait){

@@ -5,6 +5,7 @@ static const struct field slot_fields[] =
              FIELD_AS("host_hash", online_slot, witness.host),
              FIELD_AS("boot_hash", online_slot, witness.boot),
              FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
+             FIELD(online_slot, doubted), FIELD(online_slot, unproven),
              FIELD_AS("info", online_slot, info.document));
 
 int waiting_read_slots(struct store *store, struct arena *arena, struct online_slots *slots,
@@ -36,12 +37,31 @@ char *waiting_reason(const struct online_slots *slots, const struct need *need,
             buffer_puts(&lack, "the worker is not approved for this device");
         else if (unlike && !witness_independent(&slot->witness, unlike))
             buffer_puts(&lack, "replication needs another worker, host and device");
-        else if (need_fits(need, &slot->info, &lack))
+        else if (need_fits(need, &slot->info, &lack) && !slot->doubted)
             return NULL;
+        /* No slot is nearer than one that fits but for a doubt. */
+        if (lack.size == 0) {
+            buffer_free(&nearest);
+            buffer_puts(&lack, "it is in doubt; see `reprise doubts`");
+        }
         if (nearest.size == 0)
             buffer_printf(&nearest, "%s/%d does not fit: %s", slot->worker, slot->info.index,
                           lack.data);
     }
     return nearest.size ? buffer_release(&nearest)
                         : xstrdup("no worker with this device is online");
+}
+
+bool waiting_for_second_device(const struct online_slots *slots, const struct need *need)
+{
+    size_t fitting = 0;
+    bool unproven = false;
+
+    EACH (slot, *slots) {
+        AUTO_FREE char *lack = waiting_reason(&(struct online_slots){slot, 1}, need, NULL);
+
+        fitting += !lack;
+        unproven |= !lack && slot->unproven;
+    }
+    return fitting == 1 && unproven;
 }

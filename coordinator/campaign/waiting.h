@@ -9,6 +9,7 @@ struct online_slot {
     struct witness witness;
     struct strings device_names; /* That its worker is approved for. */
     struct slot_info info;
+    bool doubted, unproven;
 };
 
 struct online_slots {
@@ -24,3 +25,6 @@ MUST_CHECK int waiting_read_slots(struct store *store, struct arena *arena,
  * lacks, for the caller to free. */
 char *waiting_reason(const struct online_slots *slots, const struct need *need,
                      const struct witness *unlike);
+
+/* Whether just one slot fits, and its device is unproven: it cannot repeat its own work. */
+bool waiting_for_second_device(const struct online_slots *slots, const struct need *need);

@@ -1,7 +1,7 @@
 #include "coordinator/cli/act_levels.h"
 
 #include "common/cli/command.h"
-#include "coordinator/store/turn_read.h"
+#include "coordinator/store/turn/history.h"
 
 const struct field act_levels_fields[] =
     TABLE_OF(FIELD(act_levels, levels_raised), FIELD(act_levels, levels_lowered),
@@ -12,7 +12,7 @@ static struct noted_level derive(const struct rows *rows, size_t row, size_t mos
 {
     struct history history = {0};
 
-    turn_read_history(rows, row, &history);
+    history_read(rows, row, &history);
     if (history.reruns.count > most)
         history.reruns.count = most;
 

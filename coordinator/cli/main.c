@@ -14,7 +14,7 @@ int main(int argc, char **argv)
         {"Bring in records and their code", {"fetch", "import", "package"}},
         {"Rerun them", {"plan", "enqueue", "status", "logs"}},
         {"Steer a campaign", {"pause", "resume", "adjust", "retry", "cancel"}},
-        {"Read and hand on the evidence", {"explain", "report", "void", "export"}},
+        {"Read and hand on the evidence", {"explain", "report", "void", "doubts", "export"}},
         {"Check, without a database", {"digest", "judge", "verify"}},
         {0},
     };

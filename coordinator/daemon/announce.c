@@ -67,6 +67,15 @@ static void announce(struct peers *peers, const struct decision *decision,
                     level_names[decision->standing.after.level],
                     decision->standing.after.disputed ? ", and disputed" : "");
         break;
+    case DECISION_SET_DEVICE:
+        if (decision->device.proven_now || decision->device.proof)
+            log_info("device %.6s is proven: %s", digest_hex(&decision->device.state->hash),
+                     trust_names[decision->device.state->trust]);
+        break;
+    case DECISION_RAISE_DOUBT:
+        log_warning("a %s is in doubt: %s; see `reprise doubts`",
+                    doubt_kind_names[decision->doubt.doubt.kind], decision->doubt.answer->reason);
+        break;
     default:
         break;
     }

@@ -7,8 +7,8 @@
 #include "coordinator/daemon/reception.h"
 #include "coordinator/daemon/throttle.h"
 #include "coordinator/store/schema.h"
-#include "coordinator/store/turn_read.h"
-#include "coordinator/store/turn_write.h"
+#include "coordinator/store/turn/turn_read.h"
+#include "coordinator/store/turn/turn_write.h"
 
 enum {
     RENEW_MS = 1000,
@@ -226,11 +226,27 @@ static void on_loaded(struct leader *leader)
  * finish jobs, it keeps to the lanes that it knows. */
 static enum scope scope_after(const struct turn *last)
 {
-    EACH (decision, last->decisions)
-        if (decision->kind == DECISION_FOLLOW_UP ||
-            (decision->kind == DECISION_MOVE_JOB && decision->move.to == JOB_QUEUED))
-            return SCOPE_LANES;
-    return last->decisions.count > 0 ? SCOPE_HEADS : SCOPE_LANES;
+    enum scope scope = last->decisions.count > 0 ? SCOPE_HEADS : SCOPE_LANES;
+
+    if (last->reviews.count > 0)
+        return SCOPE_ACTS;
+    /* A turn takes only so many. */
+    if (last->inquiries.count > 0)
+        scope = SCOPE_INQUIRIES;
+    EACH (decision, last->decisions) {
+        const enum decision_kind kind = decision->kind;
+
+        if (kind == DECISION_ASK_REVIEW || kind == DECISION_RAISE_DOUBT ||
+            (kind == DECISION_SET_DEVICE && decision->device.proven_now))
+            return SCOPE_ACTS;
+        if (kind == DECISION_INQUIRE)
+            scope = SCOPE_INQUIRIES;
+        if (scope == SCOPE_HEADS &&
+            (kind == DECISION_FOLLOW_UP || kind == DECISION_CHECK_DEVICE ||
+             (kind == DECISION_MOVE_JOB && decision->move.to == JOB_QUEUED)))
+            scope = SCOPE_LANES;
+    }
+    return scope;
 }
 
 static struct heads heads_wanted(const struct leader *leader, enum scope scope)
@@ -303,20 +319,19 @@ static void consider_turn(struct leader *leader)
 
     /* The periodic reading makes up for a lost notification. */
     const bool periodic = turn->now_ms >= leader->presence_due_ms;
-    const bool reload =
-        store_notified(leader->store) || periodic || leader->last_turn.reviews.count > 0;
-    if (turn->now_ms < leader->due_ms && !reload && turn->submissions.count == 0 &&
+    const enum scope scope =
+        store_notified(leader->store) || periodic ? SCOPE_ACTS : scope_after(&leader->last_turn);
+    if (turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES && turn->submissions.count == 0 &&
         !reception_has_deferred(leader->reception) && !leader->fleet.presence_changed &&
         !fleet_has_endings(&leader->fleet))
         return;
 
-    const enum scope scope = reload ? SCOPE_ACTS : scope_after(&leader->last_turn);
     const struct heads heads = heads_wanted(leader, scope);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
-    leader->turn_rows = turn_read_ask(batch, turn, &heads, scope);
+    leader->turn_rows = turn_read_ask(batch, turn, &leader->fleet, &heads, scope);
     free(heads.items);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);

@@ -1,8 +1,7 @@
 #include "coordinator/evidence/level.h"
 
 const char *const level_names[] = {"reported", "reproducible", "verified", "replicated", NULL};
-const char *const next_step_names[] = {"target",    "vetoed", "refuted", "failed",
-                                       "exhausted", "rerun",  NULL};
+const char *const set_aside_names[] = {"doubted", "other_software", "unproven", NULL};
 
 bool witness_equal(const struct witness *a, const struct witness *b)
 {
@@ -21,21 +20,6 @@ bool witness_independent(const struct witness *a, const struct witness *b)
 {
     return a->worker != b->worker && !witness_share_host(a, b) &&
            !digest_equal(&a->device, &b->device);
-}
-
-static enum weight weight_of(const struct evidence *rerun)
-{
-    return rerun->valid ? verdict_weight(rerun->verdict) : WEIGHT_NOTHING;
-}
-
-static bool has_independent_pair(const struct history *history)
-{
-    EACH (a, history->reruns)
-        EACH (b, history->reruns)
-            if (weight_of(a) == WEIGHT_CONFIRMING && weight_of(b) == WEIGHT_CONFIRMING &&
-                witness_independent(&a->witness, &b->witness))
-                return true;
-    return false;
 }
 
 bool level_is_reproducible(const json_t *run, const json_t *implementation)
@@ -57,44 +41,125 @@ int level_matches_wanted(const struct standing *standing)
     return lead > 0 || level_is_ruled_out(standing) ? 0 : 1 - lead;
 }
 
+/* All that does not depend on other reruns. */
+static enum set_aside set_aside_alone(const struct evidence *rerun)
+{
+    if (rerun->doubted || rerun->problem_doubted)
+        return ASIDE_DOUBTED;
+    return rerun->other_software && verdict_weight(rerun->verdict) == WEIGHT_REFUTING
+               ? ASIDE_OTHER_SOFTWARE
+               : ASIDE_NONE;
+}
+
+enum set_aside level_set_aside(const struct history *history, const struct evidence *rerun)
+{
+    const enum set_aside alone = set_aside_alone(rerun);
+
+    if (!rerun->valid)
+        return ASIDE_NONE;
+    if (alone != ASIDE_NONE || !rerun->unproven || verdict_weight(rerun->verdict) == WEIGHT_NOTHING)
+        return alone;
+    EACH (other, history->reruns)
+        if (other->valid && other->verdict == rerun->verdict &&
+            set_aside_alone(other) == ASIDE_NONE &&
+            !digest_equal(&other->witness.device, &rerun->witness.device))
+            return ASIDE_NONE;
+    return ASIDE_UNPROVEN;
+}
+
+enum weight level_weight(const struct history *history, const struct evidence *rerun)
+{
+    return rerun->valid && level_set_aside(history, rerun) == ASIDE_NONE
+               ? verdict_weight(rerun->verdict)
+               : WEIGHT_NOTHING;
+}
+
+static void count(struct standing *standing, enum weight weight)
+{
+    standing->confirming += weight == WEIGHT_CONFIRMING;
+    standing->refuting += weight == WEIGHT_REFUTING;
+    standing->vetoes += weight == WEIGHT_VETO;
+}
+
+static bool verifies(const struct standing *standing)
+{
+    return !level_is_ruled_out(standing) && level_matches_wanted(standing) == 0;
+}
+
+struct standing level_vote(const struct history *history, const struct digest *device)
+{
+    struct standing own = {0};
+
+    EACH (rerun, history->reruns)
+        if (digest_equal(&rerun->witness.device, device))
+            count(&own, level_weight(history, rerun));
+    own.level = verifies(&own) ? LEVEL_VERIFIED : LEVEL_REPORTED;
+    return own;
+}
+
+bool level_confirms(const struct history *history, const struct evidence *rerun)
+{
+    return level_weight(history, rerun) == WEIGHT_CONFIRMING &&
+           level_vote(history, &rerun->witness.device).level == LEVEL_VERIFIED;
+}
+
+static bool is_valid_match(const struct history *history, const struct evidence *rerun)
+{
+    (void)history;
+    return rerun->valid && rerun->verdict == VERDICT_MATCH;
+}
+
+/* Gives counted votes their level. */
+static void set_level(struct standing *standing, const struct history *history,
+                      bool (*confirms)(const struct history *, const struct evidence *))
+{
+    standing->level = history->reproducible ? LEVEL_REPRODUCIBLE : LEVEL_REPORTED;
+    if (!verifies(standing))
+        return;
+    standing->independent = 1;
+    EACH (a, history->reruns)
+        for (const struct evidence *b = history->reruns.items; b < a; b++)
+            if (witness_independent(&a->witness, &b->witness) && confirms(history, a) &&
+                confirms(history, b))
+                standing->independent = 2;
+    standing->level = standing->independent > 1 ? LEVEL_REPLICATED : LEVEL_VERIFIED;
+}
+
+static bool is_first_of_its_device(const struct history *history, const struct evidence *rerun)
+{
+    const struct evidence *first = history->reruns.items;
+
+    while (!digest_equal(&first->witness.device, &rerun->witness.device))
+        first++;
+    return first == rerun;
+}
+
 struct standing level_derive(const struct history *history)
 {
-    struct standing standing = {history->reproducible ? LEVEL_REPRODUCIBLE : LEVEL_REPORTED};
+    struct standing standing = {0};
 
     EACH (rerun, history->reruns) {
-        standing.confirming += weight_of(rerun) == WEIGHT_CONFIRMING;
-        standing.refuting += weight_of(rerun) == WEIGHT_REFUTING;
-        standing.vetoes += weight_of(rerun) == WEIGHT_VETO;
+        if (!is_first_of_its_device(history, rerun))
+            continue;
+
+        const struct standing own = level_vote(history, &rerun->witness.device);
+        standing.confirming += own.level == LEVEL_VERIFIED;
+        standing.refuting += own.level != LEVEL_VERIFIED && own.refuting > 0;
+        standing.vetoes += own.vetoes;
     }
-    if (!level_is_ruled_out(&standing) && level_matches_wanted(&standing) == 0) {
-        standing.independent = has_independent_pair(history) ? 2 : 1;
-        standing.level = standing.independent > 1 ? LEVEL_REPLICATED : LEVEL_VERIFIED;
-    } else {
-        standing.disputed = standing.refuting > 0 || standing.vetoes > 0;
-    }
+    set_level(&standing, history, level_confirms);
+    standing.disputed = level_is_ruled_out(&standing) || standing.refuting > standing.confirming;
     return standing;
 }
 
-enum next_step level_next_step(const struct history *history, int64_t campaign, enum level target,
-                               struct witness *unlike)
+struct standing level_derive_by_first_rules(const struct history *history)
 {
-    const struct standing standing = level_derive(history);
-    int spent = 0;
+    struct standing standing = {0};
 
-    *unlike = (struct witness){0};
-    if (standing.level >= target)
-        return STEP_TARGET;
-    /* No rerun is then paid for, whichever campaign found that. */
-    if (level_is_ruled_out(&standing))
-        return standing.vetoes > 0 ? STEP_VETOED : STEP_REFUTED;
-    EACH (rerun, history->reruns) {
-        if (rerun->campaign == campaign && rerun->valid && !rerun->retried &&
-            rerun->verdict == VERDICT_FAILED)
-            return STEP_FAILED;
-        spent += rerun->campaign == campaign;
-        if (standing.level == LEVEL_VERIFIED && !unlike->worker &&
-            weight_of(rerun) == WEIGHT_CONFIRMING)
-            *unlike = rerun->witness;
-    }
-    return spent < CAMPAIGN_RERUNS_MAX ? STEP_RERUN : STEP_EXHAUSTED;
+    EACH (rerun, history->reruns)
+        if (rerun->valid)
+            count(&standing, verdict_weight(rerun->verdict));
+    set_level(&standing, history, is_valid_match);
+    standing.disputed = !verifies(&standing) && standing.refuting + standing.vetoes > 0;
+    return standing;
 }

@@ -1,15 +1,11 @@
-/* From a record's reruns to its level, and to what a campaign does next about it. */
+/* From a record's reruns to its level. */
 #pragma once
 
 #include "coordinator/evidence/verdict.h"
 
 /* Stored with every change of a level. Raise it when level_derive() changes its answers. */
 enum {
-    LEVEL_RULES_VERSION = 1
-};
-
-enum {
-    CAMPAIGN_RERUNS_MAX = 4
+    LEVEL_RULES_VERSION = 2
 };
 
 enum level {
@@ -36,6 +32,21 @@ struct evidence {
     bool retried; /* An operator has told its campaign to go on after it. */
     int64_t campaign;
     struct witness witness;
+    bool other_software; /* It ran under other library versions than the record's. */
+
+    /* These three follow from facts that may change later; see doubt.h. */
+    bool unproven; /* Its device is. */
+    bool doubted;  /* Its device is, or it failed on a worker that is. */
+    bool problem_doubted;
+
+    /* Only doubts and inquiries need the rest. */
+    int64_t id;
+    int64_t attempt;
+    struct digest problem_key;
+    int64_t package;
+    enum run_status status;
+    double measured_ns;
+    double band;
 };
 
 struct history {
@@ -47,22 +58,21 @@ struct standing {
     enum level level;
     bool disputed;
     int independent; /* Confirming workers: 0 below verified, then 1, then 2 for two or more. */
-    int confirming;
+    int confirming;  /* Devices; under the first rules, reruns. */
     int refuting;
-    int vetoes;
+    int vetoes; /* Reruns. */
 };
 
-/* The first five end a campaign's work on the record. */
-enum next_step {
-    STEP_TARGET,
-    STEP_VETOED,
-    STEP_REFUTED,
-    STEP_FAILED,
-    STEP_EXHAUSTED,
-    STEP_RERUN,
+/* Why a valid rerun does not count, though its verdict would. Each may pass, except the software.
+ */
+enum set_aside {
+    ASIDE_DOUBTED,
+    ASIDE_OTHER_SOFTWARE,
+    ASIDE_UNPROVEN,
+    ASIDE_NONE
 };
 
-extern const char *const next_step_names[];
+extern const char *const set_aside_names[];
 
 bool witness_equal(const struct witness *a, const struct witness *b);
 bool witness_share_host(const struct witness *a, const struct witness *b);
@@ -72,15 +82,23 @@ bool witness_independent(const struct witness *a, const struct witness *b);
  * both available. */
 bool level_is_reproducible(const json_t *run, const json_t *implementation);
 
+/* These three take one of the history's own reruns. The last says whether it is a match of a device
+ * that confirms. */
+enum set_aside level_set_aside(const struct history *history, const struct evidence *rerun);
+enum weight level_weight(const struct history *history, const struct evidence *rerun);
+bool level_confirms(const struct history *history, const struct evidence *rerun);
+
+/* The counts of one device's reruns. It confirms if its level is verified. */
+struct standing level_vote(const struct history *history, const struct digest *device);
+
 /* Does not depend on the order of the reruns. */
 struct standing level_derive(const struct history *history);
+
+/* For auditing an export that names them: each valid rerun has a vote. */
+struct standing level_derive_by_first_rules(const struct history *history);
 
 /* Whether no further rerun could verify it. */
 bool level_is_ruled_out(const struct standing *standing);
 
-/* How many more matches would verify it; 0 when it is verified, or ruled out. */
+/* How many more confirming votes would verify it; 0 when it is verified, or ruled out. */
 int level_matches_wanted(const struct standing *standing);
-
-/* With STEP_RERUN, *unlike is the witness from which the next one must differ, or nobody. */
-enum next_step level_next_step(const struct history *history, int64_t campaign, enum level target,
-                               struct witness *unlike);

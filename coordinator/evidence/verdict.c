@@ -19,6 +19,11 @@ enum weight verdict_weight(enum verdict verdict)
     }
 }
 
+bool verdict_is_timed(enum verdict verdict)
+{
+    return verdict >= VERDICT_MATCH;
+}
+
 enum verdict verdict_of_interval(const struct estimate *estimate, double claimed_ns, double band)
 {
     const double lowest_ns = claimed_ns / (1 + band);

@@ -41,6 +41,7 @@ struct judgement {
 };
 
 enum weight verdict_weight(enum verdict verdict);
+bool verdict_is_timed(enum verdict verdict); /* It comes from a clean measurement. */
 
 /* The arithmetic alone: the interval against the band around the claim. */
 enum verdict verdict_of_interval(const struct estimate *estimate, double claimed_ns, double band);

@@ -24,6 +24,8 @@ void fleet_clear(struct fleet *fleet)
     }
     free(fleet->workers.items);
     json_decref(fleet->slot_parts);
+    devices_clear(&fleet->devices);
+    free(fleet->doubts.items);
     *fleet = (struct fleet){0};
 }
 
@@ -121,12 +123,15 @@ int fleet_join(struct fleet *fleet, struct fleet_worker *worker, const char *ses
         return -1;
     fleet_leave(fleet, worker);
     worker->session = xstrdup(session);
+    worker->awaited = false;
     free(worker->last_session);
     worker->last_session = xstrdup(session);
     worker->host = order_salted(&fleet->salt, host);
     worker->slots_document = json_incref(slots);
-    for (size_t i = 0; i < json_array_size(slots); i++)
+    for (size_t i = 0; i < json_array_size(slots); i++) {
+        decoded[i].state = devices_enrol(&fleet->devices, &decoded[i].device, decoded[i].info.name);
         *LIST_ADD(&worker->slots) = decoded[i];
+    }
     return 0;
 }
 
@@ -179,6 +184,7 @@ static void put_off(int64_t *at_ms, int64_t until_ms)
 
 void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms)
 {
+    fleet->found_ms = now_ms + FLEET_FINDING_MS;
     EACH (worker, fleet->workers) {
         (*worker)->heard_ms = now_ms;
         EACH (lease, (*worker)->leases) {
@@ -217,15 +223,89 @@ struct witness fleet_witness(const struct fleet_worker *worker, const struct slo
     return (struct witness){worker->id, worker->host, slot->device, .boot = worker->boot};
 }
 
+static bool serves(const struct fleet_worker *worker, const struct slot *slot,
+                   const struct witness *unlike)
+{
+    if (!worker->takes_jobs || worker->doubted || slot->paused || slot->state->doubted ||
+        !strings_has(&worker->device_names, slot->info.name))
+        return false;
+    if (!unlike->worker)
+        return true;
+
+    const struct witness witness = fleet_witness(worker, slot);
+    return witness_independent(&witness, unlike);
+}
+
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
                       const struct lane *lane)
 {
-    const struct witness witness = fleet_witness(worker, slot);
+    const struct lane_route *route = &lane->route;
 
-    return worker->takes_jobs && !slot->paused &&
-           strings_has(&worker->device_names, slot->info.name) &&
-           (!lane->unlike.worker || witness_independent(&witness, &lane->unlike)) &&
-           need_fits(&lane->need, &slot->info, NULL);
+    return (route->purpose != PURPOSE_PROBE || digest_equal(&slot->device, &route->device)) &&
+           serves(worker, slot, &route->unlike) && need_fits(&lane->need, &slot->info, NULL);
+}
+
+bool fleet_slot_may_rerun(const struct fleet_worker *worker, const struct slot *slot,
+                          const struct need *need, const struct next *next)
+{
+    return !exclusion_has(&next->exclusion, worker->id, &slot->device) &&
+           !(next->right_software && need_has_other_software(need, &slot->info));
+}
+
+/* A worker that was here under the last leader, and has not been heard by this one. */
+static bool may_return(const struct fleet_worker *worker, const struct need *need)
+{
+    if (!worker->awaited || !worker->takes_jobs || worker->doubted)
+        return false;
+    EACH (name, worker->device_names)
+        if (text_list_has(need->devices, *name))
+            return true;
+    return false;
+}
+
+bool fleet_has_slot(const struct fleet *fleet, const struct need *need, const struct next *next,
+                    int64_t now_ms)
+{
+    EACH (entry, fleet->workers) {
+        const struct fleet_worker *worker = *entry;
+
+        if (now_ms < fleet->found_ms && may_return(worker, need))
+            return true;
+        EACH (slot, worker->slots)
+            if (serves(worker, slot, &next->unlike) &&
+                fleet_slot_may_rerun(worker, slot, need, next) &&
+                need_fits(need, &slot->info, NULL))
+                return true;
+    }
+    return false;
+}
+
+void fleet_apply_doubts(struct fleet *fleet)
+{
+    for (struct device_state *device = fleet->devices; device; device = device->hh.next)
+        device->doubted = false;
+    EACH (worker, fleet->workers)
+        (*worker)->doubted = false;
+    EACH (doubt, fleet->doubts) {
+        if (doubt->lifted || doubt->kind == DOUBT_PROBLEM)
+            continue;
+
+        struct device_state *device = devices_find(fleet->devices, &doubt->key);
+        if (device)
+            device->doubted = true;
+        EACH (worker, fleet->workers)
+            (*worker)->doubted |= (*worker)->id == doubt->worker;
+    }
+}
+
+void fleet_mark_history(const struct fleet *fleet, struct history *history)
+{
+    EACH (rerun, history->reruns) {
+        const struct device_state *device = devices_find(fleet->devices, &rerun->witness.device);
+
+        rerun->unproven = !device || device->trust == TRUST_UNPROVEN;
+        doubts_mark(&fleet->doubts, rerun);
+    }
 }
 
 bool fleet_slot_is_leased(const struct fleet_worker *worker, const struct slot *slot)

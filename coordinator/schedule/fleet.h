@@ -5,6 +5,7 @@
 #include <uthash.h>
 
 #include "common/rerun/envelope.h"
+#include "coordinator/schedule/devices.h"
 #include "coordinator/schedule/job.h"
 
 /* How an attempt ends. */
@@ -49,6 +50,7 @@ struct lease {
 struct slot {
     struct slot_info info;
     struct digest device;
+    struct device_state *state;
     bool paused;
     char *reason; /* Why, if its worker has said. */
 };
@@ -61,11 +63,13 @@ struct fleet_worker {
     struct strings device_names; /* Those it is approved for. */
     bool admitted;               /* It may connect. */
     bool takes_jobs;
+    bool doubted;
     const char *dismissal; /* Why its link is cut, until it has been told. */
     int64_t resumes;
 
     char *session;      /* NULL while it is not present. */
     char *last_session; /* Also while it is away, and from one leader to the next; or NULL. */
+    bool awaited;       /* It was present under the last leader, and has not joined this one. */
     int64_t heard_ms;
     struct digest host;
     struct digest boot; /* Empty if it tells none. */
@@ -86,6 +90,10 @@ struct fleet {
     struct fleet_worker *by_key;
     size_t leaving;     /* The workers that have a leaves_ms. */
     json_t *slot_parts; /* By digest. */
+    struct device_state *devices;
+    int64_t last_device; /* The highest id among the rows that have been read. */
+    struct doubts doubts;
+    int64_t found_ms; /* By then, each worker that is up has found this leader. */
 };
 
 void fleet_clear(struct fleet *fleet);
@@ -123,6 +131,22 @@ struct witness fleet_witness(const struct fleet_worker *worker, const struct slo
 /* Whether the slot could take a job of this lane, busy or not. */
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
                       const struct lane *lane);
+
+/* Whether there is such a slot. While workers may still be looking for this leader, one that is
+ * approved for the device is taken to have it. */
+bool fleet_has_slot(const struct fleet *fleet, const struct need *need, const struct next *next,
+                    int64_t now_ms);
+
+/* Whether the slot may rerun a record whose next step this is. */
+bool fleet_slot_may_rerun(const struct fleet_worker *worker, const struct slot *slot,
+                          const struct need *need, const struct next *next);
+
+/* After a change of fleet->doubts: marks the devices and workers that are in doubt. */
+void fleet_apply_doubts(struct fleet *fleet);
+
+/* Marks each rerun by the trust in its device, and by the doubts. */
+void fleet_mark_history(const struct fleet *fleet, struct history *history);
+
 bool fleet_slot_is_leased(const struct fleet_worker *worker, const struct slot *slot);
 bool fleet_has_endings(const struct fleet *fleet);
 

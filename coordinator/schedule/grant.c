@@ -14,10 +14,10 @@ static struct nonce draw_nonce(const struct nonce *seed, int64_t attempt)
     return nonce;
 }
 
-static void order_open_records(const struct job *job, struct order *order)
+static void order_chosen_records(const struct job *job, struct order *order)
 {
     EACH (record, job->records) {
-        if (!record->open)
+        if (!record->chosen)
             continue;
         order_add_record(order, &record->order);
         record->state->leased_now = true;
@@ -38,7 +38,7 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
         placement_lease(turn->placing, vacancy->worker, job, ++fleet->last_attempt);
 
     *order = job_order(job);
-    order_open_records(job, order);
+    order_chosen_records(job, order);
     state->cases = job_count_cases(job);
     state->past_duration = job->past_duration;
     state->allowed_ms = duration_allowed_ms(state->cases);

@@ -2,6 +2,8 @@
 
 const char *const job_state_names[] = {"queued", "leased", "done", "abandoned", NULL};
 
+static const char *const purpose_names[] = {"work", "repeat", "spot_check", "probe", NULL};
+
 static const struct job_transition {
     enum job_state from;
     enum job_event event;
@@ -61,7 +63,7 @@ bool culprits_have(const struct culprits *culprits, int64_t worker)
     return false;
 }
 
-json_t *witness_encode(const struct witness *witness)
+static json_t *witness_encode(const struct witness *witness)
 {
     if (!witness->worker)
         return json_object();
@@ -70,9 +72,49 @@ json_t *witness_encode(const struct witness *witness)
                      *witness->boot.text ? witness->boot.text : NULL);
 }
 
-struct witness witness_decode(const json_t *value)
+bool lane_route_equal(const struct lane_route *a, const struct lane_route *b)
 {
-    return (struct witness){json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
-                            json_doc_digest_at(value, "device"),
-                            .boot = json_doc_digest_at(value, "boot")};
+    return a->purpose == b->purpose && witness_equal(&a->unlike, &b->unlike) &&
+           text_equal(a->device.text, b->device.text);
+}
+
+bool lane_route_checks_a_device(const struct lane_route *route)
+{
+    return route->purpose >= PURPOSE_SPOT_CHECK;
+}
+
+json_t *lane_route_encode(const struct lane_route *route)
+{
+    json_t *value = witness_encode(&route->unlike);
+
+    if (route->purpose != PURPOSE_WORK)
+        json_object_set_new(value, "purpose", json_string(purpose_names[route->purpose]));
+    if (route->purpose == PURPOSE_PROBE)
+        json_object_set_new(value, "probed", json_string(route->device.text));
+    return value;
+}
+
+/* clang-format off */
+static const struct json_schema witness_schema = {FIELDS(
+    MUST("worker", &schema_counting),
+    MUST("host", &schema_digest),
+    MUST("device", &schema_digest),
+    MAY("boot", &schema_digest))};
+static const struct json_schema purpose_schema = {FIELDS(
+    MAY("purpose", NAME_FROM(purpose_names)),
+    MAY("probed", &schema_digest))};
+/* clang-format on */
+
+int lane_route_decode(json_t *value, struct lane_route *route, struct error *err)
+{
+    if (json_schema_check(value,
+                          json_object_get(value, "worker") ? &witness_schema : &purpose_schema,
+                          "unlike", err) < 0)
+        return -1;
+    *route = (struct lane_route){
+        (enum purpose)text_index(purpose_names, json_doc_text_or(value, "purpose", "work")),
+        {json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
+         json_doc_digest_at(value, "device"), .boot = json_doc_digest_at(value, "boot")},
+        json_doc_digest_at(value, "probed")};
+    return 0;
 }

@@ -1,7 +1,7 @@
 /* Jobs as the scheduler sees them, and their state machine. */
 #pragma once
 
-#include "coordinator/evidence/level.h"
+#include "coordinator/evidence/next_step.h"
 
 enum {
     JOB_FAULTS_MAX = 3
@@ -24,6 +24,21 @@ enum job_event {
 
 extern const char *const job_state_names[];
 
+/* What a lane's jobs are for. The last two check a device, and no record waits for them. */
+enum purpose {
+    PURPOSE_WORK,
+    PURPOSE_REPEAT, /* Of what an earlier rerun found. */
+    PURPOSE_SPOT_CHECK,
+    PURPOSE_PROBE, /* One device reruns what others have measured. */
+};
+
+/* What sets a lane apart from others with its campaign, profile and need. */
+struct lane_route {
+    enum purpose purpose;
+    struct witness unlike; /* From which a slot must be independent, or nobody. */
+    struct digest device;  /* Of a probe. */
+};
+
 /* A campaign's jobs that fit the same slots. */
 struct lane {
     int64_t id;
@@ -32,7 +47,7 @@ struct lane {
     bool open; /* It has queued jobs, and its campaign may spend. */
     struct profile profile;
     struct need need;
-    struct witness unlike;
+    struct lane_route route;
     bool has_unread_jobs; /* The next turn, which comes at once, will see them. */
     int priority;         /* These three are the campaign's. */
     int64_t budget_ms;    /* 0 for none. */
@@ -72,6 +87,10 @@ struct job_record {
     bool open;          /* The campaign still expects this job to deal with it. */
     bool contradicted;  /* A source digest that came after the vouch shows it to be other code. */
     bool wrong_profile; /* The job's has proved wrong for it since it was leased. */
+
+    /* Set by the step. */
+    const struct next *next; /* Where its rerun may run; NULL for anywhere. */
+    bool chosen;             /* For the attempt that is being made. */
 };
 
 /* The workers on which a job's attempts ended in a fault; 0 for none. */
@@ -100,6 +119,7 @@ struct job {
     struct digest avoid_device;
     LIST(struct job_record) records;
     struct past_duration past_duration;
+    struct digest problem_key; /* Set by the step. */
 };
 
 /* False when the event does not apply in that state. */
@@ -115,5 +135,9 @@ bool budget_is_spent(int64_t budget_ms, int64_t spent_ms);
 
 bool culprits_have(const struct culprits *culprits, int64_t worker);
 
-json_t *witness_encode(const struct witness *witness); /* {} for nobody. */
-struct witness witness_decode(const json_t *value);
+bool lane_route_equal(const struct lane_route *a, const struct lane_route *b);
+bool lane_route_checks_a_device(const struct lane_route *route);
+
+/* As a lane's column `unlike`: {} for plain work. */
+json_t *lane_route_encode(const struct lane_route *route);
+MUST_CHECK int lane_route_decode(json_t *value, struct lane_route *route, struct error *err);

@@ -2,9 +2,12 @@
 #include <limits.h>
 
 #include "coordinator/schedule/grant.h"
+#include "coordinator/schedule/trust.h"
 
 enum {
-    DEMAND_MAX = 256
+    DEMAND_MAX = 256,
+    CHECKS_READ_MIN = 8,
+    PROOF_RECORDS_AT_ONCE = 2, /* So that a proof has several peers, and ends once it can. */
 };
 
 /* A lane with its jobs that are ready, oldest first. */
@@ -44,6 +47,9 @@ size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const str
     size_t room = count_room(&vacancies.idle, &request, true, 0);
     room = count_room(&vacancies.ahead, &request, false, room);
     room = count_room(&vacancies.full, &request, false, room);
+    /* A check that no slot fits any more is read, so that it can be dropped. */
+    if (room == 0 && lane_route_checks_a_device(&lane->route))
+        return CHECKS_READ_MIN;
     return room > 0 ? room + lane->passed_over : 0;
 }
 
@@ -114,7 +120,8 @@ static int software_rank(const struct vacancy_list *list, const struct ready_lan
     return vacancy ? 2 * placement_distance(line->state, vacancy->state, vacancy->slot) : INT_MAX;
 }
 
-/* Priorities and shares choose the campaign, and the software of the vacancies one of its lines. */
+/* Priorities and shares choose the campaign. Of its lines, repeats and checks go first, since the
+ * sooner a sick device is found, the less it spoils; then the software of the vacancies decides. */
 static struct ready_lane *next_line(const struct placement *placement,
                                     const struct vacancy_list *list)
 {
@@ -131,7 +138,7 @@ static struct ready_lane *next_line(const struct placement *placement,
         if (line->through || line->state->share != first->state->share)
             continue;
 
-        const int rank = software_rank(list, line);
+        const int rank = line->lane->route.purpose == PURPOSE_WORK ? software_rank(list, line) : -1;
         if (!best || rank < best_rank) {
             best = line;
             best_rank = rank;
@@ -157,6 +164,27 @@ static struct vacancy *find_vacancy(struct placement *placement, const struct re
     return vacancy ? vacancy : vacancy_choose(&vacancies->full, &request);
 }
 
+/* The records that are left out stay open, and get a follow-up. */
+static void choose_records(struct turn *turn, struct job *job, const struct vacancy *vacancy,
+                           size_t most)
+{
+    size_t proofs = 0;
+
+    EACH (record, job->records) {
+        const struct next *next = record->next;
+
+        record->chosen =
+            record->open && most > 0 &&
+            (!next || fleet_slot_may_rerun(vacancy->worker, vacancy->slot, &job->lane->need, next));
+        if (record->chosen && next && next->repeats && *next->unproven.text) {
+            record->chosen = proofs++ < PROOF_RECORDS_AT_ONCE;
+            if (record->chosen)
+                trust_note_peer(turn, &next->unproven, &vacancy->slot->device);
+        }
+        most -= record->chosen;
+    }
+}
+
 static void lease_job(struct placement *placement, struct job *job, struct vacancy *vacancy,
                       int64_t duration_ms)
 {
@@ -166,6 +194,7 @@ static void lease_job(struct placement *placement, struct job *job, struct vacan
         retry_take_back(placement->turn, vacancy->worker, vacancy->waiting->attempt,
                         "a job of higher priority takes its place");
     behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, vacancy);
+    trust_note_lease(placement->turn, vacancy->slot, &job->lane->need);
     vacancy->taken = true;
     if (vacancy->deadline_ms == 0 && vacancy_takes_ahead(vacancy)) {
         behind.free_in_ms = placement_lane(placement->turn->placing, job->lane)->share->typical_ms;
@@ -204,6 +233,23 @@ static bool leaves_idle_vacancy(const struct placement *placement, const struct 
            vacancy_choose(&placement->vacancies.idle, &(struct placement_request){line->state});
 }
 
+/* Each job counts twice, so that every turn looks twice as far. */
+static void look_further(struct ready_lane *line, bool ahead)
+{
+    if (ahead && line->lane->passed_over < DEMAND_MAX)
+        line->lane->passed_over += 2;
+}
+
+/* A job that is ready has one. It decides where the job may run. */
+static struct job_record *first_open(const struct job *job)
+{
+    struct job_record *record = job->records.items;
+
+    while (!record->open)
+        record++;
+    return record;
+}
+
 /* Deals with the line's next job. */
 static void serve(struct placement *placement, struct ready_lane *line, bool ahead)
 {
@@ -217,23 +263,38 @@ static void serve(struct placement *placement, struct ready_lane *line, bool ahe
     if (!is_ready(job))
         return;
 
+    struct turn *turn = placement->turn;
+    const size_t allowance =
+        job->lane->route.purpose == PURPOSE_WORK
+            ? problem_allowance(placement_problem(turn->placing, &job->problem_key))
+            : SIZE_MAX;
+    if (allowance == 0) {
+        look_further(line, ahead);
+        return;
+    }
+
     const int64_t duration_ms = estimate_ms(placement, line, job);
-    const struct placement_request request = {
-        line->state,
-        vacancies_shun(placement->turn->placing, placement->fleet, line->state, &job->culprits,
-                       duration_ms),
-        job->package, *job->avoid_device.text ? &job->avoid_device : NULL,
-        .duration_ms = duration_ms};
+    struct job_record *first = first_open(job);
+    const struct next *next = first->next = trust_spread_peers(turn, &job->lane->need, first->next);
+    const struct placement_request request = {line->state,
+                                              vacancies_shun(turn->placing, placement->fleet,
+                                                             line->state, &job->culprits, next,
+                                                             duration_ms),
+                                              job->package,
+                                              *job->avoid_device.text ? &job->avoid_device : NULL,
+                                              .next = next,
+                                              .duration_ms = duration_ms};
     struct vacancy *vacancy = find_vacancy(placement, line, request, ahead);
     if (vacancy) {
+        choose_records(turn, job, vacancy, allowance);
         lease_job(placement, job, vacancy, duration_ms);
         line->granted++;
     } else if (request.shunned.workers[0]) {
         line->lane->passed_over += ahead;
+    } else if (next) {
+        line->lane->passed_over += ahead && line->lane->passed_over < DEMAND_MAX;
     } else if (leaves_idle_vacancy(placement, line)) {
-        /* Each counts twice, so that every turn looks twice as far. */
-        if (ahead && line->lane->passed_over < DEMAND_MAX)
-            line->lane->passed_over += 2;
+        look_further(line, ahead);
     } else {
         line->through = true;
     }
@@ -265,6 +326,9 @@ static void take_back_stopped(struct placement *placement)
         EACH (campaign, placement->turn->stopped)
             if (!vacancy->taken && vacancy->waiting->lane->lane.campaign == *campaign)
                 take_back(placement->turn, vacancy, "its campaign has stopped");
+    EACH (vacancy, placement->vacancies.full)
+        if (!vacancy->taken && (vacancy->worker->doubted || vacancy->slot->state->doubted))
+            take_back(placement->turn, vacancy, "its slot is in doubt");
 }
 
 /* The job before it has taken longer than was thought. */
@@ -303,11 +367,12 @@ static void take_back_for_idle(struct placement *placement)
         const int64_t duration_ms = placement->fleet->leaving > 0
                                         ? placement_duration_ms(turn->placing, vacancy->waiting)
                                         : 0;
+        const struct next *next = &vacancy->waiting->next;
         const struct placement_request request = {lane,
                                                   vacancies_shun(turn->placing, placement->fleet,
                                                                  lane, &vacancy->waiting->culprits,
-                                                                 duration_ms),
-                                                  .duration_ms = duration_ms};
+                                                                 next, duration_ms),
+                                                  .next = next, .duration_ms = duration_ms};
         struct vacancy *spare = vacancy_choose(&placement->vacancies.idle, &request);
 
         if (spare) {
@@ -315,7 +380,8 @@ static void take_back_for_idle(struct placement *placement)
             take_back(turn, vacancy, "another slot is idle");
         } else {
             lane->no_vacancy =
-                !request.shunned.workers[0] &&
+                !request.shunned.workers[0] && exclusion_is_empty(&next->exclusion) &&
+                !next->right_software &&
                 (duration_ms == 0 ||
                  !vacancy_choose(&placement->vacancies.idle, &(struct placement_request){lane}));
         }

@@ -19,11 +19,17 @@ void placement_clear(struct placement_state *placing)
     struct attempt_placement *attempt = placing->attempts;
     struct worker_placement *worker = placing->workers;
     struct lane_placement *lane = placing->lanes;
+    struct problem_placement *problem = placing->problems;
     void *next;
 
     HASH_CLEAR(hh, placing->attempts);
     HASH_CLEAR(hh, placing->workers);
     HASH_CLEAR(hh, placing->lanes);
+    HASH_CLEAR(hh, placing->problems);
+    for (; problem; problem = next) {
+        next = problem->hh.next;
+        free(problem);
+    }
     for (; attempt; attempt = next) {
         next = attempt->hh.next;
         free(attempt);
@@ -97,7 +103,7 @@ struct lane_placement *placement_lane(struct placement_state *placing, const str
     if (!state) {
         state = xcalloc(1, sizeof(*state));
         state->lane =
-            (struct lane){lane->id, lane->campaign, .need = lane->need, .unlike = lane->unlike};
+            (struct lane){lane->id, lane->campaign, .need = lane->need, .route = lane->route};
         json_incref(lane->need.document);
         state->share = shares_hold(&placing->shares, lane);
         HASH_ADD(hh, placing->lanes, lane.id, sizeof(lane->id), state);
@@ -138,6 +144,32 @@ struct worker_placement *placement_worker(struct placement_state *placing,
     return state;
 }
 
+struct problem_placement *placement_problem(struct placement_state *placing,
+                                            const struct digest *key)
+{
+    struct problem_placement *state = NULL;
+
+    HASH_FIND_STR(placing->problems, key->text, state);
+    if (!state) {
+        state = xcalloc(1, sizeof(*state));
+        state->key = *key;
+        HASH_ADD_STR(placing->problems, key.text, state);
+    }
+    return state;
+}
+
+size_t problem_allowance(const struct problem_placement *problem)
+{
+    const size_t at_stake = (size_t)problem->missed + problem->running;
+
+    if (problem->missed == 0 && problem->tried >= PROBLEM_CLEARED_BY)
+        return SIZE_MAX;
+    if (at_stake < PROBLEM_FIRST_RECORDS)
+        return PROBLEM_FIRST_RECORDS - at_stake;
+    /* Misses that are never confirmed must not hold the rest up for good. */
+    return problem->running == 0;
+}
+
 struct attempt_placement *placement_attempt(const struct placement_state *placing, int64_t attempt)
 {
     struct attempt_placement *state = NULL;
@@ -155,6 +187,12 @@ struct attempt_placement *placement_lease(struct placement_state *placing,
     size_t place = 0;
 
     *state = (struct attempt_placement){attempt, placement_lane(placing, job->lane), job->culprits};
+    state->problem = placement_problem(placing, &job->problem_key);
+    EACH (record, job->records) {
+        if (record->chosen && state->records++ == 0 && record->next)
+            state->next = *record->next;
+    }
+    state->problem->running += state->records;
     HASH_ADD(hh, placing->attempts, attempt, sizeof(attempt), state);
     share_serve(state->lane->share);
     while (place < KNOWN_PACKAGES_MAX - 1 && packages[place] != job->package)
@@ -192,6 +230,7 @@ void placement_end(struct placement_state *placing, int64_t attempt, enum ending
         (ending == ENDING_RESULT ||
          (ending == ENDING_RELEASED && state->ran_ms > placement_duration_ms(placing, state))))
         durations_add(&state->lane->durations, state->cases, state->ran_ms, placing->now_ms);
+    state->problem->running -= state->records;
     HASH_DEL(placing->attempts, state);
     free(state);
 }

@@ -11,6 +11,8 @@ enum {
     SILENT_MS = 2500, /* Two heartbeats are missing. */
     DOUBT_MS = 4000,  /* By then a worker that was cut off has repeated its results. */
     LANE_KEPT_MS = 10 * 60 * 1000,
+    PROBLEM_FIRST_RECORDS = 8, /* So many are tried before the rest, */
+    PROBLEM_CLEARED_BY = 3,    /* unless so many have run and show no pattern. */
 };
 
 struct lane_placement {
@@ -24,6 +26,15 @@ struct lane_placement {
     UT_hash_handle hh;
 };
 
+/* How the first records of a problem have fared; see problem_allowance(). */
+struct problem_placement {
+    struct digest key;
+    int tried;
+    int missed; /* Alike, so that a doubt may follow. */
+    size_t running;
+    UT_hash_handle hh;
+};
+
 struct attempt_placement {
     int64_t attempt;
     struct lane_placement *lane;
@@ -34,6 +45,9 @@ struct attempt_placement {
     bool started; /* Its worker has said so. */
     size_t cases;
     struct past_duration past_duration;
+    struct problem_placement *problem;
+    size_t records;
+    struct next next; /* Says where else it could run. */
     UT_hash_handle hh;
 };
 
@@ -56,6 +70,7 @@ struct placement_state {
     struct lane_placement *lanes;
     struct attempt_placement *attempts;
     struct worker_placement *workers;
+    struct problem_placement *problems;
 };
 
 void placement_clear(struct placement_state *placing);
@@ -66,10 +81,16 @@ void placement_advance(struct placement_state *placing, const struct fleet *flee
 /* Sums the shares' live attempts, once the turn's endings are through. */
 void placement_sum(struct placement_state *placing);
 
-/* These two make the state if there is none, and bring it up to date. */
+/* These three make the state if there is none, and bring it up to date. */
 struct lane_placement *placement_lane(struct placement_state *placing, const struct lane *lane);
 struct worker_placement *placement_worker(struct placement_state *placing,
                                           const struct fleet_worker *worker);
+struct problem_placement *placement_problem(struct placement_state *placing,
+                                            const struct digest *key);
+
+/* How many more of its records may be tried at once. */
+size_t problem_allowance(const struct problem_placement *problem);
+
 struct attempt_placement *placement_attempt(const struct placement_state *placing,
                                             int64_t attempt); /* Or NULL. */
 

@@ -1,16 +1,24 @@
-/* The part of the step that follows a void, a revocation or an import. */
+/* The part of the step that follows an act, an import, a proof or a doubt. */
 #include "coordinator/schedule/turn.h"
 
 void review_record(struct turn *turn, const struct review *review)
 {
-    turn_derive_standing(turn, review->record, 0, review->act);
-    EACH (closure, review->closures) {
-        struct witness unlike;
-        const enum next_step step =
-            level_next_step(&review->record->history, closure->campaign, closure->target, &unlike);
-        /* A campaign that has stopped spends nothing more until an operator retries it. */
-        const char *outcome = step == STEP_RERUN ? "reopened" : next_step_names[step];
+    struct history *history = &review->record->history;
 
+    fleet_mark_history(turn->fleet, history);
+    turn_derive_standing(turn, review->record, 0, review);
+    EACH (closure, review->closures) {
+        const struct outlook outlook = {
+            closure->campaign, closure->target,
+            doubts_have_problem(&turn->fleet->doubts, &closure->problem_key, closure->package)};
+        const enum next_step step = next_step_of(history, &outlook).step;
+        const char *outcome = next_step_names[step];
+
+        /* After a lapse, a campaign that has stopped spends nothing until an operator retries it.
+         */
+        if (step == STEP_RERUN)
+            outcome =
+                review->cause && !text_equal(closure->outcome, "reopened") ? NULL : "reopened";
         if (!text_equal(outcome, closure->outcome))
             turn_add(turn, (struct decision){DECISION_REVISE_OUTCOME, .record = review->record,
                                              .text = outcome, .campaign = closure->campaign});

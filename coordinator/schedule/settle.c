@@ -1,5 +1,5 @@
 /* The part of the step that takes a result in, or refuses it. */
-#include "coordinator/schedule/turn.h"
+#include "coordinator/schedule/trust.h"
 
 #include <assert.h>
 #include <string.h>
@@ -50,9 +50,9 @@ static const struct result *open_result(struct turn *turn, const struct fleet *f
                                                                                           : result;
 }
 
-static void count_rerun(struct turn *turn, const struct submission *submission,
-                        const struct answered_attempt *attempt,
-                        const struct signed_rerun *signed_rerun)
+static struct record_state *count_rerun(struct turn *turn, const struct submission *submission,
+                                        const struct answered_attempt *attempt,
+                                        const struct signed_rerun *signed_rerun)
 {
     const struct job *job = attempt->job;
     double *cases_ns =
@@ -74,15 +74,32 @@ static void count_rerun(struct turn *turn, const struct submission *submission,
         judgement->verdict = VERDICT_INCOMPARABLE;
         TEXT_COPY(judgement->reason, "the vouched code contradicts the record's source digest");
     }
-    turn_add(turn, (struct decision){DECISION_STORE_RERUN, submission->worker, attempt->id, job,
-                                     record, .rerun = {signed_rerun, judgement, cases_ns}});
 
-    struct witness witness = attempt->witness;
-    witness.boot = signed_rerun->rerun.boot;
-    *LIST_ADD(&record->history.reruns) =
-        (struct evidence){judgement->verdict, !found->wrong_profile && !job->removed,
-                          .campaign = job->lane->campaign, .witness = witness};
-    turn_derive_standing(turn, record, attempt->id, 0);
+    const struct rerun *rerun = &signed_rerun->rerun;
+    struct evidence *evidence = LIST_ADD(&record->history.reruns);
+    *evidence = (struct evidence){
+        .verdict = judgement->verdict,
+        .valid = !found->wrong_profile && !job->removed,
+        .campaign = job->lane->campaign,
+        .witness = attempt->witness,
+        .other_software = need_has_other_software(&job->lane->need, &rerun->slot),
+        .attempt = attempt->id,
+        .problem_key = job->problem_key,
+        .package = job->package,
+        .status = rerun->outcome.status,
+        .measured_ns = judgement->estimate.measured_ns,
+        .band = job->lane->profile.band,
+    };
+    evidence->witness.boot = rerun->boot;
+    fleet_mark_history(turn->fleet, &record->history);
+    turn_add(turn, (struct decision){
+                       DECISION_STORE_RERUN, submission->worker, attempt->id, job, record,
+                       .rerun = {signed_rerun, judgement, cases_ns, evidence->other_software}});
+    /* No campaign is waiting for a check of a device, so any that it concerns must be told. */
+    if (turn_derive_standing(turn, record, attempt->id, NULL) &&
+        lane_route_checks_a_device(&job->lane->route))
+        turn_add(turn, (struct decision){DECISION_ASK_REVIEW, .record = record});
+    return record;
 }
 
 /* Ends the job's live attempt: this one, or the retry that a late result has overtaken. */
@@ -109,10 +126,14 @@ static void end_live_attempt(struct turn *turn, struct fleet *fleet, struct flee
 static void accept(struct turn *turn, struct fleet *fleet, const struct submission *submission,
                    struct answered_attempt *attempt, const struct result *result)
 {
+    struct record_states rerun = {0};
+
     turn_add(turn, (struct decision){DECISION_ACCEPT_RESULT, submission->worker, attempt->id,
                                      .result = attempt->result});
     EACH (signed_rerun, result->reruns)
-        count_rerun(turn, submission, attempt, signed_rerun);
+        *LIST_ADD(&rerun) = count_rerun(turn, submission, attempt, signed_rerun);
+    trust_hear_result(turn, attempt->job, &rerun);
+    free(rerun.items);
     end_live_attempt(turn, fleet, submission->worker, attempt);
     if (turn_move_job(turn, attempt->job, EVENT_RESULT_STORED))
         turn_route_records(turn, attempt->job, false, &attempt->witness.device);

@@ -1,11 +1,22 @@
 /* The order of the step's parts. */
-#include "coordinator/schedule/turn.h"
+#include "coordinator/schedule/trust.h"
 
 void turn_decide(struct turn *turn, struct fleet *fleet)
 {
+    turn->fleet = fleet;
     placement_advance(turn->placing, fleet, turn->now_ms);
     EACH (attempt, turn->started)
         placement_start(turn->placing, *attempt);
+    EACH (inquiry, turn->inquiries)
+        trust_answer(turn, inquiry);
+    EACH (entry, turn->jobs) {
+        struct job *job = *entry;
+
+        job->problem_key =
+            problem_key(&job->problem, &job->lane->profile.digest, job->lane->need.product);
+        EACH (record, job->records)
+            fleet_mark_history(fleet, &record->state->history);
+    }
     EACH (review, turn->reviews)
         review_record(turn, review);
     /* Results come before endings: one that arrived with its worker's goodbye still ends its job.

@@ -51,71 +51,20 @@ void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lea
     start_next(turn, worker, slot);
 }
 
-void turn_derive_standing(struct turn *turn, struct record_state *record, int64_t attempt,
-                          int64_t act)
+bool turn_derive_standing(struct turn *turn, struct record_state *record, int64_t attempt,
+                          const struct review *review)
 {
     const struct standing after = level_derive(&record->history);
+    const bool changed =
+        after.level != record->stored.level || after.disputed != record->stored.disputed;
 
-    if (after.level != record->stored.level || after.disputed != record->stored.disputed)
+    if (changed)
         turn_add(turn,
                  (struct decision){DECISION_SET_STANDING, .attempt = attempt, .record = record,
-                                   .standing = {record->stored, after, act}});
+                                   .text = review && !review->act ? review->cause : NULL,
+                                   .standing = {record->stored, after, review ? review->act : 0}});
     record->stored = after;
-}
-
-/* The follow-up that this turn makes for the job and the witness, started if there is none. */
-static struct decision *follow_up(struct turn *turn, const struct job *job,
-                                  const struct witness *unlike, const struct digest *avoid_device)
-{
-    EACH (decision, turn->decisions)
-        if (decision->kind == DECISION_FOLLOW_UP && decision->job == job &&
-            witness_equal(&decision->follow_up.unlike, unlike))
-            return decision;
-    job->lane->follow_ups++;
-    return turn_add(turn, (struct decision){DECISION_FOLLOW_UP, .job = job,
-                                            .follow_up = {{0}, *unlike, *avoid_device}});
-}
-
-static void add_to_follow_up(struct decision *decision, const struct job_record *record)
-{
-    *LIST_ADD(&decision->follow_up.records) = record->order;
-}
-
-/* NULL while the campaign has more to do about the record. */
-static const char *outcome_of(const struct job *job, const struct job_record *record,
-                              struct witness *unlike)
-{
-    const enum next_step step =
-        level_next_step(&record->state->history, job->lane->campaign, job->lane->target, unlike);
-
-    if (step != STEP_RERUN)
-        return next_step_names[step];
-    if (record->state->withdrawn)
-        return "withdrawn";
-    if (job->removed)
-        return "removed";
-    return record->contradicted ? "contradicted" : NULL;
-}
-
-void turn_route_records(struct turn *turn, struct job *job, bool keep,
-                        const struct digest *avoid_device)
-{
-    EACH (record, job->records) {
-        struct witness unlike;
-
-        if (!record->open)
-            continue;
-
-        const char *outcome = outcome_of(job, record, &unlike);
-        if (outcome)
-            turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job,
-                                             .record = record->state, .text = outcome});
-        else if (!keep || !witness_equal(&unlike, &job->lane->unlike))
-            add_to_follow_up(follow_up(turn, job, &unlike, avoid_device), record);
-        else
-            continue;
-        record->open = false;
-    }
+    return changed;
 }
 
 void turn_free(struct turn *turn)
@@ -123,6 +72,13 @@ void turn_free(struct turn *turn)
     EACH (review, turn->reviews)
         free(review->closures.items);
     free(turn->reviews.items);
+    EACH (inquiry, turn->inquiries) {
+        EACH (record, inquiry->records)
+            free(record->history.reruns.items);
+        free(inquiry->records.items);
+        free(inquiry->probes.items);
+    }
+    free(turn->inquiries.items);
     EACH (decision, turn->decisions)
         if (decision->kind == DECISION_FOLLOW_UP)
             free(decision->follow_up.records.items);

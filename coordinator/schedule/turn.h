@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/base/arena.h"
+#include "coordinator/evidence/inquiry.h"
 #include "coordinator/evidence/result.h"
 #include "coordinator/schedule/placement_state.h"
 
@@ -31,13 +32,38 @@ struct closure {
     int64_t campaign;
     enum level target;
     const char *outcome;
+    struct digest problem_key; /* These two are of its last job for the record. */
+    int64_t package;
 };
 
-/* A record of which reruns may have stopped counting. */
+/* A record of which reruns may have stopped or begun to count. */
 struct review {
     struct record_state *record;
-    int64_t act; /* The cause, or 0 for an import. */
+    int64_t act;       /* The operator's that caused it, or 0. */
+    const char *cause; /* Set if trust or a doubt did; the record's campaigns then go on. */
     LIST(struct closure) closures;
+};
+
+/* A record that another device has measured, and that this one has not been asked to. */
+struct probe {
+    int64_t job; /* That measured it. */
+    struct digest record;
+    struct digest device;
+    struct need need;
+};
+
+/* A question that one turn leaves to the next, which reads the records that bear on it. */
+struct inquiry {
+    enum doubt_kind kind;
+    struct digest key; /* The device, or the problem_key(). */
+    int64_t worker;
+    int64_t campaign; /* That is not done before it is answered. */
+    bool stranded;    /* The device's reruns wait, and no other device is there to repeat them. */
+
+    /* As it is read. */
+    struct inquiry_records records;
+    LIST(struct probe) probes; /* For one that is stranded; the cheapest first. */
+    bool probing;              /* The campaign has probes for it already. */
 };
 
 enum decision_kind {
@@ -52,6 +78,12 @@ enum decision_kind {
     DECISION_CLOSE_RECORD,
     DECISION_REVISE_OUTCOME,
     DECISION_FOLLOW_UP,
+    DECISION_CHECK_DEVICE,
+    DECISION_SET_DEVICE,
+    DECISION_NOTE_COMPARISON,
+    DECISION_INQUIRE,
+    DECISION_RAISE_DOUBT,
+    DECISION_ASK_REVIEW,
 };
 
 struct decision {
@@ -77,22 +109,44 @@ struct decision {
             struct digest avoid_device;
         } move;
         struct digest result;
-        int64_t campaign; /* Whose outcome is revised. */
+        int64_t campaign; /* Whose outcome is revised. With none as the text, it goes on. */
         struct {
             const struct signed_rerun *signed_rerun;
             const struct judgement *judgement;
             const double *cases_ns; /* Zeroes where the judgement has no estimate. */
+            bool other_software;
         } rerun;
         struct {
             struct standing before;
             struct standing after;
-            int64_t act; /* The cause, unless that is the attempt or an import. */
+            int64_t act; /* The cause, unless that is the attempt, the text or an import. */
         } standing;
         struct {
             struct order_records records; /* They borrow their cases. */
-            struct witness unlike;
+            struct lane_route route;
             struct digest avoid_device;
         } follow_up;
+        struct {
+            int64_t campaign;
+            int64_t job; /* Whose package, profile and need the new one has. */
+            struct lane_route route;
+            json_t *records; /* Their digests. */
+        } check;
+        struct {
+            const struct device_state *state;    /* As the turn leaves it. */
+            const struct inquiry_answer *answer; /* With its bias, or NULL. */
+            const struct inquiry_answer *proof;  /* On which its new trust rests, or NULL. */
+            bool proven_now;
+        } device;
+        struct {
+            struct digest device;
+            int64_t worker;
+        } comparison;
+        struct inquiry inquiry;
+        struct {
+            struct doubt doubt;
+            const struct inquiry_answer *answer;
+        } doubt;
     };
 };
 
@@ -102,11 +156,13 @@ struct turn {
     int64_t now_ms;
     struct nonce seed; /* Secret randomness, from which the attempts' nonces are drawn. */
     struct placement_state *placing; /* Borrowed: they last as long as the fleet. */
+    struct fleet *fleet;             /* Set by the step. */
     LIST(int64_t) started; /* The attempts whose progress says that a trial has started. */
     LIST(int64_t) stopped; /* The campaigns that are paused, or have spent their budgets. */
     LIST(struct submission) submissions;
     LIST(struct answered_attempt) attempts;
     LIST(struct review) reviews;
+    LIST(struct inquiry) inquiries;
     LIST(struct lane *) lanes; /* By priority, and then in the order that breaks a tie. */
     LIST(struct job *) jobs;   /* Oldest first. */
     LIST(struct decision) decisions;
@@ -131,10 +187,10 @@ void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lea
 void turn_route_records(struct turn *turn, struct job *job, bool keep,
                         const struct digest *avoid_device);
 
-/* Derives the record's standing, and stores it if it has changed, with one of these as the cause.
- */
-void turn_derive_standing(struct turn *turn, struct record_state *record, int64_t attempt,
-                          int64_t act);
+/* Derives the record's standing, and stores it if it has changed, which it returns. The cause is
+ * the attempt, or with 0 the review. */
+bool turn_derive_standing(struct turn *turn, struct record_state *record, int64_t attempt,
+                          const struct review *review);
 
 void review_record(struct turn *turn, const struct review *review);
 void settle_submission(struct turn *turn, struct fleet *fleet, const struct submission *submission);

@@ -117,7 +117,7 @@ void vacancies_free(struct vacancies *vacancies)
 
 struct culprits vacancies_shun(struct placement_state *placing, const struct fleet *fleet,
                                struct lane_placement *lane, const struct culprits *culprits,
-                               int64_t duration_ms)
+                               const struct next *next, int64_t duration_ms)
 {
     if (culprits->workers[0] == 0)
         return *culprits;
@@ -128,7 +128,8 @@ struct culprits vacancies_shun(struct placement_state *placing, const struct fle
 
         const struct worker_placement *state = placement_worker(placing, *worker);
         EACH (slot, (*worker)->slots)
-            if (placement_suits(lane, state, *worker, slot))
+            if (placement_suits(lane, state, *worker, slot) &&
+                (!next || fleet_slot_may_rerun(*worker, slot, &lane->lane.need, next)))
                 return *culprits;
     }
     return (struct culprits){0};
@@ -152,7 +153,9 @@ static bool is_open(const struct vacancy *vacancy, const struct placement_reques
 bool vacancy_serves(const struct vacancy *vacancy, const struct placement_request *request)
 {
     return is_open(vacancy, request) &&
-           placement_suits(request->lane, vacancy->state, vacancy->worker, vacancy->slot);
+           placement_suits(request->lane, vacancy->state, vacancy->worker, vacancy->slot) &&
+           (!request->next || fleet_slot_may_rerun(vacancy->worker, vacancy->slot,
+                                                   &request->lane->lane.need, request->next));
 }
 
 static int64_t worker_cost_ms(const struct vacancy *vacancy,

@@ -46,13 +46,14 @@ struct placement_request {
     int64_t package;                   /* Or 0. */
     const struct digest *avoid_device; /* Or NULL. */
     bool even_reserved;
-    int64_t duration_ms; /* Estimated, while any worker leaves at a known time. */
+    const struct next *next; /* Or NULL. */
+    int64_t duration_ms;     /* Estimated, while any worker leaves at a known time. */
 };
 
 /* The culprits if any other worker that is present could run the job, busy or not; else nobody. */
 struct culprits vacancies_shun(struct placement_state *placing, const struct fleet *fleet,
                                struct lane_placement *lane, const struct culprits *culprits,
-                               int64_t duration_ms);
+                               const struct next *next, int64_t duration_ms);
 
 bool vacancy_takes_ahead(const struct vacancy *vacancy);
 bool vacancy_has_time(const struct vacancy *vacancy, int64_t duration_ms);

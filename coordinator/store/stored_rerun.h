@@ -1,6 +1,7 @@
 /* A rerun as the commands read it. Each query fills the members that its table of fields names. */
 #pragma once
 
+#include "coordinator/evidence/doubt.h"
 #include "coordinator/evidence/level.h"
 #include "coordinator/store/fields.h"
 #include "coordinator/store/states.h"
@@ -27,6 +28,10 @@ struct stored_rerun {
     struct buffer envelope;
 
     bool counted, valid;
+    bool other_software;
+    enum set_aside set_aside;
+    int64_t doubt_id;
+    enum trust trust; /* In its device. */
     enum lapse lapse;
     const char *lapsed_by, *lapsed_at, *lapse_reason; /* Of the act, if there was one. */
 };

@@ -131,5 +131,5 @@ def status_finished(stage):
     tables.finish(site, 0.5)
     half = time_answers(stage, site, f"{stage.sizes.backlog:,} jobs, half of them finished")
     tables.finish(site, 1)
-    drain.require_stored(site, count)
+    require("verified records", drain.require_verified(site), count)
     return half + time_answers(stage, site, f"{stage.sizes.backlog:,} jobs finished")

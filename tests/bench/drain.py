@@ -7,25 +7,22 @@ from samples import sha256
 from stage import peak_megabytes
 
 ENVELOPES_CHECKED = 64
-STORED = """
-    SELECT (SELECT count(*) FROM reprise.reruns WHERE verdict = 'match' AND counted AND trials = 3),
-           (SELECT count(*) FROM reprise.evidence_events WHERE level_after = 'verified'),
-           coalesce(sum(at_target), 0), coalesce(sum(jobs_done), 0)
+MATCHES = "SELECT count(*) FROM reprise_data.rerun WHERE verdict = 'match' AND trials = 3"
+# A record may have several reruns: a spot check, or that of a job which was taken back too late.
+VERIFIED = """
+    SELECT (SELECT count(DISTINCT run_digest) FROM reprise_data.rerun),
+           (SELECT count(*) FROM reprise.evidence_events WHERE level_before = 'reported'),
+           coalesce(sum(at_target), 0)
       FROM reprise.campaigns"""
-RUN_TWICE = """
-    SELECT count(*) FROM reprise.attempts a
-     WHERE outcome = 'released' AND EXISTS (SELECT FROM reprise.reruns WHERE attempt_id = a.id)
-       AND EXISTS (SELECT FROM reprise.attempts b JOIN reprise.reruns r ON r.attempt_id = b.id
-                    WHERE b.job_id = a.job_id AND b.id > a.id)"""
 CASES = "SELECT count(*) FROM reprise.rerun_cases WHERE attempt_id = ANY (%s) AND measured_ns > 0"
 
 
-def require_stored(site, count):
-    """`count` is that of the reruns. A job that takes no time may be through before word comes that
-    it was taken back, and then has two."""
-    what = "matching reruns, level changes, verified records and jobs done"
-    records = count - site.column(RUN_TWICE)[0]
-    require(what, site.sql(STORED)[0], (count, records, records, records))
+def require_verified(site):
+    """Each record that has a rerun is. Returns how many they are."""
+    require("doubts", site.sql("SELECT reason FROM reprise.doubts"), [])
+    records, *stored = site.sql(VERIFIED)[0]
+    require("level changes and verified records", stored, [records, records])
+    return records
 
 
 def check(site, workers):
@@ -36,7 +33,8 @@ def check(site, workers):
         raise NotDone("no result was acknowledged")
     require("results that were not taken", workers.events("refuse", "unanswered")[:3], [])
     site.acknowledged = getattr(site, "acknowledged", 0) + len(acks)
-    require_stored(site, site.acknowledged)
+    require("matching reruns", site.column(MATCHES), [site.acknowledged])
+    require_verified(site)
     sent = {ack["attempt"]: ack["result"] for ack in acks[:: len(acks) // ENVELOPES_CHECKED + 1]}
     stored = tables.envelopes(site, list(sent))
     require("envelopes", {attempt: sha256(envelope) for attempt, _, envelope in stored}, sent)

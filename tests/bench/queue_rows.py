@@ -99,7 +99,7 @@ def reprise_receiver(stage, count):
     site = stage.site(tables.catalog(stage, max(count, stage.sizes.short_queue)))
     tables.approve(site, 1)
     stage.coordinator(site)
-    worker = simulated.start(stage, site, 1, "--progress", "none")
+    worker = simulated.start(stage, site, 1, "--progress", "none", slots=1)  # So no spot check.
     worker.wait_for("welcome", 1)
 
     def time_one(number):

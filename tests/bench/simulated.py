@@ -57,10 +57,10 @@ def identities(workers):
     return list(map(json.loads, subprocess.check_output(command).splitlines()))
 
 
-def start(stage, site, workers, *options):
+def start(stage, site, workers, *options, slots=SLOTS):
     return Journaled(
         stage,
         *(install.simulator(), "run", "--coordinator", site.endpoint),
-        *(f"--coordinator-key={site.key}", "--workers", workers, "--slots", SLOTS),
+        *(f"--coordinator-key={site.key}", "--workers", workers, "--slots", slots),
         *("--latency-ns", LATENCY_NS, *options),
     )

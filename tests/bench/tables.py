@@ -78,7 +78,8 @@ def catalog(stage, count):
 
 
 def approve(site, workers):
-    execute(site, SQL["workers"], identities=json.dumps(simulated.identities(workers)))
+    identities = json.dumps(simulated.identities(workers))
+    execute(site, SQL["workers"], identities=identities, slots=simulated.SLOTS)
 
 
 def require_queued(site, count):

@@ -96,7 +96,7 @@ SELECT j.id AS job, r.run_digest AS digest, j.id + (SELECT max(id) FROM attempt)
        1 + mod(j.id, (SELECT count(*) FROM worker)) AS worker, mod(j.id / 64, 8) AS slot,
        now() - interval '5 hours' * (1 - j.id::float8 / (SELECT max(id) FROM job)) AS at
   FROM job j JOIN job_record r ON r.job_id = j.id
- WHERE j.state = 'queued' AND j.id <= (SELECT max(id) * %(share)s FROM job)
+ WHERE j.state = 'queued' AND j.follows_job_id IS NULL AND j.id <= (SELECT max(id) * %(share)s FROM job)
  ORDER BY j.id;
 
 -- name: finished_rows
@@ -118,12 +118,18 @@ UPDATE campaign_record SET outcome = 'target'
 SELECT tally_advance();
 
 -- name: workers
--- As `reprise workers approve`, which takes too long for a thousand.
+-- As `reprise workers approve`, which takes too long for a thousand. Their devices are proven, as
+-- those of a fleet that has been at work are.
 SET session_replication_role = origin;
 INSERT INTO worker (name, link_key, signing_key, hardware, approved_by)
 SELECT *, 'bench'
   FROM jsonb_to_recordset(%(identities)s) AS n (name text, link_key text, signing_key text, hardware jsonb)
  WHERE name NOT IN (SELECT name FROM worker);
+INSERT INTO device (hash, name, trust)
+SELECT 'sha256:' || encode(sha256(convert_to(salt || ':' || name || '/' || slot, 'UTF8')), 'hex'),
+       hardware ->> 0, 'earlier'
+  FROM fleet, worker, generate_series(0, %(slots)s - 1) slot
+    ON CONFLICT DO NOTHING;
 
 -- name: envelopes
 -- Those of the attempts that are listed.

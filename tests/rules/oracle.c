@@ -14,10 +14,14 @@ static json_t *level_of(const json_t *question)
     json_array_foreach (json_doc_at(question, "reruns"), index, rerun)
         *LIST_ADD(&history.reruns) = (struct evidence){
             (enum verdict)text_index(verdict_names, json_doc_text(rerun, "verdict")), true,
-            .witness = witness_decode(rerun)};
+            .witness = {json_doc_integer(rerun, "worker", 0), json_doc_digest_at(rerun, "host"),
+                        json_doc_digest_at(rerun, "device"),
+                        .boot = json_doc_digest_at(rerun, "boot")}};
 
     const struct standing standing = level_derive(&history);
     free(history.reruns.items);
+    if (standing.disputed)
+        return json_string("disputed");
     return standing.level >= LEVEL_VERIFIED ? json_string(level_names[standing.level])
                                             : json_null();
 }

@@ -24,14 +24,27 @@ RULES = {
     "no job was ended by two results": """
         SELECT job_id FROM reprise.attempts WHERE outcome = 'result'
          GROUP BY job_id HAVING count(*) > 1""",
-    "every job that is done has a result": """
-        SELECT id FROM reprise.jobs WHERE state = 'done'
+    # A repeat is dropped once the device that it checks is proven.
+    "every first job that is done has a result": """
+        SELECT id FROM reprise.jobs WHERE state = 'done' AND follows_job_id IS NULL
         EXCEPT SELECT job_id FROM reprise_data.attempt WHERE result_digest IS NOT NULL""",
     "every result has one rerun for each of its records": """
         SELECT a.id FROM reprise_data.attempt a
           LEFT JOIN reprise_data.rerun r ON r.attempt_id = a.id
          GROUP BY a.id HAVING count(r.id) <> CASE WHEN a.result_digest IS NULL THEN 0
                                                   ELSE jsonb_array_length(a.run_digests) END""",
+    "every level is what its reruns, trust and doubts say": """
+        SELECT run_digest FROM reprise.records
+         WHERE CASE WHEN disputed THEN 'disputed'
+                    WHEN reproduced_by_kernelindex THEN evidence_level END
+               IS DISTINCT FROM reprise_data.level_now(run_digest)""",
+    "every record that a simulated worker ran is verified": """
+        SELECT run_digest FROM reprise.reruns JOIN reprise.records USING (run_digest)
+         WHERE verdict = 'match' AND NOT reproduced_by_kernelindex
+           AND run_digest NOT IN (SELECT run_digest FROM reprise_data.campaign_record
+                                   WHERE outcome = 'abandoned')""",
+    "no simulated device is in doubt": """
+        SELECT worker FROM reprise.devices WHERE doubt_id IS NOT NULL AND worker LIKE '%sim%'""",
     "no result was refused": "SELECT attempt_id, reason FROM reprise_data.refusal",
     "no record was left out": """
         SELECT run_digest FROM reprise.records

@@ -33,20 +33,27 @@ def add_simulated_records(site, count):
     tables.catalog(types.SimpleNamespace(shared={}, site=lambda lasting: site), count)
 
 
+def sizes(number):
+    """Each has a problem of its own. One whose records all miss alike would be in doubt."""
+    return (64 + number,)
+
+
 def add_real_records(site, jobs, product):
     hardware = {"vendor": "cpu", "product": product, "architecture": "x86_64"}
-    options = {"sizes": (64,), "hardware": hardware, "harness": ("Reprise", "reprise-host-v1")}
+    options = {"hardware": hardware, "harness": ("Reprise", "reprise-host-v1")}
     count = -(-jobs // JOBS_OF_A_REAL_RECORD)
     sources = [samples.c_kernel(f"/* Kernel {number}. */") for number in range(count)]
     folder = site.folder / "real"
     (folder / "records").mkdir(parents=True)
     for number, source in enumerate(sources):
-        published = samples.bundle(f"real-{number}", CLAIM_NS, source=source, **options)
+        published = samples.bundle(
+            f"real-{number}", CLAIM_NS, source=source, sizes=sizes(number), **options
+        )
         (folder / f"records/{number}.json").write_text(json.dumps(published))
     site.cli("import", folder / "records")
 
     def add(number):
-        package = samples.package(folder / str(number), sizes=(64,), source=sources[number])
+        package = samples.package(folder / str(number), sizes=sizes(number), source=sources[number])
         site.cli("package", "add", package)
 
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
@@ -76,5 +83,5 @@ class Waves:
         return any(self.site.cli(*each, status=(0, 1)).returncode == 0 for each in commands)
 
     def are_done(self):
-        query = "SELECT 1 FROM reprise_data.job WHERE state IN ('queued', 'leased') LIMIT 1"
+        query = "SELECT 1 FROM reprise.campaigns WHERE state <> 'done'"
         return not ask(self.site, query)

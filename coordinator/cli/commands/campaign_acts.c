@@ -3,6 +3,7 @@
 
 #include "coordinator/cli/act.h"
 #include "coordinator/cli/hints.h"
+#include "coordinator/evidence/next_step.h"
 #include "coordinator/schedule/job.h"
 
 static const struct act_rule rules[] = {

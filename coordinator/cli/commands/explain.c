@@ -29,11 +29,12 @@ static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(binding, .names = binding_names), RERUN_FIELD(status),
     RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason), RERUN_FIELD(trials),
     RERUN_FIELD(measured_ns), RERUN_FIELD(low_ns), RERUN_FIELD(high_ns), RERUN_FIELD(counted),
-    RERUN_FIELD(valid), RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(lapsed_by),
-    RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason), RERUN_FIELD(stored_at),
-    RERUN_FIELD(environment), RERUN_FIELD(python), RERUN_FIELD(profile),
-    RERUN_FIELD(python_name, .unprinted = true), RERUN_FIELD(signing_key, .unprinted = true),
-    RERUN_FIELD(envelope, .unprinted = true));
+    RERUN_FIELD(set_aside, .names = set_aside_names), RERUN_FIELD(doubt_id),
+    RERUN_FIELD(trust, .names = trust_names), RERUN_FIELD(valid),
+    RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at),
+    RERUN_FIELD(lapse_reason), RERUN_FIELD(stored_at), RERUN_FIELD(environment),
+    RERUN_FIELD(python), RERUN_FIELD(profile), RERUN_FIELD(python_name, .unprinted = true),
+    RERUN_FIELD(signing_key, .unprinted = true), RERUN_FIELD(envelope, .unprinted = true));
 
 static const char *keep_clean(struct arena *arena, const char *text)
 {
@@ -62,7 +63,7 @@ static struct explained_rerun explain_rerun(const struct stored_rerun *stored,
 {
     json_auto_t *ran = differences_environment(stored->environment, stored->python);
     struct explained_rerun rerun = {
-        stored, stored->valid ? verdict_weight(stored->verdict) : WEIGHT_NOTHING,
+        stored, stored->counted ? verdict_weight(stored->verdict) : WEIGHT_NOTHING,
         arena_take_json(arena, differences_from_plan(plan, ran))};
     AUTO(rerun_free) struct rerun opened = {0};
     struct error err;
@@ -96,6 +97,26 @@ static char *describe_way(const struct explanation *found)
                      record->level == LEVEL_VERIFIED ? " --target replicated" : "");
 }
 
+static const char *describe_want(const struct explanation *found, const struct standing *standing,
+                                 struct arena *arena)
+{
+    int refutations = 0;
+
+    if (standing->level == LEVEL_VERIFIED)
+        return "a match from another worker, host and device makes it replicated";
+    EACH (rerun, found->reruns) {
+        if (rerun->stored->set_aside == ASIDE_UNPROVEN && rerun->stored->verdict == VERDICT_MATCH)
+            return "its match counts once its device is proven, or another device matches too";
+        refutations += rerun->weight == WEIGHT_REFUTING;
+    }
+    if (standing->refuting == 0)
+        return "one match makes it verified";
+    return arena_printf(arena, "%s it verified, and a second refuting device rules that out",
+                        level_matches_wanted(standing) == 1 ? "a match on a third device makes"
+                        : refutations == 1                  ? "two matches make"
+                                                            : "matches on two other devices make");
+}
+
 static void add_next(struct explanation *found, const struct standing *standing,
                      struct arena *arena)
 {
@@ -110,15 +131,9 @@ static void add_next(struct explanation *found, const struct standing *standing,
             arena_printf(arena,
                          "nothing: no further rerun can outweigh %s; one that was at fault can "
                          "be taken out with `reprise void`",
-                         standing->vetoes > 0 ? "a veto" : "two refutations");
+                         standing->vetoes > 0 ? "a veto" : "two refuting devices");
     } else {
-        found->next =
-            standing->level == LEVEL_VERIFIED
-                ? "a match from another worker, host and device makes it replicated"
-                : arena_printf(
-                      arena, "%s it verified%s",
-                      level_matches_wanted(standing) > 1 ? "two matches make" : "one match makes",
-                      standing->refuting ? ", and a second refutation rules that out" : "");
+        found->next = describe_want(found, standing, arena);
         found->how = arena_take(arena, describe_way(found));
     }
 }
@@ -147,7 +162,7 @@ static int explain(struct catalog *catalog, struct explanation *found, struct er
     EACH (rerun, reruns) {
         *LIST_ADD(&found->reruns) = explain_rerun(rerun, plan, arena);
         *LIST_ADD(&history.reruns) =
-            (struct evidence){rerun->verdict, rerun->valid, .witness = rerun->witness};
+            (struct evidence){rerun->verdict, rerun->counted, .witness = rerun->witness};
     }
     arena_take(arena, found->reruns.items);
     arena_take(arena, history.reruns.items);

@@ -1,7 +1,7 @@
 #include "coordinator/audit/audit_run.h"
 #include "coordinator/audit/derived.h"
-#include "coordinator/audit/gather.h"
 #include "coordinator/cli/cli.h"
+#include "coordinator/export/gather.h"
 
 static int read_request(const struct arguments *arguments, struct gather_request *request,
                         struct error *err)

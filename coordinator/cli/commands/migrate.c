@@ -11,12 +11,16 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
 
     json_auto_t *report =
-        json_pack("{si si sI}", "version", schema_version(), "applied", upgrade.migrations,
-                  "lapsed_records", (json_int_t)upgrade.lapsed);
+        json_pack("{si si sI sI}", "version", schema_version(), "applied", upgrade.migrations,
+                  "lapsed_records", (json_int_t)upgrade.lapsed, "changed_records",
+                  (json_int_t)upgrade.changed);
     if (cli_print_json(arguments, report))
         return EXIT_DONE;
     command_print("The schema is at version %d; applied %d migration%s.\n", schema_version(),
                   upgrade.migrations, text_plural(upgrade.migrations));
+    if (upgrade.changed > 0)
+        command_say("", "The levels were derived anew, which changed the standing of %s record%s.",
+                    text_count(upgrade.changed).text, text_plural(upgrade.changed));
     if (upgrade.lapsed > 0)
         command_say(
             "",

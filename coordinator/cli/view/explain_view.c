@@ -154,6 +154,14 @@ static void print_circumstances(const struct explained_rerun *explained, const s
         say("", "its envelope is damaged: %s", explained->unreadable);
     if (rerun->lapse != LAPSE_NONE)
         print_lapse(rerun);
+    else if (rerun->set_aside == ASIDE_DOUBTED)
+        say("", "doubt %" PRId64 " keeps it from counting; see `reprise doubts`", rerun->doubt_id);
+    else if (rerun->set_aside == ASIDE_OTHER_SOFTWARE)
+        say("", "it ran under other library versions than the record's, and so disputes nothing");
+    else if (rerun->set_aside == ASIDE_UNPROVEN)
+        say("", "its device is not proven yet, and no other device has found the same");
+    else if (rerun->counted && rerun->trust <= TRUST_EARLIER && rerun->trust != TRUST_UNPROVEN)
+        say("", "nothing has checked its device against another");
 }
 
 static void print_rerun(const struct explained_rerun *explained, const struct plan *plan,

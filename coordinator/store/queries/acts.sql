@@ -117,12 +117,13 @@ WITH short AS (
       LEFT JOIN profile_change p ON (p.lane_id, p.run_digest) = (j.lane_id, r.run_digest)
       LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
      CROSS JOIN LATERAL (
-           SELECT count(*) FILTER (WHERE campaign_id = c.id) AS reruns, max(id) AS last,
+           SELECT count(*) FILTER (WHERE campaign_id = c.id AND doubt_id IS NULL) AS reruns,
+                  max(id) AS last,
                   bool_or(NOT valid) AS lapsed
-             FROM rerun_fact WHERE run_digest = r.run_digest) made
+             FROM rerun_alone WHERE run_digest = r.run_digest) made
      WHERE c.id = $1 AND coalesce(s.level NOT IN (c.target, 'replicated'), true)
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked',
-                          'removed') OR
+                          'removed', 'unproven', 'other_software') OR
             r.outcome IN ('vetoed', 'refuted') AND made.lapsed)
 ), reopened AS (
     UPDATE campaign_record c SET outcome = NULL, retried_after = coalesce(last, 0)

@@ -46,23 +46,49 @@ SELECT product, json_agg(device_name ORDER BY device_name COLLATE "C") AS device
  ORDER BY product COLLATE "C";
 
 -- name: export_pages
--- The ids of all reruns of the records in the list $1, in lists of $2.
+-- The ids of all reruns of the records in the list $1, and those in the list $3, in lists of $2.
 SELECT json_agg(id) AS ids
   FROM (SELECT id, (row_number() OVER (ORDER BY id) - 1) / $2::integer AS page
-          FROM rerun
-         WHERE run_digest IN (SELECT jsonb_array_elements_text($1))) numbered
+          FROM (SELECT id FROM rerun WHERE run_digest IN (SELECT jsonb_array_elements_text($1))
+                 UNION SELECT jsonb_array_elements_text($3)::bigint) wanted) numbered
  GROUP BY page
  ORDER BY page;
 
 -- name: export_reruns
 -- Any other reason than `incomparable` follows from the envelope, and may quote it.
 SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_key, r.envelope,
-       r.verdict, CASE WHEN r.verdict = 'incomparable' THEN r.reason END AS reason,
+       r.verdict, CASE WHEN r.verdict = 'incomparable' THEN r.reason END AS reason, r.other_software,
        w.state = 'revoked' AS revoked, r.lapse, a.actor AS lapsed_by,
        date_trunc('second', a.at) AS lapsed_at, a.reason AS lapse_reason
-  FROM rerun_fact r
+  FROM rerun_evidence r
   JOIN campaign c ON c.id = r.campaign_id
   JOIN worker w ON w.id = r.worker_id
   LEFT JOIN operator_act a ON a.id = r.lapse_act_id
  WHERE r.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
  ORDER BY r.id;
+
+-- name: export_devices
+-- Those that have rerun a record in the list $1.
+SELECT hash AS device, trust, to_json(ARRAY(SELECT unnest(proof) ORDER BY 1)) AS reruns
+  FROM device
+ WHERE hash IN (SELECT device_hash FROM rerun_fact
+                 WHERE run_digest IN (SELECT jsonb_array_elements_text($1)))
+ ORDER BY id;
+
+-- name: export_doubts
+-- Those that cover a rerun of a record in the list $1, or did until they were lifted.
+WITH exported AS MATERIALIZED (
+    SELECT DISTINCT device_hash, problem_key, CASE WHEN verdict = 'failed' THEN worker_id END AS failed_on
+      FROM rerun_evidence WHERE run_digest IN (SELECT jsonb_array_elements_text($1))
+)
+SELECT d.id, d.kind, d.cause, d.key, d.worker_id, w.name AS worker, p.solution_digest AS solution,
+       d.reason, to_json(d.reruns) AS reruns, a.actor AS lifted_by,
+       date_trunc('second', a.at) AS lifted_at, a.reason AS lift_reason
+  FROM doubt d
+  LEFT JOIN worker w ON w.id = d.worker_id
+  LEFT JOIN package p ON p.id = d.package_id
+  LEFT JOIN doubt_lift l ON l.doubt_id = d.id
+  LEFT JOIN operator_act a ON a.id = l.act_id
+ WHERE EXISTS (SELECT FROM exported
+                WHERE d.key = device_hash OR d.key = problem_key OR d.worker_id = failed_on)
+ ORDER BY d.id;

@@ -24,7 +24,9 @@ SELECT * FROM reprise.slots ORDER BY worker, slot;
 
 -- name: slots_online
 SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
-       w.device_names, s.info
+       w.device_names, s.info,
+       EXISTS (SELECT FROM open_doubt WHERE key = s.device_hash OR worker_id = w.id) AS doubted,
+       EXISTS (SELECT FROM device WHERE hash = s.device_hash AND trust = 'unproven') AS unproven
   FROM slot s JOIN worker_fact w ON w.id = s.worker_id
  WHERE w.online AND w.state = 'approved' AND s.quarantine_reason IS NULL
  ORDER BY w.name, s.slot_index;

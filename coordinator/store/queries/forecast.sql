@@ -58,9 +58,10 @@ SELECT j.package_id AS package, l.profile_digest AS profile, l.need ->> 'product
  CROSS JOIN LATERAL (SELECT count(DISTINCT c) AS cases
                        FROM job_record, jsonb_array_elements(cases) c
                       WHERE job_id = j.id AND (attempt).run_digests ? run_digest) r
- CROSS JOIN LATERAL (SELECT count(*) FILTER (WHERE verdict = 'match') AS confirming,
-                            count(*) FILTER (WHERE verdict IN ('slower', 'faster')) AS refuting,
-                            count(*) FILTER (WHERE verdict IN ('incorrect', 'failed')) AS final,
+ CROSS JOIN LATERAL (SELECT count(*) FILTER (WHERE verdict_weight(verdict) = 'confirming') AS confirming,
+                            count(*) FILTER (WHERE verdict_weight(verdict) = 'refuting') AS refuting,
+                            count(*) FILTER (WHERE verdict_weight(verdict) = 'veto' OR verdict = 'failed')
+                                AS final,
                             count(*) AS reruns
                        FROM rerun WHERE attempt_id = (attempt).id) v
  WHERE (attempt).outcome = 'result'

@@ -19,15 +19,19 @@ SELECT NULL, run_digest
 WITH taken AS (
     UPDATE review SET taken = true
      WHERE id = ANY (ARRAY(SELECT id FROM review WHERE run_digest IS NOT NULL ORDER BY id LIMIT $1))
-    RETURNING run_digest, act_id
+    RETURNING run_digest, act_id, cause
 )
-SELECT s.*, t.act_id,
-       (SELECT json_agg(json_build_object('campaign', c.id, 'target', c.target, 'outcome', r.outcome))
+SELECT s.*, t.act_id, t.cause,
+       (SELECT json_agg(json_build_object('campaign', c.id, 'target', c.target, 'outcome', r.outcome,
+                                          'problem', j.problem_key, 'package', j.package_id))
           FROM campaign_record r JOIN campaign c ON c.id = r.campaign_id
+          LEFT JOIN LATERAL (SELECT package_id, problem_key(job) FROM job
+                              WHERE id = r.job_id OFFSET 0) j ON true
          WHERE r.run_digest = s.run_digest
-           AND r.outcome IN ('target', 'vetoed', 'refuted', 'failed', 'exhausted', 'reopened'))
+           AND r.outcome IN ('target', 'vetoed', 'refuted', 'failed', 'exhausted', 'reopened',
+                             'doubted', 'unproven', 'other_software'))
            AS closed
-  FROM (SELECT run_digest, max(act_id) AS act_id FROM taken GROUP BY run_digest) t
+  FROM (SELECT run_digest, max(act_id) AS act_id, min(cause) AS cause FROM taken GROUP BY run_digest) t
  CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = t.run_digest OFFSET 0) s;
 
 -- name: reviews_finish
@@ -37,3 +41,30 @@ DELETE FROM review WHERE taken;
 -- No row changes when `reprise retry` has taken the record up meanwhile.
 UPDATE campaign_record SET outcome = $3
  WHERE campaign_id = $1 AND run_digest = $2 AND outcome IS NOT NULL;
+
+-- name: campaign_records_resume
+-- The campaigns $1 go on with the records $2. One that cannot leaves its record for `reprise retry`,
+-- or for a new campaign.
+WITH given AS MATERIALIZED (
+    SELECT n.*, c.job_id,
+           CASE WHEN c.job_id IS NOT NULL AND (SELECT state <> 'cancelled' FROM campaign WHERE id = campaign)
+                THEN (SELECT coalesce((SELECT new_lane_id FROM profile_change
+                                        WHERE (lane_id, run_digest) = (j.lane_id, record)), lane_id)
+                        FROM job j WHERE id = c.job_id) END AS lane
+      FROM unnest($1::bigint[], $2::text[]) AS n (campaign, record)
+     CROSS JOIN LATERAL (SELECT job_id FROM campaign_record
+                          WHERE (campaign_id, run_digest) = (campaign, record) AND outcome IS NOT NULL
+                            FOR NO KEY UPDATE) c
+), lanes AS MATERIALIZED (
+    SELECT lane, lane_like(lane, (SELECT profile_digest FROM lane WHERE id = d.lane), '{}') AS plain
+      FROM (SELECT DISTINCT lane FROM given WHERE lane IS NOT NULL) d
+), revised AS (
+    UPDATE campaign_record c SET outcome = CASE WHEN lane IS NULL THEN 'reopened' END
+      FROM given WHERE (c.campaign_id, c.run_digest) = (campaign, record)
+    RETURNING given.*
+)
+SELECT follow_jobs(array_agg(job_id), array_agg(record), array_agg(plain), NULL)
+  FROM revised JOIN lanes USING (lane);
+
+-- name: reviews_add
+INSERT INTO review (run_digest, cause) SELECT unnest($1::text[]), 'check';

@@ -91,8 +91,8 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
                       WHERE id = j.package_id OFFSET 0) p
  CROSS JOIN LATERAL (SELECT * FROM job_record WHERE job_id = j.id ORDER BY run_digest OFFSET 0) r
  CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = r.run_digest OFFSET 0) f
- CROSS JOIN LATERAL (SELECT outcome, job_id FROM campaign_record
+  LEFT JOIN LATERAL (SELECT outcome, job_id FROM campaign_record
                       WHERE campaign_id = (SELECT campaign_id FROM lane WHERE id = j.lane_id)
-                        AND run_digest = r.run_digest OFFSET 0) c
+                        AND run_digest = r.run_digest OFFSET 0) c ON true
  WHERE j.id = ANY (ARRAY(TABLE head UNION ALL TABLE answered UNION ALL TABLE sharing))
  ORDER BY j.id, r.run_digest;

@@ -134,26 +134,28 @@ SELECT digest, spec::jsonb FROM unnest($1::text[], $2::text[]) AS n (digest, spe
 -- name: reruns_add
 INSERT INTO rerun (attempt_id, run_digest, verdict, reason, status, binding, device_name, trials,
                    measured_ns, low_ns, high_ns, cases, signing_key, envelope, environment_digest,
-                   python, boot_hash)
+                   python, boot_hash, problem_key, band, other_software)
 SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]), nullif(unnest($4::text[]), ''),
        unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::bigint[]),
        nullif(unnest($9::float8[]), 0), nullif(unnest($10::float8[]), 0),
        nullif(unnest($11::float8[]), 0), unnest($12::text[])::jsonb, unnest($13::text[]),
        unnest($14::bytea[]), unnest($15::text[]), unnest($16::text[])::jsonb,
-       nullif(unnest($17::text[]), '');
+       nullif(unnest($17::text[]), ''), unnest($18::text[]), unnest($19::float8[]),
+       unnest($20::text[])::boolean;
 
 -- name: standings_set
--- The cause is the attempt, the act, or neither. A record may change more than once.
+-- The cause is the attempt, the act, the one that is named, or none. A record may change more than once.
 WITH given AS (
     SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[], $5::text[], $6::text[],
-                         $7::text[], $8::text[], $9::bigint[]) WITH ORDINALITY
+                         $7::text[], $8::text[], $9::bigint[], $10::text[]) WITH ORDINALITY
                   AS n (record, attempt, act, rules, level_before, disputed_before, level, disputed,
-                        independent, place)
+                        independent, cause, place)
 ), events AS (
     INSERT INTO evidence_event (run_digest, level_before, disputed_before, level_after,
-                                disputed_after, rules_version, rerun_id, act_id)
+                                disputed_after, rules_version, rerun_id, act_id, cause)
     SELECT record, level_before, disputed_before::boolean, level, disputed::boolean, rules,
-           (SELECT id FROM rerun WHERE attempt_id = attempt AND run_digest = record), nullif(act, 0)
+           (SELECT id FROM rerun WHERE attempt_id = attempt AND run_digest = record), nullif(act, 0),
+           cause
       FROM given
 )
 INSERT INTO standing (run_digest, level, disputed, independent)

@@ -57,3 +57,34 @@ WITH lapsed AS (
     INSERT INTO review (act_id, run_digest) SELECT act.id, run_digest FROM act, lapsed
 )
 SELECT count(*) AS records FROM lapsed;
+
+-- name: upgrade_refutations
+-- With the software that ran, and what says which versions the record had.
+SELECT r.id, e.spec AS slot_environment, r.python, l.need -> 'prefers' AS prefers,
+       (SELECT spec FROM manifest WHERE digest = d.environment_digest) AS environment,
+       (SELECT spec FROM manifest WHERE digest = d.protocol_digest) AS protocol
+  FROM rerun_fact r
+  JOIN record d USING (run_digest)
+  JOIN rerun_environment e ON e.digest = r.environment_digest
+  JOIN job j ON j.id = r.job_id
+  JOIN lane l ON l.id = j.lane_id
+ WHERE verdict_weight(r.verdict) = 'refuting';
+
+-- name: upgrade_software_mark
+SELECT mark_other_software($1);
+
+-- name: upgrade_histories
+-- The next $2 records that have a rerun, after the digest $1.
+SELECT s.*
+  FROM (SELECT DISTINCT run_digest FROM rerun WHERE run_digest > $1 ORDER BY 1 LIMIT $2) page,
+       LATERAL (SELECT * FROM record_state WHERE run_digest = page.run_digest OFFSET 0) s
+ ORDER BY s.run_digest;
+
+-- name: upgrade_act_add
+INSERT INTO operator_act (act, subject, detail, actor)
+VALUES ('migrate', 'levels', 'rules ' || $1::bigint, session_user)
+RETURNING id;
+
+-- name: upgrade_review_add
+-- The leader then revises the outcomes of the records $1, which the act $2 has changed.
+INSERT INTO review (run_digest, act_id) SELECT unnest($1::text[]), $2;

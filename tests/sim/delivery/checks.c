@@ -27,17 +27,91 @@ static int live_on_slot(const struct tables *tables, int worker, int slot, int b
     return live;
 }
 
+static bool is_doubted(const struct tables *tables, enum doubt_kind kind, int worker,
+                       const struct digest *key, int package)
+{
+    for (int id = 1; id <= tables->doubt_count; id++) {
+        const struct doubt *doubt = &tables->doubts[id];
+
+        if (!doubt->lifted && doubt->kind == kind &&
+            (kind == DOUBT_WORKER ? doubt->worker == worker + 1 : digest_equal(&doubt->key, key)) &&
+            (!doubt->package || doubt->package == package + 1))
+            return true;
+    }
+    return false;
+}
+
+static bool slot_is_doubted(const struct tables *tables, int worker, int slot)
+{
+    return is_doubted(tables, DOUBT_WORKER, worker, NULL, 0) ||
+           is_doubted(tables, DOUBT_DEVICE, 0, &world.workers[worker].witnesses[slot].device, 0);
+}
+
+static bool problem_is_doubted(const struct tables *tables, int job)
+{
+    const struct digest key = tables_problem_key(tables, job);
+
+    return is_doubted(tables, DOUBT_PROBLEM, 0, &key, tables->jobs[job].package);
+}
+
+static bool is_proven(const struct tables *tables, int attempt)
+{
+    const struct attempt_row *row = &tables->attempts[attempt];
+
+    return tables->devices[row->worker][row->slot].trust != TRUST_UNPROVEN;
+}
+
+/* Whether the slot's device has rerun one of the records, or its worker has failed on one. */
+static bool has_had_its_say(const struct tables *tables, unsigned records, int worker, int slot)
+{
+    for (int id = 1; id <= tables->rerun_count; id++) {
+        const struct rerun_row *rerun = &tables->reruns[id];
+        const struct attempt_row *row = &tables->attempts[rerun->attempt];
+
+        if (records >> rerun->record & 1 && row->worker == worker &&
+            (row->slot == slot || rerun->verdict == VERDICT_FAILED))
+            return true;
+    }
+    return false;
+}
+
+static bool awaits_proof(const struct tables *tables, int job)
+{
+    for (int id = 1; id <= tables->rerun_count; id++)
+        if (tables->jobs[job].records >> tables->reruns[id].record & 1 &&
+            !is_proven(tables, tables->reruns[id].attempt))
+            return true;
+    return false;
+}
+
+enum want {
+    WANT_ANY,
+    WANT_FRESH, /* It has not had its say. */
+    WANT_IDLE,  /* And is idle too. */
+};
+
 /* Whether a slot of a worker from `first` on fits the job. */
-static bool has_slot(const struct tables *tables, int job, int first, bool idle)
+static bool has_slot(const struct tables *tables, int job, int first, enum want want)
 {
     const struct lane_row *lane = &tables->lanes[tables->jobs[job].lane];
 
     for (int worker = first; worker < world.worker_count; worker++)
         for (int slot = 0; slot < world.workers[worker].slots; slot++)
             if (!tables->revoked[worker] && world_fits(worker, slot, lane->product, lane->unlike) &&
-                (!idle || live_on_slot(tables, worker, slot, tables->attempt_count + 1) == 0))
+                (!lane->probed || lane->probed == &world.workers[worker].witnesses[slot]) &&
+                !slot_is_doubted(tables, worker, slot) &&
+                (want < WANT_FRESH ||
+                 !has_had_its_say(tables, tables->jobs[job].records, worker, slot)) &&
+                (want < WANT_IDLE ||
+                 live_on_slot(tables, worker, slot, tables->attempt_count + 1) == 0))
                 return true;
     return false;
+}
+
+/* A proof picks among its peers, and a problem's first records hold up the rest. */
+static bool is_due_an_idle_slot(const struct tables *tables, int job)
+{
+    return !world.one_problem && has_slot(tables, job, 0, WANT_IDLE) && !awaits_proof(tables, job);
 }
 
 static void check_jobs(const struct tables *tables)
@@ -58,7 +132,7 @@ static void check_jobs(const struct tables *tables)
         if ((state == JOB_ABANDONED) != (faults[id] >= JOB_FAULTS_MAX))
             fail("job %d is %s after %d faults", id, job_state_names[state], faults[id]);
         if (state == JOB_ABANDONED && world.weather == WEATHER_SICK_WORKER &&
-            has_slot(tables, id, 1, false))
+            has_slot(tables, id, 1, WANT_FRESH) && !awaits_proof(tables, id))
             fail("one sick worker used up the retries of job %d", id);
     }
     for (int id = 1; id <= tables->campaign_count; id++) {
@@ -88,32 +162,62 @@ static void check_reruns(const struct tables *tables)
             fail("the reruns of attempt %d are not those of its result", id);
 }
 
+/* Neither lapsed nor in doubt. */
+static bool stands(const struct tables *tables, const struct rerun_row *rerun)
+{
+    const struct digest *device = &tables_witness(tables, rerun->attempt)->device;
+
+    return tables_rerun_is_valid(tables, rerun) &&
+           !is_doubted(tables, DOUBT_DEVICE, 0, device, 0) &&
+           !problem_is_doubted(tables, tables->attempts[rerun->attempt].job);
+}
+
+/* How many of the device's reruns of the record have the verdict, and count. */
+static int count(const struct tables *tables, int record, const struct witness *witness,
+                 enum verdict verdict)
+{
+    bool credible = false;
+    int own = 0;
+
+    for (int id = 1; id <= tables->rerun_count; id++) {
+        const struct rerun_row *rerun = &tables->reruns[id];
+
+        if (rerun->record != record || rerun->verdict != verdict || !stands(tables, rerun))
+            continue;
+        own += tables_witness(tables, rerun->attempt) == witness;
+        credible |=
+            tables_witness(tables, rerun->attempt) != witness || is_proven(tables, rerun->attempt);
+    }
+    return credible ? own : 0;
+}
+
 static struct standing standing_of(const struct tables *tables, int record)
 {
-    const struct witness *confirmers[RERUNS_MAX];
+    const struct witness *confirmers[WORKERS_MAX * WORKER_SLOTS_MAX];
     int confirming = 0;
     int refuting = 0;
     int vetoes = 0;
     bool pair = false;
 
-    for (int id = 1; id <= tables->rerun_count; id++) {
-        const struct rerun_row *rerun = &tables->reruns[id];
-        const struct witness *witness = tables_witness(tables, rerun->attempt);
+    for (int i = 0; i < world.worker_count * WORKER_SLOTS_MAX; i++) {
+        const struct witness *witness =
+            &world.workers[i / WORKER_SLOTS_MAX].witnesses[i % WORKER_SLOTS_MAX];
+        const int matches = count(tables, record, witness, VERDICT_MATCH);
+        const int misses = count(tables, record, witness, VERDICT_SLOWER);
 
-        if (rerun->record != record || !tables_rerun_is_valid(tables, rerun))
+        vetoes += count(tables, record, witness, VERDICT_INCORRECT);
+        if (matches <= misses || misses > 1) {
+            refuting += misses > 0;
             continue;
-        refuting += rerun->verdict == VERDICT_SLOWER;
-        vetoes += rerun->verdict == VERDICT_INCORRECT;
-        if (rerun->verdict != VERDICT_MATCH)
-            continue;
+        }
         /* In these worlds, two hosts never share a worker or a device. */
-        for (int i = 0; i < confirming; i++)
-            pair = pair || !digest_equal(&confirmers[i]->host, &witness->host);
+        for (int other = 0; other < confirming; other++)
+            pair = pair || !digest_equal(&confirmers[other]->host, &witness->host);
         confirmers[confirming++] = witness;
     }
     if (confirming > refuting && refuting < 2 && vetoes == 0)
         return (struct standing){pair ? LEVEL_REPLICATED : LEVEL_VERIFIED};
-    return (struct standing){LEVEL_REPORTED, refuting + vetoes > 0};
+    return (struct standing){LEVEL_REPORTED, vetoes > 0 || refuting > confirming || refuting > 1};
 }
 
 /* While a review waits, the views hold the stored level against the reruns themselves. */
@@ -139,13 +243,13 @@ static int job_beside_idle_slot(const struct tables *tables)
 
     for (int id = 1; id <= tables->job_count; id++)
         if (tables->jobs[id].state == JOB_QUEUED && !(tables->jobs[id].records & running) &&
-            campaign_may_spend(tables_campaign_of(tables, id)) && has_slot(tables, id, 0, true))
+            campaign_may_spend(tables_campaign_of(tables, id)) && is_due_an_idle_slot(tables, id))
             return id;
     for (int id = 1; id <= tables->attempt_count; id++) {
         const struct attempt_row *row = &tables->attempts[id];
 
         if (row->ending == ENDING_NONE && live_on_slot(tables, row->worker, row->slot, id) > 0 &&
-            has_slot(tables, row->job, 0, true))
+            is_due_an_idle_slot(tables, row->job))
             return row->job;
     }
     return 0;
@@ -177,7 +281,7 @@ static void check_stored(const struct tables *tables, const struct model_result 
     for (int id = 1; id <= tables->rerun_count; id++) {
         const struct rerun_row *rerun = &tables->reruns[id];
 
-        if (rerun->attempt == result->attempt &&
+        if (rerun->attempt == result->attempt && !(tables->contradicted >> rerun->record & 1) &&
             rerun->verdict != nature_verdict(result->natures[rerun->record]))
             fail("level without its facts: rerun %d is not what its worker found", id);
     }
@@ -215,10 +319,12 @@ void check_new_attempt(const struct tables *tables, int attempt)
         fail("two trials: attempt %d joins %d others on its slot", attempt, before);
     if (before > 0)
         tally(TALLY_AHEAD);
-    if (before > 0 && world.weather == WEATHER_CALM && has_slot(tables, row->job, 0, true))
+    if (before > 0 && world.weather == WEATHER_CALM && is_due_an_idle_slot(tables, row->job))
         fail("attempt %d is held ahead while a slot that fits is idle", attempt);
     if (!world_fits(row->worker, row->slot, lane->product, lane->unlike))
         fail("attempt %d is on a slot that does not fit", attempt);
+    if (slot_is_doubted(tables, row->worker, row->slot) || problem_is_doubted(tables, row->job))
+        fail("attempt %d is spent on what is in doubt", attempt);
     for (int id = 1; id < attempt; id++)
         if (tables->attempts[id].ending == ENDING_NONE &&
             (tables->attempts[id].records & row->records))
@@ -252,7 +358,7 @@ const char *check_unfinished(void)
             return "a job is leased";
         if (tables->jobs[id].state == JOB_QUEUED &&
             tables_campaign_of(tables, id)->state != CAMPAIGN_CANCELLED &&
-            has_slot(tables, id, 0, false))
+            has_slot(tables, id, 0, awaits_proof(tables, id) ? WANT_FRESH : WANT_ANY))
             return "a job is queued, and a slot fits it";
     }
     for (int worker = 0; worker < world.worker_count; worker++)

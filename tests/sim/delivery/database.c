@@ -26,9 +26,9 @@ struct store {
     const char *error;
 
     bool in_transaction;
-    int64_t renewed_ms; /* Not committed yet, or 0. */
-    bool reviewing;
-    struct reviews taken;
+    int64_t renewed_ms;   /* Not committed yet, or 0. */
+    bool reviewing;       /* It has taken reviews or inquiries, */
+    struct reviews taken; /* up to these. */
     LIST(struct change *) changes;
 };
 
@@ -165,6 +165,12 @@ static void run_statement(struct store *store, struct rows *rows)
     case SQL_REVIEWS_TAKE:
         store->reviewing = true;
         store->taken = tables_now()->asked;
+        break;
+    case SQL_INQUIRIES_TAKE:
+        if (!store->reviewing)
+            store->taken = tables_now()->finished;
+        store->reviewing = true;
+        store->taken.inquiries = tables_now()->asked.inquiries;
         break;
     default: /* It is read from its snapshot, or concerns nothing that is modelled. */
         break;

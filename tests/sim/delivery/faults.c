@@ -140,13 +140,56 @@ static void steer(struct campaign_row *campaign, int act)
     TRACE("a campaign is in state %d, at priority %d", (int)campaign->state, campaign->priority);
 }
 
+/* As the query campaign_retry. */
+static void retry(struct tables *tables, int id)
+{
+    static const char *const passing[] = {"abandoned", "failed",   "reopened",
+                                          "exhausted", "unproven", NULL};
+    struct campaign_row *campaign = &tables->campaigns[id];
+
+    EACH_RECORD (record, campaign->records) {
+        const struct job_row job = tables->jobs[campaign->jobs[record]];
+
+        if (!campaign->outcomes[record] || text_index(passing, campaign->outcomes[record]) < 0)
+            continue;
+        tally(TALLY_RETRY);
+        campaign->outcomes[record] = NULL;
+        campaign->retried_after[record] = tables->rerun_count;
+        tables_add_job(tables, tables->lanes[job.lane],
+                       (struct job_row){.package = job.package, .records = 1U << record});
+    }
+}
+
+static void lift(struct tables *tables, struct doubt *doubt)
+{
+    if (doubt->lifted)
+        return;
+    tally(TALLY_LIFT);
+    doubt->lifted = true;
+    doubt->lifted_after = tables->rerun_count;
+    tables_review_covered(tables, *doubt);
+    for (int id = 1; id <= tables->campaign_count; id++)
+        EACH_RECORD (record, tables->campaigns[id].records)
+            if (text_equal(tables->campaigns[id].outcomes[record], "doubted"))
+                tables_review(tables, record);
+}
+
+/* An import withdraws a record, or contradicts the vouch for it. */
+static void import(struct tables *tables, int record)
+{
+    *(chance(500) ? &tables->withdrawn : &tables->contradicted) |= 1U << record;
+    tables->asked.records[record]++;
+}
+
 void operator_act(void)
 {
     struct tables *tables = tables_edit();
-    const int act = draw(7);
+    const int act = draw(10);
     const int worker = draw(world.worker_count);
 
-    if (act < 4 && tables->campaign_count > 0) {
+    if (tables->doubt_count > 0 && chance(500)) {
+        lift(tables, &tables->doubts[draw_between(1, tables->doubt_count)]);
+    } else if (act < 4 && tables->campaign_count > 0) {
         steer(&tables->campaigns[draw_between(1, tables->campaign_count)], act);
     } else if (act < 6 && tables->rerun_count > 0) {
         struct rerun_row *rerun = &tables->reruns[draw_between(1, tables->rerun_count)];
@@ -158,6 +201,10 @@ void operator_act(void)
         tally(TALLY_REVOKE);
         tables->revoked[worker] = true;
         tables->asked.workers[worker]++;
+    } else if (act == 7) {
+        import(tables, draw(RECORDS));
+    } else if (act > 7 && tables->campaign_count > 0) {
+        retry(tables, draw_between(1, tables->campaign_count));
     }
     /* A notification may be lost too. */
     if (!world.faulty || chance(900))

@@ -40,6 +40,9 @@ void fixtures_make(void)
         TEXT_FORMAT(fixtures.records[i].text, DIGEST_PREFIX "%d%063d", i, 0);
     for (int i = 0; i < PACKAGES; i++)
         TEXT_FORMAT(fixtures.packages[i].text, DIGEST_PREFIX "%d%063d", i, 1);
+    for (int i = 0; i < PACKAGES * PRODUCTS; i++)
+        fixtures.problem_keys[i / PRODUCTS][i % PRODUCTS] = problem_key(
+            &fixtures.packages[i / PRODUCTS], &fixtures.profile.digest, products[i % PRODUCTS]);
 }
 
 void fixtures_free(void)

@@ -9,8 +9,9 @@ struct fixtures {
     struct need needs[PRODUCTS];
     struct slot_info slots[WORKERS_MAX][WORKER_SLOTS_MAX][PRODUCTS][2]; /* Last: takes one ahead. */
     struct digest records[RECORDS];
-    struct digest packages[PACKAGES]; /* Of both parts. */
-    const char *names[WORKERS_MAX];   /* Also the link keys. */
+    struct digest packages[PACKAGES];
+    struct digest problem_keys[PACKAGES][PRODUCTS]; /* Of both parts. */
+    const char *names[WORKERS_MAX];                 /* Also the link keys. */
 };
 
 extern struct fixtures fixtures;

@@ -9,6 +9,8 @@ enum {
     JOBS_MAX = 128,
     ATTEMPTS_MAX = 256,
     RERUNS_MAX = 256,
+    DOUBTS_MAX = 16,
+    INQUIRIES_MAX = 64,
 };
 
 #define EACH_RECORD(record, set)                          \
@@ -30,12 +32,15 @@ struct campaign_row {
     unsigned records;
     int jobs[RECORDS];             /* The newest for each record. */
     const char *outcomes[RECORDS]; /* NULL until it is through with the record. */
+    int retried_after[RECORDS];
 };
 
 struct lane_row {
     int campaign;
     int product;
     const struct witness *unlike; /* Or NULL. */
+    enum purpose purpose;
+    const struct witness *probed; /* Or NULL. */
 };
 
 struct job_row {
@@ -66,13 +71,32 @@ struct rerun_row {
     int attempt;
     int record;
     enum verdict verdict;
+    double measured_ns;
     bool voided;
+};
+
+struct device_row {
+    int first_attempt;
+    bool stored;
+    bool measured;
+    enum trust trust;
+    unsigned compared; /* Records. */
+};
+
+struct inquiry_row {
+    enum doubt_kind kind;
+    struct digest key;
+    int worker; /* Its id. */
+    int campaign;
+    bool stranded;
 };
 
 /* How many reviews there have been, of each record and of each worker's records. */
 struct reviews {
     int records[RECORDS];
     int workers[WORKERS_MAX];
+    int causes[RECORDS]; /* Of a record's, those that let its campaigns go on. */
+    int inquiries;
 };
 
 struct tables {
@@ -82,6 +106,12 @@ struct tables {
     int job_count;
     int attempt_count;
     int rerun_count;
+    int doubt_count;
+    unsigned withdrawn; /* These two are sets of records. */
+    unsigned contradicted;
+    struct device_row devices[WORKERS_MAX][WORKER_SLOTS_MAX];
+    struct doubt doubts[DOUBTS_MAX + 1];
+    struct inquiry_row inquiries[INQUIRIES_MAX]; /* A ring, in which the reviews' counts point. */
     bool revoked[WORKERS_MAX];
     struct label sessions[WORKERS_MAX];
     struct standing standings[RECORDS];
@@ -109,6 +139,15 @@ void tables_add_job(struct tables *tables, struct lane_row lane, struct job_row 
 const struct campaign_row *tables_campaign_of(const struct tables *tables, int job);
 const struct witness *tables_witness(const struct tables *tables, int attempt);
 bool tables_rerun_is_valid(const struct tables *tables, const struct rerun_row *rerun);
+struct evidence tables_evidence(const struct tables *tables, int rerun); /* Not marked. */
+struct digest tables_problem(int package);
+struct digest tables_problem_key(const struct tables *tables, int job);
+unsigned tables_open_records(const struct tables *tables, int job);
+
+/* Asks for reviews that let campaigns go on: of a record, and of all that a doubt bears on. */
+void tables_review(struct tables *tables, int record);
+void tables_review_covered(struct tables *tables, struct doubt doubt);
+
 unsigned tables_running_records(const struct tables *tables);
 unsigned tables_records_to_review(const struct tables *tables);
 bool campaign_may_spend(const struct campaign_row *campaign);

@@ -32,6 +32,18 @@
     DO(BUDGET, "a campaign spends its budget")                         \
     DO(VOID, "a rerun is voided")                                      \
     DO(REVOKE, "a worker is revoked")                                  \
+    DO(RETRY, "a record is retried")                                   \
+    DO(WITHDRAWN, "a campaign drops a withdrawn record")               \
+    DO(CONTRADICTED, "a campaign drops a contradicted record")         \
+    DO(LONE, "a device starts as proven")                              \
+    DO(AGREED, "a device is proven by others")                         \
+    DO(CLAIMS, "the claims decide between two devices")                \
+    DO(PROBE, "a device reruns what others have measured")             \
+    DO(DEVICE_DOUBT, "a device is doubted")                            \
+    DO(WORKER_DOUBT, "a worker is doubted")                            \
+    DO(PROBLEM_DOUBT, "a problem is doubted")                          \
+    DO(LIFT, "a doubt is lifted")                                      \
+    DO(RESUMED, "a campaign goes on by itself")                        \
     DO(LOST, "an attempt is lost")                                     \
     DO(OVERDUE, "an attempt passes its deadline")                      \
     DO(FAULT, "an attempt is released with a fault")                   \

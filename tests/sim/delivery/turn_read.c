@@ -1,9 +1,10 @@
 /* The double of facts.h: what the queries of leader.sql and reviews.sql would answer. Each reads
  * from a snapshot of its own, as under READ COMMITTED. */
-#include "coordinator/store/turn_read.h"
+#include "coordinator/store/turn/turn_read.h"
 
 #include "tests/sim/delivery/database.h"
 #include "tests/sim/delivery/fixtures.h"
+#include "tests/sim/delivery/trust.h"
 
 /* What the turn has been given so far, by id. */
 struct reading {
@@ -28,8 +29,10 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
             fleet_dismiss(fleet, worker, "the worker was revoked");
         worker->admitted = worker->takes_jobs = !rows->snapshot->revoked[i];
         worker->signing_key.bytes[0] = (uint8_t)worker->id;
-        if (!worker->last_session && *rows->snapshot->sessions[i].text)
+        if (!worker->last_session && *rows->snapshot->sessions[i].text) {
             worker->last_session = xstrdup(rows->snapshot->sessions[i].text);
+            worker->awaited = true;
+        }
         if (worker->device_names.count == 0)
             strings_add(&worker->device_names, fixtures_slot(i, 0)->name);
     }
@@ -51,7 +54,7 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
                 .faults = job->faults,
                 .slot = row->slot,
                 .device = tables_witness(tables, id)->device,
-                .problem = fixtures.packages[job->package],
+                .problem = tables_problem(job->package),
                 .solution = fixtures.packages[job->package],
                 .expires_ms = now_ms + fleet->lease_ms,
                 .deadline_ms = now_ms + row->deadline_ms - rows->at_ms,
@@ -60,13 +63,15 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
 }
 
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
-                               const struct heads *wanted, enum scope scope)
+                               const struct fleet *fleet, const struct heads *wanted,
+                               enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
     json_auto_t *heads = json_array();
     struct turn_rows rows = {0};
 
+    (void)fleet;
     EACH (head, *wanted)
         json_array_append_new(heads,
                               json_pack("{sI sI sI}", "lane", (json_int_t)head->lane, "jobs",
@@ -76,8 +81,11 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
     if (acts) {
         rows.reviews = batch_add(batch, SQL_REVIEWS_TAKE);
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
+        rows.doubts = batch_add(batch, SQL_TRUST_DOUBTS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
     }
+    if (scope >= SCOPE_INQUIRIES)
+        rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE);
     rows.lanes = scope == SCOPE_HEADS
                      ? batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads))
                      : batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
@@ -160,8 +168,11 @@ static void read_lanes(struct reading *reading, const struct rows *rows)
             .budget_ms = campaign->budget_ms,
             .spent_ms = campaign->spent_ms,
         };
+        reading->lanes[id]->route.purpose = row->purpose;
         if (row->unlike)
-            reading->lanes[id]->unlike = *row->unlike;
+            reading->lanes[id]->route.unlike = *row->unlike;
+        if (row->probed)
+            reading->lanes[id]->route.device = row->probed->device;
         *LIST_ADD(&turn->lanes) = reading->lanes[id];
     }
     if (turn->lanes.count > 1)
@@ -185,30 +196,11 @@ static struct record_state *read_record(struct reading *reading, const struct ta
 
     struct record_state *record =
         arena_take_with(&reading->turn->arena, xcalloc(1, sizeof(*record)), destroy_record);
-    *record = (struct record_state){fixtures.records[index], CLAIM_NS,
-                                    .stored = tables->standings[index]};
-    for (int id = 1; id <= tables->rerun_count; id++) {
-        const struct rerun_row *rerun = &tables->reruns[id];
-        const struct job_row *job = &tables->jobs[tables->attempts[rerun->attempt].job];
-
-        if (rerun->record == index)
-            *LIST_ADD(&record->history.reruns) =
-                (struct evidence){rerun->verdict, tables_rerun_is_valid(tables, rerun),
-                                  .campaign = tables->lanes[job->lane].campaign,
-                                  .witness = *tables_witness(tables, rerun->attempt)};
-    }
+    *record =
+        (struct record_state){fixtures.records[index], CLAIM_NS, tables->withdrawn >> index & 1,
+                              .stored = tables->standings[index]};
+    model_read_history(tables, index, &record->history);
     return reading->records[index] = record;
-}
-
-static unsigned open_records(const struct tables *tables, int job)
-{
-    const struct campaign_row *campaign = tables_campaign_of(tables, job);
-    unsigned open = 0;
-
-    EACH_RECORD (record, tables->jobs[job].records)
-        if (!campaign->outcomes[record] && campaign->jobs[record] == job)
-            open |= 1U << record;
-    return open;
 }
 
 static void destroy_job(void *job)
@@ -221,14 +213,14 @@ static void read_job(struct reading *reading, const struct tables *tables, int i
 {
     static size_t first_case;
     const struct job_row *row = &tables->jobs[id];
-    const unsigned open = open_records(tables, id);
+    const unsigned open = tables_open_records(tables, id);
     struct job *job = arena_take_with(&reading->turn->arena, xcalloc(1, sizeof(*job)), destroy_job);
     size_t culprits = 0;
 
     *job = (struct job){.id = id,
                         .lane = reading->lanes[row->lane],
                         .package = row->package + 1,
-                        .problem = fixtures.packages[row->package],
+                        .problem = tables_problem(row->package),
                         .solution = fixtures.packages[row->package],
                         .state = row->state,
                         .faults = row->faults,
@@ -242,7 +234,8 @@ static void read_job(struct reading *reading, const struct tables *tables, int i
         *LIST_ADD(&job->records) =
             (struct job_record){{fixtures.records[record], BINDING_DIGEST, {&first_case, 1}},
                                 read_record(reading, tables, record),
-                                open >> record & 1};
+                                open >> record & 1,
+                                tables->contradicted >> record & 1};
     *LIST_ADD(&reading->turn->jobs) = reading->jobs[id] = job;
 }
 
@@ -268,21 +261,27 @@ static void read_jobs(struct reading *reading, const struct rows *rows, unsigned
                              !(row->records & running) && wanted[row->lane]-- > 0;
 
         if (reading->lanes[row->lane] &&
-            (at_head || answered[id] || (queued && (open_records(tables, id) & shared))))
+            (at_head || answered[id] || (queued && (tables_open_records(tables, id) & shared))))
             read_job(reading, tables, id, at_head);
     }
 }
 
 static void read_review(struct reading *reading, const struct tables *tables, int record)
 {
+    static const char *const final[] = {"abandoned", "withdrawn", "contradicted", NULL};
     struct review review = {read_record(reading, tables, record), 1};
 
+    if (tables->asked.causes[record] > tables->finished.causes[record])
+        review.cause = "doubt";
     for (int id = 1; id <= tables->campaign_count; id++) {
-        const char *outcome = tables->campaigns[id].outcomes[record];
+        const struct campaign_row *campaign = &tables->campaigns[id];
+        const char *outcome = campaign->outcomes[record];
+        const int job = campaign->jobs[record];
 
-        if (outcome && !text_equal(outcome, "abandoned"))
+        if (outcome && text_index(final, outcome) < 0)
             *LIST_ADD(&review.closures) =
-                (struct closure){id, tables->campaigns[id].target, outcome};
+                (struct closure){id, campaign->target, outcome, tables_problem_key(tables, job),
+                                 tables->jobs[job].package + 1};
     }
     *LIST_ADD(&reading->turn->reviews) = review;
 }
@@ -320,8 +319,11 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
     (void)err;
     if (rows->workers) {
         turn_read_workers(rows->workers, fleet);
+        model_read_trust(rows->doubts->snapshot, fleet);
         read_cancelled(rows->cancelled->snapshot, fleet);
     }
+    if (rows->inquiries)
+        model_read_inquiries(rows->inquiries->snapshot, turn);
     read_lanes(&reading, rows->lanes);
     read_jobs(&reading, rows->jobs, reviewed, rows->workers ? NEW_LANE_JOBS : 0);
     EACH_RECORD (record, reviewed)

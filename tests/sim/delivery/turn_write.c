@@ -1,11 +1,12 @@
 /* The double of writer.h. A decision that the real statements would refuse fails the seed: those
  * guards are a second line, which the leader must never need. */
-#include "coordinator/store/turn_write.h"
+#include "coordinator/store/turn/turn_write.h"
 
 #include "tests/sim/delivery/checks.h"
 #include "tests/sim/delivery/database.h"
 #include "tests/sim/delivery/fixtures.h"
 #include "tests/sim/delivery/tally.h"
+#include "tests/sim/delivery/trust.h"
 
 /* A decision, without what it borrows from its turn. */
 struct change {
@@ -20,16 +21,9 @@ struct change {
     enum verdict verdict;
     struct attempt_row attempt;
     unsigned records;
+    double measured_ns;
+    struct device_state device;
 };
-
-static const struct witness *witness_of(const struct digest *device)
-{
-    for (int worker = 0; worker < world.worker_count; worker++)
-        for (int slot = 0; slot < world.workers[worker].slots; slot++)
-            if (digest_equal(&world.workers[worker].witnesses[slot].device, device))
-                return &world.workers[worker].witnesses[slot];
-    return NULL;
-}
 
 static enum tally reason_of(const struct decision *decision)
 {
@@ -77,6 +71,13 @@ static struct change *change_of(const struct decision *decision)
         change->reason = reason_of(decision);
     } else if (decision->kind == DECISION_STORE_RERUN) {
         change->verdict = decision->rerun.judgement->verdict;
+        change->measured_ns = decision->rerun.judgement->estimate.measured_ns;
+    } else if (decision->kind == DECISION_SET_DEVICE) {
+        change->device = *decision->device.state;
+    } else if (decision->kind == DECISION_CHECK_DEVICE) {
+        for (size_t i = 0; i < json_array_size(decision->check.records); i++)
+            change->records |= 1U << fixtures_record(
+                                   json_string_value(json_array_get(decision->check.records, i)));
     } else if (decision->kind == DECISION_FOLLOW_UP) {
         EACH (record, decision->follow_up.records)
             change->records |= 1U << fixtures_record(record->record.text);
@@ -119,14 +120,20 @@ static bool clash(const struct decision *earlier, const struct decision *later)
 void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
 {
     (void)epoch;
-    EACH (decision, turn->decisions) {
-        struct rows *statement = xcalloc(1, sizeof(*statement));
-
+    EACH (decision, turn->decisions)
         for (const struct decision *earlier = turn->decisions.items; earlier < decision; earlier++)
             if (clash(earlier, decision))
                 fail("a turn wrote one row twice, by a decision of kind %d", (int)decision->kind);
-        *statement = (struct rows){SQL_COUNT, .change = change_of(decision)};
-        *LIST_ADD(&batch->statements) = statement;
+    /* As in the real writer, what concerns trust comes after the reruns. */
+    for (int late = 0; late < 2; late++) {
+        EACH (decision, turn->decisions) {
+            if ((decision->kind >= DECISION_CHECK_DEVICE) != late)
+                continue;
+
+            struct rows *statement = xcalloc(1, sizeof(*statement));
+            *statement = (struct rows){SQL_COUNT, .change = change_of(decision)};
+            *LIST_ADD(&batch->statements) = statement;
+        }
     }
 }
 
@@ -177,7 +184,7 @@ static void move_job(struct tables *tables, const struct decision *decision, int
     job->faults = decision->move.faults;
     job->not_before_ms = decision->move.delay_ms > 0 ? now_ms + decision->move.delay_ms : 0;
     if (*decision->move.avoid_device.text)
-        job->avoid = witness_of(&decision->move.avoid_device);
+        job->avoid = world_witness(&decision->move.avoid_device);
     if (job->state != JOB_ABANDONED)
         return;
     tally(TALLY_ABANDONED);
@@ -203,6 +210,11 @@ static void close_record(struct tables *tables, const struct change *change)
 
     if (job->state == JOB_QUEUED && text_equal(change->outcome, "target"))
         tally(TALLY_SHARED);
+    if (text_equal(change->outcome, "withdrawn"))
+        tally(TALLY_WITHDRAWN);
+    if (text_equal(change->outcome, "contradicted"))
+        tally(TALLY_CONTRADICTED);
+    TRACE("job %d is through with record %d: %s", change->job, change->record, change->outcome);
     tables->campaigns[tables->lanes[job->lane].campaign].outcomes[change->record] = change->outcome;
 }
 
@@ -212,11 +224,32 @@ static void follow_up(struct tables *tables, const struct change *change)
     struct lane_row lane = tables->lanes[job->lane];
 
     tally(TALLY_FOLLOW_UP);
-    lane.unlike = witness_of(&change->decision.follow_up.unlike.device);
-    tables_add_job(tables, lane,
-                   (struct job_row){.package = job->package,
-                                    .records = change->records,
-                                    .avoid = witness_of(&change->decision.follow_up.avoid_device)});
+    lane.unlike = world_witness(&change->decision.follow_up.route.unlike.device);
+    lane.purpose = change->decision.follow_up.route.purpose;
+    tables_add_job(
+        tables, lane,
+        (struct job_row){.package = job->package,
+                         .records = change->records,
+                         .avoid = world_witness(&change->decision.follow_up.avoid_device)});
+}
+
+/* Nothing changes if an operator has retried the record meanwhile. */
+static void revise(struct tables *tables, const struct change *change)
+{
+    const int id = (int)change->decision.campaign;
+    struct campaign_row *campaign = &tables->campaigns[id];
+    const struct job_row *job = &tables->jobs[campaign->jobs[change->record]];
+
+    if (!campaign->outcomes[change->record])
+        return;
+    campaign->outcomes[change->record] = change->outcome
+                                             ?: campaign->state == CAMPAIGN_CANCELLED ? "reopened"
+                                                                                      : NULL;
+    if (campaign->outcomes[change->record])
+        return;
+    tally(TALLY_RESUMED);
+    tables_add_job(tables, (struct lane_row){id, tables->lanes[job->lane].product},
+                   (struct job_row){.package = job->package, .records = 1U << change->record});
 }
 
 void change_apply(const struct change *change, int64_t now_ms)
@@ -254,8 +287,8 @@ void change_apply(const struct change *change, int64_t now_ms)
         attempt->refused = attempt->refused || attempt->worker == change->worker;
         break;
     case DECISION_STORE_RERUN:
-        tables->reruns[tables_add(&tables->rerun_count, RERUNS_MAX)] =
-            (struct rerun_row){(int)decision->attempt, change->record, change->verdict};
+        tables->reruns[tables_add(&tables->rerun_count, RERUNS_MAX)] = (struct rerun_row){
+            (int)decision->attempt, change->record, change->verdict, change->measured_ns};
         break;
     case DECISION_SET_STANDING:
         set_standing(tables, change);
@@ -264,10 +297,28 @@ void change_apply(const struct change *change, int64_t now_ms)
         close_record(tables, change);
         break;
     case DECISION_REVISE_OUTCOME:
-        tables->campaigns[decision->campaign].outcomes[change->record] = change->outcome;
+        revise(tables, change);
         break;
     case DECISION_FOLLOW_UP:
         follow_up(tables, change);
+        break;
+    case DECISION_CHECK_DEVICE:
+        model_add_check(tables, decision, change->records);
+        break;
+    case DECISION_SET_DEVICE:
+        model_set_device(tables, &change->device, decision->device.proven_now);
+        break;
+    case DECISION_NOTE_COMPARISON:
+        model_device(tables, &decision->comparison.device)->compared |= 1U << change->record;
+        break;
+    case DECISION_INQUIRE:
+        model_add_inquiry(tables, &decision->inquiry);
+        break;
+    case DECISION_RAISE_DOUBT:
+        model_add_doubt(tables, &decision->doubt.doubt);
+        break;
+    case DECISION_ASK_REVIEW:
+        tables_review(tables, change->record);
         break;
     }
 }

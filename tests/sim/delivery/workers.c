@@ -120,9 +120,13 @@ static void start_trials(struct model *model, struct held *held)
 
 static void end_trials(struct model *model, struct held *held)
 {
-    EACH_RECORD (record, held->result.records)
-        held->result.natures[record] =
-            (uint8_t)(chance(800) ? (int)world.natures[record] : draw(NATURE_INCORRECT));
+    const enum nature own = world.workers[model->index].nature;
+
+    EACH_RECORD (record, held->result.records) {
+        const enum nature usual = own != NATURE_TRUE ? own : world.natures[record];
+
+        held->result.natures[record] = (uint8_t)(chance(850) ? (int)usual : draw(NATURE_INCORRECT));
+    }
     held->result.serial = draw(1 << 30);
     if (world.faulty && chance(world.loss_permille / 2)) {
         tally(TALLY_BAD_RESULT);
@@ -236,7 +240,7 @@ static void take_job(struct model *model, const json_t *order)
     model->used += held == model->held + model->used;
     memset(held, 0, sizeof(*held)); /* A result's padding is among its bytes. */
     held->stage = STAGE_WAITING;
-    held->package = fixtures_package(json_doc_text(order, "problem"));
+    held->package = fixtures_package(json_doc_text(order, "solution"));
     held->deadline_ms = now_ms(model) + json_doc_integer(order, "deadline_ms", 0);
     held->result.key = (uint8_t)(model->index + 1);
     held->result.worker = (uint8_t)model->index;

@@ -58,6 +58,15 @@ void trace_line(const char *format, ...)
     va_end(arguments);
 }
 
+const struct witness *world_witness(const struct digest *device)
+{
+    for (int worker = 0; worker < world.worker_count; worker++)
+        for (int slot = 0; slot < world.workers[worker].slots; slot++)
+            if (digest_equal(&world.workers[worker].witnesses[slot].device, device))
+                return &world.workers[worker].witnesses[slot];
+    return NULL;
+}
+
 bool world_fits(int worker, int slot, int product, const struct witness *unlike)
 {
     const struct host_shape *shape = &world.workers[worker];
@@ -103,6 +112,14 @@ static void shape_world(void)
     }
     for (int i = 0; i < RECORDS; i++)
         world.natures[i] = chance(700) ? NATURE_TRUE : (enum nature)draw(NATURE_CRASHING + 1);
+    world.proven = chance(400);
+    world.one_problem = chance(100);
+    if (world.one_problem)
+        world.natures[0] = chance(500) ? NATURE_CRASHING : NATURE_SLOWER;
+    for (int i = 1; world.one_problem && i < RECORDS; i++)
+        world.natures[i] = world.natures[0];
+    if (chance(300))
+        world.workers[draw(world.worker_count)].nature = (enum nature)draw(NATURE_CRASHING + 1);
 }
 
 /* Lets the part that is due first take one step, unless that is after until_ms. */
@@ -196,6 +213,12 @@ void world_run(uint64_t seed, bool tracing)
     run_for(world.weather == WEATHER_STORM ? draw(JOINING_MS) : JOINING_MS, 0);
     run_trouble();
     run_to_the_end();
+    /* Most doubts and outcomes come only near the end, and an operator acts on them too. */
+    if (chance(400)) {
+        operator_act();
+        operator_relent();
+        run_to_the_end();
+    }
     world.tracing = false;
     coordinators_stop();
     network_stop();

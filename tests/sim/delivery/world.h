@@ -35,6 +35,7 @@ enum nature {
 };
 
 struct host_shape {
+    enum nature nature; /* Unless it is NATURE_TRUE, what its reruns say of any record. */
     int slots;
     int product;
     bool ahead;
@@ -62,6 +63,8 @@ struct world {
     struct host_shape workers[WORKERS_MAX];
     struct package_shape packages[PACKAGES];
     enum nature natures[RECORDS];
+    bool one_problem; /* All packages have the same, and all records the same nature. */
+    bool proven;      /* The devices are, from the start. */
 };
 
 extern struct world world;
@@ -76,6 +79,8 @@ bool chance(int permille);
 void fail(const char *format, ...) PRINTF(1, 2);
 void trace_line(const char *format, ...) PRINTF(1, 2);
 #define TRACE(...) (world.tracing ? trace_line(__VA_ARGS__) : (void)0)
+
+const struct witness *world_witness(const struct digest *device); /* Or NULL. */
 
 /* Whether the worker's slot could run a job of the product, apart from this witness or NULL. */
 bool world_fits(int worker, int slot, int product, const struct witness *unlike);

@@ -161,7 +161,9 @@ def test_records_of_a_package_share_jobs_of_at_most_64_cases(site, tmp_path):
     worker = site.pose("b200", locked_b200())
     site.cli("enqueue", "c")
 
-    assert [len(finish_job(worker, 10_000)["records"]) for _ in range(2)] == [64, 6]
+    assert site.column("SELECT records FROM reprise.jobs ORDER BY id") == [64, 6]
+    # A problem's first eight records are tried before the rest.
+    assert [len(finish_job(worker, 10_000)["records"]) for _ in range(3)] == [8, 6, 56]
     assert site.json("status", "c", "--watch")["at_target"] == 70
 
 

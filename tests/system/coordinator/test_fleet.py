@@ -67,6 +67,7 @@ def test_rotated_worker_is_one_witness_whose_reruns_last_until_it_is_revoked(sta
 
     worker.make_keys()
     worker.host, worker.slots = "another-host", [{**locked_b200(), "index": 0}]
+    staffed.prove(worker.slots)
     half_new = {**worker.identity(), "link_key": old["link_key"]}
     assert "has had one of these keys" in refusal(staffed, "rotate", half_new)
     assert "no worker x" in refusal(staffed, "rotate", {**worker.identity(), "name": "x"})
@@ -135,31 +136,39 @@ def test_shown_level_is_the_derived_one_or_the_stored_one_whichever_is_lower(sta
     published = [bundle(f"r{n}", sizes=(64,)) for n in range(63)]
     staffed.publish({key: [item for b in published for item in b[key]] for key in published[0]})
     coordinator = staffed.start_coordinator()
+    workers = [staffed.pose(name, locked_b200()) for name in "abcde"]
     staffed.cli("enqueue", "c", "--target", "replicated")
-    for name in "abcd":
-        worker = staffed.pose(name, locked_b200())
-        for last in (False, True):
-            if (
-                not staffed.sql("SELECT 1 FROM reprise.campaigns WHERE pending > 0")
-                or (staffed.json("status", "c")["ruled_out"])
-            ):
-                break
-            job = worker.take_job()
-            statements = [
-                worker.statement(job, r, [dice.choice([10_000, 12_000])] * len(r["cases"]))
-                for r in job["records"]
-            ]
-            if last:
-                staffed.cli("workers", "drain", name)
-            worker.deliver(job, map(worker.seal, statements))
+    # What a record's reruns say does not depend on who gets it.
+    times = {
+        run_digest(record): [dice.choice([10_000] * 3 + [5_000 * 4 ** (n % 2)]) for _ in range(20)]
+        for n, record in enumerate([*published, bundle("record")])
+    }
+
+    cleared = run_digest(published[0])
+    times[cleared][-3:] = [5_000, 5_000, 10_000]
+
+    def work():
+        for worker in workers:
+            if not offered_nothing(worker):
+                job = worker.take_job()
+                statements = [
+                    worker.statement(job, r, [times[r["record"]].pop()] * len(r["cases"]))
+                    for r in job["records"]
+                ]
+                worker.deliver(job, map(worker.seal, statements))
+        return staffed.column("SELECT state FROM reprise.campaigns") == ["done"]
+
+    wait_for(work, "the campaign")
     coordinator.stop()
 
     stored = staffed.levels()
-    reruns = staffed.column("SELECT id FROM reprise.reruns ORDER BY id")
-    staffed.sql(
-        "INSERT INTO reprise_data.rerun_void SELECT unnest(%s::bigint[]), 1",
-        dice.sample(reruns, len(reruns) // 4),
-    )
+    query = "SELECT id, run_digest, verdict FROM reprise.reruns ORDER BY run_digest, id"
+    voided = [
+        rerun
+        for rerun, record, verdict in staffed.sql(query)
+        if (verdict != "match" if record == cleared else dice.random() < 1 / 3)
+    ]
+    staffed.sql("INSERT INTO reprise_data.rerun_void SELECT unnest(%s::bigint[]), 1", voided)
     shown = staffed.levels()
     staffed.start_coordinator()
     staffed.await_reviews()
@@ -180,13 +189,13 @@ def test_revocation_reaches_more_records_than_one_turn_reviews(staffed):
     staffed.publish({key: [item for b in published for item in b[key]] for key in published[0]})
     staffed.start_coordinator()
     worker = staffed.pose("b200", locked_b200())
-    for _ in range(staffed.json("enqueue", "c")["records"] // 64 + 1):
+    for _ in range(staffed.json("enqueue", "c")["records"] // 64 + 2):
         finish_job(worker, 10_000)
 
     assert staffed.json("workers", "revoke", "b200")["levels_lowered"] == 257
     assert staffed.events().count(("revoke", "reported")) == 257
     assert staffed.json("status", "c")["reopened"] == 257
-    assert staffed.json("retry", "c")["jobs"] == 5
+    assert staffed.json("retry", "c")["jobs"] == 6
 
 
 def test_void_reopens_a_record_which_waits_for_a_retry(staffed):

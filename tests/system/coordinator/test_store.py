@@ -7,7 +7,7 @@ from samples import bundle, finish_job, locked_b200, package
 
 VIEWS = {
     *("records", "jobs", "reruns", "campaigns", "attempts", "rerun_cases", "workers", "slots"),
-    *("evidence_events", "acts", "levels"),
+    *("evidence_events", "acts", "levels", "devices", "doubts"),
 }
 
 
@@ -68,7 +68,8 @@ def test_dashboard_reads_every_view_and_nothing_else(verified):
     with psycopg.connect(verified.url, autocommit=True) as connection:
         connection.execute("SET ROLE reprise_dashboard")
         for view in VIEWS:
-            assert connection.execute(f"SELECT * FROM reprise.{view}").fetchall(), view
+            rows = connection.execute(f"SELECT * FROM reprise.{view}").fetchall()
+            assert rows or view == "doubts", view
         for statement in ("SELECT * FROM reprise_data.blob", "DELETE FROM reprise.acts"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 connection.execute(statement)

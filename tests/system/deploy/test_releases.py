@@ -82,7 +82,7 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
             "SELECT table_name, string_agg(quote_ident(column_name), ', ')"
             "  FROM information_schema.columns JOIN pg_tables"
             "    ON (schemaname, tablename) = (table_schema, table_name)"
-            " WHERE table_schema = 'reprise_data' AND table_name <> 'leader'"
+            " WHERE table_schema = 'reprise_data' AND table_name NOT IN ('leader', 'standing')"
             "   AND table_name || '.' || column_name NOT IN ('job.state', 'campaign_record.job_id')"
             " GROUP BY 1"
         )
@@ -96,12 +96,42 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
     site = Staffed(restored)
     assert site.levels() == MIGRATED_LEVELS
     for view in site.column("SELECT viewname FROM pg_views WHERE schemaname = 'reprise'"):
-        assert site.acting_as("dashboard").sql(f"SELECT * FROM reprise.{view}"), view
+        rows = site.acting_as("dashboard").sql(f"SELECT * FROM reprise.{view}")
+        assert rows or view == "doubts", view
+    assert site.column("SELECT DISTINCT trust FROM reprise.devices") == ["earlier"]
+    derived = "SELECT cause FROM reprise.evidence_events WHERE rules_version = 2"
+    assert site.column(derived) == ["migrate"] * 2
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         site.sql("UPDATE reprise_data.profile_change SET wrong = true")
     said = site.cli("explain", "done-events").stdout
     assert "flashinfer-bench-2026-02, which has proved to be the wrong profile" in said
     site.cli("report", "done", "--out", site.folder / "report.html")
+
+
+# Each makes of the two refutations of `slow` something that only the first rules call a dispute.
+ONE_AGAINST_ONE = """
+    UPDATE rerun SET verdict = 'match' WHERE id = (SELECT min(id) FROM slow);
+    UPDATE attempt SET device_hash = 'sha256:' || repeat('7', 64)
+     WHERE id = (SELECT max(attempt_id) FROM slow)"""
+OTHER_SOFTWARE = """
+    UPDATE manifest SET spec = jsonb_set(spec, '{software}', '{"cudaToolkit": "11.8"}')
+     WHERE digest = (SELECT environment_digest FROM record WHERE run_name = 'slow')"""
+
+
+@pytest.mark.parametrize("edit", [ONE_AGAINST_ONE, OTHER_SOFTWARE], ids=["votes", "software"])
+def test_migration_derives_each_level_anew_with_its_event(restored, edit):
+    restored.sql(
+        "SET search_path = reprise_data; SET session_replication_role = replica;"
+        "CREATE TEMP VIEW slow AS SELECT id, attempt_id FROM rerun JOIN record USING (run_digest)"
+        f" WHERE run_name = 'slow'; {edit}"
+    )
+    assert restored.json("migrate")["changed_records"] == 3
+
+    events = """SELECT disputed_before, disputed_after, rules_version FROM reprise.evidence_events
+                  JOIN reprise.records USING (run_digest)
+                 WHERE name = 'slow' AND cause = 'migrate'"""
+    assert restored.sql(events) == [(True, False, 2)]
+    assert restored.standing("slow") == ("reported", False)
 
 
 def test_migrated_database_exports_each_rerun_under_the_profile_that_it_ran(restored, release):

@@ -80,7 +80,7 @@ class Site:
     """One database, with the daemons that a test starts on it."""
 
     def __init__(self, url, folder, sockets):
-        self.url = url
+        self.url = self.owner_url = url
         self.folder = folder
         self.endpoint = f"ipc://{sockets}/coordinator"
         self.key_file = folder / "coordinator.key"
@@ -138,9 +138,23 @@ class Site:
             self.cli("workers", "approve", "-", input=identity)
         return self.start("reprise-worker", "run", "--dir", self.folder / name, "--metrics", "off")
 
-    def pose(self, name, *slots, host=None, boot=None, hardware=None, join=True):
+    def prove(self, slots):
+        """The leader reads them when their worker is approved."""
+        query = """INSERT INTO reprise_data.device (hash, name, trust)
+                   SELECT 'sha256:' || encode(sha256(convert_to(salt || ':' || %s, 'UTF8')), 'hex'),
+                          %s, 'earlier' FROM reprise_data.fleet ON CONFLICT DO NOTHING"""
+        with psycopg.connect(self.owner_url, autocommit=True) as connection:
+            if connection.execute("SELECT to_regclass('reprise_data.device')").fetchone()[0]:
+                for slot in slots:
+                    product = slot["environment"]["spec"]["hardware"]["product"]
+                    connection.execute(query, (slot["id"], product))
+
+    def pose(self, name, *slots, host=None, boot=None, hardware=None, join=True, proven=True):
+        """Unless a test is about trust, its devices are like those from before the second rules."""
         worker = PosingWorker(name, self.endpoint, self.key, list(slots), host=host, boot=boot)
         self.posers.append(worker)
+        if proven:
+            self.prove(slots)
         extra = ["--hardware", hardware] if hardware else []
         self.cli("workers", "approve", "-", *extra, input=json.dumps(worker.identity()))
         if join:

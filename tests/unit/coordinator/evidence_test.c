@@ -309,127 +309,6 @@ TEST(the_band_is_a_ratio_and_includes_its_edges)
     }
 }
 
-/* Each word is a rerun: its verdict as a letter of "xuifmsqn", in the order of enum verdict; its
- * worker, host and device; then ! if it was voided, or * if it is from another campaign. */
-static struct history history_of(const char *words)
-{
-    static const char letters[] = "xuifmsqn";
-    struct history history = {0};
-
-    for (; *words; words += strcspn(words, " "), words += *words == ' ')
-        *LIST_ADD(&history.reruns) = (struct evidence){
-            (enum verdict)(strchr(letters, words[0]) - letters), words[4] != '!',
-            .campaign = words[4] == '*' ? 2 : 1,
-            .witness = {words[1] - '0', digest_of(words + 2, 1), digest_of(words + 3, 1)}};
-    arena_take(sample_arena(), history.reruns.items);
-    return history;
-}
-
-TEST(a_level_follows_from_the_reruns_that_count)
-{
-    static const struct {
-        const char *reruns;
-        enum level level;
-        bool disputed;
-    } rows[] = {
-        {"", LEVEL_REPORTED},
-        {"x111 u111 f111 n111", LEVEL_REPORTED},
-        {"m111", LEVEL_VERIFIED},
-        {"m111!", LEVEL_REPORTED},
-        {"s111", LEVEL_REPORTED, true},
-        {"m111 q222", LEVEL_REPORTED, true},
-        {"m111 s222 m111", LEVEL_VERIFIED},
-        {"m111 m222 m333 s111 q111", LEVEL_REPORTED, true},
-        {"m111 m222 i333", LEVEL_REPORTED, true},
-        {"m111 i333!", LEVEL_VERIFIED},
-        {"m111 m222*", LEVEL_REPLICATED},
-        {"m111 m222!", LEVEL_VERIFIED},
-        {"m111 n222", LEVEL_VERIFIED},
-        {"m111 m122", LEVEL_VERIFIED},
-        {"m111 m212", LEVEL_VERIFIED},
-        {"m111 m221", LEVEL_VERIFIED},
-        {"m111 m212 m133", LEVEL_REPLICATED},
-    };
-
-    EACH (row, ROWS(rows)) {
-        struct history history = history_of(row->reruns);
-        const struct standing standing = level_derive(&history);
-
-        if (standing.level != row->level || standing.disputed != row->disputed)
-            fail_msg("%s: %s, disputed %d", row->reruns, level_names[standing.level],
-                     standing.disputed);
-        history.reproducible = true;
-        assert_int_equal(level_derive(&history).level,
-                         row->level == LEVEL_REPORTED ? LEVEL_REPRODUCIBLE : row->level);
-    }
-}
-
-TEST(order_never_changes_a_level_and_one_host_never_replicates)
-{
-    uint64_t seed = 1;
-    int replicated = 0;
-
-    for (int round = 0; round < 2000; round++) {
-        char words[] = "m111 m111 m111 m111 m111";
-
-        for (size_t i = 0; i < sizeof(words); i += 5) {
-            words[i] = "mmmmmmsqiun"[sample_random(&seed) % 11];
-            for (size_t part = 1; part <= 3; part++)
-                words[i + part] = "123"[sample_random(&seed) % 3];
-        }
-        const struct history history = history_of(words);
-        const struct standing before = level_derive(&history);
-
-        EACH (rerun, history.reruns) {
-            struct evidence *other = &history.reruns.items[sample_random(&seed) % 5];
-            const struct evidence kept = *other;
-
-            *other = *rerun;
-            *rerun = kept;
-        }
-        const struct standing after = level_derive(&history);
-        EACH (rerun, history.reruns)
-            rerun->witness.host = digest_of("1", 1);
-        if (after.level != before.level || after.disputed != before.disputed ||
-            level_derive(&history).level == LEVEL_REPLICATED)
-            fail_msg("round %d: %s", round, words);
-        replicated += before.level == LEVEL_REPLICATED;
-    }
-    assert_true(replicated > 100);
-}
-
-TEST(a_campaign_stops_when_more_reruns_cannot_help)
-{
-    static const struct {
-        const char *reruns;
-        enum level target;
-        enum next_step step;
-        int64_t unlike;
-    } rows[] = {
-        {"", LEVEL_VERIFIED, STEP_RERUN},
-        {"m111*", LEVEL_VERIFIED, STEP_TARGET},
-        {"u111 m222", LEVEL_REPLICATED, STEP_RERUN, 2},
-        {"m111 s222", LEVEL_REPLICATED, STEP_RERUN},
-        {"i111*", LEVEL_VERIFIED, STEP_VETOED},
-        {"s111 q222*", LEVEL_VERIFIED, STEP_REFUTED},
-        {"f111", LEVEL_VERIFIED, STEP_FAILED},
-        {"f111*", LEVEL_VERIFIED, STEP_RERUN},
-        {"f111! i111!", LEVEL_VERIFIED, STEP_RERUN},
-        {"n111 u111 x111 n111*", LEVEL_VERIFIED, STEP_RERUN},
-        {"n111 u111 x111 n111", LEVEL_VERIFIED, STEP_EXHAUSTED},
-        {"n111 u111 x111 m111", LEVEL_VERIFIED, STEP_TARGET},
-    };
-
-    EACH (row, ROWS(rows)) {
-        const struct history history = history_of(row->reruns);
-        struct witness unlike;
-        const enum next_step step = level_next_step(&history, 1, row->target, &unlike);
-
-        if (step != row->step || unlike.worker != row->unlike)
-            fail_msg("%s: %s, unlike %d", row->reruns, next_step_names[step], (int)unlike.worker);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -444,9 +323,6 @@ int main(void)
         RUN(the_first_row_of_the_verdict_table_that_applies_wins),
         RUN(an_unlocked_device_may_be_power_capped),
         RUN(the_band_is_a_ratio_and_includes_its_edges),
-        RUN(a_level_follows_from_the_reruns_that_count),
-        RUN(order_never_changes_a_level_and_one_host_never_replicates),
-        RUN(a_campaign_stops_when_more_reruns_cannot_help),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

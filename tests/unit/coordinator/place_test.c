@@ -57,6 +57,11 @@ static struct world *world_make(void)
     for (int id = 1; id <= LANES_MAX; id++)
         world->lanes[id] = (struct lane){
             id, id, LEVEL_VERIFIED, true, sample_profile("sol-execbench-v1.1"), sample_need("")};
+
+    /* All jobs have one problem, whose first records have been tried. */
+    const struct digest key = problem_key(&(struct digest){0}, &world->lanes[1].profile.digest,
+                                          world->lanes[1].need.product);
+    placement_problem(&world->placing, &key)->tried = PROBLEM_CLEARED_BY;
     return world;
 }
 

@@ -88,6 +88,7 @@ static struct fleet_worker *add_worker(struct world *world, const char *name, co
     strings_add(&worker->device_names, worker->slots.items[0].info.name);
     worker->signing_key = sample_key(worker->id).public_key;
     worker->admitted = worker->takes_jobs = true;
+    worker->slots.items[0].state->trust = TRUST_AGREED;
     return worker;
 }
 
@@ -151,9 +152,9 @@ static const char *commit_follow_up(struct world *world, const struct decision *
     struct lane *lane = add_lane(world, decision->job->lane->campaign, decision->job->lane->target);
     const char *names = names_of(world, &decision->follow_up.records);
 
-    lane->unlike = decision->follow_up.unlike;
+    lane->route = decision->follow_up.route;
     add_job(world, lane, names)->avoid_device = decision->follow_up.avoid_device;
-    return sample_text("follow up %s%s", names, lane->unlike.worker ? " independently" : "");
+    return sample_text("follow up %s%s", names, lane->route.unlike.worker ? " independently" : "");
 }
 
 /* Stores the decision, and puts it in words. */
@@ -188,9 +189,10 @@ static const char *commit(struct world *world, const struct decision *decision)
                                : level_names[decision->standing.after.level]);
     case DECISION_CLOSE_RECORD:
     case DECISION_REVISE_OUTCOME:
-        break;
+        return sample_text("%c closed (%s)", record, decision->text);
+    default: /* What concerns trust has tests of its own. */
+        return NULL;
     }
-    return sample_text("%c closed (%s)", record, decision->text);
 }
 
 static const char *step(struct world *world)
@@ -211,8 +213,12 @@ static const char *step(struct world *world)
     for (int64_t id = 1; id <= world->fleet.last_attempt; id++)
         *LIST_ADD(&turn->attempts) = world->attempts[id];
     turn_decide(turn, &world->fleet);
-    EACH (decision, turn->decisions)
-        buffer_join(&story, ", ", commit(world, decision));
+    EACH (decision, turn->decisions) {
+        const char *words = commit(world, decision);
+
+        if (words)
+            buffer_join(&story, ", ", words);
+    }
     turn_free(turn);
     turn->placing = &world->placing;
     return arena_take(sample_arena(), buffer_release(&story));

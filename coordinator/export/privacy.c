@@ -1,4 +1,4 @@
-#include "coordinator/audit/privacy.h"
+#include "coordinator/export/privacy.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -5,3 +5,6 @@
 #include "coordinator/store/batch.h"
 
 void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch);
+
+/* One decision of the kind DECISION_SET_STANDING, for an upgrade. */
+void turn_write_standing(struct batch *batch, const struct decision *decision);

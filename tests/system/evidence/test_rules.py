@@ -58,7 +58,7 @@ def test_a_levels_thresholds(site):
                                 array_agg(host), array_agg(boot), array_agg(device))
                   FROM jsonb_to_recordset(q -> 'reruns')
                        AS r (verdict text, worker bigint, host text, boot text, device text))"""
-    outcomes = {None, "verified", "replicated"}
+    outcomes = {None, "disputed", "verified", "replicated"}
     assert_agree(questions, ask_c("level", questions), ask_sql(site, level, questions), outcomes)
 
 

@@ -15,6 +15,9 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
 struct turn_rows {
     const struct rows *reviews;
     const struct rows *workers;
+    const struct rows *devices;
+    const struct rows *doubts;
+    const struct rows *inquiries;
     const struct rows *cancelled;
     const struct rows *lanes;
     const struct rows *stopped;
@@ -26,6 +29,7 @@ struct turn_rows {
 enum scope {
     SCOPE_HEADS, /* No job can have been queued in another lane, or below a floor. */
     SCOPE_LANES,
+    SCOPE_INQUIRIES,
     SCOPE_ACTS, /* Whatever operators may have changed, with the first jobs of new lanes. */
 };
 
@@ -35,9 +39,7 @@ enum {
 
 /* Asks for the attempts of the turn's submissions, and for the heads of lanes. */
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
-                               const struct heads *wanted, enum scope scope);
+                               const struct fleet *fleet, const struct heads *wanted,
+                               enum scope scope);
 MUST_CHECK int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
                          struct error *err);
-
-/* From a row of the view record_state. The caller frees the list of reruns. */
-void turn_read_history(const struct rows *rows, size_t row, struct history *history);

@@ -1,10 +1,13 @@
-#include "coordinator/store/turn_read.h"
+#include "coordinator/store/turn/turn_read.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
+#include "coordinator/store/turn/history.h"
+#include "coordinator/store/turn/trust_read.h"
+
 enum {
-    TURN_REVIEWS_MAX = 256
+    TURN_REVIEWS_MAX = 256,
+    TURN_INQUIRIES_MAX = 32,
 };
 
 void turn_read_workers(const struct rows *rows, struct fleet *fleet)
@@ -22,8 +25,10 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
                            (text_equal(state, "approved") || text_equal(state, "draining"));
         worker->takes_jobs = worker->admitted && text_equal(state, "approved");
         worker->resumes = rows_integer(rows, row, "resumes");
-        if (!worker->last_session && rows_text(rows, row, "session"))
+        if (!worker->last_session && rows_text(rows, row, "session")) {
             worker->last_session = xstrdup(rows_text(rows, row, "session"));
+            worker->awaited = rows_flag(rows, row, "connected");
+        }
         if (was_admitted && !worker->admitted)
             fleet_dismiss(fleet, worker,
                           text_equal(state, "revoked") ? "the worker was revoked"
@@ -75,7 +80,8 @@ static bool wants_jobs(const struct heads *heads)
 }
 
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
-                               const struct heads *wanted, enum scope scope)
+                               const struct fleet *fleet, const struct heads *wanted,
+                               enum scope scope)
 {
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
@@ -94,8 +100,13 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         batch_add(batch, SQL_REVIEWS_SPREAD);
         rows.reviews = batch_add(batch, SQL_REVIEWS_TAKE, P_INTEGER(TURN_REVIEWS_MAX));
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
+        rows.devices = batch_add(batch, SQL_TRUST_DEVICES, P_INTEGER(fleet->last_device));
+        rows.doubts = batch_add(batch, SQL_TRUST_DOUBTS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
     }
+    if (scope >= SCOPE_INQUIRIES)
+        rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE, P_INTEGER(TURN_INQUIRIES_MAX),
+                                   P_INTEGER(INQUIRY_RECORDS_MAX));
     rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
                            P_FLAG(scope != SCOPE_HEADS));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
@@ -125,57 +136,18 @@ static int read_lane(const struct rows *rows, size_t row, struct turn *turn, str
     lane->priority = (int)rows_integer(rows, row, "priority");
     lane->budget_ms = rows_integer(rows, row, "budget_ms");
     lane->spent_ms = rows_integer(rows, row, "spent_ms");
-    lane->unlike = witness_decode(keep_json(turn, rows, row, "unlike"));
-    if (profile_decode(keep_json(turn, rows, row, "profile"), &lane->profile, err) < 0 ||
+    if (lane_route_decode(keep_json(turn, rows, row, "unlike"), &lane->route, err) < 0 ||
+        profile_decode(keep_json(turn, rows, row, "profile"), &lane->profile, err) < 0 ||
         need_decode(keep_json(turn, rows, row, "need"), &lane->need, err) < 0)
         return FAIL_WRAP(err, "lane %" PRId64 " was queued by a later version", lane->id);
     *LIST_ADD(&turn->lanes) = lane;
     return 0;
 }
 
-/* Of an object that a query has built. As with a column, a missing one is our bug. */
-static const json_t *member(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-
-    assert(value);
-    return value;
-}
-
-static int64_t member_integer(const json_t *object, const char *key)
-{
-    return (int64_t)json_number_value(member(object, key));
-}
-
-static const char *member_text(const json_t *object, const char *key)
-{
-    return json_string_value(member(object, key));
-}
-
 static void destroy_record(void *record)
 {
     free(((struct record_state *)record)->history.reruns.items);
     free(record);
-}
-
-void turn_read_history(const struct rows *rows, size_t row, struct history *history)
-{
-    json_auto_t *reruns = rows_json(rows, row, "history");
-    size_t index;
-    json_t *entry;
-
-    history->reproducible = rows_flag(rows, row, "reproducible");
-    json_array_foreach (reruns, index, entry)
-        *LIST_ADD(&history->reruns) = (struct evidence){
-            .verdict = (enum verdict)text_index(verdict_names, member_text(entry, "verdict")),
-            .valid = json_is_true(member(entry, "valid")),
-            .campaign = member_integer(entry, "campaign"),
-            .witness = {member_integer(entry, "worker"),
-                        digest_from_text(member_text(entry, "host")),
-                        digest_from_text(member_text(entry, "device")),
-                        .boot = digest_from_text(member_text(entry, "boot") ?: "")},
-            .retried = json_is_true(member(entry, "retried")),
-        };
 }
 
 static struct record_state *read_record(const struct rows *rows, size_t row, struct turn *turn)
@@ -195,7 +167,7 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
     record->withdrawn = rows_flag(rows, row, "withdrawn");
     record->stored.level = (enum level)text_index(level_names, rows_text(rows, row, "level"));
     record->stored.disputed = rows_flag(rows, row, "disputed");
-    turn_read_history(rows, row, &record->history);
+    history_read(rows, row, &record->history);
     return record;
 }
 
@@ -240,8 +212,8 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
 
         json_auto_t *past_duration = rows_json(rows, row, "past");
         if (past_duration) {
-            job->past_duration = (struct past_duration){member_integer(past_duration, "rerun_ms"),
-                                                        member_integer(past_duration, "cut_ms")};
+            job->past_duration = (struct past_duration){built_integer(past_duration, "rerun_ms"),
+                                                        built_integer(past_duration, "cut_ms")};
         }
         *LIST_ADD(&turn->jobs) = job;
         return job;
@@ -260,7 +232,8 @@ static void read_job_record(const struct rows *rows, size_t row, struct turn *tu
     struct job_record record = {.state = read_record(rows, row, turn),
                                 .contradicted = rows_flag(rows, row, "contradicted"),
                                 .wrong_profile = rows_flag(rows, row, "wrong_profile"),
-                                .open = rows_flag(rows, row, "open")};
+                                .open = rows_flag(rows, row, "open") ||
+                                        lane_route_checks_a_device(&job->lane->route)};
 
     record.order.record = record.state->digest;
     record.order.binding = (enum binding)text_index(binding_names, rows_text(rows, row, "binding"));
@@ -290,15 +263,18 @@ static int read_attempt(const struct rows *rows, size_t row, struct turn *turn, 
 static void read_review(const struct rows *rows, size_t row, struct turn *turn)
 {
     struct review review = {read_record(rows, row, turn), rows_integer(rows, row, "act_id")};
+    const char *cause = rows_text(rows, row, "cause");
     const json_t *closed = keep_json(turn, rows, row, "closed");
     size_t index;
     json_t *entry;
 
     json_array_foreach (closed, index, entry)
-        *LIST_ADD(&review.closures) =
-            (struct closure){member_integer(entry, "campaign"),
-                             (enum level)text_index(level_names, member_text(entry, "target")),
-                             member_text(entry, "outcome")};
+        *LIST_ADD(&review.closures) = (struct closure){
+            built_integer(entry, "campaign"),
+            (enum level)text_index(level_names, built_text(entry, "target")),
+            built_text(entry, "outcome"), digest_from_text(built_text(entry, "problem")),
+            built_integer(entry, "package")};
+    review.cause = cause ? arena_strdup(&turn->arena, cause) : NULL;
     *LIST_ADD(&turn->reviews) = review;
 }
 
@@ -307,8 +283,12 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
 {
     if (rows->workers) {
         turn_read_workers(rows->workers, fleet);
+        trust_read_devices(rows->devices, fleet);
+        trust_read_doubts(rows->doubts, fleet);
         read_cancelled(rows->cancelled, fleet);
     }
+    if (rows->inquiries)
+        trust_read_inquiries(rows->inquiries, turn);
     for (size_t row = 0; row < rows_count(rows->lanes); row++)
         if (read_lane(rows->lanes, row, turn, err) < 0)
             return -1;

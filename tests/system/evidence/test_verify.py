@@ -8,7 +8,7 @@ import shutil
 
 import nacl.signing
 import pytest
-from exports import answer, lines, statement_in, story, verify  # noqa: F401 (a fixture)
+from exports import answer, lines, notes, statement_in, story, verify  # noqa: F401 (a fixture)
 from harness import run, write_json
 from samples import CUDA_SOURCE, bundle, locked_b200, package, run_digest, sha256
 
@@ -84,7 +84,7 @@ def test_honest_export_holds_and_shows_what_rests_on_the_operator(story):
     def kinds(report):
         return sorted(note["kind"] for note in report["operators_word"])
 
-    always = ["complete", "hosts", "set_aside", "vouch"]
+    always = ["complete", "hosts", "set_aside", "unchecked", "unchecked", "vouch"]
     assert kinds(report) == sorted([*always, "packages"])
     assert kinds(verify(story.full, story.keys)) == always
     assert "keys" in kinds(verify(story.full, story.full / "keys.json"))
@@ -291,7 +291,7 @@ def test_refutation_that_is_called_incomparable_is_shown_as_overruled(site):
     report = verify(site.folder / "out", site.folder / "out/keys.json")
     (record,) = report["records"]
     assert (record["level"], record["level_without_voids"]) == ("verified", "reported")
-    assert report["operators_word"][-1]["text"].startswith("this slower rerun is incomparable: ")
+    assert notes(report, "overruled")[0].startswith("this slower rerun is incomparable: ")
 
 
 def test_operators_words_cannot_steer_the_auditors_terminal(forgery):

@@ -1,6 +1,8 @@
-#include "coordinator/store/turn_write.h"
+#include "coordinator/store/turn/turn_write.h"
 
 #include <assert.h>
+
+#include "coordinator/store/turn/trust_write.h"
 
 struct turn_writer {
     struct batch *batch;
@@ -12,8 +14,16 @@ struct turn_writer {
 
 static void write_revision(struct turn_writer *writer, const struct decision *decision)
 {
-    batch_add(writer->batch, SQL_CAMPAIGN_RECORD_REVISE, P_INTEGER(decision->campaign),
-              P_TEXT(decision->record->digest.text), P_TEXT(decision->text));
+    if (decision->text)
+        batch_add(writer->batch, SQL_CAMPAIGN_RECORD_REVISE, P_INTEGER(decision->campaign),
+                  P_TEXT(decision->record->digest.text), P_TEXT(decision->text));
+}
+
+static void write_resumption(struct turn_writer *writer, const struct decision *decision)
+{
+    if (!decision->text)
+        batch_add_row(writer->batch, SQL_CAMPAIGN_RECORDS_RESUME, P_INTEGER(decision->campaign),
+                      P_TEXT(decision->record->digest.text));
 }
 
 static void write_refusal(struct turn_writer *writer, const struct decision *decision)
@@ -75,28 +85,34 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
                       ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile));
     }
     buffer_puts(&cases, "]");
-    batch_add_row(writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt),
-                  P_TEXT(rerun->record.text), P_TEXT(verdict_names[judgement->verdict]),
-                  P_TEXT(judgement->reason), P_TEXT(run_status_names[rerun->outcome.status]),
-                  P_TEXT(binding_names[rerun->binding]), P_TEXT(rerun->slot.name),
-                  P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
-                  P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
-                  P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
-                  P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
-                  P_TEXT(rerun->slot.environment.digest.text),
-                  python ? P_JSON(python) : P_TEXT(NULL), P_TEXT(rerun->boot.text));
+    batch_add_row(
+        writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
+        P_TEXT(verdict_names[judgement->verdict]), P_TEXT(judgement->reason),
+        P_TEXT(run_status_names[rerun->outcome.status]), P_TEXT(binding_names[rerun->binding]),
+        P_TEXT(rerun->slot.name), P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
+        P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
+        P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
+        P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
+        P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL),
+        P_TEXT(rerun->boot.text), P_TEXT(decision->job->problem_key.text),
+        P_NUMBER(decision->job->lane->profile.band), P_FLAG(decision->rerun.other_software));
 }
 
-static void write_standing(struct turn_writer *writer, const struct decision *decision)
+void turn_write_standing(struct batch *batch, const struct decision *decision)
 {
     const struct standing *before = &decision->standing.before;
     const struct standing *after = &decision->standing.after;
 
-    batch_add_row(writer->batch, SQL_STANDINGS_SET, P_TEXT(decision->record->digest.text),
+    batch_add_row(batch, SQL_STANDINGS_SET, P_TEXT(decision->record->digest.text),
                   P_INTEGER(decision->attempt), P_INTEGER(decision->standing.act),
                   P_INTEGER(LEVEL_RULES_VERSION), P_TEXT(level_names[before->level]),
                   P_FLAG(before->disputed), P_TEXT(level_names[after->level]),
-                  P_FLAG(after->disputed), P_INTEGER(after->independent));
+                  P_FLAG(after->disputed), P_INTEGER(after->independent), P_TEXT(decision->text));
+}
+
+static void write_standing(struct turn_writer *writer, const struct decision *decision)
+{
+    turn_write_standing(writer->batch, decision);
 }
 
 static void write_move(struct turn_writer *writer, const struct decision *decision)
@@ -132,7 +148,7 @@ static json_t *digests_of(const struct order_records *records)
 static void write_follow_up(struct turn_writer *writer, const struct decision *decision)
 {
     const struct job *job = decision->job;
-    json_auto_t *unlike = witness_encode(&decision->follow_up.unlike);
+    json_auto_t *unlike = lane_route_encode(&decision->follow_up.route);
     json_auto_t *digests = digests_of(&decision->follow_up.records);
 
     batch_add(writer->batch, SQL_JOB_FOLLOW_UP, P_INTEGER(job->id), P_INTEGER(job->lane->id),
@@ -160,12 +176,19 @@ static const struct pass {
     enum decision_kind kind;
     void (*write)(struct turn_writer *writer, const struct decision *decision);
 } passes[] = {
-    {DECISION_REVISE_OUTCOME, write_revision},   {DECISION_REFUSE_RESULT, write_refusal},
-    {DECISION_ACCEPT_RESULT, write_late_result}, {DECISION_END_ATTEMPT, write_ending},
-    {DECISION_STORE_RERUN, write_environment},   {DECISION_STORE_RERUN, write_rerun},
-    {DECISION_SET_STANDING, write_standing},     {DECISION_MOVE_JOB, write_move},
-    {DECISION_CLOSE_RECORD, write_closure},      {DECISION_FOLLOW_UP, write_follow_up},
-    {DECISION_MOVE_JOB, write_abandonment},      {DECISION_LEASE, write_lease},
+    {DECISION_REVISE_OUTCOME, write_revision},
+    {DECISION_REVISE_OUTCOME, write_resumption},
+    {DECISION_REFUSE_RESULT, write_refusal},
+    {DECISION_ACCEPT_RESULT, write_late_result},
+    {DECISION_END_ATTEMPT, write_ending},
+    {DECISION_STORE_RERUN, write_environment},
+    {DECISION_STORE_RERUN, write_rerun},
+    {DECISION_SET_STANDING, write_standing},
+    {DECISION_MOVE_JOB, write_move},
+    {DECISION_CLOSE_RECORD, write_closure},
+    {DECISION_FOLLOW_UP, write_follow_up},
+    {DECISION_MOVE_JOB, write_abandonment},
+    {DECISION_LEASE, write_lease},
 };
 
 void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
@@ -184,6 +207,7 @@ void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
                 pass->write(&writer, decision);
         }
     }
+    trust_write(batch, turn);
     if (ends)
         batch_add(batch, SQL_ATTEMPTS_FOLLOW);
     strings_free(&writer.environments);

@@ -1,11 +1,11 @@
-#include "coordinator/audit/gather.h"
+#include "coordinator/export/gather.h"
 
 #include <inttypes.h>
 
 #include "coordinator/admin/product.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/original.h"
-#include "coordinator/audit/privacy.h"
+#include "coordinator/export/privacy.h"
 #include "coordinator/store/stored_rerun.h"
 
 enum {
@@ -20,8 +20,9 @@ static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(id), RERUN_FIELD(run_digest), RERUN_FIELD(campaign),
     FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(worker),
     RERUN_FIELD(signing_key), RERUN_FIELD(envelope), RERUN_FIELD(verdict, .names = verdict_names),
-    RERUN_FIELD(reason), RERUN_FIELD(revoked), RERUN_FIELD(lapse, .names = lapse_names),
-    RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason));
+    RERUN_FIELD(reason), RERUN_FIELD(other_software), RERUN_FIELD(revoked),
+    RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at),
+    RERUN_FIELD(lapse_reason));
 
 struct exported_vouch {
     const char *run_digest, *solution_digest, *reason, *actor, *at;
@@ -30,6 +31,28 @@ struct exported_vouch {
 static const struct field vouch_fields[] = TABLE_OF(
     FIELD(exported_vouch, run_digest), FIELD(exported_vouch, solution_digest),
     FIELD(exported_vouch, reason), FIELD(exported_vouch, actor), FIELD(exported_vouch, at));
+
+struct exported_device {
+    const char *device, *trust;
+    json_t *reruns;
+};
+
+static const struct field device_fields[] = TABLE_OF(
+    FIELD(exported_device, device), FIELD(exported_device, trust), FIELD(exported_device, reruns));
+
+struct exported_doubt {
+    int64_t id, worker_id;
+    const char *kind, *cause, *key, *worker, *solution, *reason;
+    json_t *reruns;
+    const char *lifted_by, *lifted_at, *lift_reason;
+};
+
+static const struct field doubt_fields[] = TABLE_OF(
+    FIELD(exported_doubt, id), FIELD(exported_doubt, worker_id), FIELD(exported_doubt, kind),
+    FIELD(exported_doubt, cause), FIELD(exported_doubt, key), FIELD(exported_doubt, worker),
+    FIELD(exported_doubt, solution), FIELD(exported_doubt, reason), FIELD(exported_doubt, reruns),
+    FIELD(exported_doubt, lifted_by), FIELD(exported_doubt, lifted_at),
+    FIELD(exported_doubt, lift_reason));
 
 struct private_name {
     const char *name;
@@ -46,6 +69,10 @@ struct gathering {
     struct privacy privacy;
     json_t *digests; /* Of the records. */
     json_t *records; /* Their entries in the facts, by digest. */
+    json_t *devices;
+    json_t *doubts;
+    json_t *named;   /* The ids of the reruns that those two name. */
+    json_t *grounds; /* The entries of other records that have such a rerun, by digest. */
     json_t *keys;    /* Entries of keys.json, by key. */
     json_t *parts;   /* The digests of the parts of packages that are written. */
 };
@@ -70,6 +97,11 @@ static json_t *values_of(json_t *object)
     return list;
 }
 
+static json_t *blank_entry(const char *record)
+{
+    return json_pack("{ss s[] s[]}", "record", record, "vouches", "reruns");
+}
+
 static int gather_records(struct gathering *gathering, struct error *err)
 {
     const struct gather_request *request = gathering->request;
@@ -85,9 +117,7 @@ static int gather_records(struct gathering *gathering, struct error *err)
         json_array_append_new(gathering->digests, json_string(record->digest));
         json_object_set_new(request->stored_levels, record->digest,
                             json_string(level_names[record->level]));
-        json_object_set_new(
-            gathering->records, record->digest,
-            json_pack("{ss s[] s[]}", "record", record->digest, "vouches", "reruns"));
+        json_object_set_new(gathering->records, record->digest, blank_entry(record->digest));
     }
     return 0;
 }
@@ -107,11 +137,23 @@ static int gather_names(struct gathering *gathering, struct error *err)
     return 0;
 }
 
+static json_t *digests_with_grounds(struct gathering *gathering)
+{
+    json_t *digests = keep(gathering, json_copy(gathering->digests));
+    const char *digest;
+    json_t *entry;
+
+    json_object_foreach (gathering->grounds, digest, entry)
+        json_array_append_new(digests, json_string(digest));
+    return digests;
+}
+
 static int gather_originals(struct gathering *gathering, struct error *err)
 {
     AUTO(buffer_free) struct buffer lines = {0};
     AUTO_BATCH(batch);
-    const struct rows *rows = batch_add(batch, SQL_EXPORT_MANIFESTS, P_JSON(gathering->digests));
+    const struct rows *rows =
+        batch_add(batch, SQL_EXPORT_MANIFESTS, P_JSON(digests_with_grounds(gathering)));
 
     if (store_run(gathering->catalog->store, batch, err) < 0)
         return -1;
@@ -139,7 +181,56 @@ static json_t *describe_act_take(const struct privacy *privacy, const char *reas
 
 static json_t *list_of(struct gathering *gathering, const char *record, const char *name)
 {
-    return json_doc_at(json_object_get(gathering->records, record), name);
+    json_t *entry = json_object_get(gathering->records, record);
+
+    if (!entry && !(entry = json_object_get(gathering->grounds, record))) {
+        entry = blank_entry(record);
+        json_object_set_new(gathering->grounds, record, entry);
+    }
+    return json_doc_at(entry, name);
+}
+
+static json_t *worker_name(const struct gathering *gathering, int64_t id, const char *name)
+{
+    return gathering->privacy.hides ? json_sprintf("worker-%" PRId64, id) : json_string(name);
+}
+
+static json_t *doubt_entry(const struct gathering *gathering, const struct exported_doubt *doubt)
+{
+    /* clang-format off */
+    return json_pack("{sI ss ss so ss* ss sO so*}",
+        "id", (json_int_t)doubt->id,
+        "kind", doubt->kind,
+        "cause", doubt->cause,
+        "subject", doubt->key ? json_string(doubt->key)
+                              : worker_name(gathering, doubt->worker_id, doubt->worker),
+        "solution", doubt->solution,
+        "reason", doubt->reason,
+        "reruns", doubt->reruns,
+        "lifted", !doubt->lifted_by ? NULL : describe_act_take(
+            &gathering->privacy, doubt->lift_reason, doubt->lifted_by, doubt->lifted_at,
+            json_object()));
+    /* clang-format on */
+}
+
+static int gather_trust(struct gathering *gathering, struct error *err)
+{
+    const struct param digests = P_JSON(gathering->digests);
+    LIST(struct exported_device) devices = {0};
+    LIST(struct exported_doubt) doubts = {0};
+
+    if (READ(gathering, device_fields, &devices, err, SQL_EXPORT_DEVICES, digests) < 0 ||
+        READ(gathering, doubt_fields, &doubts, err, SQL_EXPORT_DOUBTS, digests) < 0)
+        return -1;
+    EACH (device, devices) {
+        json_array_append_new(gathering->devices, fields_to_json(device_fields, device));
+        json_array_extend(gathering->named, device->reruns);
+    }
+    EACH (doubt, doubts) {
+        json_array_append_new(gathering->doubts, doubt_entry(gathering, doubt));
+        json_array_extend(gathering->named, doubt->reruns);
+    }
+    return 0;
 }
 
 static int gather_vouches(struct gathering *gathering, struct error *err)
@@ -178,8 +269,10 @@ static int gather_envelope(struct gathering *gathering, const struct stored_reru
         return -1;
     if (privacy_forbids(&gathering->privacy, &rerun))
         return FAIL(err, "its worker signed a device's own id; export with --with-names");
-    if (gather_part(gathering, &rerun.problem, err) < 0 ||
-        gather_part(gathering, &rerun.solution, err) < 0)
+    /* The source of a record that is only a ground was not asked for. */
+    if (json_object_get(gathering->records, stored->run_digest) &&
+        (gather_part(gathering, &rerun.problem, err) < 0 ||
+         gather_part(gathering, &rerun.solution, err) < 0))
         return -1;
     return folder_write(gathering->folder, folder_envelope_path(digest->text).text,
                         &stored->envelope, err);
@@ -187,9 +280,7 @@ static int gather_envelope(struct gathering *gathering, const struct stored_reru
 
 static void gather_key(struct gathering *gathering, const struct stored_rerun *rerun)
 {
-    json_t *worker = gathering->privacy.hides
-                         ? json_sprintf("worker-%" PRId64, rerun->witness.worker)
-                         : json_string(rerun->worker);
+    json_t *worker = worker_name(gathering, rerun->witness.worker, rerun->worker);
 
     json_object_set_new(gathering->keys, rerun->signing_key,
                         json_pack("{ss so sb}", "signing_key", rerun->signing_key, "worker", worker,
@@ -208,13 +299,14 @@ static int gather_rerun(struct gathering *gathering, struct stored_rerun rerun, 
     json_auto_t *messages = envelope_take_messages(&envelope);
     const struct digest digest = digest_of(envelope.data, envelope.size);
     /* clang-format off */
-    json_t *entry = json_pack("{sI so ss ss ss so* sO* so*}",
+    json_t *entry = json_pack("{sI so ss ss ss so* so* sO* so*}",
         "id", (json_int_t)rerun.id,
         "campaign", privacy_text(privacy, rerun.campaign),
         "envelope", digest.text,
         "signing_key", rerun.signing_key,
         "verdict", verdict_names[rerun.verdict],
         "reason", privacy_text(privacy, rerun.reason),
+        "other_software", rerun.other_software ? json_true() : NULL,
         MESSAGES_KEY, privacy->hides ? NULL : messages,
         "set_aside", rerun.lapse == LAPSE_NONE ? NULL : describe_act_take(
             privacy, rerun.lapse_reason, rerun.lapsed_by, rerun.lapsed_at,
@@ -234,7 +326,8 @@ static int gather_reruns(struct gathering *gathering, struct error *err)
     LIST(json_t *) pages = {0};
 
     if (store_read(catalog->store, ALL_VALUES(&catalog->arena, "ids", &pages), err,
-                   SQL_EXPORT_PAGES, P_JSON(gathering->digests), P_INTEGER(PAGE_RERUNS)) < 0)
+                   SQL_EXPORT_PAGES, P_JSON(gathering->digests), P_INTEGER(PAGE_RERUNS),
+                   P_JSON(gathering->named)) < 0)
         return -1;
     EACH (ids, pages) {
         AUTO(arena_clear) struct arena arena = {0};
@@ -257,7 +350,7 @@ static int write_facts(struct gathering *gathering, struct error *err)
     LIST(struct product) products = {0};
 
     if (READ(gathering, product_fields, &products, err, SQL_EXPORT_DEVICE_NAMES,
-             P_JSON(gathering->digests)) < 0)
+             P_JSON(digests_with_grounds(gathering))) < 0)
         return -1;
     EACH (row, products) {
         json_auto_t *names = json_array();
@@ -271,7 +364,7 @@ static int write_facts(struct gathering *gathering, struct error *err)
 
     /* clang-format off */
     json_auto_t *keys = json_pack("{so}", "keys", values_of(gathering->keys));
-    json_auto_t *facts = json_pack("{ss si si si so* sI sb sO so}",
+    json_auto_t *facts = json_pack("{ss si si si so* sI sb sO so sO sO so}",
         "format", FOLDER_FORMAT,
         "version", FOLDER_VERSION,
         "rules_version", LEVEL_RULES_VERSION,
@@ -280,7 +373,10 @@ static int write_facts(struct gathering *gathering, struct error *err)
         "bundle_kib", (json_int_t)request->bundle_kib,
         "with_source", request->with_source,
         "added_device_names", added,
-        "records", values_of(gathering->records));
+        "records", values_of(gathering->records),
+        "devices", gathering->devices,
+        "doubts", gathering->doubts,
+        "grounds", values_of(gathering->grounds));
     /* clang-format on */
     if (folder_write_json(gathering->folder, FOLDER_KEYS, keys, err) < 0)
         return -1;
@@ -295,12 +391,17 @@ int gather_export(struct catalog *catalog, const struct gather_request *request,
 
     gathering.digests = keep(&gathering, json_array());
     gathering.records = keep(&gathering, json_object());
+    gathering.devices = keep(&gathering, json_array());
+    gathering.doubts = keep(&gathering, json_array());
+    gathering.named = keep(&gathering, json_array());
+    gathering.grounds = keep(&gathering, json_object());
     gathering.keys = keep(&gathering, json_object());
     gathering.parts = keep(&gathering, json_object());
     if (store_do(catalog->store, err, SQL_BEGIN_SNAPSHOT) == 0 &&
         gather_records(&gathering, err) == 0 && gather_names(&gathering, err) == 0 &&
-        gather_originals(&gathering, err) == 0 && gather_vouches(&gathering, err) == 0 &&
-        gather_reruns(&gathering, err) == 0 && write_facts(&gathering, err) == 0)
+        gather_vouches(&gathering, err) == 0 && gather_trust(&gathering, err) == 0 &&
+        gather_reruns(&gathering, err) == 0 && gather_originals(&gathering, err) == 0 &&
+        write_facts(&gathering, err) == 0)
         result = store_do(catalog->store, err, SQL_COMMIT);
     privacy_free(&gathering.privacy);
     return result;

@@ -283,7 +283,7 @@ def test_rotated_keys_stay_one_worker(site):
     site.cli("enqueue", "c")
     answer(old, old.take_job(), {run_digest(bundle("record")): {"ns": 8_000}})
     old.take_job()
-    new = type(old)(old.name, site.endpoint, site.key, [locked_b200()])
+    new = type(old)(old.name, site.endpoint, site.key, old.slots)
     site.posers.append(new)
     site.cli("workers", "rotate", "-", "--reason", "yearly", input=json.dumps(new.identity()))
     new.join()
@@ -355,7 +355,7 @@ def test_many_reruns_are_split_into_bundles_that_each_import(site):
     start(site, *(bundle(f"r{n}", sizes=(64,)) for n in range(count)))
     worker = site.pose("node", locked_b200())
     site.cli("enqueue", "c")
-    for _ in range(0, count, 64):
+    for _ in range(-64, count, 64):  # The first job is split in two.
         answer(worker, worker.take_job())
 
     folder, report = export(site, "out", "--bundle-kib", 200)

@@ -1,0 +1,119 @@
+#include <inttypes.h>
+
+#include "coordinator/cli/act.h"
+#include "coordinator/evidence/doubt.h"
+
+struct listed_doubt {
+    int64_t id;
+    enum doubt_kind kind;
+    const char *subject, *title, *reason;
+    json_t *reruns;
+    const char *raised_at;
+    bool lifted;
+    const char *lifted_by, *lifted_at, *lift_reason;
+};
+
+static const struct field doubt_fields[] =
+    TABLE_OF(FIELD(listed_doubt, id), FIELD(listed_doubt, kind, .names = doubt_kind_names),
+             FIELD(listed_doubt, subject), FIELD(listed_doubt, title), FIELD(listed_doubt, reason),
+             FIELD(listed_doubt, reruns), FIELD(listed_doubt, raised_at),
+             FIELD(listed_doubt, lifted), FIELD(listed_doubt, lifted_by),
+             FIELD(listed_doubt, lifted_at), FIELD(listed_doubt, lift_reason));
+
+static void print_doubt(const struct listed_doubt *doubt)
+{
+    AUTO(buffer_free) struct buffer reruns = {0};
+    size_t index;
+    json_t *id;
+
+    json_array_foreach (doubt->reruns, index, id)
+        buffer_printf(&reruns, "%s%" PRId64, index ? ", " : "", json_doc_integer(id, "", 0));
+    command_say("", "Doubt %" PRId64 ", on the %s %s, since %.10s", doubt->id,
+                doubt_kind_names[doubt->kind], doubt->title ?: doubt->subject, doubt->raised_at);
+    command_say("  ", "%s", doubt->reason);
+    command_say("  ", "shown by the reruns %s", buffer_text(&reruns));
+    if (doubt->lifted)
+        command_say("  ", "lifted by %s on %.10s: \"%s\"", doubt->lifted_by, doubt->lifted_at,
+                    doubt->lift_reason ?: "");
+}
+
+static int run_list(const struct arguments *arguments, struct error *err)
+{
+    AUTO_STORE struct store *store = cli_connect(arguments, err);
+    AUTO(arena_clear) struct arena arena = {0};
+    LIST(struct listed_doubt) doubts = {0};
+
+    if (!store || store_read(store, ALL_ROWS(&arena, doubt_fields, &doubts), err, SQL_DOUBTS_LIST,
+                             P_INTEGER(0), P_FLAG(argument_flag(arguments, "all"))) < 0)
+        return -1;
+    if (argument_flag(arguments, "json"))
+        return cli_print_take(fields_list_to_json(doubt_fields, &doubts));
+    EACH (doubt, doubts) {
+        command_print(doubt > doubts.items ? "\n" : "%s", "");
+        print_doubt(doubt);
+    }
+    if (doubts.count == 0)
+        command_print("Nothing is in doubt.\n");
+    return EXIT_DONE;
+}
+
+static int lift(struct act *act, struct listed_doubt *doubt, struct error *err)
+{
+    const int64_t id = doubt->id;
+    const int found = id > 0 ? store_read(act->store, FIRST_ROW(&act->arena, doubt_fields, doubt),
+                                          err, SQL_DOUBTS_LIST, P_INTEGER(id), P_FLAG(true))
+                             : 0;
+
+    if (found < 0)
+        return -1;
+    if (found == 0)
+        return FAIL(err, "there is no doubt %" PRId64 "; `reprise doubts` lists them", id);
+    if (doubt->lifted)
+        return FAIL(err, "doubt %" PRId64 " was lifted already, by %s: %s", id, doubt->lifted_by,
+                    doubt->lift_reason ?: "");
+    if (act_watch_levels(act, err, SQL_DOUBT_RECORDS, P_INTEGER(id)) < 0)
+        return -1;
+    act_record(act, "lift", arena_printf(&act->arena, "%" PRId64, id),
+               arena_printf(&act->arena, "%s %s", doubt_kind_names[doubt->kind], doubt->subject));
+    batch_add(act->batch, SQL_DOUBT_LIFT, P_INTEGER(id));
+    return act_commit(act, err);
+}
+
+static int run_lift(const struct arguments *arguments, struct error *err)
+{
+    AUTO(act_close) struct act act = {0};
+    struct listed_doubt doubt = {0};
+
+    if (!text_to_integer(arguments->operands.items[0], &doubt.id))
+        return FAIL_AS(err, ERROR_USAGE, "an ID is a number, which `reprise doubts` shows");
+    if (act_require_reason(arguments, "lifting a doubt", err) < 0 ||
+        act_open(&act, arguments, err) < 0 || lift(&act, &doubt, err) < 0)
+        return -1;
+    if (act_print_json_take(&act, json_object()))
+        return EXIT_DONE;
+    command_say("", "Lifted doubt %" PRId64 ", on the %s %s. %s", doubt.id,
+                doubt_kind_names[doubt.kind], doubt.title ?: doubt.subject,
+                doubt.kind == DOUBT_PROBLEM ? "Its campaigns go on." : "It gets work again.");
+    act_levels_print(&act.levels);
+    return EXIT_DONE;
+}
+
+const struct command doubts_command = {
+    .name = "doubts",
+    .operands = "",
+    .summary = "List the devices, workers and problems whose reruns are kept from counting",
+    .details = "`reprise doubts lift` ends a doubt that was mistaken.",
+    .options = {OPTIONS({"all", NULL, "list lifted doubts too"}), cli_database_option,
+                command_json_option},
+    .run = run_list,
+};
+
+const struct command doubts_lift_command = {
+    .name = "doubts lift",
+    ACT_ON("ID"),
+    .summary = "Let the reruns under a doubt count again, for a stated reason",
+    .details =
+        "ID is the number that `reprise doubts` shows, and --reason is required. If a device\n"
+        "was at fault and has been repaired, first void its reruns with `reprise void`.",
+    .run = run_lift,
+};

@@ -1,0 +1,41 @@
+/* The parts of the step that gather and weigh the evidence on devices, workers and problems. */
+#pragma once
+
+#include "coordinator/schedule/turn.h"
+
+enum {
+    SPOT_CHECK_ONE_IN = 50,
+    SPOT_CHECK_AFTER =
+        20, /* Results under one leader. A device has just been proven before them. */
+};
+
+struct record_states {
+    struct record_state **items;
+    size_t count;
+};
+
+/* From watch.c, which decides what to compare and what to ask. */
+
+/* The last rerun of each record is the result's. */
+void trust_hear_result(struct turn *turn, const struct job *job,
+                       const struct record_states *records);
+
+/* A rerun of the device waits for a repeat that no slot can give. */
+void trust_note_stranded(struct turn *turn, const struct digest *device, int64_t campaign);
+
+/* Whether a lane that checks a device still has use for the record, and where. */
+bool trust_wants_check(const struct turn *turn, const struct lane *lane,
+                       const struct history *history, struct next *next);
+
+/* A proof needs several peers, so a repeat avoids those that had the last ones, if others are
+ * there. The first returns `next`, which may be NULL, or a stricter one that the turn owns. */
+const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
+                                      const struct next *next);
+void trust_note_peer(struct turn *turn, const struct digest *device, const struct digest *peer);
+
+/* From trust.c, which proves and doubts. */
+
+/* After the slot has been given the fleet's last attempt. */
+void trust_note_lease(struct turn *turn, const struct slot *slot, const struct need *need);
+void trust_note_measurement(struct turn *turn, struct device_state *device);
+void trust_answer(struct turn *turn, struct inquiry *inquiry);

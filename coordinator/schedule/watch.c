@@ -1,0 +1,233 @@
+/* What results are compared with, and which questions they raise. */
+#include <inttypes.h>
+
+#include "coordinator/schedule/trust.h"
+
+enum {
+    /* Of one attempt, so that no single job fills all that an inquiry looks at. */
+    TIMINGS_COMPARED_MAX = 6,
+    FAILURES_COMPARED_MAX = 2,
+
+    BIAS_EVERY = 8, /* A device that gives no cause is asked about at every so many comparisons. */
+    PROBLEM_WATCHED_RECORDS = 32, /* Later misses hold nothing up before they are looked into. */
+    STRANDED_AGAIN_MS = 10000,
+};
+
+static void inquire(struct turn *turn, struct inquiry inquiry)
+{
+    EACH (decision, turn->decisions) {
+        struct inquiry *asked = &decision->inquiry;
+
+        if (decision->kind == DECISION_INQUIRE && asked->kind == inquiry.kind &&
+            asked->worker == inquiry.worker && asked->campaign == inquiry.campaign &&
+            text_equal(asked->key.text, inquiry.key.text)) {
+            asked->stranded |= inquiry.stranded;
+            return;
+        }
+    }
+    turn_add(turn, (struct decision){DECISION_INQUIRE, .inquiry = inquiry});
+}
+
+static const struct evidence *newest(const struct record_state *record)
+{
+    return &record->history.reruns.items[record->history.reruns.count - 1];
+}
+
+static bool is_telling(const struct evidence *rerun)
+{
+    return rerun->valid && !rerun->doubted && rerun->verdict != VERDICT_INCOMPARABLE &&
+           rerun->verdict != VERDICT_UNCLEAN;
+}
+
+static bool can_be_compared(const struct evidence *a, const struct evidence *b)
+{
+    return is_telling(a) && is_telling(b) && !digest_equal(&a->witness.device, &b->witness.device);
+}
+
+/* Notes that `own` can be held against `other`, for the inquiries about its device and worker. */
+static void note_side(struct turn *turn, const struct record_state *record,
+                      const struct evidence *own, const struct evidence *other)
+{
+    struct device_state *device = devices_find(turn->fleet->devices, &own->witness.device);
+    const int64_t campaign = newest(record)->campaign;
+
+    if (own->verdict == VERDICT_FAILED)
+        inquire(turn, (struct inquiry){DOUBT_WORKER, .worker = own->witness.worker, campaign});
+    if (!device)
+        return;
+    device->probe_after_ms = 0;
+    if (device->comparisons++ % BIAS_EVERY == 0 || device->trust < TRUST_AGREED ||
+        inquiry_is_called_for(own, other))
+        inquire(turn, (struct inquiry){DOUBT_DEVICE, device->hash, .campaign = campaign});
+}
+
+static void note_comparison(struct turn *turn, const struct record_state *record,
+                            const struct evidence *rerun)
+{
+    turn_add(turn, (struct decision){DECISION_NOTE_COMPARISON, .attempt = newest(record)->attempt,
+                                     .record = record,
+                                     .comparison = {rerun->witness.device, rerun->witness.worker}});
+}
+
+/* `room` has what is left of the two limits. */
+static void compare(struct turn *turn, const struct record_state *record, int room[2])
+{
+    const struct evidence *rerun = newest(record);
+    bool compared = false;
+    bool timed = verdict_is_timed(rerun->verdict);
+
+    EACH (other, record->history.reruns) {
+        compared |= can_be_compared(rerun, other);
+        timed &= !can_be_compared(rerun, other) || verdict_is_timed(other->verdict);
+    }
+    if (!compared || room[timed]-- <= 0)
+        return;
+    note_comparison(turn, record, rerun);
+    EACH (other, record->history.reruns) {
+        if (!can_be_compared(rerun, other))
+            continue;
+        note_comparison(turn, record, other);
+        note_side(turn, record, rerun, other);
+        note_side(turn, record, other, rerun);
+    }
+}
+
+static void watch_problem(struct turn *turn, const struct job *job,
+                          const struct record_states *records)
+{
+    struct problem_placement *problem = placement_problem(turn->placing, &job->problem_key);
+    bool ask = problem->missed > 0;
+
+    EACH (record, *records) {
+        const struct evidence *rerun = newest(*record);
+
+        if (!is_telling(rerun) || rerun->problem_doubted)
+            continue;
+
+        const bool misses =
+            rerun->verdict != VERDICT_MATCH && rerun->verdict != VERDICT_INCONCLUSIVE;
+        ask |= misses;
+        if (problem->tried < PROBLEM_WATCHED_RECORDS) {
+            problem->tried++;
+            problem->missed += misses;
+        }
+    }
+    if (ask)
+        inquire(turn,
+                (struct inquiry){DOUBT_PROBLEM, job->problem_key, .campaign = job->lane->campaign});
+}
+
+/* No worker can know the turn's seed. */
+static bool draws_spot_check(const struct turn *turn, int64_t attempt)
+{
+    char purpose[40];
+
+    TEXT_FORMAT(purpose, "spot check %" PRId64, attempt);
+
+    const struct digest drawn = order_salted(&turn->seed, purpose);
+    return strtoull(digest_short(drawn.text).text, NULL, 16) % SPOT_CHECK_ONE_IN == 0;
+}
+
+/* Whether one device alone confirms the record, and another is there to repeat that. */
+static bool can_spot_check(const struct turn *turn, const struct need *need,
+                           const struct history *history, struct next *next)
+{
+    const struct standing standing = level_derive(history);
+
+    *next = (struct next){STEP_RERUN};
+    EACH (rerun, history->reruns)
+        if (is_telling(rerun))
+            exclusion_add_device(&next->exclusion, &rerun->witness.device);
+    return standing.level == LEVEL_VERIFIED && standing.confirming == 1 &&
+           fleet_has_slot(turn->fleet, need, next, turn->now_ms);
+}
+
+static void spot_check(struct turn *turn, const struct job *job,
+                       const struct record_states *records)
+{
+    json_t *digests = arena_take_json(&turn->arena, json_array());
+    struct next next;
+
+    EACH (record, *records)
+        if (json_array_size(digests) < PROOF_RECORDS &&
+            can_spot_check(turn, &job->lane->need, &(*record)->history, &next))
+            json_array_append_new(digests, json_string((*record)->digest.text));
+    if (json_array_size(digests) > 0)
+        turn_add(turn, (struct decision){
+                           DECISION_CHECK_DEVICE,
+                           .check = {job->lane->campaign, job->id, {PURPOSE_SPOT_CHECK}, digests}});
+}
+
+void trust_hear_result(struct turn *turn, const struct job *job,
+                       const struct record_states *records)
+{
+    int room[] = {FAILURES_COMPARED_MAX, TIMINGS_COMPARED_MAX};
+
+    if (records->count == 0)
+        return;
+
+    const struct evidence *first = newest(records->items[0]);
+    struct device_state *device = devices_find(turn->fleet->devices, &first->witness.device);
+
+    EACH (record, *records) {
+        if (device && newest(*record)->valid && verdict_is_timed(newest(*record)->verdict))
+            trust_note_measurement(turn, device);
+        compare(turn, *record, room);
+    }
+    watch_problem(turn, job, records);
+    if (!device || job->lane->route.purpose != PURPOSE_WORK || job->lane->target != LEVEL_VERIFIED)
+        return;
+    if (device->results < SPOT_CHECK_AFTER)
+        device->results++;
+    else if (draws_spot_check(turn, first->attempt))
+        spot_check(turn, job, records);
+}
+
+void trust_note_stranded(struct turn *turn, const struct digest *device, int64_t campaign)
+{
+    struct device_state *state = devices_find(turn->fleet->devices, device);
+
+    if (!state || turn->now_ms < state->probe_after_ms)
+        return;
+    state->probe_after_ms = turn->now_ms + STRANDED_AGAIN_MS;
+    inquire(turn, (struct inquiry){DOUBT_DEVICE, *device, .campaign = campaign, .stranded = true});
+}
+
+bool trust_wants_check(const struct turn *turn, const struct lane *lane,
+                       const struct history *history, struct next *next)
+{
+    if (lane->route.purpose == PURPOSE_SPOT_CHECK)
+        return can_spot_check(turn, &lane->need, history, next);
+    *next = (struct next){STEP_RERUN};
+    EACH (worker, turn->fleet->workers)
+        EACH (slot, (*worker)->slots)
+            if (fleet_slot_suits(*worker, slot, lane))
+                return slot->state->trust == TRUST_UNPROVEN;
+    return false;
+}
+
+const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
+                                      const struct next *next)
+{
+    const struct device_state *device =
+        next && *next->unproven.text ? devices_find(turn->fleet->devices, &next->unproven) : NULL;
+
+    for (size_t i = 0; device && i < COUNT_OF(device->peers) && *device->peers[i].text; i++) {
+        struct next stricter = *next;
+
+        exclusion_add_device(&stricter.exclusion, &device->peers[i]);
+        if (fleet_has_slot(turn->fleet, need, &stricter, INT64_MAX))
+            next = arena_take(&turn->arena, xmemdup(&stricter, sizeof(stricter)));
+    }
+    return next;
+}
+
+void trust_note_peer(struct turn *turn, const struct digest *device, const struct digest *peer)
+{
+    struct device_state *state = devices_find(turn->fleet->devices, device);
+
+    if (!state || digest_equal(&state->peers[0], peer))
+        return;
+    state->peers[1] = state->peers[0];
+    state->peers[0] = *peer;
+}

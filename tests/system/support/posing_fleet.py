@@ -1,0 +1,99 @@
+"""Posing workers that run whole campaigns, each with its own way of being right or wrong."""
+
+import json
+from dataclasses import dataclass, field
+
+from harness import wait_for
+from samples import bundle, locked_b200, package, run_digest
+
+
+@dataclass
+class PosingFleet:
+    site: object
+    true_ns: dict = field(default_factory=dict)  # by record
+    false: set = field(default_factory=set)  # the records whose claims are
+    habits: dict = field(default_factory=dict)  # by worker
+
+    def publish(self, name, times, packages=None):
+        """Add a record for each (claim, truth), of one problem. Each gets a package of its own."""
+        sources = [f"/* {name} {i} */\n" for i in range(packages or len(times))]
+        sizes = (64, 256 + len(self.true_ns))
+        published = []
+        for i, (claim, truth) in enumerate(times):
+            source = sources[i % len(sources)]
+            published.append(bundle(f"{name}-{i}", claim, source=source, sizes=sizes))
+            self.true_ns[run_digest(published[-1])] = truth
+            if claim != truth:
+                self.false.add(run_digest(published[-1]))
+        self.site.cli("import", "-", input="\n".join(map(json.dumps, published)))
+        for i, source in enumerate(sources):
+            folder = package(self.site.folder / f"{name}-{i}", source=source, sizes=sizes)
+            self.site.cli("package", "add", folder)
+
+    def join(self, name, habit=1, **slot):
+        """The habit is a factor on the true time, or the status of every rerun."""
+        worker = self.site.pose(name, locked_b200(**slot), proven=False)
+        self.habits[worker] = habit
+        return worker
+
+    def leave(self, worker):
+        del self.habits[worker]
+        worker.send("bye")
+        worker.close()
+        online = "SELECT online FROM reprise.workers WHERE name = %s"
+        wait_for(lambda: self.site.column(online, worker.name) == [False], "it to leave")
+
+    def answer(self, worker, order):
+        habit, sealed = self.habits[worker], []
+        for record in order["records"]:
+            failure = {"status": habit, "detail": "as posed"} if isinstance(habit, str) else {}
+            ns = self.true_ns[record["record"]] * (1 if failure else habit)
+            sealed.append(
+                worker.seal(worker.statement(order, record, [ns] * len(record["cases"]), **failure))
+            )
+        assert worker.deliver(order, sealed)["type"] == "ack"
+
+    def work(self, until):
+        def step():
+            for worker in self.habits:
+                worker.sync()
+                if any(message["type"] == "job" for message in worker.inbox):
+                    self.answer(worker, worker.take_job())
+            return until()
+
+        wait_for(step, "the posing fleet's work")
+
+    def finish(self, campaign="c", *options):
+        """Run the campaign, enqueued now if it is new, until it is done."""
+        state = "SELECT state FROM reprise.campaigns WHERE name = %s"
+        if not self.site.column(state, campaign):
+            self.site.cli("enqueue", campaign, *options)
+        self.work(lambda: self.site.column(state, campaign) == ["done"])
+
+    def standings(self):
+        """How many true claims, and how many false ones, have each standing."""
+        counts = {True: {}, False: {}}
+        query = "SELECT run_digest, evidence_level, disputed FROM reprise.records"
+        for record, level, disputed in self.site.sql(query):
+            tally, name = counts[record not in self.false], "disputed" if disputed else level
+            tally[name] = tally.get(name, 0) + 1
+        return counts[True], counts[False]
+
+    def false_ever_verified(self):
+        query = "SELECT run_digest FROM reprise.evidence_events WHERE level_after <> 'reported'"
+        return self.false & set(self.site.column(query))
+
+    def reruns(self):
+        return self.site.column("SELECT count(*) FROM reprise.reruns")[0]
+
+    def doubts(self):
+        """What is in doubt: a worker, the device of a worker, or a problem."""
+        query = "SELECT device_hash, worker FROM reprise.devices"
+        workers = dict(self.site.sql(query))
+        return [
+            (doubt["kind"], workers.get(doubt["subject"], doubt["subject"]))
+            for doubt in self.site.json("doubts")
+        ]
+
+    def trust(self):
+        return dict(self.site.sql("SELECT worker, trust FROM reprise.devices"))
