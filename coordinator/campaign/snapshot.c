@@ -168,6 +168,8 @@ int snapshot_read(struct store *store, const char *name, struct arena *arena,
     batch_read(batch, FIRST_ROW(arena, campaign_fields, &snapshot->campaign), SQL_CAMPAIGNS_LIST,
                P_TEXT(name));
     batch_read(batch, ALL_ROWS(arena, lane_fields, &lanes), SQL_CAMPAIGN_WAITS, P_TEXT(name));
+    batch_read(batch, FIRST_VALUE(NULL, "jobs", &snapshot->jobs_skipped), SQL_CAMPAIGN_SKIPPED,
+               P_TEXT(name));
     batch_read(batch, FIRST_VALUE(arena, "names", &rivals), SQL_CAMPAIGN_RIVALS, P_TEXT(name));
     batch_read(batch, ALL_ROWS(arena, live_attempt_fields, &snapshot->attempts),
                SQL_CAMPAIGN_ATTEMPTS, P_TEXT(name));
@@ -195,6 +197,8 @@ int snapshot_read_results(struct store *store, int records_max, struct arena *ar
 
     batch_read(batch, ALL_ROWS(arena, abandoned_job_fields, &snapshot->abandoned),
                SQL_CAMPAIGN_ABANDONED, name);
+    batch_read(batch, ALL_ROWS(arena, listed_doubt_fields, &snapshot->doubts),
+               SQL_DOUBTS_OF_CAMPAIGN, name);
     batch_read(batch, ALL_ROWS(arena, campaign_record_fields, &snapshot->results),
                SQL_CAMPAIGN_RECORDS, name, P_INTEGER(records_max));
     return store_run(store, batch, err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/campaign/forecast.h"
+#include "coordinator/campaign/listed_trust.h"
 #include "coordinator/store/states.h"
 
 /* Its row of the view `campaigns`, and what follows from it. */
@@ -60,12 +61,14 @@ struct snapshot {
     struct campaign campaign;
     LIST(struct campaign_wait) waiting;
     LIST(struct live_attempt) attempts;
+    int64_t jobs_skipped; /* Those of jobs_done that ended without a result. */
     bool coordinator_leading;
     const char *waits_for; /* Why it makes no progress; NULL while it does or once it has ended. */
 
     /* Only after snapshot_read_results(). */
     LIST(struct abandoned_job) abandoned;
     LIST(struct campaign_record) results;
+    struct listed_doubts doubts;
 };
 
 extern const struct field campaign_fields[], campaign_record_fields[], live_attempt_fields[],

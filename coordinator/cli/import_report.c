@@ -20,7 +20,8 @@ static void print_counts(const char *path, const struct import_counts *counts)
                   text_count(counts->new_records).text, text_count(counts->new_manifests).text,
                   text_plural(counts->new_manifests));
     if (counts->skipped_rows > 0)
-        command_print(", %s rows of other tables skipped", text_count(counts->skipped_rows).text);
+        command_print(", %s row%s of other tables skipped", text_count(counts->skipped_rows).text,
+                      text_plural(counts->skipped_rows));
     command_print("\n");
 }
 

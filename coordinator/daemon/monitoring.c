@@ -48,6 +48,7 @@ enum slot_activity {
     SLOT_QUARANTINED,
     SLOT_UNAPPROVED,
     SLOT_STOPPING,
+    SLOT_DOUBTED,
     SLOT_STATES
 };
 
@@ -59,13 +60,14 @@ static enum slot_activity state_of(const struct fleet_worker *worker, const stru
     if (!strings_has(&worker->device_names, slot->info.name))
         return SLOT_UNAPPROVED;
     if (!slot->paused)
-        return SLOT_IDLE;
+        return worker->doubted || slot->state->doubted ? SLOT_DOUBTED : SLOT_IDLE;
     return worker->stopping ? SLOT_STOPPING : SLOT_QUARANTINED;
 }
 
 static void write_slots(struct metrics *metrics, const struct fleet *fleet)
 {
-    static const char *const names[] = {"idle", "busy", "quarantined", "unapproved", "stopping"};
+    static const char *const names[] = {"idle",       "busy",     "quarantined",
+                                        "unapproved", "stopping", "doubted"};
     double counts[SLOT_STATES] = {0};
 
     metrics_gauge(metrics, "reprise_fleet_slot_quarantined",
@@ -86,6 +88,18 @@ static void write_slots(struct metrics *metrics, const struct fleet *fleet)
         metrics_sample(metrics, counts[state], LABELS("state", names[state]));
 }
 
+static void write_doubts(struct metrics *metrics, const struct fleet *fleet)
+{
+    metrics_gauge(metrics, "reprise_doubts", "The doubts that stand.");
+    for (enum doubt_kind kind = 0; doubt_kind_names[kind]; kind++) {
+        double count = 0;
+
+        EACH (doubt, fleet->doubts)
+            count += doubt->kind == kind && !doubt->lifted;
+        metrics_sample(metrics, count, LABELS("kind", doubt_kind_names[kind]));
+    }
+}
+
 void monitoring_write_metrics(void *context, struct metrics *metrics)
 {
     const struct leader_status status = leader_status(context);
@@ -103,6 +117,7 @@ void monitoring_write_metrics(void *context, struct metrics *metrics)
           "How long jobs that a slot fits have been queued with no lease, progress or ending.");
     write_workers(metrics, status.fleet);
     write_slots(metrics, status.fleet);
+    write_doubts(metrics, status.fleet);
 }
 
 bool monitoring_describe(void *context, struct buffer *words)

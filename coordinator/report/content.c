@@ -6,6 +6,7 @@
 
 #include "common/terminal/meter.h"
 #include "coordinator/binding/differences.h"
+#include "coordinator/campaign/listed_trust.h"
 #include "coordinator/campaign/plan.h"
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/report/spread.h"
@@ -33,7 +34,8 @@ static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(slot), RERUN_FIELD(device_name), RERUN_FIELD(binding, .names = binding_names),
     RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason), RERUN_FIELD(trials),
     RERUN_FIELD(measured_ns), RERUN_FIELD(low_ns), RERUN_FIELD(high_ns), RERUN_FIELD(counted),
-    RERUN_FIELD(stored_at), FIELD_AS("void_reason", stored_rerun, lapse_reason),
+    RERUN_FIELD(stored_at), RERUN_FIELD(set_aside, .names = set_aside_names), RERUN_FIELD(doubt_id),
+    RERUN_FIELD(device_start), FIELD_AS("void_reason", stored_rerun, lapse_reason),
     RERUN_FIELD(lapse, .names = lapse_names), RERUN_FIELD(run_digest, .unprinted = true),
     RERUN_FIELD(environment, .unprinted = true), RERUN_FIELD(profile_document, .unprinted = true),
     RERUN_FIELD(problem_digest, .unprinted = true), RERUN_FIELD(signing_key, .unprinted = true),
@@ -250,6 +252,8 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
     AUTO(reader_free)
     struct content_reader reading = {catalog, name, json_array(), json_object(), json_object()};
     LIST(struct time_spent) time = {0};
+    struct listed_devices devices = {0};
+    struct listed_doubts doubts = {0};
     AUTO_BATCH(batch);
 
     batch_add(batch, SQL_BEGIN_SNAPSHOT);
@@ -257,13 +261,19 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
         batch_read(batch, FIRST_ROW(&catalog->arena, heading_fields, campaign), SQL_REPORT_CAMPAIGN,
                    P_TEXT(name));
     batch_read(batch, ALL_ROWS(&catalog->arena, time_fields, &time), SQL_REPORT_TIME, P_TEXT(name));
+    batch_read(batch, ALL_ROWS(&catalog->arena, listed_device_fields, &devices),
+               SQL_DEVICES_OF_CAMPAIGN, P_TEXT(name));
+    batch_read(batch, ALL_ROWS(&catalog->arena, listed_doubt_fields, &doubts),
+               SQL_DOUBTS_OF_CAMPAIGN, P_TEXT(name));
     if (store_run(catalog->store, batch, err) < 0 ||
         (rows_count(found) == 0 && FAIL(err, "there is no campaign %.200s", name) < 0) ||
         read_records(&reading, err) < 0 || read_reruns(&reading, err) < 0 ||
         store_do(catalog->store, err, SQL_COMMIT) < 0)
         return NULL;
-    return json_pack("{so sO so so so sO sO}", "campaign", fields_to_json(heading_fields, campaign),
-                     "records", reading.records, "time", fields_list_to_json(time_fields, &time),
-                     "remedies", list_remedies(), "weights", list_weights(), "profiles",
-                     reading.profiles, "problems", reading.problems);
+    return json_pack(
+        "{so sO so so so sO sO so so}", "campaign", fields_to_json(heading_fields, campaign),
+        "records", reading.records, "time", fields_list_to_json(time_fields, &time), "remedies",
+        list_remedies(), "weights", list_weights(), "profiles", reading.profiles, "problems",
+        reading.problems, "devices", fields_list_to_json(listed_device_fields, &devices), "doubts",
+        fields_list_to_json(listed_doubt_fields, &doubts));
 }

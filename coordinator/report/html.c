@@ -49,11 +49,12 @@ static void put_answer(struct buffer *page, const struct campaign *campaign)
     put_text(page, campaign->name);
     buffer_printf(
         page,
-        "</h1><p>%s of %s records are %s; %s disputed, %s blocked, %s pending.</p>"
+        "</h1><p>%s of %s record%s %s; %s disputed, %s blocked, %s pending.</p>"
         "<p>Open this file in a browser with JavaScript to see the rest.</p></noscript>\n",
         text_count(campaign->at_target).text, text_count(campaign->records).text,
-        level_names[campaign->target], text_count(campaign->disputed).text,
-        text_count(campaign->blocked).text, text_count(campaign->pending).text);
+        campaign->records == 1 ? " is" : "s are", level_names[campaign->target],
+        text_count(campaign->disputed).text, text_count(campaign->blocked).text,
+        text_count(campaign->pending).text);
 }
 
 void html_write(const struct campaign *campaign, const json_t *content, struct buffer *page)

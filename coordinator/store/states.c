@@ -11,7 +11,8 @@ const char *const record_outcome_names[] = {"target",    "vetoed",         "refu
 const char *const job_status_names[] = {"queued", "leased", "done", "abandoned", "cancelled", NULL};
 const char *const attempt_status_names[] = {"held", "running", "ended", NULL};
 const char *const worker_status_names[] = {"approved", "draining", "retired", "revoked", NULL};
-const char *const slot_condition_names[] = {"idle",     "busy",        "offline",  "unapproved",
-                                            "stopping", "quarantined", "draining", NULL};
+const char *const slot_condition_names[] = {"idle",       "busy",     "offline",
+                                            "unapproved", "stopping", "quarantined",
+                                            "doubted",    "draining", NULL};
 const char *const lapse_names[] = {"voided",        "revoked", "contradicted",
                                    "wrong_profile", "removed", NULL};

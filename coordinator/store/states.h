@@ -60,6 +60,7 @@ enum slot_condition {
     SLOT_IS_UNAPPROVED,
     SLOT_IS_STOPPING,
     SLOT_IS_QUARANTINED,
+    SLOT_IS_DOUBTED,
     SLOT_IS_DRAINING
 };
 

@@ -13,6 +13,7 @@ struct stored_rerun {
     double claimed_ns;
 
     const char *worker, *device_name;
+    const char *device_start; /* The first digits of its hash. */
     int64_t slot;
     struct witness witness;
     bool revoked; /* Its worker is. */

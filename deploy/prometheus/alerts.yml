@@ -25,6 +25,13 @@ groups:
             Slot {{ $labels.slot }} of {{ $labels.worker }} is quarantined.
             `reprise workers list` says why.
 
+      # A doubt stands until it is lifted, so this fires for a day after each new one.
+      - alert: RepriseDoubtRaised
+        expr: max by (kind) (reprise_doubts) > min by (kind) (min_over_time(reprise_doubts[1d]))
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.kind }} is in doubt, and its reruns do not count. See `reprise doubts`.
+
       # A build may take 10 minutes without a sign of life.
       - alert: RepriseQueueStalled
         expr: max(reprise_queue_stalled_seconds) > 900

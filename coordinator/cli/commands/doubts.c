@@ -1,24 +1,7 @@
 #include <inttypes.h>
 
+#include "coordinator/campaign/listed_trust.h"
 #include "coordinator/cli/act.h"
-#include "coordinator/evidence/doubt.h"
-
-struct listed_doubt {
-    int64_t id;
-    enum doubt_kind kind;
-    const char *subject, *title, *reason;
-    json_t *reruns;
-    const char *raised_at;
-    bool lifted;
-    const char *lifted_by, *lifted_at, *lift_reason;
-};
-
-static const struct field doubt_fields[] =
-    TABLE_OF(FIELD(listed_doubt, id), FIELD(listed_doubt, kind, .names = doubt_kind_names),
-             FIELD(listed_doubt, subject), FIELD(listed_doubt, title), FIELD(listed_doubt, reason),
-             FIELD(listed_doubt, reruns), FIELD(listed_doubt, raised_at),
-             FIELD(listed_doubt, lifted), FIELD(listed_doubt, lifted_by),
-             FIELD(listed_doubt, lifted_at), FIELD(listed_doubt, lift_reason));
 
 static void print_doubt(const struct listed_doubt *doubt)
 {
@@ -41,13 +24,14 @@ static int run_list(const struct arguments *arguments, struct error *err)
 {
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     AUTO(arena_clear) struct arena arena = {0};
-    LIST(struct listed_doubt) doubts = {0};
+    struct listed_doubts doubts = {0};
 
-    if (!store || store_read(store, ALL_ROWS(&arena, doubt_fields, &doubts), err, SQL_DOUBTS_LIST,
-                             P_INTEGER(0), P_FLAG(argument_flag(arguments, "all"))) < 0)
+    if (!store ||
+        store_read(store, ALL_ROWS(&arena, listed_doubt_fields, &doubts), err, SQL_DOUBTS_LIST,
+                   P_INTEGER(0), P_FLAG(argument_flag(arguments, "all"))) < 0)
         return -1;
     if (argument_flag(arguments, "json"))
-        return cli_print_take(fields_list_to_json(doubt_fields, &doubts));
+        return cli_print_take(fields_list_to_json(listed_doubt_fields, &doubts));
     EACH (doubt, doubts) {
         command_print(doubt > doubts.items ? "\n" : "%s", "");
         print_doubt(doubt);
@@ -60,9 +44,10 @@ static int run_list(const struct arguments *arguments, struct error *err)
 static int lift(struct act *act, struct listed_doubt *doubt, struct error *err)
 {
     const int64_t id = doubt->id;
-    const int found = id > 0 ? store_read(act->store, FIRST_ROW(&act->arena, doubt_fields, doubt),
-                                          err, SQL_DOUBTS_LIST, P_INTEGER(id), P_FLAG(true))
-                             : 0;
+    const int found =
+        id > 0 ? store_read(act->store, FIRST_ROW(&act->arena, listed_doubt_fields, doubt), err,
+                            SQL_DOUBTS_LIST, P_INTEGER(id), P_FLAG(true))
+               : 0;
 
     if (found < 0)
         return -1;

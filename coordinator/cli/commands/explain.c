@@ -6,6 +6,7 @@
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/explain_view.h"
+#include "coordinator/schedule/job.h"
 
 static const struct field vouch_fields[] =
     TABLE_OF(FIELD(vouch, statement), FIELD(vouch, vouched_by), FIELD(vouch, vouched_at),
@@ -14,8 +15,9 @@ static const struct field vouch_fields[] =
 static const struct field campaign_fields[] = TABLE_OF(
     FIELD(record_campaign, name), FIELD(record_campaign, target, .names = level_names),
     FIELD(record_campaign, job_id), FIELD(record_campaign, job_state, .names = job_status_names),
-    FIELD(record_campaign, outcome, .names = record_outcome_names),
-    FIELD(record_campaign, held_up));
+    FIELD(record_campaign, outcome, .names = record_outcome_names), FIELD(record_campaign, held_up),
+    FIELD(record_campaign, need, .unprinted = true),
+    FIELD(record_campaign, unlike, .unprinted = true));
 
 static const struct field blockage_fields[] =
     TABLE_OF(FIELD(blockage, reason), FIELD(blockage, cause), FIELD(blockage, remedy));
@@ -120,12 +122,21 @@ static const char *describe_want(const struct explanation *found, const struct s
 static void add_next(struct explanation *found, const struct standing *standing,
                      struct arena *arena)
 {
+    const struct listed_doubt *doubt = NULL;
+
+    EACH (each, found->doubts)
+        doubt = each->kind == DOUBT_PROBLEM ? each : doubt;
     if (standing->level >= LEVEL_VERIFIED && standing->level > found->plan->record->level) {
         found->next =
             arena_printf(arena, "its reruns suffice for %s, which a coordinator has yet to store",
                          level_names[standing->level]);
     } else if (standing->level == LEVEL_REPLICATED) {
         found->next = "nothing: this is the highest level";
+    } else if (doubt) {
+        found->next = arena_printf(arena,
+                                   "nothing while its problem is in doubt; if our conditions are "
+                                   "right after all, `reprise doubts lift %" PRId64 "`",
+                                   doubt->id);
     } else if (level_is_ruled_out(standing)) {
         found->next =
             arena_printf(arena,
@@ -136,6 +147,32 @@ static void add_next(struct explanation *found, const struct standing *standing,
         found->next = describe_want(found, standing, arena);
         found->how = arena_take(arena, describe_way(found));
     }
+}
+
+/* What its pending jobs need, as their campaigns were enqueued: of one that a slot fits, if any
+ * does. Without one, what a new campaign would need. */
+static int add_need(struct explanation *found, const struct online_slots *slots,
+                    struct arena *arena, struct error *err)
+{
+    EACH (campaign, found->campaigns) {
+        struct lane_route route;
+        struct need need;
+
+        if (campaign->outcome != RECORD_OUTCOME_NONE || found->any_libraries ||
+            (found->need && !found->waiting))
+            continue;
+        if (need_decode(campaign->need, &need, err) < 0 ||
+            lane_route_decode(campaign->unlike, &route, err) < 0)
+            return -1;
+        found->need = arena_take(arena, need_describe(&need));
+        found->waiting = arena_take(
+            arena, waiting_reason(slots, &need, route.unlike.worker ? &route.unlike : NULL));
+    }
+    if (!found->need) {
+        found->need = arena_take(arena, need_describe(&found->plan->need));
+        found->waiting = arena_take(arena, waiting_reason(slots, &found->plan->need, NULL));
+    }
+    return 0;
 }
 
 static int explain(struct catalog *catalog, struct explanation *found, struct error *err)
@@ -152,13 +189,15 @@ static int explain(struct catalog *catalog, struct explanation *found, struct er
     batch_read(batch, ALL_ROWS(arena, rerun_fields, &reruns), SQL_RECORD_RERUNS, digest);
     batch_read(batch, ALL_ROWS(arena, campaign_fields, &found->campaigns), SQL_RECORD_CAMPAIGNS,
                digest);
+    batch_read(batch, ALL_ROWS(arena, listed_device_fields, &found->devices), SQL_DEVICES_OF_RECORD,
+               digest);
+    batch_read(batch, ALL_ROWS(arena, listed_doubt_fields, &found->doubts), SQL_DOUBTS_OF_RECORD,
+               digest);
     if (store_run(catalog->store, batch, err) < 0 ||
         waiting_read_slots(catalog->store, arena, &slots, err) < 0)
         return -1;
-    if (plan->runnable) {
-        found->need = arena_take(arena, need_describe(&plan->need));
-        found->waiting = arena_take(arena, waiting_reason(&slots, &plan->need, NULL));
-    }
+    if (plan->runnable && add_need(found, &slots, arena, err) < 0)
+        return -1;
     EACH (rerun, reruns) {
         *LIST_ADD(&found->reruns) = explain_rerun(rerun, plan, arena);
         *LIST_ADD(&history.reruns) =
@@ -198,7 +237,7 @@ static json_t *to_json(const struct explanation *found)
     json_t *report = record_summary(record);
 
     /* clang-format off */
-    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? ss? ss? so? sb so ss? ss? so so so ss ss?}",
+    json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? ss? ss? so? sb so ss? ss? so so so so so ss ss?}",
         "source_digest", record->code.source_digest,
         "profile", plan->profile ? plan->profile->name : NULL,
         "timer", plan->profile ? timer_names[plan->profile->timer] : NULL,
@@ -221,6 +260,8 @@ static json_t *to_json(const struct explanation *found)
         "vouches", fields_list_to_json(vouch_fields, &found->vouches),
         "reruns", reruns_to_json(found),
         "campaigns", fields_list_to_json(campaign_fields, &found->campaigns),
+        "devices", fields_list_to_json(listed_device_fields, &found->devices),
+        "doubts", fields_list_to_json(listed_doubt_fields, &found->doubts),
         "next", found->next,
         "how", found->how));
     /* clang-format on */
@@ -232,11 +273,12 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO(catalog_close) struct catalog catalog = {0};
     struct record record;
     struct plan plan;
-    struct explanation found = {&plan};
+    struct explanation found = {&plan, argument_flag(arguments, "any-libraries")};
 
     if (cli_open_catalog(arguments, &catalog, err) < 0 ||
         cli_find_record(&catalog, arguments->operands.items[0], &record, err) < 0 ||
-        plan_record(&catalog, &record, false, &plan, err) < 0 || explain(&catalog, &found, err) < 0)
+        plan_record(&catalog, &record, found.any_libraries, &plan, err) < 0 ||
+        explain(&catalog, &found, err) < 0)
         return -1;
     if (argument_flag(arguments, "json"))
         return cli_print_take(to_json(&found));
@@ -252,6 +294,6 @@ const struct command explain_command = {
     .summary = "Show a record's claim, level and reruns, and what would raise it",
     .details = "A RECORD is a digest or its prefix, a KernelIndex run id or its page's URL, or a\n"
                "manifest name.",
-    .options = {cli_database_option, command_json_option},
+    .options = {cli_libraries_option, cli_database_option, command_json_option},
     .run = run,
 };

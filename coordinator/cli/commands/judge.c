@@ -60,8 +60,8 @@ static int read_trials(const char *path, const json_t *workload, const struct pr
         return FAIL_WRAP(err, "%s", path);
     if (workload && timings->cases.count != cases &&
         !(timings->cases.count == 1 && profile->aggregate == AGGREGATE_LAST))
-        return FAIL(err, "%s has %zu cases, and the record has %zu", path, timings->cases.count,
-                    cases);
+        return FAIL(err, "%s has %zu case%s, and the record has %zu", path, timings->cases.count,
+                    text_plural((int64_t)timings->cases.count), cases);
     return 0;
 }
 

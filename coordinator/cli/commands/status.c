@@ -1,17 +1,26 @@
 #include "coordinator/cli/view/campaign_view.h"
+#include "coordinator/cli/view/trust_view.h"
 #include "coordinator/cli/watch.h"
 
 static int list(const struct arguments *arguments, struct store *store, struct error *err)
 {
     AUTO(arena_clear) struct arena arena = {0};
     struct campaigns campaigns = {0};
+    struct listed_doubts doubts = {0};
     bool leading = false;
 
-    if (snapshot_read_all(store, &arena, &campaigns, &leading, err) < 0)
+    if (snapshot_read_all(store, &arena, &campaigns, &leading, err) < 0 ||
+        store_read(store, ALL_ROWS(&arena, listed_doubt_fields, &doubts), err,
+                   SQL_DOUBTS_OF_CAMPAIGN, P_TEXT(NULL)) < 0)
         return -1;
-    if (argument_flag(arguments, "json"))
-        return cli_print_take(campaign_view_json_of_all(&campaigns, leading));
+    if (argument_flag(arguments, "json")) {
+        json_t *report = campaign_view_json_of_all(&campaigns, leading);
+
+        json_object_set_new(report, "doubts", fields_list_to_json(listed_doubt_fields, &doubts));
+        return cli_print_take(report);
+    }
     campaign_view_print_all(&campaigns, leading);
+    trust_view_print_doubts(&doubts);
     return EXIT_DONE;
 }
 

@@ -3,12 +3,17 @@
 #include "coordinator/admin/approval.h"
 #include "coordinator/admin/product.h"
 #include "coordinator/cli/act.h"
+#include "coordinator/cli/view/trust_view.h"
 
 struct listed_slot {
     const char *worker, *device_name, *reason;
     int64_t slot, job_id, attempt_id, locked_sm_mhz, locked_memory_mhz;
     enum device_kind kind;
     enum slot_condition state;
+    const char *device_hash;
+    enum trust trust;
+    double bias;
+    int64_t compared, doubt_id;
 };
 
 static const struct field slot_fields[] = TABLE_OF(
@@ -16,7 +21,9 @@ static const struct field slot_fields[] = TABLE_OF(
     FIELD(listed_slot, kind, .names = device_kind_names), FIELD(listed_slot, slot),
     FIELD(listed_slot, state, .names = slot_condition_names), FIELD(listed_slot, job_id),
     FIELD(listed_slot, reason), FIELD(listed_slot, attempt_id), FIELD(listed_slot, device_name),
-    FIELD(listed_slot, locked_sm_mhz), FIELD(listed_slot, locked_memory_mhz));
+    FIELD(listed_slot, locked_sm_mhz), FIELD(listed_slot, locked_memory_mhz),
+    FIELD(listed_slot, device_hash), FIELD(listed_slot, trust, .names = trust_names),
+    FIELD(listed_slot, bias), FIELD(listed_slot, compared), FIELD(listed_slot, doubt_id));
 
 struct listed_worker {
     const char *name, *software, *signing_key, *approved_by, *approved_at, *last_seen_at,
@@ -58,8 +65,15 @@ static void add_row(struct table *table, const struct listed_worker *worker,
     table_cell(table, "%s", worker_status_names[worker->state]);
     table_cell(table, "%s", slot ? text_count(slot->slot).text : "-");
     table_cell(table, "%s", slot ? slot->device_name : approved);
+    if (clocks_locked(&clocks))
+        table_cell(table, "%" PRId64 "/%" PRId64 " MHz", clocks.sm_mhz, clocks.memory_mhz);
+    else
+        table_cell(table, "%s", slot && device_traits[slot->kind]->has_clocks ? "unlocked" : "-");
     table_cell(table, "%s",
-               slot && device_traits[slot->kind]->has_clocks ? clocks_describe(&clocks).text : "-");
+               !slot                          ? "-"
+               : slot->doubt_id != NO_INTEGER ? "in doubt"
+                                              : trust_view_word(slot->trust));
+    table_cell(table, "%s", slot ? trust_view_bias(slot->bias).text : "-");
     if (slot && slot->job_id != NO_INTEGER)
         table_cell(table, "%s, job %" PRId64, state, slot->job_id);
     else if (slot && slot->reason)
@@ -74,11 +88,15 @@ static int run_list(const struct arguments *arguments, struct error *err)
     AUTO(arena_clear) struct arena arena = {0};
     LIST(struct listed_worker) workers = {0};
     LIST(struct listed_slot) slots = {0};
+    struct listed_doubts doubts = {0};
     struct table table;
     AUTO_BATCH(batch);
 
     batch_read(batch, ALL_ROWS(&arena, worker_fields, &workers), SQL_WORKERS_LIST);
     batch_read(batch, ALL_ROWS(&arena, slot_fields, &slots), SQL_SLOTS_LIST);
+    /* No campaign has this name, so the doubts on problems are left out. */
+    batch_read(batch, ALL_ROWS(&arena, listed_doubt_fields, &doubts), SQL_DOUBTS_OF_CAMPAIGN,
+               P_TEXT(""));
     if (!store || store_run(store, batch, err) < 0)
         return -1;
     EACH (worker, workers)
@@ -89,7 +107,7 @@ static int run_list(const struct arguments *arguments, struct error *err)
         return cli_print_take(fields_list_to_json(worker_fields, &workers));
     if (workers.count == 0)
         command_print("There is no worker yet; see `reprise workers approve --help`.\n");
-    table_start(&table, "WORKER|STATE|>SLOT|DEVICE|CLOCKS|NOW");
+    table_start(&table, "WORKER|STATE|>SLOT|DEVICE|CLOCKS|TRUST|>BIAS|NOW");
     EACH (worker, workers) {
         if (worker->slots.count == 0)
             add_row(&table, worker, NULL);
@@ -97,6 +115,7 @@ static int run_list(const struct arguments *arguments, struct error *err)
             add_row(&table, worker, slot);
     }
     table_finish(&table);
+    trust_view_print_doubts(&doubts);
     EACH (worker, workers)
         if (worker->has_twin)
             command_say(

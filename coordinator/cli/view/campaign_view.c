@@ -4,6 +4,7 @@
 
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/forecast_view.h"
+#include "coordinator/cli/view/trust_view.h"
 
 static const struct field wait_fields[] =
     TABLE_OF(FIELD(campaign_wait, need), FIELD(campaign_wait, jobs), FIELD(campaign_wait, reason));
@@ -40,8 +41,9 @@ void campaign_view_describe_attempt(const struct live_attempt *attempt, struct b
     campaign_view_describe_phase(attempt, text);
 }
 
-static void print_summary(const struct campaign *campaign)
+static void print_summary(const struct campaign *campaign, int64_t skipped)
 {
+    AUTO(buffer_free) struct buffer more = {0};
     const int64_t records = campaign->records;
     const double spent_ms = campaign->spent_seconds * 1000;
     const double budget_ms = campaign->budget_seconds * 1000;
@@ -51,9 +53,12 @@ static void print_summary(const struct campaign *campaign)
                 text_count(records).text, text_plural(records), level_names[campaign->target],
                 text_count(campaign->disputed).text, text_count(campaign->blocked).text,
                 text_count(campaign->pending).text);
-    command_say("", "Jobs: %s queued, %s leased, %s done, %s abandoned. Device time: %s%s%s.",
+    if (skipped > 0)
+        buffer_printf(&more, ", %s skipped", text_count(skipped).text);
+    command_say("", "Jobs: %s queued, %s leased, %s done, %s abandoned%s. Device time: %s%s%s.",
                 text_count(campaign->jobs_queued).text, text_count(campaign->jobs_leased).text,
-                text_count(campaign->jobs_done).text, text_count(campaign->jobs_abandoned).text,
+                text_count(campaign->jobs_done - skipped).text,
+                text_count(campaign->jobs_abandoned).text, buffer_text(&more),
                 text_span((int64_t)spent_ms).text, budget_ms > 0 ? " of " : "",
                 budget_ms > 0 ? text_span((int64_t)budget_ms).text : "");
 }
@@ -101,18 +106,23 @@ static enum tone tone_of(const struct campaign_record *row)
                                                : TONE_WARNING;
 }
 
-/* Why a record is short of the target. Some outcomes say more than its last verdict does. */
+/* Why a record is short of the target: its last verdict, where that is what ended the work on it.
+ */
 static const char *why_short(const struct campaign_record *row)
 {
-    const char *outcome = record_outcome_names[row->outcome];
+    const enum weight weight = verdict_weight(row->verdict);
 
-    if (row->outcome == RECORD_REOPENED || row->outcome == RECORD_WITHDRAWN ||
-        row->outcome == RECORD_CONTRADICTED || row->outcome == RECORD_REMOVED ||
-        row->outcome == RECORD_CANCELLED)
-        return outcome;
-    if (row->reruns > 0)
+    if (row->outcome == RECORD_OUTCOME_NONE)
+        return "pending";
+    if (row->outcome == RECORD_TARGET)
+        return "was at the target";
+    if (row->outcome == RECORD_BLOCKED && row->blocked_by.count > 0)
+        return row->blocked_by.items[0];
+    if (row->reruns > 0 && (row->outcome == RECORD_EXHAUSTED ||
+                            (row->outcome == RECORD_VETOED && weight == WEIGHT_VETO) ||
+                            (row->outcome == RECORD_REFUTED && weight == WEIGHT_REFUTING)))
         return verdict_names[row->verdict];
-    return row->blocked_by.count > 0 ? row->blocked_by.items[0] : outcome ?: "pending";
+    return record_outcome_names[row->outcome];
 }
 
 static void print_records(const struct snapshot *snapshot)
@@ -150,10 +160,11 @@ static void print_records(const struct snapshot *snapshot)
 
 void campaign_view_print(const struct snapshot *snapshot)
 {
-    print_summary(&snapshot->campaign);
+    print_summary(&snapshot->campaign, snapshot->jobs_skipped);
     forecast_print(&snapshot->campaign.estimate);
     print_advice(snapshot);
     print_jobs(snapshot);
+    trust_view_print_doubts(&snapshot->doubts);
     print_records(snapshot);
 }
 
@@ -162,7 +173,8 @@ json_t *campaign_view_json(const struct snapshot *snapshot)
     json_t *report = fields_to_json(campaign_fields, &snapshot->campaign);
 
     /* clang-format off */
-    json_object_update_new(report, json_pack("{so so sb so sb ss? so so}",
+    json_object_update_new(report, json_pack("{sI so so sb so sb ss? so so so}",
+        "jobs_skipped", (json_int_t)snapshot->jobs_skipped,
         "estimate", forecast_to_json(&snapshot->campaign.estimate, true),
         "waiting", fields_list_to_json(wait_fields, &snapshot->waiting),
         "ruled_out", snapshot->campaign.ruled_out,
@@ -170,6 +182,7 @@ json_t *campaign_view_json(const struct snapshot *snapshot)
         "coordinator_leading", snapshot->coordinator_leading,
         "waits_for", snapshot->waits_for,
         "abandoned", fields_list_to_json(abandoned_job_fields, &snapshot->abandoned),
+        "doubts", fields_list_to_json(listed_doubt_fields, &snapshot->doubts),
         "results", fields_list_to_json(campaign_record_fields, &snapshot->results)));
     /* clang-format on */
     return report;

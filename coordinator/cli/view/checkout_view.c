@@ -158,11 +158,11 @@ void checkout_view_print(const struct checkout_import *checkout)
     const int64_t problems = (int64_t)bound.problems.count;
 
     command_print(
-        "Bound %s of %s records from %s, over %s problem%s, with %s package%s (%s new).\n",
+        "Bound %s of %s record%s from %s, over %s problem%s, with %s package%s (%s new).\n",
         text_count(bound.records).text, text_count((int64_t)checkout->entries.count).text,
-        checkout->source, text_count(problems).text, text_plural(problems),
-        text_count(checkout->package_count).text, text_plural(checkout->package_count),
-        text_count(checkout->new_packages).text);
+        text_plural((int64_t)checkout->entries.count), checkout->source, text_count(problems).text,
+        text_plural(problems), text_count(checkout->package_count).text,
+        text_plural(checkout->package_count), text_count(checkout->new_packages).text);
     print_count(
         checkout->left_out,
         "Records left out, since they did not pass, have no source or are of other hardware");

@@ -9,6 +9,7 @@
 
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/interval_plot.h"
+#include "coordinator/cli/view/trust_view.h"
 
 enum {
     LABEL_COLUMNS = 9,
@@ -160,7 +161,7 @@ static void print_circumstances(const struct explained_rerun *explained, const s
         say("", "it ran under other library versions than the record's, and so disputes nothing");
     else if (rerun->set_aside == ASIDE_UNPROVEN)
         say("", "its device is not proven yet, and no other device has found the same");
-    else if (rerun->counted && rerun->trust <= TRUST_EARLIER && rerun->trust != TRUST_UNPROVEN)
+    else if (rerun->counted && trust_view_is_unchecked(rerun->trust))
         say("", "nothing has checked its device against another");
 }
 
@@ -255,6 +256,21 @@ static void print_shared(const char *label, const struct explanation *found,
     }
 }
 
+static void print_trust(const struct explanation *found)
+{
+    const char *label = "Devices";
+
+    /* An unchecked one is named as such beside each rerun that counts. */
+    EACH (device, found->devices) {
+        if (trust_view_is_unchecked(device->trust) && device->doubt_id == NO_INTEGER)
+            continue;
+        say_take(label, trust_view_describe_device(device));
+        label = "";
+    }
+    EACH (doubt, found->doubts)
+        say_take("Doubt", trust_view_describe_doubt(doubt));
+}
+
 static void print_blocks(const struct explanation *found)
 {
     const struct blockage *first = found->blocked.items;
@@ -272,6 +288,7 @@ void explain_view_print(const struct explanation *found)
     print_binding(found);
     print_reruns(found);
     command_print("\n");
+    print_trust(found);
     print_shared("Differs", found, differences_of, describe_difference);
     print_shared("Sandbox", found, gaps_of, describe_gap);
     print_blocks(found);

@@ -1,6 +1,7 @@
 /* What `reprise explain` has found, and how it is printed to the width of the terminal. */
 #pragma once
 
+#include "coordinator/campaign/listed_trust.h"
 #include "coordinator/campaign/plan.h"
 #include "coordinator/store/stored_rerun.h"
 
@@ -15,6 +16,7 @@ struct record_campaign {
     int64_t job_id;
     enum job_status job_state;
     enum record_outcome outcome;
+    json_t *need, *unlike; /* Of its job's lane. */
 };
 
 struct blockage {
@@ -33,11 +35,14 @@ struct explained_rerun {
 
 struct explanation {
     const struct plan *plan;
+    bool any_libraries; /* The question is what a new campaign with that option would need. */
     const char *need, *waiting; /* Only when it is runnable. */
     LIST(struct blockage) blocked;
     LIST(struct vouch) vouches;
     LIST(struct explained_rerun) reruns;
     LIST(struct record_campaign) campaigns;
+    struct listed_devices devices; /* Of its reruns. */
+    struct listed_doubts doubts;
     const char *next; /* What would raise the level. */
     const char *how;  /* NULL if no rerun can. */
 };

@@ -2,6 +2,7 @@
 
 const list = records.length > 0 && new RecordList();
 const overview = html("div", { id: "overview" }, answerSection(), list && [
+  doubtsSection(),
   scatterSection(),
   html("div.pair", levelsSection(), timeSection()),
   blockedSection(),
@@ -57,8 +58,8 @@ document.body.append(
       ` · as of ${instant(campaign.as_of)}`)),
   html("main", overview, detail),
   html("footer.note",
-    "A record is a published timing, and its latency is the claim. It is verified when more of its " +
-    "reruns confirm the claim than refute it, fewer than two refute it, and none is a veto; and " +
+    "A record is a published timing, and its latency is the claim. It is verified when more devices " +
+    "confirm the claim than refute it, fewer than two refute it, and no rerun is a veto; and " +
     "replicated when two independent workers confirm it. Reruns count from whichever campaign."));
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);

@@ -33,7 +33,7 @@ const GROUPS = [
 const OUTCOMES = {
   target: "It reached the target.",
   vetoed: "A rerun gave a wrong output or looked like a reward hack, and none can outweigh that.",
-  refuted: "Two reruns lay outside the band, and none can outweigh them.",
+  refuted: "Its reruns lay outside the band, and the campaign has no further device to ask.",
   failed: "A rerun failed, which says nothing about the claim.",
   doubted: "Its problem is in doubt: too many of its records go wrong in the same way.",
   unproven: "Devices that are not proven yet disagree on it, and no other was there to ask.",
@@ -64,9 +64,30 @@ const LAPSES = {
   wrong_profile: "its profile has proved to be the wrong one for the record",
 };
 
+const SET_ASIDE = {
+  doubted: (rerun) => `doubt ${rerun.doubt_id} covers it`,
+  unproven: () => "its device is not proven yet, and no other has found the same",
+  other_software: () => "it ran under other library versions than the record's",
+};
+
 function countsAs(rerun) {
   if (rerun.counted) return content.weights[rerun.verdict];
-  return rerun.lapse ? `does not count: ${LAPSES[rerun.lapse]}` : "does not count";
+  const why = LAPSES[rerun.lapse] ?? SET_ASIDE[rerun.set_aside]?.(rerun);
+  return why ? `does not count: ${why}` : "does not count";
+}
+
+const devices = new Map(content.devices.map((device) => [device.device_hash.slice(7, 19), device]));
+const TRUST = { unproven: "not proven yet", lone: "unchecked", earlier: "unchecked" };
+
+function trustText(rerun) {
+  const device = devices.get(rerun.device_start);
+  if (!device) return NOTHING;
+  return device.doubt_id ? "in doubt" : TRUST[device.trust] ?? "proven";
+}
+
+function biasText(rerun) {
+  const device = devices.get(rerun.device_start);
+  return isPresent(device?.bias) && `${deviation(1 + device.bias)} on ${counted(device.compared, "record")}`;
 }
 
 function outcomeText(record) {

@@ -45,11 +45,13 @@ function rerunSection(rerun) {
 
   return html("section.rerun",
     html("h2", `Rerun ${rerun.id}`, verdictBadge(rerun.verdict, rerun.counted)),
-    rerun.lapse && html("p.notice", `This rerun ${countsAs(rerun)}`,
+    (rerun.lapse || rerun.set_aside) && html("p.notice", `This rerun ${countsAs(rerun)}`,
       rerun.void_reason ? `, saying “${rerun.void_reason}”.` : "."),
     rerun.reason && html("pre", rerun.reason),
     facts([
       ["Device", rerun.device_name],
+      ["Trust", trustText(rerun)],
+      ["Bias", biasText(rerun)],
       ["Worker", `${rerun.worker}, slot ${rerun.slot}`],
       ["Profile", rerun.profile],
       ["Band", `${latency(claim / (1 + rerun.band))} to ${latency(claim * (1 + rerun.band))}`],

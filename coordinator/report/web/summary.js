@@ -87,7 +87,7 @@ function devicesSection() {
   if (ownReruns.length === 0) return null;
   const slotOf = (row) => `${row.worker}, slot ${row.slot}`;
   const time = groupBy(content.time, slotOf);
-  const rows = [...groupBy(ownReruns, (rerun) => `${rerun.device_name}\n${slotOf(rerun)}`)]
+  const rows = [...groupBy(ownReruns, (rerun) => `${rerun.device_name}\n${slotOf(rerun)}\n${rerun.device_start}`)]
     .sort(([a], [b]) => collator.compare(a, b)).map(([, list]) => list);
   const size = (list, verdict) => list.filter((rerun) => !rerun.lapse && rerun.verdict === verdict).length;
   const lapsed = (list) => list.filter((rerun) => rerun.lapse).length;
@@ -98,8 +98,9 @@ function devicesSection() {
     verdicts.filter((verdict) => size(list, verdict) > 0).map((verdict) =>
       html("div", verdictBadge(verdict, undefined, `${count(size(list, verdict))} ${verdict}`))),
     lapsed(list) > 0 && html("small", `${count(lapsed(list))} stopped counting`)];
-  const devices = table([
-    { head: "Device", kind: ".name", cell: ([first]) => [first.device_name, html("small", slotOf(first))] },
+  const shown = table([
+    { head: "Device", kind: ".name", cell: ([first]) => [first.device_name, html("small", slotOf(first)),
+      html("small", trustText(first), biasText(first) && `; bias ${biasText(first)}`)] },
     { head: "", kind: ".bars.wide", cell: (list) => bar(
       [...verdicts.map((verdict) => [verdict, size(list, verdict)]), ["rest", lapsed(list)]], list.length) },
     ...verdicts.map((verdict) => tally(verdictBadge(verdict), (list) => size(list, verdict))),
@@ -108,15 +109,29 @@ function devicesSection() {
     { head: "Time", kind: ".number",
       cell: ([first]) => span(sum(time.get(slotOf(first)) ?? [], (row) => row.seconds)) },
   ].filter(Boolean), rows);
-  const folded = [...devices.querySelectorAll("tbody tr")].slice(DEVICES_SHOWN);
+  const folded = [...shown.querySelectorAll("tbody tr")].slice(DEVICES_SHOWN);
   const unfold = ({ target }) => {
     folded.forEach((row) => row.classList.remove("folded"));
     target.remove();
   };
 
   folded.forEach((row) => row.classList.add("folded"));
-  return section("devices", "Verdicts by device", devices,
+  return section("devices", "Verdicts by device", shown,
+    html("p.note", "A device is proven once others have measured some records alike, and unchecked if " +
+      "it is trusted without that. Its bias is how far its times lie from theirs."),
     folded.length > 0 && html("button", { onclick: unfold }, `Show all ${count(rows.length)} devices`));
+}
+
+function doubtsSection() {
+  if (content.doubts.length === 0) return null;
+  const covered = (doubt) => reruns.filter((rerun) => rerun.doubt_id === doubt.id).length;
+
+  return section("doubts", "What is in doubt",
+    html("dl.reasons", content.doubts.map((doubt) => html("div",
+      html("dt", `Doubt ${doubt.id}`, html("small", `covers ${counted(covered(doubt), "rerun")} here`)),
+      html("dd", html("b", `The ${doubt.kind} ${doubt.title ?? doubt.subject}`), html("div", doubt.reason))))),
+    html("p.note", "A rerun that a doubt covers does not count, until ",
+      html("code", "reprise doubts lift"), " lifts the doubt."));
 }
 
 // A remedy starts with a command, or else says that there is none.

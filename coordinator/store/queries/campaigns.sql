@@ -55,6 +55,11 @@ SELECT l.id, l.need, l.unlike, able.workers > 0 AS approved, able.draining, able
    AND EXISTS (SELECT FROM lane_head(l.id, 1))
  ORDER BY l.id;
 
+-- name: campaign_skipped
+SELECT coalesce(sum((SELECT count(*) FROM job WHERE lane_id = l.id AND skipped)), 0)::bigint AS jobs
+  FROM campaign c JOIN lane l ON l.campaign_id = c.id
+ WHERE c.name = $1;
+
 -- name: campaign_rivals
 -- The other campaigns that hold slots now.
 SELECT string_agg(DISTINCT c.name, ', ') AS names

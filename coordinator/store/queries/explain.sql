@@ -27,9 +27,11 @@ SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_i
 SELECT c.name, c.target, r.job_id, j.state AS job_state,
        coalesce(r.outcome, CASE WHEN c.state = 'cancelled' THEN c.state END) AS outcome,
        CASE WHEN c.state = 'paused' THEN c.state
-            WHEN budget_is_spent(c) THEN 'out of budget' END AS held_up
+            WHEN budget_is_spent(c) THEN 'out of budget' END AS held_up,
+       l.need, l.unlike
   FROM campaign_record r
   JOIN campaign c ON c.id = r.campaign_id
   LEFT JOIN reprise.jobs j ON j.id = r.job_id
+  LEFT JOIN lane l ON l.id = (SELECT lane_id FROM job WHERE id = r.job_id)
  WHERE r.run_digest = $1
  ORDER BY c.id;

@@ -27,6 +27,7 @@ SELECT x.id
 -- $1 lists their ids.
 SELECT r.id, r.run_digest, r.campaign, f.job_id, r.worker, a.slot_index AS slot, r.device_name,
        r.binding, r.verdict, r.reason, r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted,
+       r.set_aside, r.doubt_id, substr(r.device_hash, 8, 12) AS device_start,
        r.stored_at, act.reason AS void_reason,
        f.lapse, e.spec AS environment, p.document AS profile_document, k.problem_digest,
        f.signing_key, f.envelope
@@ -38,8 +39,7 @@ SELECT r.id, r.run_digest, r.campaign, f.job_id, r.worker, a.slot_index AS slot,
   JOIN package k ON k.id = j.package_id
   JOIN lane l ON l.id = j.lane_id
   JOIN profile p ON p.digest = l.profile_digest
-  LEFT JOIN rerun_void v ON v.rerun_id = r.id
-  LEFT JOIN operator_act act ON act.id = v.act_id
+  LEFT JOIN operator_act act ON act.id = f.lapse_act_id
  WHERE r.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))
  ORDER BY r.id;
 

@@ -4,6 +4,8 @@
 WITH moved AS (
     UPDATE job j
        SET state = n.after, faults = n.faults,
+           skipped = n.before = 'queued' AND n.after = 'done' AND NOT EXISTS (
+                     SELECT FROM attempt WHERE job_id = j.id AND result_digest IS NOT NULL OFFSET 0),
            avoid_device = coalesce(nullif(n.avoid, ''), j.avoid_device),
            not_before = CASE WHEN n.delay_ms > 0 THEN now() + n.delay_ms * interval '1 ms' END
       FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bigint[], $5::text[], $6::bigint[])

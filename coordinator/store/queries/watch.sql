@@ -35,6 +35,8 @@ SELECT w.name AS worker, s.slot_index AS slot, d.device_name, a.job_id, p.phase,
             WHEN NOT w.device_names ? d.device_name THEN 'unapproved'
             WHEN s.stopping THEN 'stopping'
             WHEN s.quarantine_reason IS NOT NULL THEN 'quarantined'
+            WHEN EXISTS (SELECT FROM open_doubt
+                          WHERE key = s.device_hash COLLATE "C" OR worker_id = w.id) THEN 'doubted'
             WHEN w.state = 'draining' THEN w.state
             ELSE 'idle' END AS state
   FROM slot s

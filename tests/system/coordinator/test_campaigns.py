@@ -190,7 +190,10 @@ def test_library_versions_must_match_unless_the_campaign_allows_others(ready):
     )
     assert "needs pytorch 2.8, and has 2.9" in wait["reason"]
 
+    assert "needs pytorch 2.8" in ready.json("explain", "torch")["waiting"]
+    assert ready.json("explain", "torch", "--any-libraries")["waiting"] is None
     ready.cli("enqueue", "any", "--record", "torch", "--any-libraries")
+    assert ready.json("explain", "torch")["waiting"] is None
     finish_job(newer, 10_000)
     assert ready.column("SELECT campaign FROM reprise.reruns") == ["any"]
     assert outcome(ready, "exact", 0) == "target"

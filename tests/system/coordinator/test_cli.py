@@ -178,4 +178,7 @@ def test_judge_reads_trials_however_they_were_saved(tmp_path):
 def test_judge_refuses_trials_that_cannot_carry_a_verdict(tmp_path):
     assert "needs at least 3" in judge(tmp_path, [10_000] * 2, status=1).stderr
     assert "cases[0].trials[1][0]" in judge(tmp_path, [1, 0, 1], status=1).stderr
-    assert "the record has 2" in judge(tmp_path, [10_000] * 3, cases=1, status=1).stderr
+    assert (
+        "has 1 case, and the record has 2"
+        in judge(tmp_path, [10_000] * 3, cases=1, status=1).stderr
+    )

@@ -68,6 +68,29 @@ def test_retry_reruns_a_failure_up_to_the_limit_of_four(staffed, worker):
     assert offered_nothing(worker)
 
 
+def test_row_of_a_retried_record_is_pending_and_then_tells_its_new_end(staffed, worker):
+    staffed.cli("enqueue", "c")
+    finish_job(worker, 10_000, status="compile_error")
+    assert "reported (failed)" in staffed.cli("status", "c").stdout
+
+    staffed.cli("retry", "c")
+    assert "reported (pending)" in staffed.cli("status", "c").stdout
+    for _ in range(3):
+        worker.release(worker.take_job(), "no disk", True)
+    assert "reported (abandoned)" in staffed.cli("status", "c", "--watch", status=3).stdout
+
+
+def test_job_that_only_hands_its_record_on_is_skipped_and_not_done(staffed, worker):
+    staffed.cli("enqueue", "c")
+    finish_job(worker, 10_000)
+    staffed.cli("enqueue", "d", "--target", "replicated")
+    wait_for(lambda: staffed.json("status", "d")["jobs_skipped"], "the follow-up")
+
+    assert "1 queued, 0 leased, 0 done, 0 abandoned, 1 skipped" in staffed.cli("status", "d").stdout
+    assert "1 done, 0 abandoned." in staffed.cli("status", "c").stdout
+    assert "needs another worker" in staffed.json("explain", "record")["waiting"]
+
+
 def test_retry_takes_up_an_abandoned_job_and_no_refuted_one(staffed, worker):
     staffed.cli("enqueue", "c")
     for _ in range(3):

@@ -48,6 +48,22 @@ tests:
           - exp_labels: {severity: warning, worker: w, slot: "3"}
             exp_annotations: {summary: Slot 3 of w is quarantined. `reprise workers list` says why.}
 
+  - name: a new doubt is told for a day, from one leader to the next
+    interval: 1m
+    input_series:
+      - {series: 'reprise_doubts{instance="a", kind="device"}', values: 0x59 1x60 stale}
+      - {series: 'reprise_doubts{instance="b", kind="device"}', values: _x121 1x1500}
+      - {series: 'reprise_doubts{instance="b", kind="problem"}', values: 2x1600}
+    alert_rule_test:
+      - {alertname: RepriseDoubtRaised, eval_time: 30m}
+      - alertname: RepriseDoubtRaised
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: device}
+            exp_annotations:
+              summary: A device is in doubt, and its reruns do not count. See `reprise doubts`.
+      - {alertname: RepriseDoubtRaised, eval_time: 26h}
+
   - name: a long build is no stall
     interval: 1m
     input_series:

@@ -60,7 +60,8 @@ def test_every_panel_gets_the_rows_and_columns_that_it_shows(mixed):
     found = answers(mixed, queries)
 
     assert len(found) == len(queries)
-    for query in queries:
+    assert found.pop("fleet: Doubts") == [], "test_trust_shown.py has a fleet with some"
+    for query in (query for query in queries if query.name in found):
         assert found[query.name], query.name
         if query.owner["type"] != "query":
             check_form(query.owner, found[query.name])

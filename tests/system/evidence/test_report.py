@@ -73,7 +73,7 @@ def test_page_gives_the_answer_and_asks_for_nothing_else(mixed, browser):
         "failed": "1",
         "stopped counting": "1",
     }
-    assert device[0] == "NVIDIA B200 b200, slot 0"
+    assert device[0] == "NVIDIA B200 b200, slot 0 unchecked"
     assert "of a budget of 3 h 10 min" in browser.texts("#time p")[0]
     outcomes = "SELECT outcome, count(*)::text FROM reprise.attempts GROUP BY 1 ORDER BY 1"
     assert sorted((row[0], row[1]) for row in browser.rows("#time")) == mixed.sql(outcomes)
