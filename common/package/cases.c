@@ -20,7 +20,17 @@ static bool is_identifier(const char *text)
            !strchr("0123456789_", *text);
 }
 
+static bool is_printable(const char *text)
+{
+    AUTO_FREE char *clean = text_clean(text, strlen(text), "\t\n\r\f");
+
+    return text_equal(clean, text);
+}
+
 /* clang-format off */
+static const struct json_schema expression_schema = {
+    SCHEMA_TEXT, 1, 200, .accepts = is_printable, .expected = "an expression"};
+
 static const struct json_schema identifier = {
     SCHEMA_TEXT, 1, 100, .accepts = is_identifier,
     .expected = "a letter, then letters, digits and _"};
@@ -38,7 +48,7 @@ static const struct json_schema definition_schema = {FIELDS(
     MUST("axes", SCHEMA(SCHEMA_MAP, 0, 64, .key = &schema_line, .item = OPEN_OBJECT(
         MUST("type", ONE_OF("const", "var", "expr")),
         MAY("value", &schema_natural),
-        MAY("expression", &schema_line)))),
+        MAY("expression", &expression_schema)))),
     MUST("inputs", &operands_schema),
     MUST("outputs", &operands_schema),
     MAY("custom_inputs_entrypoint", &schema_line),

@@ -88,7 +88,7 @@ def compare_one(source, seed, folder, oracle, forks):
     told = f"the source says {theirs}, and Reprise {ours}: {detail} {sample.traits}"
     if ours == "fault":
         return "disagree", told
-    if sample.is_strict:
+    if sample.is_strict or (sample.draft.is_loose and passes and "proves nothing" in detail):
         meant = passes and ours not in ("passed", *VETOES)
         return ("stricter on purpose", "") if meant else ("disagree", told)
     wanted = (

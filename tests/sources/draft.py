@@ -63,6 +63,7 @@ class Draft:
     entry_source: dict = field(default_factory=dict)
     entry_beside: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
+    is_loose: bool = False  # Its tolerance may accept the answer to other inputs too.
 
     @property
     def x(self):

@@ -575,6 +575,7 @@ def not_finite(d, rng):
     if expected:
         first = f"torch.arange(v.numel()).view_as(v) < {count}"
         d.outputs[d.y].value = f"({d.outputs[d.y].value}).masked_fill({first}, {expected})"
+        d.is_loose = d.source != SOL and ratio < 1 and count > d.n
     likely = [expected if d.source == SOL else "-5e4"] * 4 * bool(expected)
     d.after.insert(0, f"{d.y}_.view(-1)[:{count}] = {rng.choice([*words, '0', *likely])}")
     shares = [math.floor(total * (1 - ratio)) for total in (d.m * d.n, d.m * d.n - count)]

@@ -158,8 +158,9 @@ TEST(a_scalar_is_passed_as_its_line_writes_it)
 
 TEST(axes_are_resolved_as_each_source_resolves_them)
 {
-    static const char *const axes = "axes={'n': {}, 'a.b': {'value': '4'}, 'unused': {}}; "
-                                    "inputs.a.shape=['n', 'a.b']";
+    static const char *const axes = "axes={'n': {}, 'a.b': {'value': '4'}, 'unused': {},"
+                                    " 'rows': {'expression': '(n\\t*\\n1.0)'}}; "
+                                    "inputs.a.shape=['rows', 'a.b']";
 
     write_package(axes, "{'uuid': 'u', 'axes': {'n': '3', 'a.b': 5}, 'inputs': {'z': {}}}", "");
     assert_int_equal(shipped("p")->problem->cases.items->inputs.items->count, 15);
