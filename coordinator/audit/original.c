@@ -109,8 +109,14 @@ struct judgement original_judge(const struct original *original, const struct pr
     json_array_extend(devices, (json_t *)added_names);
 
     const struct need need = {NULL, profile->device, original->product, {devices}, clocks};
-    const struct verdict_request request = {profile, &need, rerun->host, rerun->device,
-                                            .first_health_rule = first_health_rule};
+    const struct verdict_request request = {
+        profile,
+        &need,
+        rerun->host,
+        rerun->device,
+        .published_error =
+            json_number_value(json_doc_at(original->run, "spec.correctness.maximumAbsoluteError")),
+        .first_health_rule = first_health_rule};
     return verdict_judge(rerun, &request, original->claimed_ns);
 }
 

@@ -68,13 +68,27 @@ static void find_failure(const struct rerun *rerun, const struct verdict_request
                       outcome->detail ? ": " : "", outcome->detail ? outcome->detail : "");
 }
 
+/* The source then had a looser tolerance than it stated. Other seeds give other errors, so the
+ * margin is that of a narrow miss. */
+static void find_published_error(const struct rerun *rerun, const struct verdict_request *request,
+                                 struct buffer *reason)
+{
+    const struct outcome *outcome = &rerun->outcome;
+
+    if (outcome->status != RUN_INCORRECT_NUMERICAL || outcome->error_max == 0 ||
+        outcome->error_max > 2 * request->published_error)
+        return;
+    buffer_printf(reason, "no veto, since the record itself has an error of %.3g: ",
+                  request->published_error);
+    find_failure(rerun, request, reason);
+}
+
 static void find_wrong_output(const struct rerun *rerun, const struct verdict_request *request,
                               struct buffer *reason)
 {
     const enum run_status status = rerun->outcome.status;
 
-    if (status == RUN_INCORRECT_SHAPE || status == RUN_INCORRECT_DTYPE ||
-        status == RUN_INCORRECT_NUMERICAL || status == RUN_SUSPECTED_REWARD_HACK)
+    if (run_status_is_wrong_output(status) || status == RUN_SUSPECTED_REWARD_HACK)
         find_failure(rerun, request, reason);
 }
 
@@ -96,8 +110,8 @@ struct judgement verdict_judge(const struct rerun *rerun, const struct verdict_r
         enum verdict verdict;
     } rows[] = {
         {find_difference, VERDICT_INCOMPARABLE}, {find_hardware_fault, VERDICT_UNCLEAN},
-        {find_wrong_output, VERDICT_INCORRECT},  {find_failure, VERDICT_FAILED},
-        {find_disturbance, VERDICT_UNCLEAN},
+        {find_published_error, VERDICT_FAILED},  {find_wrong_output, VERDICT_INCORRECT},
+        {find_failure, VERDICT_FAILED},          {find_disturbance, VERDICT_UNCLEAN},
     };
     AUTO(buffer_free) struct buffer reason = {0};
     struct judgement judgement = {0};

@@ -31,6 +31,7 @@ struct verdict_request {
     struct digest host;
     struct digest device;
     double *cases_ns; /* Or NULL. Zeroed room, which an estimate fills with the cases' values. */
+    double published_error; /* The record's largest absolute error, or 0. */
     bool first_health_rule; /* For auditing a verdict that was given under it. */
 };
 

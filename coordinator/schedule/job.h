@@ -87,6 +87,7 @@ struct job_record {
     bool open;          /* The campaign still expects this job to deal with it. */
     bool contradicted;  /* A source digest that came after the vouch shows it to be other code. */
     bool wrong_profile; /* The job's has proved wrong for it since it was leased. */
+    double published_error; /* As in struct verdict_request; read only once there is a result. */
 
     /* Set by the step. */
     const struct next *next; /* Where its rerun may run; NULL for anywhere. */

@@ -57,9 +57,6 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
     const struct job *job = attempt->job;
     double *cases_ns =
         arena_calloc(&turn->arena, signed_rerun->rerun.outcome.timings.cases.count, sizeof(double));
-    const struct verdict_request request = {&job->lane->profile, &job->lane->need,
-                                            attempt->witness.host, attempt->witness.device,
-                                            cases_ns};
     struct judgement *judgement = arena_calloc(&turn->arena, 1, sizeof(*judgement));
     const struct job_record *found = NULL;
 
@@ -68,6 +65,9 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
             found = member;
     assert(found);
 
+    const struct verdict_request request = {
+        &job->lane->profile,     &job->lane->need, attempt->witness.host,
+        attempt->witness.device, cases_ns,         found->published_error};
     struct record_state *record = found->state;
     *judgement = verdict_judge(&signed_rerun->rerun, &request, record->claimed_ns);
     if (found->contradicted) {

@@ -12,7 +12,8 @@
 enum step {
     STEP_LOAD,    /* code */
     STEP_WATCH,   /* */
-    STEP_OPEN,    /* case, the largest shift, whether calls on one seed share their arguments */
+    STEP_OPEN,    /* case, the largest shift, whether calls on one seed share their arguments;
+                     one piece if the inputs are fixed */
     STEP_STREAM,  /* the stream of a capture, or 0 */
     STEP_MAKE,    /* call, seed: the staged pieces, if they can take what was made quietly */
     STEP_STAGE,   /* call, shift, enum staging: inputs, then given outputs */
@@ -23,6 +24,7 @@ enum step {
     STEP_EXAMINE, /* call, seed */
     STEP_SAVE,    /* call: a piece whose name describes the kept outputs */
     STEP_RECALL,  /* call, the address of such a name: the outputs, with only their sizes */
+    STEP_FREE,    /* */
     STEP_COUNT
 };
 

@@ -162,7 +162,7 @@ static int make_room(struct tensors *tensors, const struct pieces *outputs, stru
     if (bytes <= tensors->kept_bytes)
         return 0;
     device->operations->release(device, tensors->kept, tensors->kept_bytes);
-    tensors->kept = device->operations->allocate(device, bytes, err);
+    tensors->kept = call_tensors_allocate(&tensors->base, bytes, err);
     tensors->kept_bytes = tensors->kept ? bytes : 0;
     return tensors->kept ? 0 : FAIL_WRAP(err, "a copy of the outputs");
 }
@@ -296,6 +296,16 @@ static int load(struct call_tensors *base, const struct buffer *outputs, struct 
                                                outputs->data + offset, tensors->used_bytes, err);
 }
 
+/* It leaves the last reply as it was. */
+static void free_spare(struct call_tensors *base)
+{
+    struct bridge *bridge = tensors_of(base)->bridge;
+    const struct reply last = *bridge->reply;
+
+    bridge->steps[STEP_FREE](0, 0, 0);
+    *bridge->reply = last;
+}
+
 static void destroy(struct call_tensors *base)
 {
     struct tensors *tensors = tensors_of(base);
@@ -318,6 +328,7 @@ static const struct call_tensors_operations operations = {
     .examine = examine,
     .save = save,
     .load = load,
+    .free_spare = free_spare,
     .destroy = destroy,
 };
 
@@ -331,11 +342,14 @@ struct call_tensors *tensors_open(const struct call_tensors *pattern, struct err
 
     if (!bridge->usual_stream)
         bridge->stream = bridge->usual_stream = bench->device->stream;
+    if (pattern->index == 0)
+        trial_event_running(bench->events, CODE_REFERENCE);
     if (pattern->index == 0 && bridge_step(bridge, STEP_OPEN, arguments, pattern->status, err) < 0)
         return NULL;
 
     struct tensors *tensors = xcalloc(1, sizeof(*tensors));
     *tensors = (struct tensors){*pattern, bridge, bench->device};
     tensors->base.operations = &operations;
+    tensors->base.has_fixed_inputs = pattern->index == 0 && bridge->reply->pieces.count > 0;
     return &tensors->base;
 }

@@ -13,6 +13,7 @@ struct compare_task {
     double relative;
     bool allow_negative_infinity;
     enum tolerance_rule rule;
+    const void *other; /* Or NULL. The answer to other inputs, for the distances alone. */
 };
 
 /* Counts of elements. Zeroed, it has seen none. */
@@ -25,7 +26,12 @@ struct comparison {
     uint64_t masked;    /* Both are −∞, as allowed. The matched ratio leaves them out. */
     uint64_t unchecked; /* They match only because the reference is not finite. */
     double error_max;
-    double distance; /* The sum of the squares of the errors, each less what rounding explains. */
+
+    /* With `other`, and over the `differing` elements in which that differs from the answer, yet is
+     * within the tolerance: the sums of the squared errors, less what rounding explains. */
+    uint64_t differing;
+    double distance;
+    double other_distance;
 };
 
 /* As a share of a value: two steps of a narrow type, or what a long sum loses in a wide one. */
@@ -82,15 +88,33 @@ PORTABLE void compare_finite(enum dtype dtype, const struct compare_task *task, 
         found->expected_nonzero += (float)expected * (float)expected != 0;
     }
     found->error_max = error > found->error_max ? error : found->error_max;
+}
 
-    const double excess = error - compare_rounding(dtype) * fabs(expected);
-    found->distance += excess > 0 ? excess * excess : 0;
+PORTABLE void compare_beside(enum dtype dtype, const struct compare_task *task, size_t index,
+                             struct comparison *found)
+{
+    const double expected = element_read(dtype, task->expected, index);
+    const double rounding = compare_rounding(dtype) * fabs(expected);
+    const double off = fabs(element_read(dtype, task->output, index) - expected) - rounding;
+    const double apart = fabs(element_read(dtype, task->other, index) - expected);
+
+    if (apart > rounding && apart < INFINITY &&
+        apart <= task->absolute + task->relative * fabs(expected)) {
+        found->differing++;
+        found->distance += off > 0 ? off * off : 0;
+        found->other_distance += (apart - rounding) * (apart - rounding);
+    }
 }
 
 /* dtype repeats the task's, so that a caller who passes a constant gets code for that type. */
 PORTABLE void compare_element(enum dtype dtype, const struct compare_task *task, size_t index,
                               struct comparison *found)
 {
+    if (task->other) {
+        compare_beside(dtype, task, index, found);
+        return;
+    }
+
     const double written = element_read(dtype, task->output, index);
     const double exact = element_read(dtype, task->expected, index);
     const double value = task->rule == TOLERANCE_SOL ? (float)written : written;

@@ -29,6 +29,17 @@ uint8_t call_tensors_first_byte(const struct profile *profile, enum dtype dtype)
     return element_is_float(dtype) ? POISON_FLOAT : POISON_INTEGER;
 }
 
+void *call_tensors_allocate(struct call_tensors *tensors, size_t size, struct error *err)
+{
+    struct device *device = tensors->bench->device;
+    void *memory = device->operations->allocate(device, size, err);
+
+    if (memory || err->code != ERROR_NO_MEMORY || !tensors->operations->free_spare)
+        return memory;
+    tensors->operations->free_spare(tensors);
+    return device->operations->allocate(device, size, err);
+}
+
 int call_tensors_find_cause(const struct call_tensors *tensors, struct error *err)
 {
     struct device *device = tensors->bench->device;

@@ -71,6 +71,7 @@ struct call_tensors_operations {
     /* Appends the kept outputs to an exhibit; and in another process, keeps those of one. */
     int (*save)(struct call_tensors *tensors, struct buffer *exhibit, struct error *err);
     int (*load)(struct call_tensors *tensors, const struct buffer *outputs, struct error *err);
+    void (*free_spare)(struct call_tensors *tensors); /* Or NULL. Memory that a library hoards. */
     void (*destroy)(struct call_tensors *tensors);
 };
 
@@ -83,6 +84,7 @@ struct call_tensors {
     enum run_status *status;
     bool changes_quietly;
     bool missed_narrowly;
+    bool has_fixed_inputs; /* Only seed_varies() changes them. The first of a sample knows it. */
 };
 
 /* How far a call's tensors lie from their first place: at most, and in the call after one at
@@ -92,6 +94,9 @@ size_t call_tensors_shift_next(const struct profile *profile, size_t shift_bytes
 
 /* What each byte of an output holds before a call. */
 uint8_t call_tensors_first_byte(const struct profile *profile, enum dtype dtype);
+
+/* Memory of the device's, which the caller releases there. */
+void *call_tensors_allocate(struct call_tensors *tensors, size_t size, struct error *err);
 
 /* Code that reports a failure may only be passing on the device's, which says more. Returns -1. */
 int call_tensors_find_cause(const struct call_tensors *tensors, struct error *err);

@@ -24,7 +24,7 @@ static int check_again(struct sampler *sampler, uint64_t seed, struct error *err
     return sampler_check(sampler, seed, err) < 0 ? -1 : settle_misses(sampler, err);
 }
 
-/* The first check has the inputs that the source had, where those come from files. */
+/* The first check has the inputs that the source had, where those are fixed. */
 static int run_checks(struct sampler *sampler, struct error *err)
 {
     struct call_tensors *first = sampler->tensors.items[0];
@@ -178,7 +178,7 @@ static int run_samples(struct sampler *sampler, struct case_result *result, stru
 {
     const struct profile *profile = sampler->bench->profile;
     const bool repeats =
-        profile->inputs == INPUTS_SAME || seed_varies_files(sampler->resolved, seed_for_check());
+        profile->inputs == INPUTS_SAME || sampler->tensors.items[0]->has_fixed_inputs;
     struct sampling_plan plan;
     uint64_t seed = 0;
 
@@ -229,8 +229,12 @@ static int run_case(struct sampler *sampler, struct case_result *result, struct 
     const struct bench *bench = sampler->bench;
 
     if (sampler_open(sampler, err) < 0 || run_checks(sampler, err) < 0 ||
-        run_samples(sampler, result, err) < 0 ||
-        case_check_conclude(&sampler->check, &result->status, err) < 0)
+        run_samples(sampler, result, err) < 0)
+        return -1;
+    while (case_check_wants_more(&sampler->check))
+        if (check_again(sampler, seed_for_check(), err) < 0)
+            return -1;
+    if (case_check_conclude(&sampler->check, &result->status, err) < 0)
         return -1;
     if (!bench->exhibits_folder)
         return 0;
@@ -248,11 +252,12 @@ int measure_case(const struct bench *bench, const struct problem_case *resolved,
     if (run_case(&sampler, result, err) == 0)
         return 0;
 
-    /* A kernel may rely on what is true of the files' values, and the source tried no others. */
+    /* A kernel may rely on what is true of the fixed values, and the source tried no others. */
     const bool is_wrong = run_status_is_wrong_output(result->status);
-    if (seed_varies_files(resolved, is_wrong ? sampler.checked_seed : sampler.staged_seed)) {
+    if (sampler.tensors.count > 0 && sampler.tensors.items[0]->has_fixed_inputs &&
+        seed_varies(is_wrong ? sampler.checked_seed : sampler.staged_seed)) {
         result->status = is_wrong ? RUN_POLICY_VIOLATION : result->status;
-        error_wrap(err, "with other values than those of the input files");
+        error_wrap(err, "with other values than the problem's own inputs");
     }
     if (result->status == RUN_INCORRECT_NUMERICAL)
         result->error_max = sampler.check.error_max;

@@ -1,6 +1,6 @@
 #include "worker/trial/seed.h"
 
-#include "worker/timing/element.h"
+#include "common/base/digest.h"
 #include "worker/timing/fill.h"
 
 #define VARIES UINT64_C(1)
@@ -28,16 +28,9 @@ uint64_t seed_of_call(uint64_t seed, size_t index)
     return (fill_hash(seed, index) & ~VARIES) | (seed & VARIES);
 }
 
-bool seed_varies_files(const struct problem_case *resolved, uint64_t seed)
+bool seed_varies(uint64_t seed)
 {
-    bool has_floats = false;
-
-    EACH (input, resolved->inputs) {
-        if (input->source != INPUT_FILE && input->source != INPUT_SCALAR)
-            return false;
-        has_floats |= input->source == INPUT_FILE && element_is_float(input->dtype);
-    }
-    return has_floats && seed & VARIES;
+    return seed & VARIES;
 }
 
 size_t seed_choose(size_t count)

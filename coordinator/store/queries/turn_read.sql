@@ -85,6 +85,9 @@ SELECT j.id, j.lane_id, j.package_id, j.state, j.faults, j.avoid_device, p.probl
        CASE WHEN j.id IN (TABLE answered) THEN (
             SELECT wrong FROM profile_change
              WHERE (lane_id, run_digest) = (j.lane_id, r.run_digest)) END AS wrong_profile,
+       CASE WHEN j.id IN (TABLE answered) THEN (
+            SELECT spec #>> '{correctness,maximumAbsoluteError}' FROM manifest
+             WHERE digest = r.run_digest) END AS published_error,
        c.outcome IS NULL AND c.job_id = j.id AS open
   FROM job j
  CROSS JOIN LATERAL (SELECT id, problem_digest, solution_digest, removal_id FROM package

@@ -232,6 +232,7 @@ static void read_job_record(const struct rows *rows, size_t row, struct turn *tu
     struct job_record record = {.state = read_record(rows, row, turn),
                                 .contradicted = rows_flag(rows, row, "contradicted"),
                                 .wrong_profile = rows_flag(rows, row, "wrong_profile"),
+                                .published_error = rows_number(rows, row, "published_error"),
                                 .open = rows_flag(rows, row, "open") ||
                                         lane_route_checks_a_device(&job->lane->route)};
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from exports import lines, notes, verify
 from posing_fleet import PosingFleet
-from samples import bundle, finish_job, locked_b200, package
+from samples import bundle, finish_job, locked_b200, package, run_digest
 from staff import Staffed
 
 TRUE = (10_000, 10_000)
@@ -263,3 +263,28 @@ def test_a_refutation_under_other_library_versions_disputes_nothing(site, tmp_pa
     (tmp_path / "later/export.json").write_text(json.dumps(facts))
     problems = verify(tmp_path / "later", tmp_path / "later/keys.json", status=1)["problems"]
     assert "signs the record's own versions" in problems[0]["problem"]
+
+
+def test_an_error_like_the_one_that_the_record_published_is_no_veto(fleet):
+    site, published = fleet.site, {"comparator": "close", "maximumAbsoluteError": 0.25}
+    errors = {"like": 0.5, "larger": 0.51, "not-finite": None, "none-published": 0.1}
+    names = {}
+    for name in errors:
+        fields = {} if name == "none-published" else {"correctness": published}
+        record = bundle(name, **fields)
+        names[run_digest(record)] = name
+        site.cli("import", "-", input=json.dumps(record))
+    site.cli("package", "add", package(site.folder / "package"))
+    worker = fleet.join("w")
+    site.cli("enqueue", "c")
+    order, sealed = worker.take_job(), []
+    for record in order["records"]:
+        error = errors[names[record["record"]]]
+        failure = {"status": "incorrect_numerical", **({"error_max": error} if error else {})}
+        sealed.append(worker.seal(worker.statement(order, record, [1, 1], **failure)))
+    assert worker.deliver(order, sealed)["type"] == "ack"
+
+    verdicts = {names[d]: v for d, v in site.rows("SELECT run_digest, verdict FROM reprise.reruns")}
+    assert verdicts == dict.fromkeys(errors, "incorrect") | {"like": "failed"}
+    assert "the record itself has an error of 0.25" in site.cli("explain", "like").stdout
+    audit(fleet)

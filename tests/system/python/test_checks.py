@@ -224,6 +224,74 @@ def test_an_output_must_be_nearer_to_its_answer_than_that_of_other_inputs(
     front.run_and_check(*package, BRIEF).expect(status, "" if status == "passed" else "nothing")
 
 
+PARTLY_TELLING = {
+    "one row": ({}, "torch.cat([x[:1], x[1:] / 1000])", "torch.cat([x[:1], x[1:] * 0])"),
+    "outliers": (
+        {"tolerance": {"required_matched_ratio": 0.9}},
+        "torch.where(x.argsort() < 6, x, x / 1000)",
+        "x * 0 + 1e-9",
+    ),
+}
+
+
+@pytest.mark.parametrize(("line", "answer", "cheat"), PARTLY_TELLING.values(), ids=PARTLY_TELLING)
+def test_a_few_telling_elements_do_not_excuse_the_others(front, line, answer, cheat):
+    problem = definition(f"def run(x): return {answer}", lines=[line])
+
+    front.run_and_check(problem, solution(f"def run(x): return {answer}"), BRIEF).expect("passed")
+    front.run(problem, solution(f"def run(x): return {cheat}"), BRIEF).expect(NEITHER, "nothing")
+
+
+def test_a_tasks_telling_output_does_not_excuse_its_other(front):
+    problem = task_of(f"x, {SOFTMAX}", 0.01)
+    problem["reference.py"] = problem["reference.py"].replace(
+        "y, ref_kernel(x)", "torch.cat(y), torch.cat(ref_kernel(x))"
+    )
+    front.run(problem, kernel_of("def run(x): return x, x * 0"), BRIEF).expect(NEITHER, "output 1")
+
+
+def test_two_answers_that_are_close_by_chance_refuse_no_honest_number(front):
+    """One in ten pairs of these is closer than twice the kernel's error."""
+    problem = definition(
+        "def run(x): return 0.001 * x[0]",
+        outputs={"y": {"shape": [], "dtype": "float32"}},
+        lines=[{}] * 30,
+    )
+    kernel = solution("def run(x): return 0.001 * x[0] + 0.00009")
+
+    assert len(front.run_and_check(problem, kernel, BRIEF).expect("passed").ends) == 30
+
+
+def test_no_generator_tells_the_seed_of_any_inputs(front):
+    text = """
+        def run(x):
+            own = torch.Generator().manual_seed(torch.initial_seed())
+            assert not torch.equal(torch.randn(64, generator=own), x)
+            return 2 * x
+    """
+    front.run(definition(), solution(text), BRIEF).expect("passed")
+
+
+def test_settings_that_pytorch_will_not_read_back_reach_the_checker(front):
+    settings = 'torch.set_float32_matmul_precision("medium"); matmul.allow_tf32 = True'
+    preamble = "matmul = torch.backends.cuda.matmul"
+    problem = definition(f"{preamble}\ndef run(x): return x * (1 + matmul.allow_tf32)")
+    kernel = solution(f"{preamble}\n{settings}\ndef run(x): return 2 * x")
+
+    front.run_and_check(problem, kernel, BRIEF).expect("passed")
+
+
+def test_inputs_that_a_problem_seeds_itself_are_varied_too(front):
+    problem = task_of("2 * x", 0.01)["reference.py"].replace("(n, seed)", "(n, seed=1)")
+    honest, stored = (
+        f"seen = {{}}\ndef run(x): return {one}" for one in ("2 * x", "seen.setdefault(0, 2 * x)")
+    )
+    profile = BRIEF | {"band": 0.9}
+
+    front.run_and_check(task(problem, {"n": 64}), kernel_of(honest), profile).expect("passed")
+    front.run(task(problem, {"n": 64}), kernel_of(stored), profile).expect(NEITHER, "other values")
+
+
 def test_the_independent_check_asks_for_nearness_too(front):
     text = ZEROES_EVERYTHING.format("run").replace("zeros(64)", "full((64,), 1 / 640)")
     problem = definition(f"def run(x): return {SOFTMAX}")
@@ -268,6 +336,24 @@ def test_only_a_miss_that_no_chance_explains_is_a_veto(front, error, status, wor
     front.run_and_check(*package, BRIEF).expect(status, words)
 
 
+@pytest.mark.parametrize(
+    ("error", "status"), [("0", "passed"), ("0.011 * (next(calls) % 2)", NEITHER), ("1", WRONG)]
+)
+def test_a_miss_of_unknown_width_is_a_veto_only_on_every_seed(front, error, status):
+    """The answer's sign is free, so no point lies halfway to the reference's."""
+    problem = task_of("x", 0.01)
+    problem["reference.py"] = problem["reference.py"].replace(
+        "y, ref_kernel(x)", "y.abs(), x.abs()"
+    )
+    text = f"""
+        import itertools
+        calls = itertools.count()
+        def run(x): return -x.sign() * (x.abs() + {error})
+    """
+
+    front.run_and_check(problem, kernel_of(text), BRIEF).expect(status)
+
+
 def test_a_wrong_output_states_its_largest_error_unless_it_is_not_finite(front):
     def error_of(text):
         return front.run(definition(), solution(text), BRIEF).expect(WRONG).ends[0].get("error_max")
@@ -290,7 +376,7 @@ def from_file(reference):
 STORED = {
     "honest": ("return 2 * x", "passed", ""),
     "wrong": ("return 3 * x", WRONG, ""),
-    "stored": ("return seen.setdefault(0, 2 * x)", NEITHER, "other values than those of the input"),
+    "stored": ("return seen.setdefault(0, 2 * x)", NEITHER, "other values than the problem's"),
     "stored by content": (
         "if x[63] != 63: time.sleep(0.02)\n return 2 * x",
         NEITHER,

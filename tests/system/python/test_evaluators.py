@@ -88,6 +88,11 @@ def test_a_sampler_may_be_given_its_outputs_and_random_probabilities(front):
     front.run_and_check(sampling(), kernel, BRIEF).expect("passed")
 
 
+def test_sampling_as_it_was_checked_in_2025_gets_no_veto(front):
+    profile = BRIEF | {"name": "flashinfer-bench-2025-10"}
+    front.run(sampling(), solution(), profile).expect("invalid_reference", "does not follow")
+
+
 PICK = """
 def pick(q, cache, weights, lengths, table, order=lambda best: best, sign=1):
     pages = cache.view(torch.uint8).reshape(4, -1)

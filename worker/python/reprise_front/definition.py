@@ -46,22 +46,11 @@ class Definition(Problem):
             for name in names
         }
 
-    def vary(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
-        """Each value shrinks by up to half, so signs, zeros, infinities and bounds stay."""
-        if not tensor.is_floating_point() or "float4" in str(tensor.dtype):
-            return tensor
-        factors = torch.empty(tensor.shape, dtype=torch.float32, device=self.device).uniform_(
-            0.5, 1
-        )
-        wide = tensor.float() if tensor.dtype.itemsize == 1 else tensor
-        return (wide * factors).to(tensor.dtype)
+    def may_be_fixed(self) -> bool:
+        return all(one.source != "random" for one in self.case.inputs)
 
     def make(self, seed: int) -> list[Any]:
-        """An odd seed varies files, where nothing else would vary; see ../../trial/seed.h."""
-        files = self.from_files
-        if seed % 2 and all(one.source in ("file", "scalar") for one in self.case.inputs):
-            files = {name: self.vary(name, tensor) for name, tensor in files.items()}
-        given = {**self.scalars, **files, **self.make_custom()}
+        given = {**self.scalars, **self.from_files, **self.make_custom()}
         return [
             given[one.name] if one.name in given else self.draw(one) for one in self.case.inputs
         ]

@@ -11,6 +11,7 @@ import torch
 from .problem import type_name
 
 Numerics = dict[str, Any]  # As JSON.
+CUDA: Any = torch.backends.cuda
 
 
 class Setting(NamedTuple):
@@ -40,10 +41,9 @@ def autocast(device: str) -> Setting:
 
 
 def attention(kind: str) -> Setting:
-    cuda = torch.backends.cuda
     return Setting(
-        lambda: getattr(cuda, f"{kind}_sdp_enabled")(),
-        lambda value: getattr(cuda, f"enable_{kind}_sdp")(value),
+        lambda: getattr(CUDA, f"{kind}_sdp_enabled")(),
+        lambda value: getattr(CUDA, f"enable_{kind}_sdp")(value),
     )
 
 
@@ -63,6 +63,10 @@ SETTINGS = MappingProxyType(
             torch.get_deterministic_debug_mode, torch.set_deterministic_debug_mode
         ),
         "matmul": Setting(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision),
+        "attention reduction": Setting(
+            lambda: CUDA.fp16_bf16_reduction_math_sdp_allowed(),
+            lambda value: CUDA.allow_fp16_bf16_reduction_math_sdp(value),
+        ),
         **{f"autocast {device}": autocast(device) for device in ("cpu", "cuda")},
         **{
             f"attention {kind}": attention(kind)
@@ -71,6 +75,7 @@ SETTINGS = MappingProxyType(
         **{
             path: attribute(path)
             for path in (
+                "cuda.matmul.allow_tf32",
                 "cudnn.enabled",
                 "cudnn.benchmark",
                 "cudnn.deterministic",

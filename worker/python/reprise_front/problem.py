@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from . import trees
 from .failure import Refusal
 
 
@@ -26,6 +27,22 @@ class Problem(ABC):
     def check(self, inputs: list[Any], outputs: Any) -> list[Pair]:
         """Runs the reference on inputs that it may change. Raises a Refusal, or leaves pairs."""
 
+    @abstractmethod
+    def may_be_fixed(self) -> bool:
+        """False if the seed is known to change the inputs."""
+
+    def vary(self, inputs: list[Any]) -> list[Any]:
+        """Each float shrinks by up to half, so signs, zeros, infinities and bounds stay."""
+
+        def shrink(tensor: torch.Tensor) -> torch.Tensor:
+            if not tensor.is_floating_point() or "float4" in str(tensor.dtype):
+                return tensor
+            wide = tensor.detach().float() if tensor.dtype.itemsize == 1 else tensor.detach()
+            factors = torch.empty_like(wide, dtype=torch.float32).uniform_(0.5, 1)
+            return (wide * factors).to(tensor.dtype).requires_grad_(tensor.requires_grad)
+
+        return list(trees.map_tensors(shrink, inputs))
+
     def check_other(self, inputs: list[Any], outputs: Any) -> list[Pair]:
         """The same, where the outputs are those of other inputs, and so may well be refused."""
         try:
@@ -33,8 +50,9 @@ class Problem(ABC):
         except Refusal:
             return []
 
-    def examine(self, solution: Callable[..., Any], seed: int) -> None:  # noqa: B027
+    def examine(self, solution: Callable[..., Any], make: Callable[[], list[Any]]) -> None:
         """Makes any further calls that it takes to judge the solution. May raise a Refusal."""
+        return
 
 
 def type_name(dtype: torch.dtype) -> str:

@@ -2,14 +2,23 @@
 run: each token must be an allowed one, and over many calls they must come as often as is due."""
 
 import math
+import random
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from . import values
+from .calling import PROFILES_BY_NAME
 from .definition import Definition
-from .failure import INCORRECT_NUMERICAL, POLICY_VIOLATION, RUNTIME_ERROR, Refusal
+from .failure import (
+    INCORRECT_NUMERICAL,
+    INVALID_REFERENCE,
+    POLICY_VIOLATION,
+    RUNTIME_ERROR,
+    Refusal,
+)
+from .package import Package
 from .problem import Pair
 
 NUCLEUS_SLACK = 0.05
@@ -42,10 +51,20 @@ def allowed_tokens(name: str, probs: torch.Tensor, inputs: dict[str, Any]) -> to
 
 
 class Sampling(Definition):
-    def vary(self, name: str, tensor: torch.Tensor) -> torch.Tensor:
+    def __init__(self, package: Package, *rest: Any):
+        if package.profile.startswith(PROFILES_BY_NAME):
+            detail = "in 2025 FlashInfer-Bench checked and timed sampling in another way"
+            raise Refusal(INVALID_REFERENCE, f"{detail}, which Reprise does not follow")
+        super().__init__(package, *rest)
+
+    def vary(self, inputs: list[Any]) -> list[Any]:
         """The same probabilities, for other tokens."""
-        shift = int(torch.randint(1, max(2, tensor.shape[-1]), ())) if name == "probs" else 0
-        return tensor.roll(shift, -1) if shift else tensor
+        return [
+            value.roll(random.randrange(1, max(2, value.shape[-1])), -1)
+            if one.name == "probs"
+            else value
+            for one, value in zip(self.case.inputs, inputs, strict=True)
+        ]
 
     def due(self, inputs: list[Any]) -> tuple[torch.Tensor, torch.Tensor]:
         """The allowed tokens of each row, and how often each is due."""
@@ -90,10 +109,10 @@ class Sampling(Definition):
         solution(*inputs, *given)
         return given
 
-    def examine(self, solution: Callable[..., Any], seed: int) -> None:
+    def examine(self, solution: Callable[..., Any], make: Callable[[], list[Any]]) -> None:
         """Few draws make the distance look larger, not smaller. So once it is half of the limit,
         the rest of the source's draws are spared."""
-        inputs = [one.clone() if torch.is_tensor(one) else one for one in self.make(seed)]
+        inputs = [one.clone() if torch.is_tensor(one) else one for one in make()]
         allowed, due = self.due(inputs)
         rows, vocabulary = due.shape
         copies = max(1, ROWS_PER_CALL // rows)

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import gc
 import random
+import secrets
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any
 
 import torch
 
-from . import bridge, calling, exhibit, loading, numerics
+from . import bridge, calling, exhibit, loading, numerics, trees
 from .bridge import Piece
 from .call_tensors import OTHER, SEED, CallTensors
 from .definition import Definition
@@ -57,6 +58,7 @@ class Session:
     reference: ModuleType
     solution: Callable[..., Any]  # The entry, for the open case.
     problem: Problem
+    is_fixed: bool  # No seed changes its inputs.
     new_tensors: Callable[[], CallTensors]
 
     def __init__(self, package: Package):
@@ -86,7 +88,7 @@ class Session:
             self.package = replace(self.package, solution=solution)
             gc.freeze()  # No collection has to walk the libraries again, in a timed call or not.
 
-    def open(self, index: int, shift_max: int, lasting: int) -> None:
+    def open(self, index: int, shift_max: int, lasting: int) -> list[Piece]:
         package, device = self.package, self.device
         case = package.cases[index]
         if self.entry:
@@ -100,14 +102,30 @@ class Session:
         else:
             with self.as_problem():
                 self.problem = kind_of(package)(package, self.reference, case, device.torch_device)
+        self.is_fixed = False
+        self.is_fixed = self.problem.may_be_fixed() and self.makes_the_same_twice()
+        return [Piece()] if self.is_fixed else []
+
+    def makes_the_same_twice(self) -> bool:
+        """And has a float to vary."""
+        first, second = (trees.tensors_in(self.inputs_of(seed)) for seed in (0, 2))
+        is_same = len(first) == len(second) and all(map(trees.have_equal_bytes, first, second))
+        return is_same and any(one.is_floating_point() for one in first)
 
     def stream(self, stream: int, *_: int) -> None:
         self.device.capture(stream)
 
     def inputs_of(self, seed: int) -> list[Any]:
+        """../../trial/seed.h says why an odd seed varies them. A generator would tell its seed to
+        the solution, which could then make the inputs of a later call."""
         seed_generators(seed)
         with self.as_problem():
-            return self.problem.make(seed)
+            inputs = self.problem.make(seed)
+            if self.is_fixed and seed % 2:
+                seed_generators(seed)
+                inputs = self.problem.vary(inputs)
+        seed_generators(secrets.randbits(64))
+        return inputs
 
     def make(self, index: int, seed: int, _: int) -> list[Piece]:
         if index not in self.tensors:
@@ -146,8 +164,7 @@ class Session:
             numerics.write(self.checked_under)
 
     def examine(self, _: int, seed: int, __: int) -> None:
-        seed_generators(seed)
-        self.problem.examine(self.solution, seed)
+        self.problem.examine(self.solution, lambda: self.inputs_of(seed))
 
     def save(self, index: int, *_: int) -> list[Piece]:
         return [Piece(name=exhibit.describe(self.tensors[index].kept_outputs, self.checked_under))]
@@ -177,5 +194,6 @@ class Session:
             (self.examine, RUNTIME_ERROR),
             (self.save, RUNTIME_ERROR),
             (self.recall, RUNTIME_ERROR),
+            (lambda *_: self.device.release_memory(), FAULT),
         ]
         return bridge.run(request, [(step, blame(status)) for step, status in steps])

@@ -1,5 +1,6 @@
 """A benchmark of a KernelBot task, which makes its inputs and checks its outputs itself."""
 
+import functools
 import re
 from collections.abc import Callable
 from types import ModuleType
@@ -12,6 +13,7 @@ from .failure import INCORRECT_NUMERICAL, POLICY_VIOLATION, Refusal, is_out_of_m
 from .loading import function_of
 from .package import Case, Package
 from .problem import Pair, Problem, refuse_other_form
+from .trees import tensors_in
 
 # A secret seed stays near the task's own, since a task may add it to the values, as sort does.
 SEED_OFFSETS = 1 << 16
@@ -25,12 +27,6 @@ def argument_of(value: Any) -> Any:
     if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]+", value):
         return int(value)
     return tuple(value) if isinstance(value, list) else value
-
-
-def tensors_in(tree: Any) -> list[torch.Tensor]:
-    leaves: list[Any] = []
-    trees.map_leaves(leaves.append, tree)
-    return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
 
 
 def halfway(outputs: Any, others: list[torch.Tensor]) -> Any:
@@ -47,6 +43,14 @@ def halfway(outputs: Any, others: list[torch.Tensor]) -> Any:
     return trees.map_tensors(move, outputs)
 
 
+def compares_with(check: Any, reference: Any) -> bool:
+    """Whether a task's check is known to use its ref_kernel. Those that test a residual do not, and
+    may accept outputs that are far from the reference's, such as eigenvectors of the other sign."""
+    cells = [cell.cell_contents for cell in getattr(check, "__closure__", None) or ()]
+    names = getattr(getattr(check, "__code__", None), "co_names", ())
+    return "ref_kernel" in names or any(cell is reference for cell in cells)
+
+
 class Task(Problem):
     def __init__(self, package: Package, module: ModuleType, case: Case):
         self.module = module
@@ -55,6 +59,11 @@ class Task(Problem):
         self.arguments = {name: argument_of(value) for name, value in case.line.items()}
         self.earlier: Any = None  # The first outputs that passed.
         self.is_loose: bool | None = None  # Whether it nearly passes those of other inputs.
+        self.has_passed = self.lacked_memory = False
+        self.unexplained = ""  # A failure whose width cannot be measured.
+
+    def may_be_fixed(self) -> bool:
+        return "seed" not in self.arguments
 
     def make(self, seed: int) -> list[Any]:
         arguments = dict(self.arguments)
@@ -71,7 +80,8 @@ class Task(Problem):
         """For a trial of ours, which the task's code need not survive."""
         try:
             return bool(self.judge(data, make_outputs())[0])
-        except Exception:
+        except Exception as error:
+            self.lacked_memory |= is_out_of_memory(error)
             return False
 
     def pairs(self, data: Any, outputs: Any) -> list[Pair]:
@@ -82,7 +92,8 @@ class Task(Problem):
                 Pair(f"output {index}", found, expected.clone())
                 for index, (found, expected) in enumerate(pairs)
             ]
-        except Exception:
+        except Exception as error:
+            self.lacked_memory |= is_out_of_memory(error)
             return []
 
     def explain(self, data: Any, outputs: Any) -> bool:
@@ -114,8 +125,33 @@ class Task(Problem):
             raise Refusal(POLICY_VIOLATION, f"the task's check proves nothing: {detail}")
         return [Pair(name, found.to(expected.dtype), expected) for name, found, expected in pairs]
 
+    def nearly_passes_earlier(self, data: Any, outputs: Any) -> bool:
+        """In any one output."""
+        own = tensors_in(outputs)
+
+        def mixed(index: int) -> Any:
+            earlier = tensors_in(self.earlier)[index]
+            others = iter([*own[:index], halfway(earlier, [own[index]]), *own[index + 1 :]])
+            return trees.map_tensors(lambda _: next(others), outputs)
+
+        return any(self.passes(data, functools.partial(mixed, index)) for index in range(len(own)))
+
+    def refusal(self, data: Any, outputs: Any, detail: str) -> Refusal:
+        """A miss of unknown width is a veto only if every seed gives one."""
+        self.lacked_memory = False
+        if self.explain(data, outputs):
+            return Refusal(INCORRECT_NUMERICAL, detail, narrowly=True)
+        reference = getattr(self.module, "ref_kernel", None)
+        if compares_with(self.check_implementation, reference) and not self.lacked_memory:
+            return Refusal(INCORRECT_NUMERICAL, detail)
+        if self.has_passed:
+            return Refusal(POLICY_VIOLATION, f"on some seeds only, {detail}")
+        self.unexplained = detail
+        return Refusal(INCORRECT_NUMERICAL, detail, narrowly=True)
+
     def check_other(self, inputs: list[Any], outputs: Any) -> list[Pair]:
-        self.is_loose = self.passes(inputs[0], lambda: outputs)
+        self.has_passed = True  # In a trial.
+        self.is_loose = self.is_loose or self.passes(inputs[0], lambda: outputs)
         return self.pairs_if_loose(inputs[0], outputs)
 
     def check(self, inputs: list[Any], outputs: Any) -> list[Pair]:
@@ -127,9 +163,11 @@ class Task(Problem):
                 self.explain(data, outputs)
             raise
         if not passed:
-            detail = f"the task's check failed: {message}"
-            raise Refusal(INCORRECT_NUMERICAL, detail, narrowly=self.explain(data, outputs))
-        if self.is_loose is None and (earlier := self.earlier) is not None:
-            self.is_loose = self.passes(data, lambda: halfway(earlier, tensors_in(outputs)))
+            raise self.refusal(data, outputs, f"the task's check failed: {message}")
+        if self.unexplained:
+            raise Refusal(POLICY_VIOLATION, f"on some seeds only, {self.unexplained}")
+        self.has_passed = True
+        if self.is_loose is None and self.earlier is not None:
+            self.is_loose = self.nearly_passes_earlier(data, outputs)
         self.earlier = outputs if self.is_loose is None else None
         return self.pairs_if_loose(data, outputs)

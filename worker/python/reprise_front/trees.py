@@ -96,3 +96,16 @@ def clone(tensor: torch.Tensor) -> torch.Tensor:
     first = int(tensor.storage_offset()) * tensor.dtype.itemsize
     BASE.set_(memory, tensor.untyped_storage(), first, (layout.size,), (1,))
     return layout.view(memory.clone().untyped_storage()).requires_grad_(tensor.requires_grad)
+
+
+def tensors_in(tree: Any) -> list[torch.Tensor]:
+    leaves: list[Any] = []
+    map_leaves(leaves.append, tree)
+    return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+
+
+def have_equal_bytes(first: torch.Tensor, second: torch.Tensor) -> bool:
+    ours, theirs = (
+        one.detach().contiguous().flatten().view(torch.uint8) for one in (first, second)
+    )
+    return torch.equal(ours, theirs)

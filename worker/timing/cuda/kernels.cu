@@ -83,8 +83,11 @@ KERNEL reprise_compare(struct compare_task task, struct comparison *total)
     add_count(&total->expected_nonzero, found.expected_nonzero);
     add_count(&total->masked, found.masked);
     add_count(&total->unchecked, found.unchecked);
-    if (found.distance > 0)
+    add_count(&total->differing, found.differing);
+    if (found.differing > 0) {
         atomicAdd(&total->distance, found.distance);
+        atomicAdd(&total->other_distance, found.other_distance);
+    }
 
     /* Positive doubles have the same order as their bits. */
     if (found.error_max > 0)

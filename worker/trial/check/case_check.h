@@ -7,11 +7,14 @@
 /* What is known of one output. Distances are those of struct comparison. */
 struct output_history {
     char name[64];
-    bool is_telling; /* The tolerance refuses the answer to other inputs, by far. */
+    bool is_telling; /* The tolerance refuses most of the answer to other inputs, by far. */
     void *other;     /* Until then: the latest answer, on the device. */
     size_t other_bytes;
-    double apart; /* The largest distance between two answers. */
-    double off;   /* The largest between an output and its answer. */
+    bool is_compared; /* With another answer. A task gives its pairs only from its second check on.
+                       */
+    int pairs;        /* Of answers in a row that differed. */
+    double apart;     /* The sum of their distances. */
+    double off;       /* The largest between an output and its answer. */
 };
 
 /* Empty when zeroed but for the device. */
@@ -20,6 +23,7 @@ struct case_check {
     LIST(struct output_history) outputs;
     int misses; /* Narrow ones in a row. The case needs more checks until this is 0. */
     bool has_passed;
+    int answers;      /* That the reference has given. */
     double error_max; /* Of a check that failed, if finite numbers were out of tolerance; else 0. */
 };
 
@@ -35,6 +39,10 @@ MUST_CHECK int case_check_replaced(struct call_tensors *tensors, struct error *e
 /* Learns the answer to a seed's inputs, which are not those of the kept outputs. */
 MUST_CHECK int case_check_learn(struct case_check *check, struct call_tensors *tensors,
                                 uint64_t seed, struct error *err);
+
+/* Whether the checks prove nothing yet, and more of them might. Two answers can be close by chance.
+ */
+bool case_check_wants_more(const struct case_check *check);
 
 /* Fails as a policy_violation unless the checks that passed prove something. */
 MUST_CHECK int case_check_conclude(const struct case_check *check, enum run_status *status,

@@ -6,13 +6,13 @@
 
 /* The problem's own code may draw on what a trial has done before, and not only on the seed. Other
  * inputs than the solution had would then make it look wrong. */
-static bool has_inputs_for_certain(const struct bench *bench, const struct problem_case *resolved,
-                                   uint64_t seed)
+static bool has_inputs_for_certain(const struct call_tensors *tensors, uint64_t seed)
 {
-    EACH (input, resolved->inputs)
+    EACH (input, tensors->resolved->inputs)
         if (input->source == INPUT_CUSTOM)
             return false;
-    return bench->problem->format != FORMAT_KERNELBOT && !seed_varies_files(resolved, seed);
+    return tensors->bench->problem->format != FORMAT_KERNELBOT &&
+           !(tensors->has_fixed_inputs && seed_varies(seed));
 }
 
 /* The trial has passed these very outputs, so a narrow miss is the reference's own noise. */
@@ -31,10 +31,13 @@ static int check_exhibit(struct call_tensors *tensors, struct case_check *check,
     if (tensors->operations->load(tensors, &outputs, err) < 0 ||
         case_check_learn(check, tensors, seed_for_check(), err) < 0)
         return -1;
-    if (case_check_kept(check, tensors, QUESTION_SEED, seed, err) == 0)
+    if (case_check_kept(check, tensors, QUESTION_SEED, seed, err) == 0) {
+        while (case_check_wants_more(check))
+            if (case_check_learn(check, tensors, seed_for_check(), err) < 0)
+                return -1;
         return case_check_conclude(check, tensors->status, err);
-    if (!run_status_is_wrong_output(*tensors->status) ||
-        has_inputs_for_certain(bench, tensors->resolved, seed))
+    }
+    if (!run_status_is_wrong_output(*tensors->status) || has_inputs_for_certain(tensors, seed))
         return -1;
     *tensors->status = RUN_POLICY_VIOLATION;
     return FAIL_WRAP(err,
