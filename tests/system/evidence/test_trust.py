@@ -284,7 +284,7 @@ def test_an_error_like_the_one_that_the_record_published_is_no_veto(fleet):
         sealed.append(worker.seal(worker.statement(order, record, [1, 1], **failure)))
     assert worker.deliver(order, sealed)["type"] == "ack"
 
-    verdicts = {names[d]: v for d, v in site.rows("SELECT run_digest, verdict FROM reprise.reruns")}
+    verdicts = {names[d]: v for d, v in site.sql("SELECT run_digest, verdict FROM reprise.reruns")}
     assert verdicts == dict.fromkeys(errors, "incorrect") | {"like": "failed"}
     assert "the record itself has an error of 0.25" in site.cli("explain", "like").stdout
     audit(fleet)

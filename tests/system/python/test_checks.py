@@ -337,7 +337,13 @@ def test_only_a_miss_that_no_chance_explains_is_a_veto(front, error, status, wor
 
 
 @pytest.mark.parametrize(
-    ("error", "status"), [("0", "passed"), ("0.011 * (next(calls) % 2)", NEITHER), ("1", WRONG)]
+    ("error", "status"),
+    [
+        ("0", "passed"),
+        ("0.011 * (next(calls) > 0)", NEITHER),
+        ("0.011 * (next(calls) == 0)", NEITHER),
+        ("1", WRONG),
+    ],
 )
 def test_a_miss_of_unknown_width_is_a_veto_only_on_every_seed(front, error, status):
     """The answer's sign is free, so no point lies halfway to the reference's."""
