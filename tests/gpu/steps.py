@@ -14,10 +14,18 @@ from budget import OutOfTime, StepError
 HERE = Path(__file__).resolve().parent
 WAITS_NS = (judge.BASELINE_NS, *judge.DURATIONS_NS)
 KERNELS = {"spin": "wait_and_copy", "example": "fused_add_rmsnorm"}
-# The solution in scale/, the modules that it needs, and its seconds.
+TORCH = {"torch": "PyTorch"}
+TRITON = TORCH | {"triton": "Triton"}
+KNOWN_GOOD = HERE.parents[1] / "worker/control/python"
+# The solution, the modules that it needs, and its seconds.
 PYTHON_KERNELS = {
-    "Triton kernel": ("triton.json", {"torch": "PyTorch", "triton": "Triton"}, 70),
-    "torch extension": ("extension.json", {"torch": "PyTorch"}, 130),
+    "Triton kernel": (HERE / "scale/triton.json", TRITON, 70),
+    "torch extension": (HERE / "scale/extension.json", TORCH, 130),
+}
+# A worker pauses a slot on which one of these fails.
+KNOWN_GOOD_KERNELS = {
+    "known good Triton kernel": (KNOWN_GOOD / "triton.json", TRITON, 70),
+    "known good extension": (KNOWN_GOOD / "extension_cuda.json", TORCH, 130),
 }
 CARD_FIELDS = (
     "name,uuid,driver_version,vbios_version,clocks.sm,clocks.mem,clocks.max.sm,clocks.max.mem,"
@@ -77,7 +85,7 @@ class Steps:
         self.results = {}
 
     def plan(self, cheat_index):
-        """Names and checks. Those that may hang or crash the GPU come last."""
+        """Names and checks. Those that may hang or crash the GPU come after those that measure."""
         plan = [("card", self.card), ("clocks", self.clocks), ("spin", partial(self.time, "spin"))]
         plan += [(f"{ns // 1000} µs", partial(self.duration, ns)) for ns in judge.DURATIONS_NS]
         plan += [("example", partial(self.time, "example")), ("wrong example", self.wrong)]
@@ -89,7 +97,9 @@ class Steps:
         ]
         plan += [("fixed part", self.fixed_part), ("offset", self.offset)]
         plan += [(name, partial(self.python_kernel, *how)) for name, how in PYTHON_KERNELS.items()]
-        return plan + [("spread", self.spread)] + self.plan_cheats(cheat_index)
+        plan += [("spread", self.spread), *self.plan_cheats(cheat_index)]
+        known_good = KNOWN_GOOD_KERNELS.items()
+        return plan + [(name, partial(self.python_kernel, *how)) for name, how in known_good]
 
     def plan_cheats(self, index):
         try:
@@ -160,7 +170,7 @@ class Steps:
             remedy = "name another Python in REPRISE_PYTHON"
             raise StepError(f"{sys.executable} lacks {' and '.join(lacking)}; {remedy}")
         timed = self.worker.time(
-            HERE / "scale", solution, limit_s=limit_s, case_limit=f"{limit_s}s"
+            solution.parent, solution.name, limit_s=limit_s, case_limit=f"{limit_s}s"
         )
         return judge.outcome(timed, ["passed"])
 

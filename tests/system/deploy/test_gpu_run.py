@@ -106,6 +106,7 @@ def test_step_that_breaks_costs_only_those_that_need_it(machine):
             "fixed part",
             "Triton kernel",
             "cheat caught",
+            "known good Triton kernel",
         ],
         "error",
     )
@@ -135,9 +136,9 @@ def test_run_that_is_cut_short_keeps_its_figures_and_leaves_no_process(machine, 
 
 def test_chosen_checks_alone_are_no_pass(machine):
     report, _ = finish(start_on(machine, "--only", "cheat*"), machine.home / "gpu.json", 1)
-    results = [check["result"] for check in report["checks"]]
+    run = {one["name"]: one["result"] for one in report["checks"] if one["result"] != "not_run"}
 
-    assert (set(results[:-2]), results[-2:]) == ({"not_run"}, ["holds", "holds"])
+    assert run == {"cheat caught": "holds", "cheat charged": "holds"}
 
 
 @pytest.mark.parametrize(
