@@ -7,7 +7,7 @@
 #include "coordinator/evidence/level.h"
 
 enum {
-    INQUIRY_RECORDS_MAX = 24, /* The newest, which an inquiry looks at. */
+    INQUIRY_RECORDS_MAX = 24, /* That an inquiry looks at. */
     PROOF_RECORDS = 5,
     PROOF_PEERS = 3,
 };

@@ -39,9 +39,14 @@ static bool is_telling(const struct evidence *rerun)
            rerun->verdict != VERDICT_UNCLEAN;
 }
 
+/* Two workers may share a device, and a failure is the worker's. */
 static bool can_be_compared(const struct evidence *a, const struct evidence *b)
 {
-    return is_telling(a) && is_telling(b) && !digest_equal(&a->witness.device, &b->witness.device);
+    const bool failed = a->verdict == VERDICT_FAILED || b->verdict == VERDICT_FAILED;
+
+    return is_telling(a) && is_telling(b) &&
+           (!digest_equal(&a->witness.device, &b->witness.device) ||
+            (failed && a->witness.worker != b->witness.worker));
 }
 
 /* Notes that `own` can be held against `other`, for the inquiries about its device and worker. */

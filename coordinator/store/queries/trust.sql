@@ -11,7 +11,8 @@ SELECT kind, cause, key, worker_id, package_id, l.doubt_id IS NOT NULL AS lifted
  ORDER BY d.id;
 
 -- name: inquiries_take
--- At most $1, each with the newest $2 records that bear on it.
+-- At most $1, each with the newest $2 records that bear on it. Half of a problem's are its first,
+-- since its newest may all be of one package.
 WITH taken AS (
     DELETE FROM inquiry WHERE id = ANY (ARRAY(SELECT id FROM inquiry ORDER BY id LIMIT $1))
     RETURNING *
@@ -23,19 +24,26 @@ SELECT t.*,
                        SELECT bool_or((SELECT may_spend(c) FROM campaign c WHERE id = campaign_id))
                          FROM campaign_record WHERE run_digest = n.run_digest AND outcome IS NULL) END,
                    'history', history_of(n.run_digest)))
-          FROM (SELECT run_digest
-                  FROM ((SELECT run_digest, attempt_id AS place FROM comparison
-                          WHERE t.kind = 'device' AND device_hash = t.key
-                          ORDER BY attempt_id DESC LIMIT 3 * $2::integer)
-                         UNION ALL
-                        (SELECT run_digest, attempt_id FROM comparison
-                          WHERE t.kind = 'worker' AND worker_id = t.worker_id
-                          ORDER BY attempt_id DESC LIMIT 3 * $2)
-                         UNION ALL
-                        (SELECT run_digest, id FROM rerun
+          FROM ((SELECT run_digest
+                   FROM ((SELECT run_digest, attempt_id AS place FROM comparison
+                           WHERE t.kind = 'device' AND device_hash = t.key
+                           ORDER BY attempt_id DESC LIMIT 3 * $2::integer)
+                          UNION ALL
+                         (SELECT run_digest, attempt_id FROM comparison
+                           WHERE t.kind = 'worker' AND worker_id = t.worker_id
+                           ORDER BY attempt_id DESC LIMIT 3 * $2)
+                          UNION ALL
+                         (SELECT run_digest, id FROM rerun
+                           WHERE t.kind = 'problem' AND problem_key BETWEEN t.key AND t.key
+                           ORDER BY problem_key DESC, id DESC LIMIT 2 * $2)) newest
+                  GROUP BY 1 ORDER BY max(place) DESC, 1
+                  LIMIT CASE t.kind WHEN 'problem' THEN $2 / 2 ELSE $2 END)
+                 UNION
+                (SELECT run_digest
+                   FROM (SELECT run_digest, id FROM rerun
                           WHERE t.kind = 'problem' AND problem_key BETWEEN t.key AND t.key
-                          ORDER BY problem_key DESC, id DESC LIMIT 3 * $2)) recent
-                 GROUP BY 1 ORDER BY max(place) DESC, 1 LIMIT $2) n) AS records,
+                          ORDER BY problem_key, id LIMIT 2 * $2) oldest
+                  GROUP BY 1 ORDER BY min(id) LIMIT $2 / 2)) n) AS records,
        CASE WHEN t.stranded THEN probes_for(t.key) END AS probes,
        CASE WHEN t.stranded THEN EXISTS (
             SELECT FROM probe_job

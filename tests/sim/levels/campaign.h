@@ -30,6 +30,7 @@ struct campaign {
     struct device devices[DEVICES_MAX];
     struct record records[RECORDS];
     long reruns;
+    long spot_checks;
 };
 
 /* A log-normal factor around 1. The deviation is a standard one, of its logarithm. */

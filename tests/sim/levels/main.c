@@ -44,6 +44,7 @@ struct counts {
     long verified[COUNT_OF(offs)]; /* True claims in the end, and false ones at any moment. */
     long disputed;                 /* True claims. */
     long reruns;
+    long spot_checks;
     long healthy;
     long healthy_doubted;
     long sick_doubted;
@@ -90,6 +91,7 @@ static struct counts run_row(const struct row *row, int fleets, bool trusting)
         campaign->trusting = trusting;
         campaign_run(campaign);
         counts.reruns += campaign->reruns;
+        counts.spot_checks += campaign->spot_checks;
         for (int i = 0; i < RECORDS; i++) {
             const struct record *record = &campaign->records[i];
 
@@ -121,6 +123,7 @@ static bool report(const struct row *row, const struct counts *counts, long trus
     const double verified = percent(counts->verified[0], counts->records[0]);
     const double off_by_10 = percent(counts->verified[1], counts->records[1]);
     const double cost = percent(counts->reruns - trusting_reruns, trusting_reruns);
+    const double spot_checked = percent(counts->spot_checks, counts->records[0]);
     const double doubted = percent(counts->healthy_doubted, counts->healthy);
 
     printf("| %s | %.2f%% | %.2f%% | %.2f%% | %.2f%% | %+.1f%% | %.1f%% |", row->name, verified,
@@ -128,8 +131,9 @@ static bool report(const struct row *row, const struct counts *counts, long trus
            percent(counts->verified[2], counts->records[2]), cost, doubted);
     printf(row->factor == 1 ? " |\n" : " %.1f%% |\n", percent(counts->sick_doubted, fleets));
     (void)fflush(stdout);
-    return !has_figures_to_meet(row) || (verified >= 99.9 && off_by_10 <= 0.1 &&
-                                         counts->verified[2] == 0 && cost <= 5 && doubted <= 5);
+    return !has_figures_to_meet(row) ||
+           (verified >= 99.9 && off_by_10 <= 0.1 && counts->verified[2] == 0 && cost <= 5 &&
+            spot_checked > 1 && spot_checked < 3 && doubted <= 5);
 }
 
 int main(int argc, char **argv)

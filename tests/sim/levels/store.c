@@ -132,12 +132,17 @@ static void read_inquiry(const struct store *store, struct inquiry inquiry, stru
 {
     bool added[RECORDS] = {0};
 
-    for (size_t i = store->rerun_records.count; inquiry.kind == DOUBT_PROBLEM && i-- > 0;) {
-        const int record = store->rerun_records.items[i];
+    for (size_t end = 0; end < 2 && inquiry.kind == DOUBT_PROBLEM; end++) {
+        const size_t count = store->rerun_records.count;
 
-        if (digest_equal(&store->records[record].state.history.reruns.items->problem_key,
-                         &inquiry.key))
-            add_to_inquiry(store, &inquiry, record, added);
+        for (size_t i = 0; i < count && inquiry.records.count < (end + 1) * INQUIRY_RECORDS_MAX / 2;
+             i++) {
+            const int record = store->rerun_records.items[end ? i : count - 1 - i];
+
+            if (digest_equal(&store->records[record].state.history.reruns.items->problem_key,
+                             &inquiry.key))
+                add_to_inquiry(store, &inquiry, record, added);
+        }
     }
     for (size_t i = store->comparisons.count; inquiry.kind != DOUBT_PROBLEM && i-- > 0;) {
         const struct comparison_row *row = &store->comparisons.items[i];
@@ -221,6 +226,7 @@ void store_write(struct store *store, const struct turn *turn)
             add_job(store, &decision->follow_up.route, (int)decision->job->package - 1)
                 ->avoid_device = decision->follow_up.avoid_device;
         } else if (decision->kind == DECISION_CHECK_DEVICE && !store->campaign->trusting) {
+            store->campaign->spot_checks += decision->check.route.purpose == PURPOSE_SPOT_CHECK;
             add_job(store, &decision->check.route,
                     (int)store->jobs.items[decision->check.job - 1]->package - 1);
         } else if (decision->kind == DECISION_INQUIRE) {

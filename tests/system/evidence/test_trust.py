@@ -51,7 +51,7 @@ def refusal_after(fleet, edit):
 
 def test_one_of_eight_that_reads_fast_verifies_no_false_claim(fleet):
     for problem in range(4):
-        fleet.publish(f"p{problem}", [TOO_LOW, TRUE] * 12, packages=12)
+        fleet.publish(f"p{problem}", [TOO_LOW, TRUE] * 12, packages=3)
     for i in range(8):
         fleet.join(f"w{i}", 0.93 if i == 0 else 1)
     fleet.finish()
@@ -100,7 +100,7 @@ def test_of_two_devices_the_claims_tell_which_reads_slow(fleet):
 
 
 def test_one_of_eight_that_computes_wrongly_vetoes_nothing(fleet):
-    fleet.publish("p", [TRUE] * 48, packages=24)
+    fleet.publish("p", [TRUE] * 48, packages=16)
     for i in range(8):
         fleet.join(f"w{i}", "incorrect_numerical" if i == 0 else 1)
     fleet.finish()
@@ -132,10 +132,11 @@ def test_a_slow_host_that_joins_to_replicate_disputes_nothing(fleet):
     assert fleet.standings() == ({"replicated": 43}, {})
 
 
-def test_a_worker_that_cannot_build_gets_no_more_work(fleet):
+@pytest.mark.parametrize("device_id", [None, "shared"])
+def test_a_worker_that_cannot_build_gets_no_more_work(fleet, device_id):
     fleet.publish("p", [TRUE] * 24, packages=12)
-    fleet.join("bare", "compile_error")
-    fleet.join("sound")
+    fleet.join("bare", "compile_error", device_id=device_id)
+    fleet.join("sound", device_id=device_id)
     fleet.finish()
 
     assert fleet.standings() == ({"verified": 24}, {})
@@ -160,6 +161,17 @@ def test_a_problem_whose_records_all_read_under_their_claims_disputes_none(
     (doubt,) = fleet.site.json("doubts")
     assert doubt["kind"] == "problem" and "4.70 µs under their claims" in doubt["reason"]
     assert {row["why_not"] for row in audit(fleet)["reruns"]} == {"doubted"}
+
+
+def test_one_packages_false_claims_put_no_sound_problem_in_doubt(fleet):
+    fleet.publish("good", [TRUE] * 12, packages=1)
+    fleet.join("only")
+    fleet.finish("first")
+    fleet.publish("bad", [(10_000, 20_000)] * 30, packages=1, same_problem=True)
+    fleet.finish()
+
+    assert fleet.standings() == ({"verified": 12}, {"disputed": 30})
+    assert fleet.doubts() == []
 
 
 def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet):

@@ -13,11 +13,13 @@ class PosingFleet:
     true_ns: dict = field(default_factory=dict)  # by record
     false: set = field(default_factory=set)  # the records whose claims are
     habits: dict = field(default_factory=dict)  # by worker
+    problems: int = 0
 
-    def publish(self, name, times, packages=None):
-        """Add a record for each (claim, truth), of one problem. Each gets a package of its own."""
-        sources = [f"/* {name} {i} */\n" for i in range(packages or len(times))]
-        sizes = (64, 256 + len(self.true_ns))
+    def publish(self, name, times, packages, same_problem=False):
+        """Add a record for each (claim, truth). They have a new problem, or else the last one."""
+        sources = [f"/* {name} {i} */\n" for i in range(packages)]
+        self.problems += not same_problem
+        sizes = (64, 256 + self.problems)
         published = []
         for i, (claim, truth) in enumerate(times):
             source = sources[i % len(sources)]
