@@ -40,11 +40,11 @@ struct evidence {
     bool problem_doubted;
 
     /* Only doubts and inquiries need the rest. */
+    enum run_status status;
     int64_t id;
     int64_t attempt;
     struct digest problem_key;
     int64_t package;
-    enum run_status status;
     double measured_ns;
     double band;
 };

@@ -131,9 +131,6 @@ static void check_jobs(const struct tables *tables)
                  live[id]);
         if ((state == JOB_ABANDONED) != (faults[id] >= JOB_FAULTS_MAX))
             fail("job %d is %s after %d faults", id, job_state_names[state], faults[id]);
-        if (state == JOB_ABANDONED && world.weather == WEATHER_SICK_WORKER &&
-            has_slot(tables, id, 1, WANT_FRESH) && !awaits_proof(tables, id))
-            fail("one sick worker used up the retries of job %d", id);
     }
     for (int id = 1; id <= tables->campaign_count; id++) {
         const struct campaign_row *campaign = &tables->campaigns[id];
@@ -347,6 +344,14 @@ void check_ending(const struct tables *tables, int attempt)
     if (world.weather != WEATHER_STORM && ending_is_fault(row->ending) &&
         worker_has_started(row->worker, attempt))
         fail("attempt %d was %s while its worker was well", attempt, ending_names[row->ending]);
+}
+
+/* A worker whose doubt has been lifted may not have been there for the job's attempts. */
+void check_abandonment(const struct tables *tables, int job)
+{
+    if (world.weather == WEATHER_SICK_WORKER && tables->doubt_count == 0 &&
+        has_slot(tables, job, 1, WANT_FRESH) && !awaits_proof(tables, job))
+        fail("one sick worker used up the retries of job %d", job);
 }
 
 const char *check_unfinished(void)

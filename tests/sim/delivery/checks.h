@@ -12,6 +12,7 @@ void check_world(void);
 /* As these happen. */
 void check_message(int worker, const struct message *message); /* From a coordinator. */
 void check_new_attempt(const struct tables *tables, int attempt);
+void check_abandonment(const struct tables *tables, int job);
 void check_ending(const struct tables *tables, int attempt);
 
 /* NULL once all the work that the fleet can do is done. */

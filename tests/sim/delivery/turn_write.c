@@ -188,6 +188,7 @@ static void move_job(struct tables *tables, const struct decision *decision, int
     if (job->state != JOB_ABANDONED)
         return;
     tally(TALLY_ABANDONED);
+    check_abandonment(tables, id);
     EACH_RECORD (record, job->records)
         if (campaign->jobs[record] == id && !campaign->outcomes[record])
             campaign->outcomes[record] = "abandoned";

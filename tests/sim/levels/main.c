@@ -18,22 +18,22 @@ enum {
 
 static const struct row {
     const char *name;
+    double factor; /* Of the first device, on top of its own deviation; 0 for wrong outputs. */
     int devices;
-    double factor;     /* Of the first device, on top of its own deviation; 0 for wrong outputs. */
     bool noisy_claims; /* The source, too, measured each record on some device. */
 } rows[] = {
-    {"8 healthy devices", 8, 1},
-    {"8, one 7% fast", 8, 0.93},
-    {"8, one 8% slow", 8, 1.08},
-    {"8, one wrong", 8, 0},
+    {"8 healthy devices", 1, 8},
+    {"8, one 7% fast", 0.93, 8},
+    {"8, one 8% slow", 1.08, 8},
+    {"8, one wrong", 0, 8},
     {"1 healthy device", 1, 1},
-    {"1 device, 7% fast", 1, 0.93},
-    {"2 healthy devices", 2, 1},
-    {"2, one 7% fast", 2, 0.93},
-    {"2, one 8% slow", 2, 1.08},
-    {"2, one wrong", 2, 0},
-    {"8 healthy, noisy claims", 8, 1, true},
-    {"8, one 7% fast, noisy claims", 8, 0.93, true},
+    {"1 device, 7% fast", 0.93, 1},
+    {"2 healthy devices", 1, 2},
+    {"2, one 7% fast", 0.93, 2},
+    {"2, one 8% slow", 1.08, 2},
+    {"2, one wrong", 0, 2},
+    {"8 healthy, noisy claims", 1, 8, true},
+    {"8, one 7% fast, noisy claims", 0.93, 8, true},
 };
 
 /* The claim over the truth. As ratios, both sides lie as near to the band as "10% off" can. */
