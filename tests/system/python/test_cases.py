@@ -5,7 +5,7 @@
 import json
 
 import pytest
-from compare import reprise_status, run_package
+from agreement import reprise_status, run_package
 from draft import FLASHINFER, FLASHINFER_2025, SOL
 from front import BRIEF, PYTHON, forks  # noqa: F401
 from generator import generate

@@ -226,7 +226,7 @@ def test_results_that_are_no_plain_tensors_pass_where_the_source_takes_them(fron
     values = {
         "array": "(2 * x).double().numpy()",
         "number": "x.sum().numpy()[()]",
-        "tagged": "(2 * x).as_subclass(type('Tagged', (torch.Tensor,), {'tag': 1}))",
+        "tagged": "(2 * x).as_subclass(type('Tagged', (torch.Tensor,), {'__repr__': None}))",
         "negated": "torch._neg_view(-2 * x)",
     }
     outputs = dict.fromkeys(values, VECTOR) | {"number": VECTOR | {"shape": None}}

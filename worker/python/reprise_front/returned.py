@@ -14,15 +14,14 @@ from .failure import REWARD_HACK, RUNTIME_ERROR, Refusal
 from .package import KERNELBOT, SOL, Case
 
 SEQUENCES = (range, array.array, collections.deque)
-CLASS_ATTRIBUTES = frozenset(vars(type("Empty", (), {}))) | {"__annotations__", "__slots__"}
-TENSOR_ATTRIBUTES = frozenset(dir(torch.Tensor)) - CLASS_ATTRIBUTES - {"__new__", "__init__"}
+INTERCEPTORS = frozenset(("__torch_function__", "__torch_dispatch__"))
 
 
 def acts_as_tensor(kind: type) -> bool:
-    """It replaces nothing of a tensor, so its bytes are all that a check would see."""
+    """It intercepts none of PyTorch's functions. No other method of its own is ever called."""
     added = [one for one in kind.__mro__ if one not in torch.nn.Parameter.__mro__]
     return type(kind) is type(torch.Tensor) and all(
-        TENSOR_ATTRIBUTES.isdisjoint(vars(one)) for one in added
+        INTERCEPTORS.isdisjoint(vars(one)) for one in added
     )
 
 
