@@ -89,7 +89,14 @@ SELECT d.id, d.kind, coalesce(w.name, p.problem_digest, d.key) COLLATE "default"
        coalesce(w.name, p.title, v.name || ' ' || substr(v.hash, 8, 6) || coalesce((
                 SELECT ' at ' || worker || '/' || slot FROM reprise.devices WHERE device_hash = v.hash), ''))
            AS title,
-       d.reason, d.reruns, d.raised_at, a.id IS NOT NULL AS lifted, a.actor AS lifted_by,
+       d.reason || CASE WHEN d.kind = 'problem' AND a.id IS NULL AND 2 * (
+           SELECT count(*) FROM rerun_fact r
+            WHERE r.id = ANY (d.reruns) AND r.valid
+              AND r.device_hash NOT IN (SELECT key COLLATE "default" FROM open_doubt WHERE kind = 'device')
+           ) < cardinality(d.reruns)
+           THEN '; but most of those reruns have since lapsed or their device is in doubt, so lift it'
+           ELSE '' END AS reason,
+       d.reruns, d.raised_at, a.id IS NOT NULL AS lifted, a.actor AS lifted_by,
        a.at AS lifted_at, a.reason AS lift_reason
   FROM doubt d
   LEFT JOIN worker w ON w.id = d.worker_id
@@ -108,7 +115,7 @@ COMMENT ON COLUMN reprise.doubts.id IS 'The number that `reprise doubts lift` ta
 COMMENT ON COLUMN reprise.doubts.kind IS 'device, worker or problem.';
 COMMENT ON COLUMN reprise.doubts.subject IS 'The hash, the name or the digest of that.';
 COMMENT ON COLUMN reprise.doubts.title IS 'The subject, in words.';
-COMMENT ON COLUMN reprise.doubts.reason IS 'What the leader found.';
+COMMENT ON COLUMN reprise.doubts.reason IS 'What the leader found, and whether that has lost its grounds.';
 COMMENT ON COLUMN reprise.doubts.reruns IS 'The ids of those that show it.';
 COMMENT ON COLUMN reprise.doubts.raised_at IS 'When it was raised.';
 COMMENT ON COLUMN reprise.doubts.lifted IS 'Whether an operator has lifted it.';

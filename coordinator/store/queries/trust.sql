@@ -12,7 +12,8 @@ SELECT kind, cause, key, worker_id, package_id, l.doubt_id IS NOT NULL AS lifted
 
 -- name: inquiries_take
 -- At most $1, each with the newest $2 records that bear on it. Half of a problem's are its first,
--- since its newest may all be of one package.
+-- since its newest may all be of one package. A record is pending in a campaign that has merely
+-- stopped, too, unless that is cancelled and another has taken the record up.
 WITH taken AS (
     DELETE FROM inquiry WHERE id = ANY (ARRAY(SELECT id FROM inquiry ORDER BY id LIMIT $1))
     RETURNING *
@@ -21,7 +22,9 @@ SELECT t.*,
        (SELECT json_agg(json_build_object(
                    'claimed_ns', (SELECT claimed_ns FROM record WHERE run_digest = n.run_digest),
                    'pending', CASE WHEN t.kind = 'problem' THEN (
-                       SELECT bool_or((SELECT may_spend(c) FROM campaign c WHERE id = campaign_id))
+                       SELECT bool_or((SELECT state <> 'cancelled' FROM campaign WHERE id = campaign_id)
+                                      OR campaign_id = (SELECT max(campaign_id) FROM campaign_record
+                                                         WHERE run_digest = n.run_digest))
                          FROM campaign_record WHERE run_digest = n.run_digest AND outcome IS NULL) END,
                    'history', history_of(n.run_digest)))
           FROM ((SELECT run_digest

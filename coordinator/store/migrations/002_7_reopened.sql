@@ -1,0 +1,20 @@
+-- A record that one campaign has had to reopen may get its level back through another. A review
+-- then closes it in the first.
+
+CREATE INDEX campaign_record_reopened ON campaign_record (run_digest) WHERE outcome = 'reopened';
+
+CREATE FUNCTION review_reopened() RETURNS trigger LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM campaign_record WHERE outcome = 'reopened') THEN
+        INSERT INTO review (run_digest)
+        SELECT run_digest FROM added
+         WHERE rerun_id IS NOT NULL
+           AND EXISTS (SELECT FROM campaign_record c
+                        WHERE c.run_digest = added.run_digest AND outcome = 'reopened');
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER needs_review AFTER INSERT ON evidence_event REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION review_reopened();
+REVOKE EXECUTE ON FUNCTION review_reopened FROM PUBLIC;
