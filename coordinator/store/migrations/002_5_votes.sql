@@ -37,7 +37,9 @@ SELECT *, valid AND verdict_weight(verdict) <> 'nothing' AND set_aside IS NULL A
 -- level_derive(), for the reruns that count, as columns: replicated, verified, disputed or null.
 CREATE FUNCTION level_of(verdicts text[], workers bigint[], hosts text[], boots text[],
                          devices text[]) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = reprise_data, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE SET search_path = reprise_data, pg_temp
+    SET plan_cache_mode = force_generic_plan AS $$
+BEGIN RETURN (
     WITH r AS (
         SELECT verdict_weight(verdict) AS weight, worker, host, boot, device
           FROM unnest(verdicts, workers, hosts, boots, devices) AS r (verdict, worker, host, boot, device)
@@ -59,17 +61,21 @@ CREATE FUNCTION level_of(verdicts text[], workers bigint[], hosts text[], boots 
                 ELSE 'verified' END
       FROM (SELECT count(*) FILTER (WHERE confirms) AS confirming,
                    count(*) FILTER (WHERE refutes AND NOT confirms) AS refuting, sum(vetoes) AS vetoes
-              FROM votes) counts
-$$;
+              FROM votes) counts);
+END $$;
 
-CREATE FUNCTION level_now(digest text) RETURNS text LANGUAGE sql
-    STABLE SET search_path = reprise_data, pg_temp SET jit = off AS $$
+-- It and level_of() are in PL/pgSQL, which keeps its plans. An SQL function that another one calls is planned
+-- anew for each record.
+CREATE FUNCTION level_now(digest text) RETURNS text LANGUAGE plpgsql
+    STABLE SET search_path = reprise_data, pg_temp SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$
+BEGIN RETURN (
     SELECT level_of(array_agg(verdict), array_agg(worker_id), array_agg(host_hash),
                     array_agg(boot_hash), array_agg(device_hash))
       FROM (SELECT verdict, worker_id, host_hash, boot_hash, device_hash, counted FROM rerun_vote
              WHERE run_digest = digest COLLATE "C" OFFSET 0) reruns
-     WHERE counted
-$$;
+     WHERE counted);
+END $$;
 
 -- As much of a stored level as the reruns still uphold. Raising is for the leader.
 CREATE OR REPLACE FUNCTION level_upheld(digest text, stored text) RETURNS text LANGUAGE sql
@@ -85,7 +91,7 @@ $$;
 -- A record's reruns, as history_decode() takes them. A function is planned only if it is called,
 -- and most records that a turn reads have no rerun.
 CREATE FUNCTION history_of(digest text) RETURNS json LANGUAGE plpgsql
-    STABLE SET jit = off AS $$
+    STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN (
         SELECT json_agg(json_build_object(

@@ -579,16 +579,16 @@ def test_cancel_stops_a_running_trial(site, machine, tmp_path):
 def test_a_result_of_several_chunks_arrives_whole(site, machine):
     sizes, source = range(1, 33), machine.source()
     records = [
-        bundle(f"r{i}", SPAN_NS, sizes=sizes, source=source, harness=OWN_PROFILE) for i in range(20)
+        bundle(f"r{i}", SPAN_NS, sizes=sizes, source=source, harness=OWN_PROFILE) for i in range(28)
     ]
     site.cli("import", "-", input="".join(json.dumps(record) + "\n" for record in records))
     site.cli("package", "add", machine.package(source, sizes=sizes))
     machine.start(site)
     site.cli("enqueue", "c", "--wait")
 
-    assert len(attempts(site)) == 1
-    assert sum(map(len, signed_reruns(site))) > 512 << 10
-    assert site.column("SELECT verdict FROM reprise.reruns") == ["match"] * 20
+    assert len(attempts(site)) == 2  # The problem's first eight records, and the rest.
+    assert sum(map(len, signed_reruns(site)[8:])) > 512 << 10
+    assert site.column("SELECT verdict FROM reprise.reruns") == ["match"] * 28
 
 
 def test_local_up_deals_two_gpus_out_to_two_workers(machine, tmp_path):
