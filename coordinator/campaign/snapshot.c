@@ -63,7 +63,8 @@ static char *lane_reason(const struct queued_lane *lane, const struct need *need
     if (reason && lane->quarantined)
         return xasprintf("%s holds a slot out of service, and its log says why", lane->quarantined);
     if (!reason && route->purpose == PURPOSE_REPEAT && waiting_for_second_device(slots, need))
-        return xstrdup("the only device is not proven yet, and another must repeat its reruns");
+        return xstrdup("the only device is not proven yet, and another must repeat its reruns; "
+                       "resume or start one, or retire the workers that will not come back");
     return reason ? xstrdup(reason) : NULL;
 }
 

@@ -39,6 +39,7 @@ struct inquiry_answer {
 
     /* About a device. */
     double bias;        /* Its time over the others', less 1. */
+    bool fits_claims;   /* On the records that were compared. */
     struct digest peer; /* The only other one, if the claims have decided. */
 
     /* About a problem. */

@@ -18,27 +18,30 @@ enum {
 #define CLAIMS_MARGIN 0.25 /* By which the better of two devices must be nearer to the claims. */
 
 struct compared_peer {
-    struct digest device;
+    const struct witness *witness;
+    bool is_neighbour; /* On the device's own host. */
     struct numbers distances;
+    struct numbers from_claims;
 };
 
 struct device_comparison {
     LIST(struct compared_peer) peers;
-    struct numbers own; /* Distances from the claims. */
-    struct numbers theirs;
+    struct numbers own;   /* Distances from the claims. */
     struct numbers bands; /* As logarithms. */
     int records;
     int agreeing;
     double farthest;
+    int judges; /* Voices that are independent of each other. */
 };
 
 static void comparison_free(struct device_comparison *comparison)
 {
-    EACH (peer, comparison->peers)
+    EACH (peer, comparison->peers) {
         numbers_free(&peer->distances);
+        numbers_free(&peer->from_claims);
+    }
     free(comparison->peers.items);
     numbers_free(&comparison->own);
-    numbers_free(&comparison->theirs);
     numbers_free(&comparison->bands);
 }
 
@@ -70,14 +73,14 @@ bool inquiry_is_called_for(const struct evidence *a, const struct evidence *b)
 }
 
 static struct compared_peer *peer_of(struct device_comparison *comparison,
-                                     const struct digest *device)
+                                     const struct witness *witness)
 {
     EACH (peer, comparison->peers)
-        if (digest_equal(&peer->device, device))
+        if (digest_equal(&peer->witness->device, &witness->device))
             return peer;
 
     struct compared_peer *peer = LIST_ADD(&comparison->peers);
-    peer->device = *device;
+    peer->witness = witness;
     return peer;
 }
 
@@ -100,11 +103,12 @@ static void compare_record(const struct inquiry_record *record, const struct dig
                 continue;
 
             const double apart = distance(own, other->measured_ns);
-            struct compared_peer *peer = peer_of(comparison, &other->witness.device);
+            struct compared_peer *peer = peer_of(comparison, &other->witness);
 
+            peer->is_neighbour |= witness_share_host(&own->witness, &other->witness);
             *LIST_ADD(&peer->distances) = apart;
             *LIST_ADD(&comparison->own) = distance(own, record->claimed_ns);
-            *LIST_ADD(&comparison->theirs) = distance(other, record->claimed_ns);
+            *LIST_ADD(&peer->from_claims) = distance(other, record->claimed_ns);
             *LIST_ADD(&comparison->bands) = log1p(own->band);
             comparison->farthest = fmax(comparison->farthest, fabs(apart));
             nearest = fmin(nearest, fabs(apart));
@@ -116,27 +120,90 @@ static void compare_record(const struct inquiry_record *record, const struct dig
     comparison->agreeing += nearest <= CLEARLY_FAR;
 }
 
-/* Each peer has one voice. Of two peers that differ, one may be off, so the device's own voice
- * makes a third. */
-static double distance_from_peers(const struct device_comparison *comparison)
+/* Of two voices that differ, one may be off, so the device's own makes a third. */
+static double middle_of(struct numbers *voices)
+{
+    if (voices->count == 2)
+        *LIST_ADD(voices) = 0;
+    return numbers_median(voices);
+}
+
+static bool are_on_one_host(const struct compared_peer *a, const struct compared_peer *b)
+{
+    return a->is_neighbour == b->is_neighbour &&
+           (a->is_neighbour || witness_share_host(a->witness, b->witness));
+}
+
+/* Of the peers on that one's host. False unless it is the first of them. */
+static bool hear_host(const struct device_comparison *comparison, const struct compared_peer *first,
+                      double *voice)
 {
     AUTO(numbers_free) struct numbers voices = {0};
 
-    EACH (peer, comparison->peers)
+    EACH (peer, comparison->peers) {
+        if (!are_on_one_host(peer, first))
+            continue;
+        if (peer < first)
+            return false;
         *LIST_ADD(&voices) = numbers_median(&peer->distances);
-    if (voices.count == 2)
-        *LIST_ADD(&voices) = 0;
-    return numbers_median(&voices);
+    }
+    *voice = middle_of(&voices);
+    return true;
 }
 
+/* What ails a host ails all its devices, so each other host has one voice. The device's neighbours
+ * judge it where there is no other host, or by siding with the only one. */
+static double distance_from_peers(struct device_comparison *comparison)
+{
+    AUTO(numbers_free) struct numbers hosts = {0};
+    double neighbours = 0;
+    double voice;
+
+    EACH (peer, comparison->peers) {
+        if (!hear_host(comparison, peer, &voice))
+            continue;
+        if (peer->is_neighbour)
+            neighbours = voice;
+        else
+            *LIST_ADD(&hosts) = voice;
+    }
+    comparison->judges = (int)(hosts.count ?: comparison->peers.count);
+    if (hosts.count == 0)
+        return neighbours;
+
+    const double apart = middle_of(&hosts);
+    comparison->judges += fabs(neighbours) > NEAR && neighbours * apart > 0;
+    return apart;
+}
+
+/* Where half of a few claims are false, a median alone could side with the device that is off. */
+static bool mostly_match(const struct numbers *from_claims)
+{
+    size_t matches = 0;
+
+    EACH (from_claim, *from_claims)
+        matches += fabs(*from_claim) <= 1;
+    return 3 * matches >= 2 * from_claims->count;
+}
+
+/* Of several devices that are off together, each is doubted when its own turn comes. */
 static enum conclusion ask_claims(const struct device_comparison *comparison)
 {
-    const double own = fabs(numbers_median(&comparison->own));
-    const double theirs = fabs(numbers_median(&comparison->theirs));
+    AUTO(numbers_free) struct numbers peers = {0};
 
-    if (fmin(own, theirs) > 1 || fabs(own - theirs) < CLAIMS_MARGIN)
+    EACH (peer, comparison->peers)
+        if (!peer->is_neighbour || comparison->peers.count == 1)
+            EACH (from_claim, peer->from_claims)
+                *LIST_ADD(&peers) = *from_claim;
+
+    const double own = fabs(numbers_median(&comparison->own));
+    const double theirs = fabs(numbers_median(&peers));
+    if (fabs(own - theirs) < CLAIMS_MARGIN ||
+        !mostly_match(own > theirs ? &peers : &comparison->own))
         return CONCLUSION_NONE;
-    return own > theirs ? CONCLUSION_DOUBT : CONCLUSION_PEER_DOUBT;
+    if (own > theirs)
+        return CONCLUSION_DOUBT;
+    return comparison->peers.count == 1 ? CONCLUSION_PEER_DOUBT : CONCLUSION_NONE;
 }
 
 static enum conclusion conclude(const struct device_comparison *comparison,
@@ -161,10 +228,10 @@ static enum conclusion conclude(const struct device_comparison *comparison,
         return steady ? CONCLUSION_AGREES : CONCLUSION_NONE;
     if (apart <= (!sure ? CLEARLY_FAR : question->proven ? NEAR_ONCE_PROVEN : NEAR))
         return CONCLUSION_NONE;
-    if (peers > 1)
+    if (comparison->judges > 1)
         return CONCLUSION_DOUBT;
     /* A third device is a better judge than the claims, as long as one may still be heard. */
-    if (!all_heard && records < INQUIRY_RECORDS_MAX)
+    if ((!all_heard && records < INQUIRY_RECORDS_MAX) || (peers > 1 && !sure))
         return CONCLUSION_NONE;
 
     const enum conclusion by_claims = ask_claims(comparison);
@@ -271,14 +338,17 @@ static void describe_distance(struct inquiry_answer *answer,
     const double bias =
         answer->conclusion == CONCLUSION_PEER_DOUBT ? 1 / (1 + answer->bias) - 1 : answer->bias;
     const char *way = bias > 0 ? "slower" : "faster";
+    struct label others;
 
+    TEXT_FORMAT(others.text, "%zu other devices", comparison->peers.count);
     answer->cause = bias > 0 ? CAUSE_SLOWER : CAUSE_FASTER;
     if (comparison->peers.count > 1) {
-        TEXT_FORMAT(answer->reason, "it reads %.1f%% %s than %zu other devices on %d records",
-                    100 * fabs(bias), way, comparison->peers.count, comparison->records);
+        TEXT_FORMAT(answer->reason, "it reads %.1f%% %s than %s on %d records%s", 100 * fabs(bias),
+                    way, comparison->judges > 1 ? others.text : "another host", comparison->records,
+                    comparison->judges > 1 ? "" : ", and the claims agree with that one");
         return;
     }
-    answer->peer = comparison->peers.items[0].device;
+    answer->peer = comparison->peers.items[0].witness->device;
     TEXT_FORMAT(answer->reason,
                 "it reads %.1f%% %s than another device on %d records, and the claims agree with "
                 "that one",
@@ -298,6 +368,7 @@ struct inquiry_answer inquire_device(const struct inquiry_records *records,
     const double apart = distance_from_peers(&comparison);
     answer.bias = expm1(apart * numbers_median(&comparison.bands));
     answer.records = comparison.records;
+    answer.fits_claims = fabs(numbers_median(&comparison.own)) <= CLEARLY_NEAR;
 
     const int alone =
         count_alone(records, &(struct suspect){&question->device, 0, VERDICT_INCORRECT}, &wrong);

@@ -59,12 +59,23 @@ enum set_aside level_set_aside(const struct history *history, const struct evide
         return ASIDE_NONE;
     if (alone != ASIDE_NONE || !rerun->unproven || verdict_weight(rerun->verdict) == WEIGHT_NOTHING)
         return alone;
-    EACH (other, history->reruns)
-        if (other->valid && other->verdict == rerun->verdict &&
-            set_aside_alone(other) == ASIDE_NONE &&
-            !digest_equal(&other->witness.device, &rerun->witness.device))
+
+    /* What ails a host ails all its devices, so a neighbour's word yields to another host's. */
+    bool neighbour_agrees = false;
+    bool other_host_differs = false;
+    EACH (other, history->reruns) {
+        if (!other->valid || set_aside_alone(other) != ASIDE_NONE ||
+            verdict_weight(other->verdict) == WEIGHT_NOTHING ||
+            digest_equal(&other->witness.device, &rerun->witness.device))
+            continue;
+        if (witness_share_host(&other->witness, &rerun->witness))
+            neighbour_agrees |= other->verdict == rerun->verdict;
+        else if (other->verdict == rerun->verdict)
             return ASIDE_NONE;
-    return ASIDE_UNPROVEN;
+        else
+            other_host_differs = true;
+    }
+    return neighbour_agrees && !other_host_differs ? ASIDE_NONE : ASIDE_UNPROVEN;
 }
 
 enum weight level_weight(const struct history *history, const struct evidence *rerun)

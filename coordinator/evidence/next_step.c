@@ -33,7 +33,7 @@ void exclusion_add_device(struct exclusion *exclusion, const struct digest *devi
         exclusion->devices[i] = *device;
 }
 
-static void exclusion_add_worker(struct exclusion *exclusion, int64_t worker)
+void exclusion_add_worker(struct exclusion *exclusion, int64_t worker)
 {
     size_t i = 0;
 

@@ -55,6 +55,7 @@ struct next next_step_of(const struct history *history, const struct outlook *ou
 /* A has_slot for a fleet that always has one more device. */
 bool outlook_any_slot(const void *context, const struct next *next);
 
+void exclusion_add_worker(struct exclusion *exclusion, int64_t worker);
 void exclusion_add_device(struct exclusion *exclusion, const struct digest *device);
 bool exclusion_has(const struct exclusion *exclusion, int64_t worker, const struct digest *device);
 bool exclusion_is_empty(const struct exclusion *exclusion);

@@ -41,6 +41,24 @@ static bool has_measured_peer(const struct fleet *fleet, const struct device_sta
     return false;
 }
 
+/* A worker that is approved for such a device, and is away or drained, may yet check this one. */
+static bool awaits_peer(const struct fleet *fleet, const struct device_state *device)
+{
+    EACH (worker, fleet->workers) {
+        bool is_own = false;
+
+        EACH (slot, (*worker)->slots)
+            is_own |= slot->state == device;
+        if (is_own || !(*worker)->admitted || (*worker)->doubted ||
+            ((*worker)->session && (*worker)->takes_jobs))
+            continue;
+        EACH (name, (*worker)->device_names)
+            if (text_equal(*name, device->name))
+                return true;
+    }
+    return false;
+}
+
 void trust_note_lease(struct turn *turn, const struct slot *slot, const struct need *need)
 {
     struct device_state *device = slot->state;
@@ -55,7 +73,7 @@ void trust_note_lease(struct turn *turn, const struct slot *slot, const struct n
         return;
     exclusion_add_device(&elsewhere.exclusion, &device->hash);
     if (fleet_has_slot(turn->fleet, need, &elsewhere, turn->now_ms) ||
-        has_measured_peer(turn->fleet, device, need->devices))
+        has_measured_peer(turn->fleet, device, need->devices) || awaits_peer(turn->fleet, device))
         return;
     prove(turn, device, TRUST_LONE, NULL);
     /* It has no rerun yet that would have to be reviewed. */
@@ -206,10 +224,15 @@ static void answer_device(struct turn *turn, const struct inquiry *inquiry)
     const struct device_question question = {device->hash, device->trust != TRUST_UNPROVEN,
                                              peers.count, slot && probe_count == 0 && !peers.busy};
 
-    act_on_device(turn, device, keep(turn, inquire_device(&inquiry->records, &question)));
+    const struct inquiry_answer *answer = keep(turn, inquire_device(&inquiry->records, &question));
+    act_on_device(turn, device, answer);
     if (device->trust != TRUST_UNPROVEN || device->doubted)
         return;
-    if (question.exhausted && !has_been_compared(inquiry))
+
+    /* A few records of a peer that has left say less than the claims do. */
+    const bool too_few = answer->records > 0 && answer->records < PROOF_RECORDS;
+    if (question.exhausted && (!has_been_compared(inquiry) || (too_few && answer->fits_claims)) &&
+        !awaits_peer(turn->fleet, device))
         prove(turn, device, TRUST_LONE, NULL);
     for (size_t i = 0; i < probe_count; i++)
         send_probe(turn, inquiry, probes[i]);

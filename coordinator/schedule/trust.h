@@ -27,8 +27,9 @@ void trust_note_stranded(struct turn *turn, const struct digest *device, int64_t
 bool trust_wants_check(const struct turn *turn, const struct lane *lane,
                        const struct history *history, struct next *next);
 
-/* A proof needs several peers, so a repeat avoids those that had the last ones, if others are
- * there. The first returns `next`, which may be NULL, or a stricter one that the turn owns. */
+/* A repeat goes to another host, and since a proof needs several peers it avoids those that had the
+ * last ones; each if others are there. The first returns `next`, which may be NULL, or a stricter
+ * one that the turn owns. */
 const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
                                       const struct next *next);
 void trust_note_peer(struct turn *turn, const struct digest *device, const struct digest *peer);

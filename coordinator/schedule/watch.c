@@ -211,9 +211,42 @@ bool trust_wants_check(const struct turn *turn, const struct lane *lane,
     return false;
 }
 
+/* Excludes the workers on the hosts of the excluded devices. False if no such host has another. */
+static bool exclude_hosts(const struct fleet *fleet, struct exclusion *exclusion)
+{
+    const struct exclusion given = *exclusion;
+    bool has_neighbour = false;
+
+    EACH (worker, fleet->workers) {
+        EACH (slot, (*worker)->slots) {
+            if (!exclusion_has(&given, -1, &slot->device))
+                continue;
+
+            const struct witness own = fleet_witness(*worker, slot);
+            EACH (other, fleet->workers) {
+                if ((*other)->slots.count == 0)
+                    continue;
+
+                const struct witness theirs = fleet_witness(*other, (*other)->slots.items);
+                if (!witness_share_host(&own, &theirs))
+                    continue;
+                exclusion_add_worker(exclusion, (*other)->id);
+                has_neighbour |= *other != *worker || (*other)->slots.count > 1;
+            }
+        }
+    }
+    return has_neighbour;
+}
+
 const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
                                       const struct next *next)
 {
+    struct next elsewhere = next ? *next : (struct next){0};
+
+    if (next && exclude_hosts(turn->fleet, &elsewhere.exclusion) &&
+        fleet_has_slot(turn->fleet, need, &elsewhere, INT64_MAX))
+        next = arena_take(&turn->arena, xmemdup(&elsewhere, sizeof(elsewhere)));
+
     const struct device_state *device =
         next && *next->unproven.text ? devices_find(turn->fleet->devices, &next->unproven) : NULL;
 

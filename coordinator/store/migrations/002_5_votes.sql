@@ -27,11 +27,15 @@ SELECT *, valid AND verdict_weight(verdict) <> 'nothing' AND set_aside IS NULL A
                CASE WHEN NOT valid THEN NULL
                     WHEN aside_alone IS NOT NULL THEN aside_alone
                     WHEN NOT unproven OR verdict_weight(verdict) = 'nothing' THEN NULL
-                    WHEN (SELECT count(*) = 0
-                            FROM (SELECT valid, verdict, device_hash, aside_alone FROM rerun_alone
-                                   WHERE run_digest = r.run_digest OFFSET 0) o
-                           WHERE o.valid AND o.verdict = r.verdict AND o.aside_alone IS NULL
-                             AND o.device_hash <> r.device_hash) THEN 'unproven' END AS set_aside
+                    WHEN (SELECT (bool_or(alike AND apart) OR bool_and(NOT apart) AND bool_or(alike))
+                                 IS NOT TRUE
+                            FROM (SELECT verdict = r.verdict AS alike, valid, verdict, device_hash,
+                                         aside_alone, NOT share_host(host_hash, boot_hash, r.host_hash,
+                                                                     r.boot_hash) AS apart
+                                    FROM rerun_alone WHERE run_digest = r.run_digest OFFSET 0) o
+                           WHERE o.valid AND verdict_weight(o.verdict) <> 'nothing'
+                             AND o.aside_alone IS NULL AND o.device_hash <> r.device_hash)
+                    THEN 'unproven' END AS set_aside
           FROM rerun_alone r) marked;
 
 -- level_derive(), for the reruns that count, as columns: replicated, verified, disputed or null.

@@ -57,7 +57,7 @@ static bool is_pending(const struct tables *tables, int record)
         const struct campaign_row *campaign = &tables->campaigns[id];
 
         if (campaign->records >> record & 1 && !campaign->outcomes[record] &&
-            campaign_may_spend(campaign))
+            campaign->state != CAMPAIGN_CANCELLED)
             return true;
     }
     return false;

@@ -38,6 +38,12 @@ class PosingFleet:
         self.habits[worker] = habit
         return worker
 
+    def join_host(self, name, habits):
+        """A worker with a device for each habit."""
+        worker = self.site.pose(name, *(locked_b200() for _ in habits), proven=False)
+        self.habits[worker] = habits
+        return worker
+
     def leave(self, worker):
         del self.habits[worker]
         worker.send("bye")
@@ -47,6 +53,7 @@ class PosingFleet:
 
     def answer(self, worker, order):
         habit, sealed = self.habits[worker], []
+        habit = habit[order["slot"]] if isinstance(habit, list) else habit
         for record in order["records"]:
             failure = {"status": habit, "detail": "as posed"} if isinstance(habit, str) else {}
             ns = self.true_ns[record["record"]] * (1 if failure else habit)
