@@ -275,7 +275,7 @@ static void serve(struct placement *placement, struct ready_lane *line, bool ahe
 
     const int64_t duration_ms = estimate_ms(placement, line, job);
     struct job_record *first = first_open(job);
-    const struct next *next = first->next = trust_spread_peers(turn, &job->lane->need, first->next);
+    const struct next *next = first->next = trust_spread_peers(turn, job, first->next);
     const struct placement_request request = {line->state,
                                               vacancies_shun(turn->placing, placement->fleet,
                                                              line->state, &job->culprits, next,

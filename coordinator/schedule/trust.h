@@ -30,7 +30,7 @@ bool trust_wants_check(const struct turn *turn, const struct lane *lane,
 /* A repeat goes to another host, and since a proof needs several peers it avoids those that had the
  * last ones; each if others are there. The first returns `next`, which may be NULL, or a stricter
  * one that the turn owns. */
-const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
+const struct next *trust_spread_peers(struct turn *turn, const struct job *job,
                                       const struct next *next);
 void trust_note_peer(struct turn *turn, const struct digest *device, const struct digest *peer);
 

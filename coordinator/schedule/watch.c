@@ -238,12 +238,14 @@ static bool exclude_hosts(const struct fleet *fleet, struct exclusion *exclusion
     return has_neighbour;
 }
 
-const struct next *trust_spread_peers(struct turn *turn, const struct need *need,
+const struct next *trust_spread_peers(struct turn *turn, const struct job *job,
                                       const struct next *next)
 {
+    const struct need *need = &job->lane->need;
     struct next elsewhere = next ? *next : (struct next){0};
 
-    if (next && exclude_hosts(turn->fleet, &elsewhere.exclusion) &&
+    /* The only other host may be the one on which the job keeps getting lost. */
+    if (next && job->faults == 0 && exclude_hosts(turn->fleet, &elsewhere.exclusion) &&
         fleet_has_slot(turn->fleet, need, &elsewhere, INT64_MAX))
         next = arena_take(&turn->arena, xmemdup(&elsewhere, sizeof(elsewhere)));
 

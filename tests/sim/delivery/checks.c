@@ -75,6 +75,16 @@ static bool has_had_its_say(const struct tables *tables, unsigned records, int w
     return false;
 }
 
+static bool host_has_had_its_say(const struct tables *tables, unsigned records, int worker)
+{
+    for (int id = 1; id <= tables->rerun_count; id++)
+        if (records >> tables->reruns[id].record & 1 &&
+            digest_equal(&tables_witness(tables, tables->reruns[id].attempt)->host,
+                         &world.workers[worker].witnesses[0].host))
+            return true;
+    return false;
+}
+
 static bool awaits_proof(const struct tables *tables, int job)
 {
     for (int id = 1; id <= tables->rerun_count; id++)
@@ -87,7 +97,7 @@ static bool awaits_proof(const struct tables *tables, int job)
 enum want {
     WANT_ANY,
     WANT_FRESH, /* It has not had its say. */
-    WANT_IDLE,  /* And is idle too. */
+    WANT_IDLE,  /* Nor has its host, for a repeat waits for another; and it is idle. */
 };
 
 /* Whether a slot of a worker from `first` on fits the job. */
@@ -103,7 +113,8 @@ static bool has_slot(const struct tables *tables, int job, int first, enum want 
                 (want < WANT_FRESH ||
                  !has_had_its_say(tables, tables->jobs[job].records, worker, slot)) &&
                 (want < WANT_IDLE ||
-                 live_on_slot(tables, worker, slot, tables->attempt_count + 1) == 0))
+                 (live_on_slot(tables, worker, slot, tables->attempt_count + 1) == 0 &&
+                  !host_has_had_its_say(tables, tables->jobs[job].records, worker))))
                 return true;
     return false;
 }
@@ -174,18 +185,26 @@ static int count(const struct tables *tables, int record, const struct witness *
                  enum verdict verdict)
 {
     bool credible = false;
+    bool neighbour_agrees = false;
+    bool other_host_differs = false;
     int own = 0;
 
     for (int id = 1; id <= tables->rerun_count; id++) {
         const struct rerun_row *rerun = &tables->reruns[id];
+        const struct witness *by = tables_witness(tables, rerun->attempt);
+        const bool apart = !digest_equal(&by->host, &witness->host);
 
-        if (rerun->record != record || rerun->verdict != verdict || !stands(tables, rerun))
+        if (rerun->record != record || !stands(tables, rerun))
             continue;
-        own += tables_witness(tables, rerun->attempt) == witness;
-        credible |=
-            tables_witness(tables, rerun->attempt) != witness || is_proven(tables, rerun->attempt);
+        if (rerun->verdict != verdict) {
+            other_host_differs |= apart && verdict_weight(rerun->verdict) != WEIGHT_NOTHING;
+            continue;
+        }
+        own += by == witness;
+        neighbour_agrees |= by != witness;
+        credible |= apart || (by == witness && is_proven(tables, rerun->attempt));
     }
-    return credible ? own : 0;
+    return credible || (neighbour_agrees && !other_host_differs) ? own : 0;
 }
 
 static struct standing standing_of(const struct tables *tables, int record)

@@ -67,7 +67,7 @@ def test_each_profile_reads_a_known_duration(standin, tmp_path, profile):
     assert result["status"] == "passed", result["detail"]
     assert result["latency_ns"] == pytest.approx(WORK_NS / (2 if "no-flush" in profile else 1))
     assert int((tmp_path / "calls").read_text()) in (
-        CALLS.get(profile) or CALLS[profile.removesuffix("-v2")]
+        CALLS.get(profile) or CALLS[profile.removesuffix("-v2").removesuffix("-zeroed")]
     )
     assert protocol["harness"]["version"] == profile
     assert protocol["measurement"]["timer"] == PROFILES[profile]["timer"]
