@@ -50,6 +50,19 @@ static void keep_record(struct turn *turn, struct job_record *record, const stru
                        : NULL;
 }
 
+/* Unproven devices disagree on the record. One whose peers have all left may yet be found lone. */
+static void note_those_left_alone(struct turn *turn, const struct slot_search *search,
+                                  const struct history *history, int64_t campaign)
+{
+    EACH (rerun, history->reruns) {
+        struct next elsewhere = {STEP_RERUN};
+
+        exclusion_add_device(&elsewhere.exclusion, &rerun->witness.device);
+        if (rerun->unproven && !has_slot(search, &elsewhere))
+            trust_note_stranded(turn, &rerun->witness.device, campaign);
+    }
+}
+
 static void route_record(struct turn *turn, struct job *job, struct job_record *record, bool keep,
                          const struct digest *avoid_device)
 {
@@ -62,6 +75,8 @@ static void route_record(struct turn *turn, struct job *job, struct job_record *
     const char *outcome =
         next.step == STEP_RERUN ? bar_of(job, record) : next_step_names[next.step];
 
+    if (next.step == STEP_UNPROVEN)
+        note_those_left_alone(turn, &search, history, job->lane->campaign);
     if (outcome) {
         turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job, .record = record->state,
                                          .text = outcome});

@@ -95,6 +95,11 @@ static char *describe_way(const struct explanation *found)
                              campaign->held_up ?: "");
     if (!found->plan->runnable)
         return NULL;
+    EACH (campaign, found->campaigns)
+        if (campaign->outcome == RECORD_UNPROVEN)
+            return xasprintf(
+                "add a third device, or retire the one that is wrong; then reprise retry %s",
+                campaign->name);
     return xasprintf("reprise enqueue NAME --record %s%s", digest_short(record->digest).text,
                      record->level == LEVEL_VERIFIED ? " --target replicated" : "");
 }

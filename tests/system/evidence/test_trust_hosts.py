@@ -87,3 +87,20 @@ def test_a_few_records_of_a_retired_peer_do_not_hold_up_a_device_that_fits_the_c
 
     assert set(fleet.standings()[0]) <= {"verified", "replicated"}
     assert_export_holds(fleet)
+
+
+def test_records_on_which_two_devices_disagree_go_on_once_one_is_retired(fleet):
+    """Two attempts are too few to doubt the one that computes wrongly."""
+    site = fleet.site
+    fleet.publish("p", [TRUE] * 6, packages=1)
+    sick = fleet.join("sick", "incorrect_numerical")
+    fleet.join("sound")
+    fleet.finish()
+    assert set(site.outcomes("c")) == {"unproven"}
+    assert "a third device" in " ".join(site.cli("explain", "p-0").stdout.split())
+
+    fleet.leave(sick)
+    site.cli("workers", "retire", "sick")
+    site.cli("retry", "c")
+
+    fleet.work(lambda: fleet.standings()[0] == {"verified": 6})
