@@ -40,10 +40,10 @@ struct evidence {
     bool problem_doubted;
 
     /* Only doubts and inquiries need the rest. */
+    struct digest problem_key;
     enum run_status status;
     int64_t id;
     int64_t attempt;
-    struct digest problem_key;
     int64_t package;
     double measured_ns;
     double band;

@@ -16,6 +16,7 @@ enum {
 
 #define DEVICE_DEVIATION 0.015
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the table. */
 static const struct row {
     const char *name;
     double factor; /* Of the first device, on top of its own deviation; 0 for wrong outputs. */
