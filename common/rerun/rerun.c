@@ -32,6 +32,7 @@ static const struct json_schema statement_schema = {FIELDS(
         MUST("health", &health_schema),
         MUST("finished_at", &schema_instant),
         MUST("status", NAME_FROM(run_status_names)),
+        MAY("seconds", &phases_schema),
         MAY("error_max", &schema_not_negative),
         MAY("detail", &schema_text)))),
     .open = true};
@@ -48,7 +49,7 @@ json_t *rerun_encode(const struct rerun *rerun)
 
     /* clang-format off */
     return json_pack(
-        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss* ss so so ss ss so* so* so*}}",
+        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss* ss so so ss ss so* so* so* so*}}",
         "_type", STATEMENT_TYPE,
         "subject", "name", "record", "digest", "sha256", digest_hex(&rerun->record),
         "predicateType", PREDICATE_TYPE,
@@ -67,6 +68,7 @@ json_t *rerun_encode(const struct rerun *rerun)
             "health", health_encode(&rerun->health),
             "finished_at", rerun->finished_at.text,
             "status", run_status_names[outcome->status],
+            "seconds", phases_encode(&rerun->phases),
             "error_max", outcome->error_max > 0 ? json_real(outcome->error_max) : NULL,
             "detail", *detail ? json_doc_clean_text(detail) : NULL,
             "cases", outcome->status == RUN_PASSED ? timings_encode(&outcome->timings) : NULL);
@@ -139,6 +141,7 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
     TEXT_COPY(rerun->finished_at.text, json_doc_text(predicate, "finished_at"));
     rerun->outcome.status =
         (enum run_status)text_index(run_status_names, json_doc_text(predicate, "status"));
+    rerun->phases = phases_decode(json_doc_at(predicate, "seconds"));
     rerun->outcome.error_max = json_number_value(json_doc_at(predicate, "error_max"));
     if (rerun->outcome.status == RUN_INCOMPLETE_EVIDENCE || rerun->outcome.status == RUN_REVOKED)
         return FAIL(err, "predicate.status: %s is not how a trial ends",

@@ -6,6 +6,7 @@
 #include "common/rerun/health.h"
 #include "common/rerun/messages.h"
 #include "common/rerun/order.h"
+#include "common/rerun/phases.h"
 #include "common/rerun/slot.h"
 
 enum {
@@ -36,6 +37,7 @@ struct rerun {
     struct health health;
     struct label finished_at;
     struct outcome outcome;
+    struct phases phases; /* Its share of the attempt's. */
 
     /* Only when decoded. */
     json_t *statement;   /* For the slot's view. It may lack the samples. */

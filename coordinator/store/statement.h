@@ -16,7 +16,7 @@ enum {
 };
 
 enum {
-    PARAMS_MAX = 20
+    PARAMS_MAX = 21
 };
 
 /* One statement, and then its result. */

@@ -66,6 +66,16 @@ static void write_environment(struct turn_writer *writer, const struct decision 
                   P_JSON(environment->spec));
 }
 
+/* As an array of SQL's, or nothing. */
+static void write_phases(const struct phases *phases, struct buffer *text)
+{
+    if (phases_total(phases) == 0)
+        return;
+    for (size_t i = 0; i < TIME_PHASE_COUNT; i++)
+        buffer_printf(text, "%c%.6f", i ? ',' : '{', phases->seconds[i]);
+    buffer_puts(text, "}");
+}
+
 static void write_rerun(struct turn_writer *writer, const struct decision *decision)
 {
     const struct signed_rerun *signed_rerun = decision->rerun.signed_rerun;
@@ -76,6 +86,7 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
     const json_t *python =
         need_is_python(need) ? need_choose_python(need, &rerun->slot).document : NULL;
     AUTO(buffer_free) struct buffer cases = {0};
+    AUTO(buffer_free) struct buffer phases = {0};
 
     buffer_puts(&cases, "[");
     EACH (entry, rerun->outcome.timings.cases) {
@@ -85,6 +96,7 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
                       ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile));
     }
     buffer_puts(&cases, "]");
+    write_phases(&rerun->phases, &phases);
     batch_add_row(
         writer->batch, SQL_RERUNS_ADD, P_INTEGER(decision->attempt), P_TEXT(rerun->record.text),
         P_TEXT(verdict_names[judgement->verdict]), P_TEXT(judgement->reason),
@@ -95,7 +107,8 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
         P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
         P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL),
         P_TEXT(rerun->boot.text), P_TEXT(decision->job->problem_key.text),
-        P_NUMBER(decision->job->lane->profile.band), P_FLAG(decision->rerun.other_software));
+        P_NUMBER(decision->job->lane->profile.band), P_FLAG(decision->rerun.other_software),
+        P_TEXT(phases.data));
 }
 
 void turn_write_standing(struct batch *batch, const struct decision *decision)
