@@ -25,7 +25,7 @@ static const struct json_schema reason = {SCHEMA_TEXT, 0, TEXT_LENGTH_MAX};
 #define HOLDINGS                                                                               \
     MUST("attempts", &integers), MAY("paused", &integers),                                     \
         MAY("reasons", LIST_OF(&reason, 0, 4096)), MAY("left_ms", INTEGER_IN(0, LEFT_MS_MAX)), \
-        MAY("stopping", &schema_flag)
+        MAY("stopping", &schema_flag), MAY("ahead", &integers)
 
 /* clang-format off */
 static const struct body {
@@ -118,6 +118,7 @@ static const struct member {
     {"resumes", MEMBER_INTEGER, offsetof(struct message, resumes)},
     {"reasons", MEMBER_JSON, offsetof(struct message, reasons)},
     {"paused", MEMBER_JSON, offsetof(struct message, paused)},
+    {"ahead", MEMBER_JSON, offsetof(struct message, ahead)},
 };
 
 static bool has_member(enum message_type type, const struct member *member)

@@ -82,6 +82,7 @@ struct message {
     json_t *attempts; /* Integers. */
     json_t *paused;   /* Integers. */
     json_t *reasons;  /* A text for each of `paused`. */
+    json_t *ahead;    /* For each slot, how many jobs it asks to hold ahead. */
     const void *data;
     size_t data_size;
 

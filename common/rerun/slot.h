@@ -36,6 +36,7 @@ struct slot_python {
 
 enum {
     SLOTS_MAX = 64,
+    SLOT_AHEAD_MAX = 15, /* Jobs that it holds beside the one whose turn it is. */
     SLOT_PYTHONS_MAX = 16,
     SLOT_INPUTS_MAX = 4096,
     INPUT_MARK_DIGITS = 16

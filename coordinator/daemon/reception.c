@@ -100,6 +100,8 @@ static void learn_pauses(struct fleet *fleet, struct fleet_worker *worker,
             place++;
         fleet_pause_slot(fleet, slot, place < count,
                          json_string_value(json_array_get(message->reasons, place)));
+        fleet_set_ahead(
+            slot, json_integer_value(json_array_get(message->ahead, (size_t)slot->info.index)));
     }
 }
 
@@ -249,6 +251,8 @@ static void on_message(struct reception *reception, struct fleet_worker *worker,
         break;
     case MESSAGE_PROGRESS:
     case MESSAGE_LOG:
+        if (lease && !lease->built_ms && text_index(phase_names, message->phase) >= PHASE_BUILT)
+            lease->built_ms = turn->now_ms;
         if (lease && text_index(phase_names, message->phase) >= PHASE_STARTED)
             *LIST_ADD(&turn->started) = lease->attempt;
         if (lease && (size_t)message->offset + message->data_size <= LOG_BYTES_MAX)

@@ -130,6 +130,7 @@ int fleet_join(struct fleet *fleet, struct fleet_worker *worker, const char *ses
     worker->slots_document = json_incref(slots);
     for (size_t i = 0; i < json_array_size(slots); i++) {
         decoded[i].state = devices_enrol(&fleet->devices, &decoded[i].device, decoded[i].info.name);
+        fleet_set_ahead(&decoded[i], 1);
         *LIST_ADD(&worker->slots) = decoded[i];
     }
     return 0;
@@ -216,6 +217,13 @@ void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const
     free(slot->reason);
     slot->paused = paused;
     slot->reason = clean;
+}
+
+void fleet_set_ahead(struct slot *slot, int64_t asked)
+{
+    slot->ahead = slot->info.takes_ahead;
+    if (slot->info.takes_ahead && asked > 1)
+        slot->ahead = asked < SLOT_AHEAD_MAX ? (int)asked : SLOT_AHEAD_MAX;
 }
 
 struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot)
@@ -331,6 +339,16 @@ struct lease *lease_find(const struct fleet_worker *worker, int64_t attempt)
         if (lease->attempt == attempt)
             return lease;
     return NULL;
+}
+
+struct lease *lease_first(const struct fleet_worker *worker, int slot)
+{
+    struct lease *first = NULL;
+
+    EACH (lease, worker->leases)
+        if (lease->slot == slot && (!first || lease->attempt < first->attempt))
+            first = lease;
+    return first;
 }
 
 void lease_renew(struct lease *lease, int64_t until_ms)

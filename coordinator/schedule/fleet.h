@@ -42,6 +42,7 @@ struct lease {
     struct digest solution;
     int64_t expires_ms;
     int64_t deadline_ms;
+    int64_t built_ms;   /* When its worker said that it is built, or 0. */
     json_t *offer;      /* The order, kept until a heartbeat lists the attempt. */
     enum ending ending; /* Marked by an event, and carried out by the next step. */
     char *detail;
@@ -53,6 +54,7 @@ struct slot {
     struct device_state *state;
     bool paused;
     char *reason; /* Why, if its worker has said. */
+    int ahead;    /* How many jobs it asks to hold beside the one whose turn it is. */
 };
 
 struct fleet_worker {
@@ -126,6 +128,9 @@ void fleet_note_end(struct fleet *fleet, struct fleet_worker *worker, int64_t le
 /* `reason` may be NULL. */
 void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const char *reason);
 
+/* Within the limits, and only for a slot whose hello says that it takes a job ahead. */
+void fleet_set_ahead(struct slot *slot, int64_t asked);
+
 struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot);
 
 /* Whether the slot could take a job of this lane, busy or not. */
@@ -151,6 +156,7 @@ bool fleet_slot_is_leased(const struct fleet_worker *worker, const struct slot *
 bool fleet_has_endings(const struct fleet *fleet);
 
 struct lease *lease_find(const struct fleet_worker *worker, int64_t attempt);
+struct lease *lease_first(const struct fleet_worker *worker, int slot); /* Its oldest, or NULL. */
 void lease_renew(struct lease *lease, int64_t until_ms);
 void lease_mark(struct lease *lease, enum ending ending, const char *detail); /* The first wins. */
 void lease_remove(struct fleet_worker *worker, struct lease *lease);

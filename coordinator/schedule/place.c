@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "coordinator/schedule/grant.h"
+#include "coordinator/schedule/take_back.h"
 #include "coordinator/schedule/trust.h"
 
 enum {
@@ -29,11 +30,11 @@ struct placement {
 };
 
 static size_t count_room(const struct vacancy_list *list, const struct placement_request *request,
-                         bool idle, size_t room)
+                         size_t room)
 {
     for (size_t i = 0; i < list->count && room < DEMAND_MAX; i++)
         if (vacancy_serves(&list->items[i], request))
-            room += idle && vacancy_takes_ahead(&list->items[i]) ? 2 : 1;
+            room += (size_t)vacancy_cleared(&list->items[i], request).room;
     return room;
 }
 
@@ -44,9 +45,10 @@ size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const str
 
     vacancies_survey(&vacancies, turn, fleet);
 
-    size_t room = count_room(&vacancies.idle, &request, true, 0);
-    room = count_room(&vacancies.ahead, &request, false, room);
-    room = count_room(&vacancies.full, &request, false, room);
+    size_t room = count_room(&vacancies.idle, &request, 0);
+    room = count_room(&vacancies.ahead, &request, room);
+    if (request.lane->share->priority > vacancies.lowest_priority)
+        room = count_room(&vacancies.full, &request, room);
     /* A check that no slot fits any more is read, so that it can be dropped. */
     if (room == 0 && lane_route_checks_a_device(&lane->route))
         return CHECKS_READ_MIN;
@@ -159,9 +161,7 @@ static struct vacancy *find_vacancy(struct placement *placement, const struct re
         !shares_have_budget(&placement->turn->placing->shares, line->lane))
         return NULL;
     request.even_reserved = false;
-
-    struct vacancy *vacancy = vacancy_choose(&vacancies->ahead, &request);
-    return vacancy ? vacancy : vacancy_choose(&vacancies->full, &request);
+    return vacancy_choose_ahead(vacancies, &request);
 }
 
 /* The records that are left out stay open, and get a follow-up. */
@@ -185,22 +185,21 @@ static void choose_records(struct turn *turn, struct job *job, const struct vaca
     }
 }
 
+/* What room the slot has left becomes a new vacancy. */
 static void lease_job(struct placement *placement, struct job *job, struct vacancy *vacancy,
-                      int64_t duration_ms)
+                      const struct placement_request *request)
 {
-    struct vacancy behind = *vacancy;
+    struct vacancy behind = vacancy_cleared(vacancy, request);
 
-    if (vacancy->waiting)
-        retry_take_back(placement->turn, vacancy->worker, vacancy->waiting->attempt,
-                        "a job of higher priority takes its place");
-    behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, vacancy);
-    trust_note_lease(placement->turn, vacancy->slot, &job->lane->need);
+    take_back_displaced(placement->turn, vacancy, request->lane->share);
     vacancy->taken = true;
-    if (vacancy->deadline_ms == 0 && vacancy_takes_ahead(vacancy)) {
-        behind.free_in_ms = placement_lane(placement->turn->placing, job->lane)->share->typical_ms;
-        behind.left_ms -= duration_ms;
+    behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, &behind);
+    trust_note_lease(placement->turn, behind.slot, &job->lane->need);
+    behind.waiting.count = 0;
+    behind.free_in_ms += request->lane->share->typical_ms;
+    behind.left_ms -= request->duration_ms;
+    if (--behind.room > 0)
         *LIST_ADD(&placement->vacancies.ahead) = behind;
-    }
 }
 
 /* Others must not take the slots that the lane's new jobs are due. */
@@ -287,7 +286,7 @@ static void serve(struct placement *placement, struct ready_lane *line, bool ahe
     struct vacancy *vacancy = find_vacancy(placement, line, request, ahead);
     if (vacancy) {
         choose_records(turn, job, vacancy, allowance);
-        lease_job(placement, job, vacancy, duration_ms);
+        lease_job(placement, job, vacancy, &request);
         line->granted++;
     } else if (request.shunned.workers[0]) {
         line->lane->passed_over += ahead;
@@ -314,33 +313,6 @@ static void deal(struct placement *placement, bool ahead)
         serve(placement, line, ahead);
 }
 
-static void take_back(struct turn *turn, struct vacancy *vacancy, const char *why)
-{
-    retry_take_back(turn, vacancy->worker, vacancy->waiting->attempt, why);
-    vacancy->taken = true;
-}
-
-static void take_back_stopped(struct placement *placement)
-{
-    EACH (vacancy, placement->vacancies.full)
-        EACH (campaign, placement->turn->stopped)
-            if (!vacancy->taken && vacancy->waiting->lane->lane.campaign == *campaign)
-                take_back(placement->turn, vacancy, "its campaign has stopped");
-    EACH (vacancy, placement->vacancies.full)
-        if (!vacancy->taken && (vacancy->worker->doubted || vacancy->slot->state->doubted))
-            take_back(placement->turn, vacancy, "its slot is in doubt");
-}
-
-/* The job before it has taken longer than was thought. */
-static void take_back_late(struct placement *placement)
-{
-    EACH (vacancy, placement->vacancies.full)
-        if (!vacancy->taken && vacancy->leaves &&
-            !vacancy_has_time(vacancy,
-                              placement_duration_ms(placement->turn->placing, vacancy->waiting)))
-            take_back(placement->turn, vacancy, "its worker would leave before it is done");
-}
-
 /* Keeps only the vacancies that have nothing to do: each was idle when this turn asked for jobs,
  * and no lane that it suits may have more than were asked for. */
 static void find_spare(struct placement *placement)
@@ -352,40 +324,6 @@ static void find_spare(struct placement *placement)
     EACH (vacancy, placement->vacancies.idle)
         if (vacancy->silent || !(vacancy->state->idle >> vacancy->slot->info.index & 1))
             vacancy->reserved = true;
-}
-
-static void take_back_for_idle(struct placement *placement)
-{
-    struct turn *turn = placement->turn;
-
-    find_spare(placement);
-    EACH (vacancy, placement->vacancies.full) {
-        if (vacancy->taken || vacancy->waiting->lane->no_vacancy)
-            continue;
-
-        struct lane_placement *lane = vacancy->waiting->lane;
-        const int64_t duration_ms = placement->fleet->leaving > 0
-                                        ? placement_duration_ms(turn->placing, vacancy->waiting)
-                                        : 0;
-        const struct next *next = &vacancy->waiting->next;
-        const struct placement_request request = {lane,
-                                                  vacancies_shun(turn->placing, placement->fleet,
-                                                                 lane, &vacancy->waiting->culprits,
-                                                                 next, duration_ms),
-                                                  .next = next, .duration_ms = duration_ms};
-        struct vacancy *spare = vacancy_choose(&placement->vacancies.idle, &request);
-
-        if (spare) {
-            spare->reserved = true;
-            take_back(turn, vacancy, "another slot is idle");
-        } else {
-            lane->no_vacancy =
-                !request.shunned.workers[0] && exclusion_is_empty(&next->exclusion) &&
-                !next->right_software &&
-                (duration_ms == 0 ||
-                 !vacancy_choose(&placement->vacancies.idle, &(struct placement_request){lane}));
-        }
-    }
 }
 
 static void remember_idle(const struct placement *placement)
@@ -408,12 +346,11 @@ void place_jobs(struct turn *turn, struct fleet *fleet)
     form_lines(&placement);
     placement_sum(turn->placing);
     vacancies_survey(&placement.vacancies, turn, fleet);
-    take_back_stopped(&placement);
-    if (fleet->leaving > 0)
-        take_back_late(&placement);
+    take_back_unwanted(turn, &placement.vacancies);
     deal(&placement, false);
     deal(&placement, true);
-    take_back_for_idle(&placement);
+    find_spare(&placement);
+    take_back_for_others(turn, &placement.vacancies);
     remember_idle(&placement);
 
     EACH (line, placement.lines)

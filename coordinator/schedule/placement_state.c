@@ -77,7 +77,7 @@ void placement_advance(struct placement_state *placing, const struct fleet *flee
     }
     drop_a_stale_lane(placing);
     EACH (worker, fleet->workers)
-        if ((*worker)->leases.count > 0 && placing->attempts &&
+        if ((*worker)->leases.count > 0 &&
             (passed_ms > SILENT_MS || now_ms - (*worker)->heard_ms > SILENT_MS))
             placement_worker(placing, *worker)->doubt_until_ms = now_ms + DOUBT_MS;
 }
@@ -91,7 +91,7 @@ void placement_sum(struct placement_state *placing)
         state->lane->share->rest_ms += share_rest_ms(state->lane->share, state->ran_ms);
     }
     for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next)
-        lane->no_vacancy = false;
+        lane->has_vacancy = lane->no_vacancy = lane->none_sooner = false;
     shares_catch_up(&placing->shares);
 }
 
@@ -131,10 +131,7 @@ struct worker_placement *placement_worker(struct placement_state *placing,
     /* The reference keeps a later document from having the same address. */
     json_decref(state->slots_document);
     state->slots_document = json_incref(worker->slots_document);
-    state->ahead = state->idle = 0;
-    EACH (slot, worker->slots)
-        if (slot->info.takes_ahead)
-            state->ahead |= UINT64_C(1) << slot->info.index;
+    state->idle = 0;
     for (struct lane_placement *lane = placing->lanes; lane; lane = lane->hh.next) {
         if (state->index < lane->misfits.count)
             lane->misfits.items[state->index] = 0;

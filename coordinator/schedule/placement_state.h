@@ -21,7 +21,9 @@ struct lane_placement {
     int64_t seen_ms;
     LIST(uint64_t) misfits; /* By the index of a worker's state: slots that lack its need. */
     LIST(int) distances;    /* By the index of a worker's state: 1 + need_distance(), or 0. */
-    bool no_vacancy;        /* In this turn, no idle slot is left for it. */
+    bool has_vacancy;       /* In this turn, an idle slot was left for it, */
+    bool no_vacancy;        /* or none is any more. */
+    bool none_sooner;       /* Nor would a busy one run its jobs sooner. */
     struct durations durations;
     UT_hash_handle hh;
 };
@@ -55,9 +57,8 @@ struct attempt_placement {
 struct worker_placement {
     int64_t worker;
     size_t index;
-    json_t *slots_document;               /* Of which `ahead` and the misfits speak. */
-    uint64_t ahead;                       /* The slots that take a job ahead. */
-    uint64_t idle;                        /* Those that the last turn left idle. */
+    json_t *slots_document;               /* Of which the misfits speak. */
+    uint64_t idle;                        /* The slots that the last turn left idle. */
     int64_t doubt_until_ms;               /* It may have moved on to a job held ahead, unheard. */
     int64_t packages[KNOWN_PACKAGES_MAX]; /* The latest first. */
     UT_hash_handle hh;

@@ -26,18 +26,14 @@ static void requeue(struct turn *turn, struct fleet_worker *worker, struct lease
     turn_add(turn, move);
 }
 
-/* The earlier attempt of its slot that it waits for, or NULL. */
+/* The first attempt of its slot, if it waits for that; or NULL. */
 static const struct lease *waits_for(const struct turn *turn, const struct fleet_worker *worker,
                                      const struct lease *lease)
 {
     const struct attempt_placement *state = placement_attempt(turn->placing, lease->attempt);
+    const struct lease *first = lease_first(worker, lease->slot);
 
-    if (state && state->started)
-        return NULL;
-    EACH (other, worker->leases)
-        if (other->slot == lease->slot && other->attempt < lease->attempt)
-            return other;
-    return NULL;
+    return first == lease || (state && state->started) ? NULL : first;
 }
 
 /* A job that was only held ahead has not taken its worker down. */

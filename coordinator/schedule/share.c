@@ -34,6 +34,13 @@ void shares_release(struct shares *shares, struct share *share)
     free(share);
 }
 
+void shares_set_priority(const struct shares *shares, int64_t campaign, int priority)
+{
+    EACH (share, *shares)
+        if ((*share)->campaign == campaign)
+            (*share)->priority = priority;
+}
+
 void shares_catch_up(const struct shares *shares)
 {
     EACH (share, *shares) {

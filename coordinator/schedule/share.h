@@ -28,6 +28,8 @@ struct shares {
 struct share *shares_hold(struct shares *shares, const struct lane *lane);
 void shares_release(struct shares *shares, struct share *share);
 
+void shares_set_priority(const struct shares *shares, int64_t campaign, int priority);
+
 /* Moves every clock up to where its rivals were last served. So a campaign that is new, or could
  * not use its share, has no credit with which to starve the others. */
 void shares_catch_up(const struct shares *shares);

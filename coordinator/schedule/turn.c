@@ -23,14 +23,10 @@ bool turn_move_job(struct turn *turn, struct job *job, enum job_event event)
 /* After an attempt of the slot has ended: the time of the one held ahead starts to run. */
 static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
 {
-    struct lease *first = NULL;
-
-    EACH (lease, worker->leases)
-        if (lease->slot == slot && (!first || lease->attempt < first->attempt))
-            first = lease;
-
+    struct lease *first = lease_first(worker, slot);
     struct attempt_placement *state =
         first ? placement_attempt(turn->placing, first->attempt) : NULL;
+
     if (!state || state->first)
         return;
     state->first = true;

@@ -17,6 +17,7 @@ os.environ.setdefault("REPRISE_BIN", str(ROOT / "build-bench/reprise/bin"))
 sys.path.append(str(ROOT / "tests/system/support"))
 
 import backlog_rows  # noqa: E402
+import builds_row  # noqa: E402
 import install  # noqa: E402
 import queue_rows  # noqa: E402
 import slot_rows  # noqa: E402
@@ -30,6 +31,7 @@ ROWS = {
     "receipt": queue_rows.receipt,
     "fleet": slot_rows.fleet,
     "host": slot_rows.host,
+    "builds": builds_row.builds,
     "python": slot_rows.python,
     "status-queued": backlog_rows.status_queued,
     "backlog": backlog_rows.backlog,

@@ -136,8 +136,8 @@ def check_real_work(site, records, jobs):
     return {"verified": verified, "trials": site.column(TRIALS)[0]}
 
 
-def host(stage):
-    count = stage.sizes.host_packages
+def host_share(stage, count):
+    """Of the time from the first trial to the last, with a job for each of so many packages."""
     site, publish = host_site(stage)
     for number in range(count):
         source = CLOCK + samples.c_kernel(HOST_KERNEL % (CALL_NS, number))
@@ -155,8 +155,13 @@ def host(stage):
     start_ns, end_ns = min(trials), max(trials.values())
     busy_ns = covered_ns(trials.items(), start_ns, end_ns)
     cost["trial_ms"] = busy_ns / 1e6 / len(trials)
+    return busy_ns / (end_ns - start_ns), cost
+
+
+def host(stage):
+    share, cost = host_share(stage, stage.sizes.host_packages)
     measure = f"A real host slot, trials of {TRIAL_MS} ms: share of the time checking or timing"
-    return [figure(measure, busy_ns / (end_ns - start_ns), "at least", 0.95, cost=cost)]
+    return [figure(measure, share, "at least", 0.95, cost=cost)]
 
 
 def python_package(folder, sizes):

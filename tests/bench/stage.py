@@ -38,6 +38,7 @@ class Sizes:
     fleet_workers: int = 1000
     fleet_job_ms: int = 10_000
     host_packages: int = 20
+    builds_packages: int = 40
     python_records: int = 20
 
 
@@ -56,6 +57,7 @@ SMALL = Sizes(
     fleet_workers=2,
     fleet_job_ms=300,
     host_packages=1,
+    builds_packages=1,
     python_records=1,
 )
 

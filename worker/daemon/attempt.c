@@ -9,7 +9,8 @@
 #include "worker/uplink/download.h"
 
 enum {
-    DOUBT_MS = 1000
+    DOUBT_MS = 1000,
+    PACE_EVERY_MS = 250 /* While a build lasts, its slot asks for more and more jobs. */
 };
 
 enum attempt_state {
@@ -36,8 +37,13 @@ struct attempt {
     struct solution *solution;
     struct job_resources resources;
     struct runner *runner;
-    bool built;
     struct control *control;
+    int64_t build_since_ms; /* 0 unless it is being built. */
+    int64_t run_since_ms;
+    bool early;   /* Its build was started before it was next in line. */
+    bool crowded; /* Its build has run beside another, and one of them was early. */
+    bool rebuilds;
+    bool built;
     bool hung;
     int64_t doubt_until_ms;
 };
@@ -135,13 +141,23 @@ void attempt_destroy(struct attempt *attempt)
     free(attempt);
 }
 
+static void end_build(struct attempt *attempt)
+{
+    if (attempt->build_since_ms)
+        pace_add(&slot_state_of(attempt)->pace.builds, clock_ms() - attempt->build_since_ms);
+    attempt->build_since_ms = 0;
+}
+
 static void report(void *context, const struct progress *progress)
 {
     struct attempt *attempt = context;
 
     if (progress->phase == PHASE_STARTED || progress->phase == PHASE_TRIAL)
         slot_state_set_busy(slot_state_of(attempt), progress->phase == PHASE_STARTED);
-    attempt->built |= progress->phase == PHASE_BUILT;
+    if (progress->phase == PHASE_BUILT) {
+        attempt->built = true;
+        end_build(attempt);
+    }
     if (progress->of_checker)
         return;
     slot_state_of(attempt)->trials += progress->phase == PHASE_STARTED;
@@ -211,6 +227,7 @@ static void take_device(struct attempt *attempt)
 {
     slot_state_of(attempt)->user = attempt;
     attempt->state = ATTEMPT_RUNNING;
+    attempt->run_since_ms = clock_ms();
 }
 
 static void leave_device(struct attempt *attempt, struct loop *loop)
@@ -227,15 +244,54 @@ static void leave_device(struct attempt *attempt, struct loop *loop)
     loop_wake_now(loop);
 }
 
+/* It is neither the slot's first attempt nor the next in line. */
+static bool is_far(const struct attempt *attempt)
+{
+    return slot_state_of(attempt)->in_line > 1;
+}
+
+void attempt_count_build(const struct attempt *attempt)
+{
+    struct builds *builds = &attempt->worker->builds;
+
+    if (attempt->state == ATTEMPT_ENDED)
+        return;
+    builds->keep_clear |= attempt->rebuilds && attempt->build_since_ms;
+    if (attempt->runner)
+        *LIST_ADD(&builds->solutions) = &attempt->order.solution;
+    if (!attempt->build_since_ms)
+        return;
+
+    struct slot_state *slot = slot_state_of(attempt);
+    builds->running++;
+    builds->early += attempt->early;
+    if (clock_ms() - attempt->build_since_ms > slot->building_ms)
+        slot->building_ms = clock_ms() - attempt->build_since_ms;
+}
+
+/* A package that another attempt has would be compiled twice, or in a cache of its own. */
+static bool may_build_early(const struct attempt *attempt, struct loop *loop)
+{
+    struct worker *worker = attempt->worker;
+
+    if (attempt->rebuilds || worker->builds.keep_clear)
+        return false;
+    EACH (solution, worker->builds.solutions)
+        if (digest_equal(*solution, &attempt->order.solution))
+            return false;
+    return headroom_allows_build(&worker->headroom, "", &worker->cores->spare,
+                                 worker->builds.running, clock_ms(), loop);
+}
+
 /* Without a spare core, building would disturb the trial that runs. */
-static void prepare(struct attempt *attempt)
+static void prepare(struct attempt *attempt, struct loop *loop)
 {
     struct worker *worker = attempt->worker;
     const struct order *order = &attempt->order;
     const bool ahead = cores_are_apart(worker->cores, order->slot);
     struct error err;
 
-    if (ahead ? slot_state_of(attempt)->in_line > 1 : !is_its_turn(attempt))
+    if (ahead ? is_far(attempt) && !may_build_early(attempt, loop) : !is_its_turn(attempt))
         return;
     if (check_slot(attempt, &err) < 0 ||
         job_resources_make(worker->inventory, worker->data, order, attempt->problem,
@@ -267,11 +323,15 @@ static void prepare(struct attempt *attempt)
         .record_count = order->records.count,
         .baseline_folder = worker->baseline_folder,
         .works_ahead = ahead,
+        .is_far = is_far(attempt),
         .case_timeout_ms = CASE_TIMEOUT_MS,
         .report = report,
         .context = attempt,
     });
     attempt->state = ATTEMPT_PREPARING;
+    attempt->build_since_ms = clock_ms();
+    attempt->early = is_far(attempt);
+    attempt_count_build(attempt);
     if (!ahead)
         take_device(attempt);
 }
@@ -317,6 +377,9 @@ static void on_runner_end(struct attempt *attempt, enum runner_state state)
 {
     const struct runner *runner = attempt->runner;
 
+    end_build(attempt);
+    if (state == RUNNER_DONE && attempt->built)
+        pace_add(&slot_state_of(attempt)->pace.runs, clock_ms() - attempt->run_since_ms);
     if (state == RUNNER_DONE)
         attempt->state = ATTEMPT_FINISHED;
     else if (state == RUNNER_FAULT)
@@ -449,10 +512,50 @@ static void follow_control(struct attempt *attempt, struct loop *loop)
     leave_device(attempt, loop);
 }
 
+/* Our own builds may have taken the cores or the memory that it lacked, and neither the package nor
+ * the machine is to be blamed for that. */
+static bool was_crowded_out(const struct attempt *attempt, enum runner_state state)
+{
+    return attempt->state == ATTEMPT_PREPARING && !attempt->built && attempt->crowded &&
+           (state == RUNNER_FAULT ||
+            (state == RUNNER_DONE && clock_ms() - attempt->build_since_ms >= BUILD_TIMEOUT_MS));
+}
+
+static void put_off_build(struct attempt *attempt, struct loop *loop)
+{
+    TELL(SEVERITY_WARNING, attempt, " will be built again: %s",
+         "its build did not end well beside others");
+    runner_destroy(attempt->runner);
+    job_resources_free(&attempt->resources);
+    attempt->runner = NULL;
+    attempt->resources = (struct job_resources){0};
+    attempt->state = ATTEMPT_WAITING;
+    attempt->build_since_ms = 0;
+    attempt->crowded = false;
+    attempt->rebuilds = true;
+    loop_wake_now(loop);
+}
+
 static void follow_runner(struct attempt *attempt, struct loop *loop)
 {
-    enum runner_state state = runner_advance(attempt->runner, loop);
+    const struct builds *builds = &attempt->worker->builds;
 
+    if (!is_far(attempt))
+        runner_come_near(attempt->runner);
+    if (attempt->build_since_ms && attempt->state == ATTEMPT_PREPARING) {
+        attempt->crowded |= builds->early > 0 && builds->running > 1;
+        loop_wake_at(loop, clock_ms() + PACE_EVERY_MS);
+    }
+
+    const bool was_built = attempt->built;
+    enum runner_state state = runner_advance(attempt->runner, loop);
+    if (was_crowded_out(attempt, state)) {
+        put_off_build(attempt, loop);
+        return;
+    }
+    /* Another build may be waiting for this one's end. */
+    if (attempt->built != was_built)
+        loop_wake_now(loop);
     if (attempt->state == ATTEMPT_PREPARING && runner_awaits_device(attempt->runner) &&
         is_its_turn(attempt)) {
         take_device(attempt);
@@ -491,7 +594,7 @@ void attempt_advance(struct attempt *attempt, struct loop *loop)
     if (attempt->state == ATTEMPT_FETCHING)
         fetch(attempt, loop);
     if (attempt->state == ATTEMPT_WAITING)
-        prepare(attempt);
+        prepare(attempt, loop);
     if (attempt->runner)
         follow_runner(attempt, loop);
     if (attempt->control)

@@ -10,6 +10,9 @@ struct attempt;
 struct attempt *attempt_new(struct worker *worker, json_t *order);
 void attempt_destroy(struct attempt *attempt); /* Accepts NULL. */
 
+/* Counts it in the worker's `builds`. Call it for all attempts before any is advanced. */
+void attempt_count_build(const struct attempt *attempt);
+
 /* Fetches, builds, takes the slot when its turn has come, and runs, as far as it can now. Call it
  * for a slot's attempts in their order: each that has not ended counts itself in `in_line`. */
 void attempt_advance(struct attempt *attempt, struct loop *loop);

@@ -84,8 +84,15 @@ static void forget_oldest_spent(struct attempts *attempts)
 
 void attempts_advance(struct attempts *attempts, struct loop *loop)
 {
-    EACH (slot, attempts->worker->inventory->slots)
-        attempts->worker->slots[slot->index].in_line = 0;
+    struct worker *worker = attempts->worker;
+
+    EACH (slot, worker->inventory->slots) {
+        worker->slots[slot->index].in_line = 0;
+        worker->slots[slot->index].building_ms = 0;
+    }
+    worker->builds = (struct builds){.solutions = {worker->builds.solutions.items}};
+    EACH (attempt, attempts->list)
+        attempt_count_build(*attempt);
     EACH (attempt, attempts->list)
         attempt_advance(*attempt, loop);
     EACH (attempt, attempts->list)

@@ -65,6 +65,10 @@ static void write_slots(const struct worker *worker, struct metrics *metrics)
                                   "state", status_names[i]));
     metrics_gauge(metrics, PREFIX "slot_quarantined", "1 while the slot is quarantined.");
     sample_slots(worker, is_quarantined, metrics);
+    metrics_gauge(metrics, PREFIX "slot_jobs_ahead", "Jobs that the slot asks to hold ahead.");
+    EACH (slot, worker->inventory->slots)
+        metrics_sample(metrics, worker_jobs_ahead(worker, slot->index),
+                       LABELS("slot", text_count(slot->index).text, "device", slot->name));
     metrics_counter(metrics, PREFIX "slot_busy_seconds_total", "Time for which a trial ran.");
     sample_slots(worker, busy_seconds, metrics);
     metrics_counter(metrics, PREFIX "slot_trials_total", "Trials started.");
@@ -87,6 +91,8 @@ void gauges_write(const struct worker *worker, const struct result_sender *sende
                 (double)spool_count(worker->spool));
     write_gauge(metrics, PREFIX "disk_free_bytes", "Room in the worker's folder.",
                 (double)worker->disk.free_bytes);
+    write_gauge(metrics, PREFIX "builds", "Packages that are being built.",
+                (double)worker->builds.running);
     write_slots(worker, metrics);
     metrics_counter(metrics, PREFIX "attempts_total", "Attempts, by how they ended.");
     for (size_t i = 0; i < ENDING_COUNT; i++)

@@ -19,7 +19,7 @@ struct service {
     struct attempts attempts;
     struct result_sender sender;
     struct notifier notifier;
-    json_t *pauses; /* As the last turn had them. */
+    json_t *wishes; /* The slots' pauses and jobs ahead, as the last turn had them. */
     struct lifetime lifetime;
     bool halting;
     int64_t leave_at_ms;
@@ -62,23 +62,26 @@ static void send_heartbeat(struct service *service, struct loop *loop)
     json_auto_t *held = attempts_list_held(&service->attempts);
     json_t *paused = json_array();
     json_t *reasons = json_array();
-    json_t *pauses = json_pack("[oo]", paused, reasons);
+    json_t *ahead = json_array();
+    json_t *wishes = json_pack("[ooo]", paused, reasons, ahead);
 
     EACH (slot, worker->inventory->slots) {
         const char *why = worker_why_paused(worker, slot->index);
 
+        json_array_append_new(ahead, json_integer(worker_jobs_ahead(worker, slot->index)));
         if (!why)
             continue;
         json_array_append_new(paused, json_integer(slot->index));
         json_array_append_new(reasons, json_doc_clean_text(why));
     }
-    if (!json_equal(pauses, service->pauses))
+    if (!json_equal(wishes, service->wishes))
         uplink_hurry(worker->uplink);
-    json_decref(service->pauses);
-    service->pauses = pauses;
+    json_decref(service->wishes);
+    service->wishes = wishes;
     uplink_advance(worker->uplink,
                    &(struct message){MESSAGE_HEARTBEAT, .attempts = held, .paused = paused,
-                                     .reasons = reasons, .stopping = worker->stopping,
+                                     .reasons = reasons, .ahead = ahead,
+                                     .stopping = worker->stopping,
                                      .left_ms = lifetime_left_ms(&service->lifetime)},
                    loop);
 }
@@ -246,6 +249,6 @@ int service_run(const struct service_spec *spec, struct loop *loop, struct error
         result = serve(service, loop, err);
     attempts_free(&service->attempts);
     worker_close(&service->worker);
-    json_decref(service->pauses);
+    json_decref(service->wishes);
     return result;
 }

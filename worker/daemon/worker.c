@@ -51,6 +51,7 @@ void worker_close(struct worker *worker)
     data_folder_destroy(worker->data);
     uplink_destroy(worker->uplink);
     spool_destroy(worker->spool);
+    free(worker->builds.solutions.items);
     free(worker->cache_folder);
     free(worker->scratch_folder);
     free(worker->baseline_folder);
@@ -97,6 +98,14 @@ const char *worker_why_paused(const struct worker *worker, int index)
     if (clock_ms() < slot->paused_until_ms)
         return slot->fault.text;
     return worker->stopping ? "the worker is stopping" : NULL;
+}
+
+int worker_jobs_ahead(const struct worker *worker, int index)
+{
+    const struct slot_state *slot = &worker->slots[index];
+
+    return cores_are_apart(worker->cores, index) ? pace_jobs_ahead(&slot->pace, slot->building_ms)
+                                                 : 1;
 }
 
 void worker_on_fault(struct worker *worker, int index, const char *fault)

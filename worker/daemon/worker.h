@@ -2,8 +2,10 @@
 #pragma once
 
 #include "worker/control/outage.h"
+#include "worker/daemon/pace.h"
 #include "worker/health/quarantine.h"
 #include "worker/machine/cores.h"
+#include "worker/machine/headroom.h"
 #include "worker/storage/data_folder.h"
 #include "worker/storage/disk.h"
 
@@ -19,6 +21,8 @@ enum attempt_ending {
 struct slot_state {
     const struct attempt *user; /* Who has the device, or NULL. */
     size_t in_line;             /* Its attempts that have not ended, as counted in this turn. */
+    int64_t building_ms;        /* The age of its oldest build, likewise. */
+    struct pace pace;
     struct quarantine quarantine;
     struct outage outage;
     struct digest suspect; /* The solution after whose trial a control last failed. */
@@ -28,6 +32,15 @@ struct slot_state {
     int64_t trials;
     int64_t busy_ms;
     int64_t busy_since_ms; /* 0 unless a trial runs. */
+};
+
+/* The builds of all slots, as counted in this turn. One is early if it was started before its job
+ * was next in line. */
+struct builds {
+    size_t running;
+    size_t early;
+    bool keep_clear;                       /* One is being made again, and needs the cores. */
+    LIST(const struct digest *) solutions; /* Of the attempts that are being built, or are. */
 };
 
 struct worker {
@@ -45,6 +58,8 @@ struct worker {
     bool is_pilot;   /* A batch system may signal all its processes at any time. */
     int64_t resumes; /* As last heard from the coordinator, or -1. */
     int64_t endings[ENDING_COUNT];
+    struct builds builds;
+    struct headroom headroom;
     struct slot_state slots[SLOTS_MAX];
 };
 
@@ -60,6 +75,8 @@ void worker_advance(struct worker *worker, struct loop *loop);
 
 /* Why the slot takes no job now, or NULL. */
 const char *worker_why_paused(const struct worker *worker, int index);
+
+int worker_jobs_ahead(const struct worker *worker, int index); /* That the slot asks for. */
 
 /* Pauses a slot for a while, lest a broken machine use up the tries of one job after another. */
 void worker_on_fault(struct worker *worker, int index, const char *fault);

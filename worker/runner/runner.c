@@ -328,11 +328,12 @@ static void follow_pools(struct runner *runner, struct loop *loop)
     if (over || runner->checking) {
         trial_pool_dismiss(&runner->pool);
         trial_pool_dismiss(&runner->checker_pool);
-    } else if (runner->to_hold && runner->spec.works_ahead) {
+    } else if (runner->to_hold && runner->spec.works_ahead && !runner->spec.is_far) {
         trial_pool_hold(runner->trial_number == TRIALS_MIN ? &runner->checker_pool : &runner->pool,
                         runner->to_hold);
     }
-    runner->to_hold = NULL;
+    if (!runner->spec.is_far)
+        runner->to_hold = NULL;
     trial_pool_advance(&runner->pool, loop);
     trial_pool_advance(&runner->checker_pool, loop);
 }
@@ -351,6 +352,11 @@ bool runner_has_children(const struct runner *runner)
 {
     return runner->state == RUNNER_BUSY || !trial_pool_is_empty(&runner->pool) ||
            !trial_pool_is_empty(&runner->checker_pool);
+}
+
+void runner_come_near(struct runner *runner)
+{
+    runner->spec.is_far = false;
 }
 
 bool runner_awaits_device(const struct runner *runner)

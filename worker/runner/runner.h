@@ -28,6 +28,7 @@ struct runner_spec {
     /* It builds, and waits for runner_grant(); and each trial's process is started while the one
      * before it runs. Otherwise the device is the runner's from the start. */
     bool works_ahead;
+    bool is_far; /* From its turn, so that it holds no process until runner_come_near(). */
     int64_t case_timeout_ms;
     void (*report)(void *context, const struct progress *progress);
     void *context;
@@ -51,6 +52,7 @@ enum runner_state runner_advance(struct runner *runner, struct loop *loop);
 
 bool runner_has_children(const struct runner *runner);
 
+void runner_come_near(struct runner *runner);
 bool runner_awaits_device(const struct runner *runner);
 
 /* `recent` is as for health_check_follow_on(), or NULL. */

@@ -35,6 +35,10 @@ SELECT l.id, l.campaign_id, c.target, l.need, l.unlike, o.open, w.first_job,
 -- name: turn_stopped
 SELECT id FROM campaign c WHERE state = 'paused' OR state = 'running' AND budget_is_spent(c);
 
+-- name: turn_priorities
+-- A campaign whose jobs are all leased has no lane in the turn, and its priority still counts.
+SELECT id, priority FROM campaign WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint));
+
 -- name: turn_jobs
 -- A row for each record of these jobs: those of the attempts $1, the queued ones that share a
 -- record with them or hold one under review, the heads $2, and the first $4 of any other lane. A

@@ -79,6 +79,15 @@ static bool wants_jobs(const struct heads *heads)
     return false;
 }
 
+static const struct rows *ask_priorities(struct batch *batch, const struct shares *shares)
+{
+    json_auto_t *campaigns = json_array();
+
+    EACH (share, *shares)
+        json_array_append_new(campaigns, json_integer((*share)->campaign));
+    return batch_add(batch, SQL_TURN_PRIORITIES, P_JSON(campaigns));
+}
+
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                                const struct fleet *fleet, const struct heads *wanted,
                                enum scope scope)
@@ -103,6 +112,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         rows.devices = batch_add(batch, SQL_TRUST_DEVICES, P_INTEGER(fleet->last_device));
         rows.doubts = batch_add(batch, SQL_TRUST_DOUBTS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
+        rows.priorities = ask_priorities(batch, &turn->placing->shares);
     }
     if (scope >= SCOPE_INQUIRIES)
         rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE, P_INTEGER(TURN_INQUIRIES_MAX),
@@ -295,6 +305,9 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
             return -1;
     for (size_t row = 0; row < rows_count(rows->stopped); row++)
         *LIST_ADD(&turn->stopped) = rows_integer(rows->stopped, row, "id");
+    for (size_t row = 0; rows->priorities && row < rows_count(rows->priorities); row++)
+        shares_set_priority(&turn->placing->shares, rows_integer(rows->priorities, row, "id"),
+                            (int)rows_integer(rows->priorities, row, "priority"));
     for (size_t row = 0; rows->jobs && row < rows_count(rows->jobs); row++)
         read_job_record(rows->jobs, row, turn);
     for (size_t row = 0; rows->reviews && row < rows_count(rows->reviews); row++)

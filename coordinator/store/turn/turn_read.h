@@ -19,6 +19,7 @@ struct turn_rows {
     const struct rows *doubts;
     const struct rows *inquiries;
     const struct rows *cancelled;
+    const struct rows *priorities;
     const struct rows *lanes;
     const struct rows *stopped;
     const struct rows *jobs;

@@ -11,10 +11,11 @@ enum {
 };
 
 static int64_t idle_since_ms;
+static int64_t misplaced_since_ms;
 
 void checks_start(void)
 {
-    idle_since_ms = NEVER;
+    idle_since_ms = misplaced_since_ms = NEVER;
 }
 
 static int live_on_slot(const struct tables *tables, int worker, int slot, int before)
@@ -271,21 +272,55 @@ static int job_beside_idle_slot(const struct tables *tables)
     return 0;
 }
 
+/* An attempt that is held although its campaign has stopped, or that is held before a higher
+ * priority and is not the next in line; or 0. */
+static int misplaced_attempt(const struct tables *tables)
+{
+    for (int id = 1; id <= tables->attempt_count; id++) {
+        const struct attempt_row *row = &tables->attempts[id];
+        const struct campaign_row *campaign = tables_campaign_of(tables, row->job);
+        const int place = row->ending == ENDING_NONE && !row->started_ms
+                              ? live_on_slot(tables, row->worker, row->slot, id)
+                              : 0;
+
+        if (place > 0 && !campaign_may_spend(campaign))
+            return id;
+        for (int later = id + 1; place > 1 && later <= tables->attempt_count; later++) {
+            const struct attempt_row *other = &tables->attempts[later];
+
+            if (other->ending == ENDING_NONE && other->worker == row->worker &&
+                other->slot == row->slot &&
+                tables_campaign_of(tables, other->job)->priority > campaign->priority)
+                return id;
+        }
+    }
+    return 0;
+}
+
+static void follow(int64_t *since_ms, bool holds)
+{
+    if (!holds)
+        *since_ms = NEVER;
+    else if (*since_ms == NEVER)
+        *since_ms = world.now_ms;
+}
+
 void check_world(void)
 {
     const struct tables *tables = tables_now();
 
     if (idle_since_ms < world.now_ms - IDLE_MS_MAX)
         fail("a slot idles beside job %d", job_beside_idle_slot(tables));
+    if (misplaced_since_ms < world.now_ms - DOUBT_MS - IDLE_MS_MAX)
+        fail("attempt %d is held against a pause, a budget or a priority",
+             misplaced_attempt(tables));
     if (!tables_were_edited())
         return;
     check_jobs(tables);
     check_reruns(tables);
     check_levels(tables);
-    if (world.weather != WEATHER_CALM || !job_beside_idle_slot(tables))
-        idle_since_ms = NEVER;
-    else if (idle_since_ms == NEVER)
-        idle_since_ms = world.now_ms;
+    follow(&idle_since_ms, world.weather == WEATHER_CALM && job_beside_idle_slot(tables));
+    follow(&misplaced_since_ms, world.weather == WEATHER_CALM && misplaced_attempt(tables));
 }
 
 static void check_stored(const struct tables *tables, const struct model_result *result)
@@ -335,6 +370,8 @@ void check_new_attempt(const struct tables *tables, int attempt)
         fail("two trials: attempt %d joins %d others on its slot", attempt, before);
     if (before > 0)
         tally(TALLY_AHEAD);
+    if (before > 1)
+        tally(TALLY_FAR_AHEAD);
     if (before > 0 && world.weather == WEATHER_CALM && is_due_an_idle_slot(tables, row->job))
         fail("attempt %d is held ahead while a slot that fits is idle", attempt);
     if (!world_fits(row->worker, row->slot, lane->product, lane->unlike))

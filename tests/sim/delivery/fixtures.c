@@ -54,7 +54,7 @@ const struct slot_info *fixtures_slot(int worker, int slot)
 {
     const struct host_shape *shape = &world.workers[worker];
 
-    return &fixtures.slots[worker][slot][shape->product][shape->ahead];
+    return &fixtures.slots[worker][slot][shape->product][shape->ahead > 0];
 }
 
 static int find(const struct digest *digests, int count, const char *digest)

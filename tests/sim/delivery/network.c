@@ -41,7 +41,8 @@ static struct network {
 
 static struct message copy_message(const struct message *message)
 {
-    json_t *const held[] = {message->slots, message->order, message->attempts, message->paused};
+    json_t *const held[] = {message->slots, message->order, message->attempts, message->paused,
+                            message->ahead};
     struct message copy = *message;
 
     copy.held_document = NULL;

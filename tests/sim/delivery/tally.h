@@ -57,6 +57,8 @@
     DO(REPLICATED, "a record is replicated")                           \
     DO(LOWERED, "a level falls")                                       \
     DO(AHEAD, "a job is held ahead")                                   \
+    DO(FAR_AHEAD, "a job is held behind another that is held")         \
+    DO(BACK_FOR_LEADER, "a new leader takes a job back")               \
     DO(EXCUSED, "a job held ahead by a lost worker costs no fault")    \
     DO(BACK_FOR_IDLE, "a job is taken back for an idle slot")          \
     DO(BACK_FOR_PRIORITY, "a job is taken back for a higher priority") \

@@ -177,9 +177,11 @@ static void read_lanes(struct reading *reading, const struct rows *rows)
     }
     if (turn->lanes.count > 1)
         qsort(turn->lanes.items, turn->lanes.count, sizeof(struct lane *), compare_lanes);
-    for (int id = 1; id <= tables->campaign_count; id++)
+    for (int id = 1; id <= tables->campaign_count; id++) {
+        shares_set_priority(&turn->placing->shares, id, tables->campaigns[id].priority);
         if (!campaign_may_spend(&tables->campaigns[id]))
             *LIST_ADD(&turn->stopped) = id;
+    }
 }
 
 static void destroy_record(void *record)

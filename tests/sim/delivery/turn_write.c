@@ -42,6 +42,7 @@ static enum tally reason_of(const struct decision *decision)
         {"the worker joined again", ENDING_RELEASED, TALLY_EXCUSED},
         {"another slot is idle", ENDING_RELEASED, TALLY_BACK_FOR_IDLE},
         {"a job of higher priority", ENDING_RELEASED, TALLY_BACK_FOR_PRIORITY},
+        {"a new leader", ENDING_RELEASED, TALLY_BACK_FOR_LEADER},
         {"its campaign has stopped", ENDING_RELEASED, TALLY_BACK_FOR_STOP},
     };
 

@@ -71,6 +71,7 @@ static void beat(struct model *model)
     const struct host_shape *shape = &world.workers[model->index];
     json_auto_t *attempts = json_array();
     json_auto_t *slots = json_array();
+    json_auto_t *ahead = shape->ahead > 1 ? json_array() : NULL;
 
     EACH_HELD (held, model)
         json_array_append_new(attempts, json_integer(held->result.attempt));
@@ -79,12 +80,15 @@ static void beat(struct model *model)
             json_array_append(slots, fixtures_slot(model->index, slot)->document);
         else if (now_ms(model) < model->paused_until_ms[slot])
             json_array_append_new(slots, json_integer(slot));
+    for (int slot = 0; ahead && slot < shape->slots; slot++)
+        json_array_append_new(ahead, json_integer(chance(800) ? shape->ahead : 1));
     network_send(model->index,
                  model->welcomed
-                     ? (struct message){MESSAGE_HEARTBEAT, .attempts = attempts, .paused = slots}
+                     ? (struct message){MESSAGE_HEARTBEAT, .attempts = attempts, .paused = slots,
+                                        .ahead = ahead}
                      : (struct message){MESSAGE_HELLO, PROTOCOL_VERSION, .host = shape->host,
                                         .session = sessions[model->starts % 8], .slots = slots,
-                                        .attempts = attempts});
+                                        .attempts = attempts, .ahead = ahead});
     model->beat_ms = now_ms(model) + (model->welcomed ? HEARTBEAT_MS : REPEAT_MS);
 }
 

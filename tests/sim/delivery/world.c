@@ -81,14 +81,14 @@ static void shape_worker(int index)
 
     shape->slots = chance(250) ? WORKER_SLOTS_MAX : 1;
     shape->product = index > 0 && chance(200);
-    shape->ahead = chance(750);
+    shape->ahead = chance(250) ? 0 : chance(300) ? 1 : draw_between(2, RECORDS);
     shape->host = fixtures.names[chance(150) ? 0 : index];
     for (int slot = 0; slot < shape->slots; slot++)
         shape->witnesses[slot] =
             (struct witness){index + 1, order_salted(&fixtures.salt, shape->host),
                              order_salted(&fixtures.salt, fixtures_slot(index, slot)->id)};
-    TRACE("w%d: %d slots of product %d on the host %s%s", index + 1, shape->slots, shape->product,
-          shape->host, shape->ahead ? ", taking a job ahead" : "");
+    TRACE("w%d: %d slots of product %d on the host %s, %d jobs ahead", index + 1, shape->slots,
+          shape->product, shape->host, shape->ahead);
 }
 
 static void shape_world(void)
@@ -120,6 +120,15 @@ static void shape_world(void)
         world.natures[i] = world.natures[0];
     if (chance(300))
         world.workers[draw(world.worker_count)].nature = (enum nature)draw(NATURE_CRASHING + 1);
+    /* Two new devices that disagree, between which only the claims can decide, are rare by chance.
+     */
+    if (world.worker_count == 2 && !world.proven && !world.one_problem && chance(200)) {
+        world.workers[0].nature = NATURE_TRUE;
+        world.workers[1].nature = NATURE_SLOWER;
+        world.workers[0].slots = world.workers[1].slots = 1;
+        for (int i = 0; i < RECORDS; i++)
+            world.natures[i] = NATURE_TRUE;
+    }
 }
 
 /* Lets the part that is due first take one step, unless that is after until_ms. */

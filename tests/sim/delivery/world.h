@@ -38,7 +38,8 @@ struct host_shape {
     enum nature nature; /* Unless it is NATURE_TRUE, what its reruns say of any record. */
     int slots;
     int product;
-    bool ahead;
+    int ahead; /* The most jobs that a slot asks to hold ahead. With 1 it only says so in its hello.
+                */
     const char *host;
     struct witness witnesses[WORKER_SLOTS_MAX];
 };

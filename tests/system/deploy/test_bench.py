@@ -27,6 +27,7 @@ TARGETS = {
     "receipt": [1, 1],
     "fleet": [0.99, 0, 100],
     "host": [0.95],
+    "builds": [0.95],
     "python": [5],
     "status-queued": [1, 1],
     "backlog": [0.9],

@@ -94,6 +94,7 @@ class PosingWorker:
         self.host = host or secrets.token_hex(16)
         self.boot = boot  # A worker of the first release tells none.
         self.paused = []
+        self.ahead = None  # A worker of the first release does not say.
         self._socket = None
         self.make_keys()
 
@@ -278,7 +279,8 @@ class PosingWorker:
 
     def _heartbeat(self):
         if self._state != "greeting":
-            self.send("heartbeat", attempts=sorted(self.held), paused=self.paused)
+            ahead = {"ahead": self.ahead} if self.ahead else {}
+            self.send("heartbeat", attempts=sorted(self.held), paused=self.paused, **ahead)
             self._beat_at = time.monotonic()
 
     def _discard(self, *types, **keys):

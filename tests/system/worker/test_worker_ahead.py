@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,77 @@ def test_attempts_run_by_their_ids_and_one_taken_back_never_runs(rig):
     rig.leader.expect("result", attempt=4)
     assert_one_at_a_time(rig, "gated", "third", "fourth")
     assert not rig.leader.all("progress", attempt=2, phase="started")
+
+
+@needs_a_spare_core
+def test_a_job_further_back_is_built_and_holds_a_process_only_when_it_is_next(rig):
+    rig.start()
+    rig.run_gated()
+    for attempt in (2, 3, 4):
+        rig.leader.give(attempt, rig.package(f"kernel-{attempt}"))
+    rig.leader.give(5, rig.package("kernel-4"))
+    rig.leader.give(6, rig.package("last"))
+    rig.leader.expect("progress", attempt=6, phase="built")
+    wait_for_processes(rig, 3)
+    before = set(trial_processes(rig))
+
+    assert {each["attempt"] for each in rig.leader.all("progress", phase="built")} == {
+        1,
+        2,
+        3,
+        4,
+        6,
+    }
+    rig.leader.send("cancel", attempt=2, reason="another slot is idle")
+    wait_for(lambda: set(trial_processes(rig)) - before, "a process for the third")
+    wait_for_processes(rig, 3)
+
+
+def start_with_compiler(rig, script):
+    """The script runs before each compilation of a kernel that has `script` in its source."""
+    compiler = rig.folder / "tools/cc"
+    compiler.parent.mkdir()
+    compiler.write_text(
+        f"#!/bin/sh\nif grep -qs script kernel.c; then {script}; fi\n"
+        f'exec {shutil.which("cc")} "$@"\n'
+    )
+    compiler.chmod(0o755)
+    rig.start(PATH=f"{compiler.parent}:{os.environ['PATH']}")
+
+
+@needs_a_spare_core
+def test_a_slot_asks_for_more_jobs_while_a_build_lasts_on_the_spare_cores(rig):
+    start_with_compiler(rig, "sleep 600")
+    assert rig.leader.expect("heartbeat")["ahead"] == [1]
+    rig.leader.give(1, rig.package("slow", "/* script */"))
+
+    wait_for(lambda: rig.leader.next_heartbeat()["ahead"][0] >= 3, "a wish for more")
+    assert rig.metric("slot_jobs_ahead") >= 3 and rig.metric("builds") == 1
+    compiling = wait_for(lambda: processes_naming(rig.folder / "tools/cc"), "the compiler")
+    assert all(os.sched_getaffinity(p) == os.sched_getaffinity(rig.process.pid) for p in compiling)
+
+
+@needs_a_spare_core
+def test_a_build_that_is_killed_beside_others_is_made_again_without_a_fault(rig):
+    gate, killed = rig.folder / "build-gate", rig.folder / "killed"
+    start_with_compiler(
+        rig,
+        f"until [ -f {gate} ]; do sleep 0.01; done; "
+        f"[ -f {killed} ] || {{ touch {killed}; kill -9 $$; }}",
+    )
+    rig.run_gated()
+    rig.leader.give(3, rig.package("third"))
+    rig.leader.give(4, rig.package("early", "/* script */"))
+    rig.leader.expect("progress", attempt=3, phase="built")
+    wait_for(lambda: rig.metric("builds") == 1, "the early build")
+    rig.leader.give(2, rig.package("second"))
+    rig.leader.expect("progress", attempt=2, phase="built")
+    gate.touch()
+    rig.wait_for_log("attempt 4 will be built again")
+    rig.open_gate()
+
+    assert rig.leader.reruns(4)[0]["status"] == "passed"
+    assert not rig.leader.all("release")
 
 
 def test_the_independent_check_is_one_process_and_never_loads_the_solution(rig):

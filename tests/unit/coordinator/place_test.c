@@ -604,6 +604,149 @@ TEST(a_job_held_ahead_is_not_taken_back_for_a_worker_that_leaves_too_soon)
     expect("2 to pilot");
 }
 
+static struct fleet_worker *join_asking(struct world *world, const char *name, int ahead)
+{
+    struct fleet_worker *worker = join(world, name, 1, AHEAD);
+
+    fleet_set_ahead(worker->slots.items, ahead);
+    return worker;
+}
+
+TEST(a_slot_holds_as_many_jobs_as_it_asks_for_up_to_the_limit)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 3);
+    struct fleet_worker *bob = join_asking(world, "bob", 2);
+
+    fleet_set_ahead(join(world, "cat", 1, "")->slots.items, 2);
+    queue(world, 1, 40);
+    expect("1 to ann, 2 to bob, 3 to cat, 4 to ann, 5 to bob, 6 to ann, 7 to bob, 8 to ann");
+    fleet_set_ahead(ann->slots.items, 1);
+    finish(world, ann, 1);
+    expect("");
+    fleet_set_ahead(bob->slots.items, SLOT_AHEAD_MAX + 1);
+    step(world);
+    assert_int_equal(bob->leases.count, SLOT_AHEAD_MAX + 1);
+}
+
+TEST(an_idle_slot_gets_a_held_job_that_fits_it_from_the_middle_of_a_line)
+{
+    struct world *world = world_make();
+
+    world->lanes[2].need = sample_need("devices=['NVIDIA B200', 'NVIDIA L4']");
+    join_asking(world, "ann", 3);
+    queue(world, 1, 2);
+    expect("1 to ann, 2 to ann");
+    queue(world, 2, 1);
+    expect("3 to ann");
+    queue(world, 1, 1);
+    expect("4 to ann");
+    join(world, "bob", 1, OTHER_SLOT);
+    expect("");
+    expect("3 back");
+    expect("3 to bob");
+}
+
+TEST(a_higher_priority_passes_all_held_jobs_but_one_short_one_even_where_there_is_room)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 5);
+
+    queue(world, 1, 5);
+    step(world);
+    world->now_ms += 1000;
+    finish(world, ann, 1);
+    world->lanes[2].priority = 1;
+    queue(world, 2, 2);
+    expect("4 back, 5 back, 6 to ann, 7 to ann");
+    expect("4 to ann, 5 to ann");
+}
+
+TEST(a_job_does_not_wait_far_back_while_another_slot_holds_a_lower_priority)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 3);
+
+    world->lanes[1].priority = 1;
+    queue(world, 1, 5);
+    for (; world->now_ms < MINUTE_MS; world->now_ms += 1000)
+        step(world);
+    finish(world, ann, 1);
+    expect("5 to ann");
+
+    const struct fleet_worker *bob = join_asking(world, "bob", 3);
+    queue(world, 2, 9);
+    expect("6 to bob, 7 to bob, 8 to bob, 9 to bob");
+    expect("5 back");
+    expect("7 back, 8 back, 9 back, 5 to bob, 10 to bob");
+    for (int turn = 0; turn < 4; turn++)
+        step(world);
+    expect("");
+    assert_true(lease_of(ann, 3) && lease_of(bob, 5));
+}
+
+TEST(the_deadlines_of_a_long_line_do_not_add_up_for_ever)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 3);
+
+    queue(world, 1, 9);
+    step(world);
+    for (int job = 1; job <= 5; job++) {
+        assert_int_equal(world->jobs[job + 3].deadline_ms, 4 * world->jobs[1].deadline_ms);
+        world->now_ms += 1000;
+        finish(world, ann, job);
+        step(world);
+    }
+}
+
+TEST(a_new_leader_takes_back_all_but_the_next_in_line_once_it_has_heard_the_worker)
+{
+    struct world *world = world_make();
+
+    join_asking(world, "ann", 3);
+    queue(world, 1, 4);
+    step(world);
+    placement_clear(&world->placing);
+    for (world->now_ms = 10000; world->now_ms < 10000 + DOUBT_MS; world->now_ms += 1000)
+        expect("");
+    expect("4 back, 3 back");
+    expect("3 to ann, 4 to ann");
+}
+
+TEST(a_lost_worker_costs_only_the_first_of_a_long_line_a_fault)
+{
+    struct world *world = world_make();
+
+    join_asking(world, "ann", 3);
+    for (int job = 1; job <= 4; job++, world->now_ms += 1000) {
+        queue(world, 1, 1);
+        step(world);
+    }
+    fleet_expire(&world->fleet, world->fleet.lease_ms);
+    expect("4 back, 3 back, 2 back, 1 faulted");
+}
+
+TEST(a_budget_and_a_workers_time_bound_a_long_line)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 9);
+
+    world->lanes[1].budget_ms = 3500;
+    queue(world, 1, 9);
+    expect("1 to ann");
+    world->lanes[1].spent_ms = world->now_ms += 1000;
+    finish(world, ann, 1);
+    expect("2 to ann, 3 to ann, 4 to ann");
+
+    world = world_make();
+    fleet_set_ahead(join_for(world, "pilot", 30, AHEAD)->slots.items, 9);
+    for (int i = 0; i < 9; i++)
+        queue_long(world, 6);
+    expect("1 to pilot, 2 to pilot, 3 to pilot");
+    expect("");
+}
+
 TEST(the_guess_gives_way_to_what_the_lanes_jobs_have_taken)
 {
     struct world *world = world_make();
@@ -724,6 +867,14 @@ int main(void)
         RUN(a_worker_that_leaves_gets_the_short_job_behind_a_hundred_long_ones),
         RUN(the_job_ahead_must_fit_after_the_one_that_runs),
         RUN(a_job_held_ahead_is_not_taken_back_for_a_worker_that_leaves_too_soon),
+        RUN(a_slot_holds_as_many_jobs_as_it_asks_for_up_to_the_limit),
+        RUN(an_idle_slot_gets_a_held_job_that_fits_it_from_the_middle_of_a_line),
+        RUN(a_higher_priority_passes_all_held_jobs_but_one_short_one_even_where_there_is_room),
+        RUN(a_job_does_not_wait_far_back_while_another_slot_holds_a_lower_priority),
+        RUN(the_deadlines_of_a_long_line_do_not_add_up_for_ever),
+        RUN(a_new_leader_takes_back_all_but_the_next_in_line_once_it_has_heard_the_worker),
+        RUN(a_lost_worker_costs_only_the_first_of_a_long_line_a_fault),
+        RUN(a_budget_and_a_workers_time_bound_a_long_line),
         RUN(the_guess_gives_way_to_what_the_lanes_jobs_have_taken),
         RUN(the_estimate_is_cautious_and_bounded),
     };

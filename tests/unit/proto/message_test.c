@@ -20,7 +20,7 @@ static const struct example {
      " 'version': 1, 'session': 's', 'host': 'h', 'boot': 'b', 'software': 'é',"
      " 'slots': [{'index': 0, 'clocks': null, 'x': [-1, 0.5, true]}], 'attempts': [3]}"},
     {"{'type': 'heartbeat', 'left_ms': 5, 'stopping': true,"
-     " 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r']}"},
+     " 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r'], 'ahead': [7, 1]}"},
     {"{'type': 'fetch', 'digest': " DIGEST ", 'offset': 524288}"},
     {"{'type': 'progress', 'attempt': 1, 'sequence': 2, 'phase': 'case', 'trial': 3, 'case': 4,"
      " 'status': 'passed', 'latency_ns': 5.5}"},
