@@ -200,6 +200,7 @@ int snapshot_read_results(struct store *store, int records_max, struct arena *ar
                SQL_CAMPAIGN_ABANDONED, name);
     batch_read(batch, ALL_ROWS(arena, listed_doubt_fields, &snapshot->doubts),
                SQL_DOUBTS_OF_CAMPAIGN, name);
+    batch_read(batch, ALL_ROWS(arena, time_part_fields, &snapshot->time), SQL_CAMPAIGN_TIME, name);
     batch_read(batch, ALL_ROWS(arena, campaign_record_fields, &snapshot->results),
                SQL_CAMPAIGN_RECORDS, name, P_INTEGER(records_max));
     return store_run(store, batch, err);

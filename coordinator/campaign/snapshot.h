@@ -3,6 +3,7 @@
 
 #include "coordinator/campaign/forecast.h"
 #include "coordinator/campaign/listed_trust.h"
+#include "coordinator/campaign/time_parts.h"
 #include "coordinator/store/states.h"
 
 /* Its row of the view `campaigns`, and what follows from it. */
@@ -69,6 +70,7 @@ struct snapshot {
     LIST(struct abandoned_job) abandoned;
     LIST(struct campaign_record) results;
     struct listed_doubts doubts;
+    struct time_parts time;
 };
 
 extern const struct field campaign_fields[], campaign_record_fields[], live_attempt_fields[],

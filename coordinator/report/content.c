@@ -8,6 +8,7 @@
 #include "coordinator/binding/differences.h"
 #include "coordinator/campaign/listed_trust.h"
 #include "coordinator/campaign/plan.h"
+#include "coordinator/campaign/time_parts.h"
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/report/spread.h"
 #include "coordinator/store/stored_rerun.h"
@@ -95,6 +96,18 @@ static json_t *list_weights(void)
             json_object_set_new(weights, verdict_names[verdict],
                                 json_string(weight_names[verdict_weight(verdict)]));
     return weights;
+}
+
+static json_t *list_parts(const struct time_parts *parts)
+{
+    json_t *list = json_array();
+
+    EACH (part, *parts)
+        if (part->seconds > 0)
+            json_array_append_new(list, json_pack("{ss ss sb sf}", "part", part->part, "words",
+                                                  time_part_words(part), "idle", part->idle,
+                                                  "seconds", part->seconds));
+    return list;
 }
 
 /* The campaign keeps what blocked a record when it was enqueued; these are today's causes. */
@@ -252,6 +265,7 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
     AUTO(reader_free)
     struct content_reader reading = {catalog, name, json_array(), json_object(), json_object()};
     LIST(struct time_spent) time = {0};
+    struct time_parts parts = {0};
     struct listed_devices devices = {0};
     struct listed_doubts doubts = {0};
     AUTO_BATCH(batch);
@@ -261,6 +275,8 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
         batch_read(batch, FIRST_ROW(&catalog->arena, heading_fields, campaign), SQL_REPORT_CAMPAIGN,
                    P_TEXT(name));
     batch_read(batch, ALL_ROWS(&catalog->arena, time_fields, &time), SQL_REPORT_TIME, P_TEXT(name));
+    batch_read(batch, ALL_ROWS(&catalog->arena, time_part_fields, &parts), SQL_CAMPAIGN_TIME,
+               P_TEXT(name));
     batch_read(batch, ALL_ROWS(&catalog->arena, listed_device_fields, &devices),
                SQL_DEVICES_OF_CAMPAIGN, P_TEXT(name));
     batch_read(batch, ALL_ROWS(&catalog->arena, listed_doubt_fields, &doubts),
@@ -271,9 +287,9 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
         store_do(catalog->store, err, SQL_COMMIT) < 0)
         return NULL;
     return json_pack(
-        "{so sO so so so sO sO so so}", "campaign", fields_to_json(heading_fields, campaign),
+        "{so sO so so so sO sO so so so}", "campaign", fields_to_json(heading_fields, campaign),
         "records", reading.records, "time", fields_list_to_json(time_fields, &time), "remedies",
         list_remedies(), "weights", list_weights(), "profiles", reading.profiles, "problems",
         reading.problems, "devices", fields_list_to_json(listed_device_fields, &devices), "doubts",
-        fields_list_to_json(listed_doubt_fields, &doubts));
+        fields_list_to_json(listed_doubt_fields, &doubts), "parts", list_parts(&parts));
 }

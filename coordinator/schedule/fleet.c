@@ -231,11 +231,16 @@ struct witness fleet_witness(const struct fleet_worker *worker, const struct slo
     return (struct witness){worker->id, worker->host, slot->device, .boot = worker->boot};
 }
 
+bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct slot *slot)
+{
+    return worker->takes_jobs && !worker->doubted && !slot->paused && !slot->state->doubted &&
+           strings_has(&worker->device_names, slot->info.name);
+}
+
 static bool serves(const struct fleet_worker *worker, const struct slot *slot,
                    const struct witness *unlike)
 {
-    if (!worker->takes_jobs || worker->doubted || slot->paused || slot->state->doubted ||
-        !strings_has(&worker->device_names, slot->info.name))
+    if (!fleet_slot_is_in_service(worker, slot))
         return false;
     if (!unlike->worker)
         return true;

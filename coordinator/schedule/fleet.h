@@ -53,8 +53,9 @@ struct slot {
     struct digest device;
     struct device_state *state;
     bool paused;
-    char *reason; /* Why, if its worker has said. */
-    int ahead;    /* How many jobs it asks to hold beside the one whose turn it is. */
+    char *reason;       /* Why, if its worker has said. */
+    int64_t counted_ms; /* Up to when its idle time is counted; 0 until the first turn. */
+    int ahead;          /* How many jobs it asks to hold beside the one whose turn it is. */
 };
 
 struct fleet_worker {
@@ -132,6 +133,8 @@ void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const
 void fleet_set_ahead(struct slot *slot, int64_t asked);
 
 struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot);
+
+bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct slot *slot);
 
 /* Whether the slot could take a job of this lane, busy or not. */
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,

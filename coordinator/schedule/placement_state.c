@@ -14,6 +14,13 @@ static void free_lane(struct placement_state *placing, struct lane_placement *st
     free(state);
 }
 
+void idle_counts_free(struct idle_counts *counts)
+{
+    EACH (count, *counts)
+        free(count->device_name);
+    free(counts->items);
+}
+
 void placement_clear(struct placement_state *placing)
 {
     struct attempt_placement *attempt = placing->attempts;
@@ -44,6 +51,7 @@ void placement_clear(struct placement_state *placing)
         free_lane(placing, lane);
     }
     free(placing->shares.items);
+    idle_counts_free(&placing->idle);
     *placing = (struct placement_state){0};
 }
 

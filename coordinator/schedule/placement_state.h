@@ -64,6 +64,27 @@ struct worker_placement {
     UT_hash_handle hh;
 };
 
+enum idle_cause {
+    IDLE_BUILD,
+    IDLE_NO_JOB,
+    IDLE_OUT_OF_SERVICE,
+    IDLE_CAUSE_COUNT
+};
+
+/* For how long the slots with one kind of device have stood idle. */
+struct idle_count {
+    int64_t campaign; /* Or 0 for the whole fleet. */
+    char *device_name;
+    int64_t ms[IDLE_CAUSE_COUNT];
+};
+
+struct idle_counts {
+    struct idle_count *items;
+    size_t count;
+};
+
+void idle_counts_free(struct idle_counts *counts);
+
 /* Empty when zeroed. */
 struct placement_state {
     int64_t now_ms;
@@ -72,6 +93,8 @@ struct placement_state {
     struct attempt_placement *attempts;
     struct worker_placement *workers;
     struct problem_placement *problems;
+    struct idle_counts idle; /* Not yet handed to a turn. */
+    int64_t idle_due_ms;
 };
 
 void placement_clear(struct placement_state *placing);

@@ -1,9 +1,11 @@
 /* The order of the step's parts. */
+#include "coordinator/schedule/idle.h"
 #include "coordinator/schedule/trust.h"
 
 void turn_decide(struct turn *turn, struct fleet *fleet)
 {
     turn->fleet = fleet;
+    idle_count_turn(turn);
     placement_advance(turn->placing, fleet, turn->now_ms);
     EACH (attempt, turn->started)
         placement_start(turn->placing, *attempt);

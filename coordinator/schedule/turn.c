@@ -79,6 +79,7 @@ void turn_free(struct turn *turn)
         if (decision->kind == DECISION_FOLLOW_UP)
             free(decision->follow_up.records.items);
     arena_clear(&turn->arena);
+    idle_counts_free(&turn->idle);
     free(turn->started.items);
     free(turn->stopped.items);
     free(turn->submissions.items);

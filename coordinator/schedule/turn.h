@@ -166,6 +166,7 @@ struct turn {
     LIST(struct lane *) lanes; /* By priority, and then in the order that breaks a tie. */
     LIST(struct job *) jobs;   /* Oldest first. */
     LIST(struct decision) decisions;
+    struct idle_counts idle;  /* To be stored with them. */
     bool needs_past_duration; /* Each job is to be read with its `past`. */
 };
 

@@ -114,8 +114,8 @@ UPDATE campaign_record SET outcome = 'target'
  WHERE outcome IS NULL AND job_id <= (SELECT max(job) FROM bench.finished);
 
 -- name: tally
--- What a trigger does after every 1,024 events.
-SELECT tally_advance();
+-- What triggers do after every 1,024 events and reruns.
+SELECT tally_advance(), phase_tally_advance();
 
 -- name: workers
 -- As `reprise workers approve`, which takes too long for a thousand. Their devices are proven, as

@@ -1,6 +1,7 @@
 #include "coordinator/cli/view/campaign_view.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/forecast_view.h"
@@ -63,6 +64,32 @@ static void print_summary(const struct campaign *campaign, int64_t skipped)
                 budget_ms > 0 ? text_span((int64_t)budget_ms).text : "");
 }
 
+static void print_time(const struct time_parts *parts, bool idle, const char *whose)
+{
+    AUTO(buffer_free) struct buffer shares = {0};
+    double total = 0;
+
+    EACH (part, *parts)
+        total += part->idle == idle ? part->seconds : 0;
+    EACH (part, *parts) {
+        if (part->idle != idle || part->seconds <= 0)
+            continue;
+
+        const double percent = 100 * part->seconds / total;
+        buffer_printf(&shares, "%s%s%.0f%% %s", shares.size ? ", " : "", percent < 1 ? "<" : "",
+                      fmax(percent, 1), time_part_words(part));
+    }
+    if (shares.size > 0)
+        command_say("", "%s %s for %s: %s.", whose, idle ? "stood idle" : "worked",
+                    text_span((int64_t)ceil(total * 1000)).text, shares.data);
+}
+
+void campaign_view_print_time(const struct time_parts *parts, const char *whose)
+{
+    print_time(parts, false, whose);
+    print_time(parts, true, whose);
+}
+
 static void print_advice(const struct snapshot *snapshot)
 {
     const int64_t reopened = snapshot->campaign.reopened;
@@ -79,14 +106,33 @@ static void print_advice(const struct snapshot *snapshot)
                     text_count(reopened).text, text_plural(reopened), snapshot->campaign.name);
 }
 
-static void print_jobs(const struct snapshot *snapshot)
+/* A slot's attempts follow each other in the list. Beyond the next in line, they are only counted.
+ */
+static void print_attempts(const struct snapshot *snapshot)
 {
+    const struct live_attempt *end = snapshot->attempts.items + snapshot->attempts.count;
+    size_t place = 0;
+
     EACH (attempt, snapshot->attempts) {
         AUTO(buffer_free) struct buffer line = {0};
+        const bool is_last = attempt + 1 == end || attempt[1].slot != attempt->slot ||
+                             !text_equal(attempt[1].worker, attempt->worker);
 
-        campaign_view_describe_attempt(attempt, &line);
-        command_say("  ", "%s", line.data);
+        if (place < 2)
+            campaign_view_describe_attempt(attempt, &line);
+        else if (is_last)
+            buffer_printf(&line, "%zu more job%s held ahead on %s/%" PRId64, place - 1,
+                          text_plural((int64_t)place - 1), attempt->worker, attempt->slot);
+        if (line.size > 0)
+            command_say("  ", "%s", line.data);
+        place = is_last ? 0 : place + 1;
     }
+}
+
+static void print_jobs(const struct snapshot *snapshot)
+{
+    if (snapshot->attempts.count > 0)
+        print_attempts(snapshot);
     EACH (wait, snapshot->waiting) {
         AUTO_FREE char *line = snapshot_describe_wait(wait);
 
@@ -161,6 +207,7 @@ static void print_records(const struct snapshot *snapshot)
 void campaign_view_print(const struct snapshot *snapshot)
 {
     print_summary(&snapshot->campaign, snapshot->jobs_skipped);
+    campaign_view_print_time(&snapshot->time, "Slots");
     forecast_print(&snapshot->campaign.estimate);
     print_advice(snapshot);
     print_jobs(snapshot);
@@ -173,7 +220,7 @@ json_t *campaign_view_json(const struct snapshot *snapshot)
     json_t *report = fields_to_json(campaign_fields, &snapshot->campaign);
 
     /* clang-format off */
-    json_object_update_new(report, json_pack("{sI so so sb so sb ss? so so so}",
+    json_object_update_new(report, json_pack("{sI so so sb so sb ss? so so so so}",
         "jobs_skipped", (json_int_t)snapshot->jobs_skipped,
         "estimate", forecast_to_json(&snapshot->campaign.estimate, true),
         "waiting", fields_list_to_json(wait_fields, &snapshot->waiting),
@@ -181,6 +228,7 @@ json_t *campaign_view_json(const struct snapshot *snapshot)
         "attempts", fields_list_to_json(live_attempt_fields, &snapshot->attempts),
         "coordinator_leading", snapshot->coordinator_leading,
         "waits_for", snapshot->waits_for,
+        "time", time_parts_to_json(&snapshot->time),
         "abandoned", fields_list_to_json(abandoned_job_fields, &snapshot->abandoned),
         "doubts", fields_list_to_json(listed_doubt_fields, &snapshot->doubts),
         "results", fields_list_to_json(campaign_record_fields, &snapshot->results)));

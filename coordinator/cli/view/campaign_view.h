@@ -14,5 +14,8 @@ json_t *campaign_view_json(const struct snapshot *snapshot);
 void campaign_view_print_all(const struct campaigns *campaigns, bool leading);
 json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leading);
 
+/* `whose` opens each sentence, as "Slots" does. */
+void campaign_view_print_time(const struct time_parts *parts, const char *whose);
+
 void campaign_view_describe_attempt(const struct live_attempt *attempt, struct buffer *text);
 void campaign_view_describe_phase(const struct live_attempt *attempt, struct buffer *text);

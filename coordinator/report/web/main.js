@@ -5,6 +5,7 @@ const overview = html("div", { id: "overview" }, answerSection(), list && [
   doubtsSection(),
   scatterSection(),
   html("div.pair", levelsSection(), timeSection()),
+  partsSection(),
   blockedSection(),
   devicesSection(),
   list.node,

@@ -83,6 +83,34 @@ function timeSection() {
       html("p.note", "An attempt is charged from its first trial to its end.")]);
 }
 
+function partsSection() {
+  if (content.parts.length === 0) return null;
+  const longest = content.parts[0].seconds;
+  const hue = (row) => (row.idle ? "unsettled" : row.part === "not_broken_down" ? "before" : "after");
+  const side = (id, opening, head, rows, note) => {
+    const total = sum(rows, (row) => row.seconds);
+    const share = ({ seconds }) => (100 * seconds < total ? "<1%" : `${Math.round((100 * seconds) / total)}%`);
+
+    return html("div", { id },
+      html("p", `${opening} for `, html("b.figure", span(total))),
+      rows.length > 0 && table([
+        { head, cell: (row) => row.words },
+        { head: "Time", kind: ".number", cell: (row) => span(row.seconds) },
+        { head: "Share", kind: ".number", cell: share },
+        { head: "", kind: ".bars", cell: (row) => bar([[hue(row), row.seconds]], longest) },
+      ], rows),
+      html("p.note", note));
+  };
+  const busy = content.parts.filter((row) => !row.idle);
+
+  return section("parts", "Where the time went", html("div.pair",
+    side("busy", "Slots worked", "Phase", busy, ["Workers measure the phases, also before the first trial. ",
+      busy.some((row) => row.part === "not_broken_down") &&
+        "Attempts without a result, and those of older workers, are not broken down."]),
+    side("idle", "Slots stood idle", "Why", content.parts.filter((row) => row.idle),
+      "Behind this campaign's builds, or without any job while it had work for their kind of device.")));
+}
+
 function devicesSection() {
   if (ownReruns.length === 0) return null;
   const slotOf = (row) => `${row.worker}, slot ${row.slot}`;

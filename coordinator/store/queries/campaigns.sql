@@ -100,7 +100,7 @@ SELECT r.run_digest, r.name, f.claimed_ns, r.level_before, f.level AS evidence_l
  ORDER BY r.blocked, r.name, r.run_digest;
 
 -- name: campaign_attempts
--- The live attempts, with their newest progress.
+-- The live attempts, slot by slot, with their newest progress.
 SELECT a.id, a.job_id, w.name AS worker, a.slot_index AS slot, a.state, p.phase, p.trial,
        p.case_index, p.latency_ns
   FROM attempt a
@@ -111,7 +111,13 @@ SELECT a.id, a.job_id, w.name AS worker, a.slot_index AS slot, a.state, p.phase,
   LEFT JOIN LATERAL (SELECT * FROM progress WHERE attempt_id = a.id
                       ORDER BY sequence DESC LIMIT 1) p ON true
  WHERE c.name = $1 AND a.state <> 'ended'
- ORDER BY a.id;
+ ORDER BY min(a.id) OVER (PARTITION BY a.worker_id, a.slot_index), a.id;
+
+-- name: campaign_time
+-- Without a name, that of the whole fleet.
+SELECT part, idle, seconds FROM reprise.time_spent
+ WHERE campaign IS NOT DISTINCT FROM $1::text
+ ORDER BY seconds DESC, part;
 
 -- name: campaign_abandoned
 -- Those that have not been retried.

@@ -112,6 +112,24 @@ UPDATE attempt SET state = 'running'
                HAVING bool_and(state = 'held'))
          FROM attempt a WHERE ended_at = now()));
 
+-- name: idle_add
+WITH given AS (
+    SELECT * FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::bigint[], $5::bigint[])
+                  AS n (campaign, device_name, build, no_job, out_of_service)
+), by_minute AS (
+    INSERT INTO idle_minute AS m
+    SELECT date_trunc('minute', now()), device_name, build, no_job, out_of_service
+      FROM given WHERE campaign = 0
+        ON CONFLICT (minute, device_name) DO UPDATE
+       SET build_ms = m.build_ms + excluded.build_ms, no_job_ms = m.no_job_ms + excluded.no_job_ms,
+           out_of_service_ms = m.out_of_service_ms + excluded.out_of_service_ms
+)
+INSERT INTO idle_tally AS t
+SELECT campaign, sum(build), sum(no_job), sum(out_of_service) FROM given GROUP BY 1
+    ON CONFLICT (campaign_id) DO UPDATE
+   SET build_ms = t.build_ms + excluded.build_ms, no_job_ms = t.no_job_ms + excluded.no_job_ms,
+       out_of_service_ms = t.out_of_service_ms + excluded.out_of_service_ms;
+
 -- name: result_accept_late
 -- Its attempt has ended without it.
 WITH accepted AS (

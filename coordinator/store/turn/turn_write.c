@@ -221,6 +221,10 @@ void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
         }
     }
     trust_write(batch, turn);
+    EACH (idle, turn->idle)
+        batch_add_row(batch, SQL_IDLE_ADD, P_INTEGER(idle->campaign), P_TEXT(idle->device_name),
+                      P_INTEGER(idle->ms[IDLE_BUILD]), P_INTEGER(idle->ms[IDLE_NO_JOB]),
+                      P_INTEGER(idle->ms[IDLE_OUT_OF_SERVICE]));
     if (ends)
         batch_add(batch, SQL_ATTEMPTS_FOLLOW);
     strings_free(&writer.environments);

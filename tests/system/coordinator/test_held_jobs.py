@@ -50,6 +50,10 @@ def await_live(site, worker, *campaigns):
 
 def test_a_pause_takes_back_all_that_is_held_and_a_cancel_all(staffed, ann):
     running, *_ = fill(staffed, ann)
+    assert (
+        "  job 2 on ann/0: fetching\n  3 more jobs held ahead on ann/0\n"
+        in staffed.cli("status", "c").stdout
+    )
     staffed.cli("pause", "c")
     await_live(staffed, ann, "c")
     assert ann.held == {running["attempt"]}

@@ -84,6 +84,12 @@ def test_every_panel_gets_the_rows_and_columns_that_it_shows(mixed):
         "the device fell off the bus"
     ]
 
+    phases = {"making inputs": 300, "flushing": 90, "samples": 10}
+    assert (
+        totals(found["time: Work by phase"]) == totals(found["time: Work for $campaign"]) == phases
+    )
+    assert totals(found["time: Idle slots"])
+
     levels = {"reported": 6, "verified": 3, "disputed": 2}
     assert totals(found["evidence: Records by level"]) == levels
     assert totals(found["evidence: Level changes"]) == {"verified": 3, "disputed": 3}
@@ -95,7 +101,7 @@ def test_every_panel_gets_the_rows_and_columns_that_it_shows(mixed):
 
 def test_history_is_read_only_within_the_time_range_and_the_limit(mixed):
     queries = expanded_queries("mixed", end=datetime.now(timezone.utc) - timedelta(days=1))
-    history = [q for q in queries if re.search(r"\.(jobs|attempts|rerun|evidence_events)", q.sql)]
+    history = [q for q in queries if re.search(r"\.(jobs|attempt|rerun|evidence_events)", q.sql)]
 
     assert len(history) > 5
     assert all("LIMIT" in query.sql for query in history)
@@ -135,7 +141,7 @@ def test_dashboards_read_documented_views_through_the_provisioned_source():
             assert f"## `{view}`" in documented
 
 
-@pytest.mark.parametrize("name", ["campaigns", "evidence", "fleet"])
+@pytest.mark.parametrize("name", ["campaigns", "evidence", "fleet", "time"])
 def test_panels_are_described_and_do_not_overlap(name):
     dashboard = load_dashboards()[name]
     panels = dashboard["panels"]

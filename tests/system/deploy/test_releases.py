@@ -97,7 +97,10 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
     assert site.levels() == MIGRATED_LEVELS
     for view in site.column("SELECT viewname FROM pg_views WHERE schemaname = 'reprise'"):
         rows = site.acting_as("dashboard").sql(f"SELECT * FROM reprise.{view}")
-        assert rows or view == "doubts", view
+        assert rows or view in ("doubts", "idle_time"), view
+    earlier = site.json("status", "done")
+    parts = {part: seconds for part, seconds in earlier["time"]["busy_seconds"].items() if seconds}
+    assert parts == {"not_broken_down": earlier["spent_seconds"]}
     assert site.column("SELECT DISTINCT trust FROM reprise.devices") == ["earlier"]
     derived = "SELECT cause FROM reprise.evidence_events WHERE rules_version = 2"
     assert site.column(derived) == ["migrate"] * 2

@@ -81,6 +81,12 @@ def test_page_gives_the_answer_and_asks_for_nothing_else(mixed, browser):
     assert sum(row["seconds"] for row in content["time"]) == pytest.approx(
         content["campaign"]["spent_seconds"], abs=0.01
     )
+    assert browser.rows("#busy") == [
+        ["making inputs", "5 min 0 s", "75%", ""],
+        ["flushing", "1 min 30 s", "23%", ""],
+        ["samples", "10.0 s", "3%", ""],
+    ]
+    assert browser.texts("#idle p")[0].startswith("Slots stood idle for ")
     assert browser.texts("#blocked dt") == ["2 records no_package", "1 record no_source"]
     assert browser.texts("#blocked code")[0] == "reprise package add PATH"
     assert browser.requests() == [path.as_uri()]

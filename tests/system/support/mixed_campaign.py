@@ -5,7 +5,7 @@ import json
 import tempfile
 
 import pytest
-from harness import Site
+from harness import Site, wait_for
 from samples import CUDA_SOURCE, bundle, locked_b200, package
 
 H100 = {"vendor": "nvidia", "product": "NVIDIA H100", "architecture": "sm_90"}
@@ -40,6 +40,7 @@ def run_plays(site, worker):
         for record in order["records"]:
             play = dict(left[names[record["record"]]].pop(0))
             ns = play.pop("ns")
+            play.setdefault("seconds", {"inputs": 30, "flushing": 9, "samples": 1})
             envelopes.append(worker.seal(worker.statement(order, record, [ns / 2, ns * 2], **play)))
         assert worker.deliver(order, envelopes)["type"] == "ack"
 
@@ -66,6 +67,7 @@ def build(site):
     worker = site.pose("b200", locked_b200())
     site.cli("enqueue", "mixed", "--budget", "3h10m")
     run_plays(site, worker)
+    wait_for(lambda: worker.sync() or site.sql("TABLE reprise.idle_time"), "some idle time")
     void_first_rerun(site, "voided")
 
 

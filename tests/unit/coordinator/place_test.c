@@ -24,6 +24,7 @@ struct world {
     struct lane lanes[LANES_MAX + 1];
     int64_t job_ms[LANES_MAX + 1];
     int64_t ran_ms[LANES_MAX + 1];
+    int64_t idle_ms[LANES_MAX + 1][IDLE_CAUSE_COUNT]; /* As stored; under 0 the fleet's. */
     size_t job_count;
     struct entry {
         struct job job;
@@ -151,6 +152,9 @@ static const char *step(struct world *world)
     turn_decide(turn, &world->fleet);
     EACH (decision, turn->decisions)
         commit(world, decision, &story);
+    EACH (idle, turn->idle)
+        for (size_t i = 0; i < IDLE_CAUSE_COUNT; i++)
+            world->idle_ms[idle->campaign][i] += idle->ms[i];
     turn_free(turn);
     turn->placing = &world->placing;
     return arena_take(sample_arena(), buffer_release(&story));
@@ -747,6 +751,45 @@ TEST(a_budget_and_a_workers_time_bound_a_long_line)
     expect("");
 }
 
+static void pass(struct world *world, int seconds)
+{
+    while (seconds-- > 0) {
+        world->now_ms += 1000;
+        step(world);
+    }
+}
+
+static const char *idle_of(const struct world *world, int campaign)
+{
+    const int64_t *ms = world->idle_ms[campaign];
+
+    return sample_text("%d %d %d", (int)ms[IDLE_BUILD], (int)ms[IDLE_NO_JOB],
+                       (int)ms[IDLE_OUT_OF_SERVICE]);
+}
+
+TEST(idle_time_is_counted_by_its_cause_and_only_while_the_worker_is_heard)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join(world, "ann", 1, AHEAD);
+    struct fleet_worker *bob = join(world, "bob", 2, OTHER_SLOT);
+
+    world->lanes[2].need = sample_need(OTHER_NEED);
+    fleet_pause_slot(&world->fleet, bob->slots.items, true, NULL);
+    queue(world, 1, 2);
+    pass(world, 3);
+    lease_of(ann, 1)->built_ms = world->now_ms + 300;
+    pass(world, 3);
+    assert_string_equal(idle_of(world, 0), "2300 5000 5000");
+    assert_string_equal(idle_of(world, 1), "2300 0 0");
+    assert_string_equal(idle_of(world, 2), "0 5000 5000");
+
+    /* The next job's build counts only from its turn, and a silent worker for two seconds more. */
+    finish(world, ann, 1);
+    world->mute = bob->id;
+    pass(world, 4);
+    assert_string_equal(idle_of(world, 0), "6300 7000 7000");
+}
+
 TEST(the_guess_gives_way_to_what_the_lanes_jobs_have_taken)
 {
     struct world *world = world_make();
@@ -875,6 +918,7 @@ int main(void)
         RUN(a_new_leader_takes_back_all_but_the_next_in_line_once_it_has_heard_the_worker),
         RUN(a_lost_worker_costs_only_the_first_of_a_long_line_a_fault),
         RUN(a_budget_and_a_workers_time_bound_a_long_line),
+        RUN(idle_time_is_counted_by_its_cause_and_only_while_the_worker_is_heard),
         RUN(the_guess_gives_way_to_what_the_lanes_jobs_have_taken),
         RUN(the_estimate_is_cautious_and_bounded),
     };
