@@ -2,7 +2,7 @@
 
 import simulated
 import tables
-from figures import NotDone, require, steady_rate
+from figures import NotDone, per_job, require, steady_rate
 from samples import sha256
 from stage import peak_megabytes
 
@@ -42,19 +42,23 @@ def check(site, workers):
     return [{"key": key, "envelope": envelope.decode()} for _, key, envelope in stored]
 
 
-def start(stage, site, *options):
-    options += ("--progress", "none", "--window", simulated.SLOTS, "--job-ms", stage.sizes.job_ms)
-    return simulated.start(stage, site, stage.sizes.workers, *options)
+def start(stage, site, *options, real=False):
+    """Real workers report their progress, and have one result under way at a time."""
+    if not real:
+        options += ("--progress", "none", "--window", simulated.SLOTS)
+    return simulated.start(stage, site, stage.sizes.workers, "--job-ms", stage.sizes.job_ms, *options)
 
 
-def drain(stage, site, jobs):
+def drain(stage, site, jobs, real=False):
     """One round on that many jobs. Returns its figures, and some of its reruns."""
     with stage.scope():
         coordinator = stage.coordinator(site)
         with stage.measuring("Reprise", "simulator", coordinator=coordinator) as cost:
-            workers = start(stage, site, "--jobs", jobs, "--for", f"{stage.sizes.patience_s}s")
+            limits = ("--jobs", jobs, "--for", f"{stage.sizes.patience_s}s")
+            workers = start(stage, site, *limits, real=real)
             workers.wait()
         cost["coordinator_mb"] = peak_megabytes(coordinator)
         reruns = check(site, workers)
         times_ns = [ack["at_ns"] for ack in workers.events("ack")]
-    return {"jobs_per_s": steady_rate(times_ns[:jobs]), "jobs": len(times_ns), **cost}, reruns
+    rate = steady_rate(times_ns[:jobs])
+    return {**per_job(cost, "coordinator", len(times_ns)), "jobs_per_s": rate, **cost}, reruns

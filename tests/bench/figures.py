@@ -44,6 +44,11 @@ def comparison(measure, bound, target, key, **sides):
     return figure(measure, value, bound, target, compared=key, **sides)
 
 
+def per_job(cost, server, jobs):
+    """The CPU time of the server and of PostgreSQL."""
+    return {"cpu_ms": 1000 * (cost[f"cpu_{server}_s"] + cost["cpu_postgres_s"]) / jobs, "jobs": jobs}
+
+
 def percentile(values, percent):
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1]
 

@@ -27,6 +27,7 @@ from stage import FULL, SMALL, Sizes, open_stage  # noqa: E402
 # The last four share one large database, and each leaves it as the next needs it.
 ROWS = {
     "jobs": queue_rows.jobs,
+    "traffic": queue_rows.traffic,
     "enqueue": queue_rows.enqueue,
     "receipt": queue_rows.receipt,
     "fleet": slot_rows.fleet,

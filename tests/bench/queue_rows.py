@@ -8,7 +8,7 @@ import install
 import psycopg
 import simulated
 import tables
-from figures import comparison, percentile, require, steady_rate
+from figures import comparison, per_job, percentile, require, steady_rate
 from harness import write_json
 
 PEER_STORED = """
@@ -49,7 +49,7 @@ def peer_drain(stage, count, reruns):
     stored = site.sql(PEER_STORED, [len(rerun["envelope"]) for rerun in reruns])
     require("the peer's reruns, events, levels and jobs left", stored, [(count, count, count, 0)])
     times_ns = [ack["at_ns"] for ack in peer.events("ack")]
-    return {"jobs_per_s": steady_rate(times_ns), "jobs": len(times_ns), **cost}
+    return {**per_job(cost, "node", len(times_ns)), "jobs_per_s": steady_rate(times_ns), **cost}
 
 
 def jobs(stage):
@@ -62,8 +62,19 @@ def jobs(stage):
         if not stage.alone:
             with stage.scope():
                 peers.append(peer_drain(stage, count, reruns))
-    measure = "Jobs/s, each with a signed rerun verified, judged and stored, over the peer's"
-    return [comparison(measure, "at least", 1.5, "jobs_per_s", reprise=ours, peer=peers)]
+    measure = "CPU time a job, with a signed rerun verified, judged and stored, over the peer's"
+    return [comparison(measure, "at most", 1, "cpu_ms", reprise=ours, peer=peers)]
+
+
+def traffic(stage):
+    count, sides = stage.sizes.jobs, {"real": [], "without": []}
+    template = tables.queue(stage, count)
+    for _ in stage.rounds():
+        for side, rounds in sides.items():
+            with stage.scope():
+                rounds.append(drain.drain(stage, stage.site(template), count, side == "real")[0])
+    measure = "CPU time a job with progress as real workers send it, over that without"
+    return [comparison(measure, "at most", 1.25, "cpu_ms", **sides)]
 
 
 def enqueue(stage):
