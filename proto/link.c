@@ -12,6 +12,7 @@ enum {
     SEND_MESSAGES_MAX = 256, /* A whole result of 16 MiB fits, with room to spare. */
     RECEIVE_MESSAGES_MAX = 64,
     DEFER_DROPS_MAX = 1024, /* In one call, so that a flood cannot hold the loop. */
+    SHARED_FRAME_BYTES_MAX = 8192,
     KEY_BYTES = 32,
     RECONNECT_MS = 100,
     CUT_DELAY_MS = 1000,
@@ -282,6 +283,26 @@ static int identify(zframe_t *const *frames, struct sender *sender, struct error
     return 0;
 }
 
+static void release_frame(void *frame)
+{
+    zframe_destroy(&(zframe_t *){frame});
+}
+
+/* A message that waits is counted by its data, so it keeps only a frame that is little else. Small
+ * frames share their memory. */
+static void hold_data(struct message *message, zframe_t **frame)
+{
+    if (message->data_size > SHARED_FRAME_BYTES_MAX &&
+        zframe_size(*frame) - message->data_size < SHARED_FRAME_BYTES_MAX) {
+        message->held_data = *frame;
+        message->release_data = release_frame;
+        *frame = NULL;
+    } else if (message->data) {
+        message->data = message->held_data = xmemdup(message->data, message->data_size);
+        message->release_data = free;
+    }
+}
+
 int link_receive(struct link *link, struct sender *sender, struct message *message,
                  struct error *err)
 {
@@ -299,6 +320,8 @@ int link_receive(struct link *link, struct sender *sender, struct message *messa
         result = FAIL(err, "a message must be one frame of at most 1 MiB");
     if (result == 0)
         result = message_decode(zframe_data(body), zframe_size(body), message, err);
+    if (result == 0)
+        hold_data(message, &frames[expected - 1]);
     destroy_frames(frames, COUNT_OF(frames));
     if (result == 0)
         return 1;

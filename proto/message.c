@@ -210,10 +210,9 @@ static void keep_members(struct message *message)
 int message_decode(const void *frame, size_t size, struct message *message, struct error *err)
 {
     *message = (struct message){.type = MESSAGE_UNKNOWN};
-    json_t *document = pack_read(frame, size, &message->held_data, &message->data_size, err);
+    json_t *document = pack_read(frame, size, &message->data, &message->data_size, err);
 
     message->held_document = document;
-    message->data = message->held_data;
     if (!document)
         return -1;
     if (!json_doc_text(document, "type"))
@@ -231,8 +230,7 @@ int message_decode(const void *frame, size_t size, struct message *message, stru
     if (bodies[type].has_data && !message->data)
         return FAIL(err, "%s.data: expected binary data", message_type_names[type]);
     if (!bodies[type].has_data) {
-        free(message->held_data);
-        message->data = message->held_data = NULL;
+        message->data = NULL;
         message->data_size = 0;
     }
     keep_members(message);
@@ -242,7 +240,8 @@ int message_decode(const void *frame, size_t size, struct message *message, stru
 void message_free(struct message *message)
 {
     json_decref(message->held_document);
-    free(message->held_data);
+    if (message->held_data)
+        message->release_data(message->held_data);
     *message = (struct message){.type = MESSAGE_UNKNOWN};
 }
 

@@ -87,12 +87,13 @@ struct message {
     size_t data_size;
 
     json_t *held_document;
-    void *held_data;
+    void *held_data; /* What `data` lies in, or NULL. */
+    void (*release_data)(void *held_data);
 };
 
 void message_encode(const struct message *message, struct buffer *frame);
 
-/* The caller frees the message either way. A hello of another version is left with only its
+/* The caller frees the message either way. Its data stays in the frame. A hello of another version is left with only its
  * version, so that the peer can be told. */
 MUST_CHECK int message_decode(const void *frame, size_t size, struct message *message,
                               struct error *err);

@@ -168,20 +168,20 @@ static json_t *read_value(const msgpack_object *value)
     }
 }
 
-static void find_data(const msgpack_object_map *map, void **data, size_t *data_size)
+static void find_data(const msgpack_object_map *map, const void **data, size_t *data_size)
 {
     for (uint32_t i = 0; i < map->size && !*data; i++) {
         const msgpack_object *value = &map->ptr[i].val;
         json_auto_t *key = value->type == MSGPACK_OBJECT_BIN ? read_text(&map->ptr[i].key) : NULL;
 
         if (text_equal(json_string_value(key), DATA_KEY)) {
-            *data = xmemdup(value->via.bin.ptr, value->via.bin.size);
+            *data = value->via.bin.size > 0 ? value->via.bin.ptr : "";
             *data_size = value->via.bin.size;
         }
     }
 }
 
-json_t *pack_read(const void *frame, size_t size, void **data, size_t *data_size, struct error *err)
+json_t *pack_read(const void *frame, size_t size, const void **data, size_t *data_size, struct error *err)
 {
     msgpack_unpacked unpacked;
     json_t *object = NULL;

@@ -11,7 +11,7 @@ enum {
 /* Leaves "data" out when data is NULL. */
 void pack_write(const json_t *object, const void *data, size_t data_size, struct buffer *frame);
 
-/* *data stays NULL when the map has none; the caller frees it either way. A value that JSON
+/* *data points into the frame, and stays NULL when the map has none. A value that JSON
  * cannot hold becomes null, so that a field from a later version does no harm. */
-json_t *pack_read(const void *frame, size_t size, void **data, size_t *data_size,
+json_t *pack_read(const void *frame, size_t size, const void **data, size_t *data_size,
                   struct error *err);

@@ -18,21 +18,31 @@ char *base64_encode(const void *data, size_t size)
 
 /* OpenSSL is over ten times as fast as libsodium, but lenient: it skips white space at the ends,
  * and reads "=" anywhere as six bits of zero. */
-static uint8_t *decode_standard(const char *text, size_t length, size_t *size)
+bool base64_append_decoded(struct buffer *data, const char *text, size_t length)
 {
     if (length % 4 != 0 || length > INT32_MAX)
-        return NULL;
+        return false;
 
-    const size_t padding = text_ends_with(text, "==") ? 2 : text_ends_with(text, "=");
+    const size_t padding = length == 0 || text[length - 1] != '=' ? 0 : 1 + (text[length - 2] == '=');
     const size_t padded = length / 4 * 3;
-    uint8_t *data = xrealloc(NULL, padded + 1);
+    const size_t before = data->size;
+    uint8_t *room = (uint8_t *)buffer_extend(data, padded);
+    const bool good =
+        EVP_DecodeBlock(room, (const unsigned char *)text, (int)length) == (int)padded &&
+        !memchr(text, '=', length - padding) && (padding == 0 || room[padded - padding] == 0);
 
-    *size = padded - padding;
-    if (EVP_DecodeBlock(data, (const unsigned char *)text, (int)length) == (int)padded &&
-        !memchr(text, '=', length - padding) && (padding == 0 || data[*size] == 0))
-        return data;
-    free(data);
-    return NULL;
+    buffer_truncate(data, good ? data->size - padding : before);
+    return good;
+}
+
+static uint8_t *decode_standard(const char *text, size_t length, size_t *size)
+{
+    AUTO(buffer_free) struct buffer data = {0};
+
+    if (!base64_append_decoded(&data, text, length))
+        return NULL;
+    *size = data.size;
+    return (uint8_t *)buffer_release(&data);
 }
 
 uint8_t *base64_decode(const char *text, size_t *size)

@@ -5,6 +5,7 @@
 
 #include "common/base/base64.h"
 #include "common/base/file.h"
+#include "common/json/json_fast.h"
 #include "common/json/json_schema.h"
 #include "common/rerun/messages.h"
 
@@ -67,11 +68,10 @@ struct public_key_text public_key_write(const struct public_key *key)
     return written;
 }
 
-/* DSSE's pre-authentication encoding: the bytes that are signed. */
-static void encode_signed(const void *statement, size_t size, struct buffer *message)
+/* The signed bytes are this and then the statement: DSSE's pre-authentication encoding. */
+static void begin_signed(size_t statement_size, struct buffer *message)
 {
-    buffer_printf(message, "DSSEv1 %zu " PAYLOAD_TYPE " %zu ", strlen(PAYLOAD_TYPE), size);
-    buffer_append(message, statement, size);
+    buffer_printf(message, "DSSEv1 %zu " PAYLOAD_TYPE " %zu ", strlen(PAYLOAD_TYPE), statement_size);
 }
 
 void envelope_seal(const void *statement, size_t size, json_t *messages,
@@ -80,7 +80,8 @@ void envelope_seal(const void *statement, size_t size, json_t *messages,
     AUTO(buffer_free) struct buffer message = {0};
     uint8_t signature[crypto_sign_BYTES];
 
-    encode_signed(statement, size, &message);
+    begin_signed(size, &message);
+    buffer_append(&message, statement, size);
     crypto_sign_detached(signature, NULL, (uint8_t *)message.data, message.size, key->secret);
 
     AUTO_FREE char *payload = base64_encode(statement, size);
@@ -91,31 +92,92 @@ void envelope_seal(const void *statement, size_t size, json_t *messages,
     json_doc_canonical(document, envelope);
 }
 
-int envelope_open(const void *envelope, size_t size, const struct public_key *key,
-                  struct buffer *statement, json_t **messages, struct error *err)
+struct opening {
+    const char *envelope;
+    struct payload *payload;
+};
+
+static bool take_payload(struct json_fast *fast, void *context)
 {
-    AUTO(buffer_free) struct buffer message = {0};
-    json_auto_t *document = json_doc_parse(envelope, size, 1, err);
-    size_t payload_size = 0;
+    const struct opening *opening = context;
+    struct payload *payload = opening->payload;
+    const char *end = json_fast_character(fast, '"') && payload->text_size == 0
+                          ? memchr(fast->at, '"', (size_t)(fast->end - fast->at))
+                          : NULL;
+
+    if (!end || end - fast->at < 4)
+        return false;
+    payload->text_at = (size_t)(fast->at - opening->envelope);
+    payload->text_size = (size_t)(end - fast->at);
+    payload->size = payload->text_size / 4 * 3 - (end[-1] == '=') - (end[-2] == '=');
+    fast->at = end + 1;
+    begin_signed(payload->size, &payload->signed_bytes);
+    return base64_append_decoded(&payload->signed_bytes, end - payload->text_size,
+                                 payload->text_size);
+}
+
+/* Nearly all of an envelope is its payload. Where it can, this decodes that straight from there. */
+static json_t *parse_envelope(const char *envelope, size_t size, struct payload *payload,
+                              struct error *err)
+{
+    static const char *const path[] = {"payload", NULL};
+    json_t *document =
+        size > 0 ? json_fast_document(&(struct json_fast){envelope, envelope + size, path,
+                                                          take_payload,
+                                                          &(struct opening){envelope, payload}})
+                 : NULL;
+
+    if (!document) {
+        payload_free(payload);
+        return json_doc_parse(envelope, size, 1, err);
+    }
+    if (payload->text_size > 0)
+        json_object_set_new(document, "payload", json_string("decoded"));
+    return document;
+}
+
+static bool decode_payload(const json_t *document, struct payload *payload)
+{
+    AUTO_FREE uint8_t *statement = base64_decode(json_doc_text(document, "payload"), &payload->size);
+
+    if (!statement)
+        return false;
+    begin_signed(payload->size, &payload->signed_bytes);
+    buffer_append(&payload->signed_bytes, statement, payload->size);
+    return true;
+}
+
+int envelope_open(const void *envelope, size_t size, const struct public_key *key,
+                  struct payload *payload, struct error *err)
+{
+    *payload = (struct payload){0};
+
+    json_auto_t *document = parse_envelope(envelope, size, payload, err);
+    const struct buffer *message = &payload->signed_bytes;
     size_t signature_size = 0;
 
     if (!document || json_schema_check(document, &envelope_schema, "", err) < 0)
         return FAIL_WRAP(err, "not a DSSE envelope");
 
-    AUTO_FREE uint8_t *payload = base64_decode(json_doc_text(document, "payload"), &payload_size);
     AUTO_FREE uint8_t *signature =
         base64_decode(json_doc_text(json_array_get(json_doc_at(document, "signatures"), 0), "sig"),
                       &signature_size);
-    if (!payload || !signature)
+    if (!signature || (payload->text_size == 0 && !decode_payload(document, payload)))
         return FAIL(err, "the envelope's payload or signature is not base64");
-    encode_signed(payload, payload_size, &message);
     start_sodium();
     if (signature_size != crypto_sign_BYTES ||
-        crypto_sign_verify_detached(signature, (uint8_t *)message.data, message.size, key->bytes))
+        crypto_sign_verify_detached(signature, (uint8_t *)message->data, message->size, key->bytes))
         return FAIL(err, "the signature does not hold for the key %s", public_key_write(key).text);
-    buffer_append(statement, payload, payload_size);
-    *messages = json_incref(json_doc_at(document, MESSAGES_KEY));
+    payload->statement = message->data + message->size - payload->size;
+    payload->messages = json_incref(json_doc_at(document, MESSAGES_KEY));
     return 0;
+}
+
+void payload_free(struct payload *payload)
+{
+    json_decref(payload->messages);
+    buffer_free(&payload->signed_bytes);
+    *payload = (struct payload){0};
 }
 
 json_t *envelope_take_messages(struct buffer *envelope)

@@ -31,10 +31,23 @@ struct public_key_text public_key_write(const struct public_key *key);
 void envelope_seal(const void *statement, size_t size, json_t *messages,
                    const struct signing_key *key, struct buffer *envelope);
 
-/* If the key signed the payload, appends its bytes to statement and gives the caller the unsigned
- * messages, or NULL for none. To read a rerun, call rerun_open(). */
+/* What an envelope holds. Empty when zeroed. */
+struct payload {
+    const char *statement; /* The end of signed_bytes. */
+    size_t size;
+    json_t *messages; /* Unsigned; or NULL. */
+    struct buffer signed_bytes;
+
+    /* Where the envelope has the statement just as base64_encode() writes it; or 0 and 0. */
+    size_t text_at;
+    size_t text_size;
+};
+
+/* Succeeds if the key signed the payload, which the caller frees either way. To read a rerun, call
+ * rerun_open(). */
 MUST_CHECK int envelope_open(const void *envelope, size_t size, const struct public_key *key,
-                             struct buffer *statement, json_t **messages, struct error *err);
+                             struct payload *payload, struct error *err);
+void payload_free(struct payload *payload);
 
 /* Takes the messages out of an envelope, whose signature still holds, and returns them. NULL when
  * it has none: it then keeps its bytes. */

@@ -166,17 +166,22 @@ void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct
     envelope_seal(statement.data, statement.size, messages, key, envelope);
 }
 
+int rerun_read_payload(const struct payload *payload, struct rerun *rerun, struct error *err)
+{
+    if (rerun_decode(payload->statement, payload->size, rerun, err) < 0)
+        return -1;
+    return payload->messages ? rerun_read_messages(rerun, payload->messages, err) : 0;
+}
+
 int rerun_open(const void *envelope, size_t size, const struct public_key *key, struct rerun *rerun,
                struct error *err)
 {
-    AUTO(buffer_free) struct buffer statement = {0};
-    json_auto_t *messages = NULL;
+    AUTO(payload_free) struct payload payload = {0};
 
     *rerun = (struct rerun){0};
-    if (envelope_open(envelope, size, key, &statement, &messages, err) < 0 ||
-        rerun_decode(statement.data, statement.size, rerun, err) < 0)
+    if (envelope_open(envelope, size, key, &payload, err) < 0)
         return -1;
-    return messages ? rerun_read_messages(rerun, messages, err) : 0;
+    return rerun_read_payload(&payload, rerun, err);
 }
 
 void outcome_free(struct outcome *outcome)

@@ -52,7 +52,11 @@ void rerun_seal(const struct rerun *rerun, const struct signing_key *key, struct
 MUST_CHECK int rerun_open(const void *envelope, size_t size, const struct public_key *key,
                           struct rerun *rerun, struct error *err);
 
-/* The halves of those two that need no key. The first leaves the free text in the statement, for
+/* What that does with an envelope once it has opened it. */
+MUST_CHECK int rerun_read_payload(const struct payload *payload, struct rerun *rerun,
+                                  struct error *err);
+
+/* The halves of sealing and opening that need no key. The first leaves the free text in the statement, for
  * messages_conceal(). The second takes a statement as it was signed, so without its messages. */
 json_t *rerun_encode(const struct rerun *rerun);
 MUST_CHECK int rerun_decode(const void *statement, size_t size, struct rerun *rerun,

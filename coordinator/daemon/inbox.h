@@ -17,7 +17,7 @@ struct arrival {
     struct sender sender;
     struct message message;
     char *fault;             /* Why it was dropped, or NULL. */
-    struct result *unsealed; /* Or NULL. It points into the message's held data. */
+    struct result *unsealed; /* Or NULL. */
 };
 
 struct arrivals {

@@ -202,10 +202,11 @@ static void on_result(struct reception *reception, struct fleet_worker *worker,
         return;
     if (chunk->total > RESULT_BYTES_MAX) {
         submission.refusal = "the result is larger than the limit of 16 MiB";
-    } else if (arrival->unsealed) {
+    } else if (chunk->offset == 0 && (size_t)chunk->total == chunk->data_size) {
         submission.size = chunk->data_size;
-        submission.bytes = arena_take(&turn->arena, chunk->held_data);
+        submission.bytes = chunk->data;
         submission.unsealed = arena_take_with(&turn->arena, arrival->unsealed, result_destroy);
+        arena_take_with(&turn->arena, chunk->held_data, chunk->release_data);
         chunk->held_data = arrival->unsealed = NULL;
     } else {
         buffer_append(&peer->upload, chunk->data, chunk->data_size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/profile/sampling.h"
+#include "coordinator/evidence/packed_envelope.h"
 
 static int check_samples(const struct timings *timings, const struct case_list *cases,
                          const struct profile *profile, struct error *err)
@@ -79,10 +80,13 @@ int result_check(const struct result *result, const struct order *order, struct 
 static int unseal_line(const char *line, size_t size, struct result *result, struct error *err)
 {
     struct signed_rerun *added = LIST_ADD(&result->reruns);
+    AUTO(payload_free) struct payload payload = {0};
 
-    added->envelope = line;
-    added->envelope_size = size;
-    return rerun_open(line, size, &result->signer, &added->rerun, err);
+    if (envelope_open(line, size, &result->signer, &payload, err) < 0 ||
+        rerun_read_payload(&payload, &added->rerun, err) < 0)
+        return -1;
+    envelope_pack(line, size, &payload, &added->packed);
+    return 0;
 }
 
 /* It stops after `most` envelopes. */
@@ -119,8 +123,10 @@ int result_open(const char *bytes, size_t size, const struct order *order,
 
 void result_free(struct result *result)
 {
-    EACH (entry, result->reruns)
+    EACH (entry, result->reruns) {
         rerun_free(&entry->rerun);
+        buffer_free(&entry->packed);
+    }
     free(result->reruns.items);
     *result = (struct result){0};
 }

@@ -5,8 +5,7 @@
 #include "common/rerun/rerun.h"
 
 struct signed_rerun {
-    const char *envelope; /* Points into the result's bytes. */
-    size_t envelope_size;
+    struct buffer packed; /* Its envelope; see packed_envelope.h. */
     struct rerun rerun;
 };
 

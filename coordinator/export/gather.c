@@ -5,6 +5,7 @@
 #include "coordinator/admin/product.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/original.h"
+#include "coordinator/evidence/packed_envelope.h"
 #include "coordinator/export/privacy.h"
 #include "coordinator/store/stored_rerun.h"
 
@@ -292,7 +293,8 @@ static int gather_rerun(struct gathering *gathering, struct stored_rerun rerun, 
     const struct privacy *privacy = &gathering->privacy;
     AUTO(buffer_free) struct buffer envelope = {0};
 
-    buffer_append(&envelope, rerun.envelope.data, rerun.envelope.size);
+    if (envelope_unpack(&rerun.envelope, &envelope, err) < 0)
+        return FAIL_WRAP(err, "rerun %" PRId64, rerun.id);
 
     /* Apart even when they are asked for, so that a rerun has one file and digest in all exports.
      */

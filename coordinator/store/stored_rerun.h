@@ -26,7 +26,7 @@ struct stored_rerun {
     int64_t trials;
     double measured_ns, low_ns, high_ns;
     const char *stored_at, *signing_key;
-    struct buffer envelope;
+    struct buffer envelope; /* For envelope_unpack(). */
 
     bool counted, valid;
     bool other_software;

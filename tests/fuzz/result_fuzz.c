@@ -10,19 +10,19 @@ static void check_envelope(const char *data, size_t size)
     const struct signing_key key = signing_key_from_seed((const uint8_t[32]){1});
     const struct signing_key unused = signing_key_from_seed((const uint8_t[32]){2});
     AUTO(buffer_free) struct buffer envelope = {0};
-    AUTO(buffer_free) struct buffer opened = {0};
+    AUTO(payload_free) struct payload opened = {0};
     json_auto_t *given = json_pack("{ss}", "salt", "any");
-    json_auto_t *messages = NULL;
     struct error err;
 
-    assert(envelope_open(data, size, &unused.public_key, &opened, &messages, &err) < 0);
+    assert(envelope_open(data, size, &unused.public_key, &opened, &err) < 0);
+    payload_free(&opened);
     if (size == 0)
         return;
     envelope_seal(data, size, given, &key, &envelope);
-    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &messages, &err) ==
+    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &err) ==
            0);
-    assert(json_equal(messages, given));
-    assert(opened.size == size && memcmp(opened.data, data, size) == 0);
+    assert(json_equal(opened.messages, given));
+    assert(opened.size == size && memcmp(opened.statement, data, size) == 0);
 }
 
 int fuzz_one(const char *data, size_t size)

@@ -104,7 +104,7 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
         P_TEXT(rerun->slot.name), P_INTEGER(timings_trial_count(&rerun->outcome.timings)),
         P_NUMBER(judgement->estimate.measured_ns), P_NUMBER(judgement->estimate.low_ns),
         P_NUMBER(judgement->estimate.high_ns), P_TEXT(cases.data), P_TEXT(key.text),
-        P_BYTES(signed_rerun->envelope, signed_rerun->envelope_size),
+        P_BYTES(signed_rerun->packed.data, signed_rerun->packed.size),
         P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL),
         P_TEXT(rerun->boot.text), P_TEXT(decision->job->problem_key.text),
         P_NUMBER(decision->job->lane->profile.band), P_FLAG(decision->rerun.other_software),

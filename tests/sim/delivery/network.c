@@ -53,6 +53,7 @@ static struct message copy_message(const struct message *message)
             json_array_append(copy.held_document, held[i]);
     }
     copy.data = copy.held_data = message->data ? xmemdup(message->data, message->data_size) : NULL;
+    copy.release_data = free;
     return copy;
 }
 

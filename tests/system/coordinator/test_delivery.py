@@ -9,6 +9,7 @@ import pytest
 from harness import wait_for
 from posing_worker import PosingWorker
 from queued import outcomes, queued  # noqa: F401 (a fixture)
+from signed import stored_envelopes
 from samples import bundle, envelopes, finish_job, locked_b200, offered_nothing, package
 
 # ruff: noqa: F811
@@ -84,7 +85,7 @@ def test_repeated_result_counts_once_and_is_stored_byte_for_byte(queued):
     assert worker.deliver(order, result)["type"] == "ack"
     second = worker.deliver(order, envelopes(worker, order, 10_001))
     assert "another result already" in second["reason"]
-    assert queued.column("SELECT envelope FROM reprise_data.rerun") == result
+    assert stored_envelopes(queued) == result
 
 
 def forge_signature(worker, statement):

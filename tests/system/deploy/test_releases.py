@@ -11,6 +11,7 @@ from exports import contents, lines, notes, verify
 from harness import ROOT, wait_for, write_json
 from posing_worker import unpack_part
 from postgres_programs import postgres_programs
+from signed import stored_envelopes
 from samples import B200, bundle, package, sha256
 from staff import Staffed
 
@@ -186,7 +187,7 @@ def test_worker_delivers_its_spool_and_finishes_the_queued_jobs(restored, releas
     for campaign in ("spooled", "queued", "done"):
         site.cli("status", campaign, "--watch", status=(0, 1, 3))
 
-    assert set(envelopes) <= set(site.column("SELECT envelope FROM reprise_data.rerun"))
+    assert set(envelopes) <= set(stored_envelopes(site))
     rerun = [name for name in RELEASED_LEVELS if "-" in name and name != "spooled-october"]
     expected = RELEASED_LEVELS | dict.fromkeys(rerun, "verified")
     assert site.levels() == expected | {"refuted-events": "reported disputed"}

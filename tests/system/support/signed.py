@@ -2,12 +2,29 @@
 
 import base64
 import json
+import struct
+import subprocess
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def unpacked(stored):
+    """An envelope from its column, as the manual says to read it."""
+    if not stored.startswith(ZSTD_MAGIC):
+        return stored
+    content = subprocess.run(["zstd", "-dc"], input=stored, capture_output=True, check=True).stdout
+    size, at = struct.unpack(">II", content[-8:])
+    statement, rest = content[:size], content[size:-8]
+    return rest[:at] + base64.b64encode(statement) + rest[at:]
+
+
+def stored_envelopes(site):
+    table = site.column("SELECT schemaname FROM pg_tables WHERE tablename = 'rerun'")[0]
+    return list(map(unpacked, site.column(f"SELECT envelope FROM {table}.rerun ORDER BY id")))
 
 
 def signed_reruns(site):
-    table = site.column("SELECT schemaname FROM pg_tables WHERE tablename = 'rerun'")[0]
-    envelopes = site.column(f"SELECT envelope FROM {table}.rerun ORDER BY id")
-    return [base64.b64decode(json.loads(envelope)["payload"]) for envelope in envelopes]
+    return [base64.b64decode(json.loads(each)["payload"]) for each in stored_envelopes(site)]
 
 
 def signed_slots(site):

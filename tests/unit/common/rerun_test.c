@@ -47,14 +47,13 @@ TEST(a_payload_with_messages_comes_out_as_it_was_signed)
     const char *payload = sample_text("{ \"n\": 1.50,\n%s", sample_canonical(statement) + 1);
     const char *envelope = seal(payload, given);
     const struct public_key key = sample_key(1).public_key;
-    AUTO(buffer_free) struct buffer opened = {0};
+    AUTO(payload_free) struct payload opened = {0};
     AUTO(rerun_free) struct rerun rerun = {0};
-    json_auto_t *messages = NULL;
     struct error err;
 
-    assert_done(envelope_open(envelope, strlen(envelope), &key, &opened, &messages, &err));
-    assert_string_equal(opened.data, payload);
-    assert_true(json_equal(messages, given));
+    assert_done(envelope_open(envelope, strlen(envelope), &key, &opened, &err));
+    assert_string_equal(opened.statement, payload);
+    assert_true(json_equal(opened.messages, given));
     assert_done(open_rerun(envelope, &rerun, &err));
     assert_string_equal(rerun.outcome.detail, "on node7");
     assert_false(rerun.lacks_messages);

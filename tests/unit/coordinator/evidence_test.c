@@ -95,7 +95,7 @@ TEST(free_text_is_signed_by_its_digest_and_travels_beside_the_payload)
     const char *line = sealed(0, "status='timeout'; detail='on node7'; health.unread='on node8'");
     const struct public_key key = sample_key(1).public_key;
     AUTO(buffer_free) struct buffer envelope = {0};
-    AUTO(buffer_free) struct buffer statement = {0};
+    AUTO(payload_free) struct payload payload = {0};
     AUTO(rerun_free) struct rerun rerun = {0};
     struct error err;
 
@@ -104,11 +104,11 @@ TEST(free_text_is_signed_by_its_digest_and_travels_beside_the_payload)
 
     json_auto_t *messages = envelope_take_messages(&envelope);
     assert_done(
-        envelope_open(envelope.data, envelope.size, &key, &statement, &(json_t *){NULL}, &err));
+        envelope_open(envelope.data, envelope.size, &key, &payload, &err));
     assert_null(strstr(envelope.data, "on node"));
-    assert_null(strstr(statement.data, "on node"));
-    assert_null(strstr(statement.data, json_doc_text(messages, "salt")));
-    assert_done(rerun_decode(statement.data, statement.size, &rerun, &err));
+    assert_null(strstr(payload.statement, "on node"));
+    assert_null(strstr(payload.statement, json_doc_text(messages, "salt")));
+    assert_done(rerun_decode(payload.statement, payload.size, &rerun, &err));
     assert_string_equal(rerun.health.unread, "(message not included)");
     assert_done(rerun_read_messages(&rerun, messages, &err));
     assert_string_equal(rerun.outcome.detail, "on node7");

@@ -65,7 +65,7 @@ TEST(every_message_survives_decoding_and_encoding)
         const struct buffer frame = frame_of(type, "from_a_later_version={'a': [1]}");
         AUTO(message_free) struct message message;
         AUTO(buffer_free) struct buffer again = {0};
-        AUTO_FREE void *data = NULL;
+        const void *data = NULL;
         size_t size = 0;
         struct error err;
 
@@ -76,7 +76,9 @@ TEST(every_message_survives_decoding_and_encoding)
         assert_string_equal(sample_canonical(map),
                             sample_canonical(sample_edit(sample_json(examples[type].map),
                                                          data ? "data=null" : "")));
-        assert_string_equal(data ? data : "", examples[type].data ? examples[type].data : "");
+        assert_int_equal(size, examples[type].data ? strlen(examples[type].data) : 0);
+        if (size > 0)
+            assert_memory_equal(data, examples[type].data, size);
     }
 }
 
