@@ -45,12 +45,12 @@ static const struct body {
                             MUST("offset", INTEGER_IN(0, 1 << 30)))},
     [MESSAGE_PROGRESS] = {BODY(
         ATTEMPT,
-        MUST("sequence", INTEGER_IN(1, 100000)),
+        MUST("sequence", INTEGER_IN(1, STEP_NUMBER_MAX)),
         MUST("phase", &schema_line),
-        MAY("trial", INTEGER_IN(0, 100000)),
-        MAY("case", INTEGER_IN(0, 100000)),
+        MAY("trial", INTEGER_IN(0, STEP_NUMBER_MAX)),
+        MAY("case", INTEGER_IN(0, STEP_NUMBER_MAX)),
         MAY("status", &schema_line),
-        MAY("latency_ns", NUMBER_IN(0, 1e15)))},
+        MAY("latency_ns", NUMBER_IN(0, STEP_LATENCY_NS_MAX)))},
     [MESSAGE_LOG] = {BODY(ATTEMPT, MUST("offset", INTEGER_IN(0, LOG_BYTES_MAX))), true},
     [MESSAGE_RESULT] = {BODY(ATTEMPT, MUST("offset", &schema_natural),
                              MUST("total", &schema_natural)), true},
@@ -188,7 +188,10 @@ void message_encode(const struct message *message, struct buffer *frame)
             json_object_set_new(
                 document, member->key,
                 encode_member((const char *)message + member->offset, member->type));
-    pack_write(document, bodies[message->type].has_data ? data : NULL, message->data_size, frame);
+    pack_write(document,
+               &(struct pack_apart){bodies[message->type].has_data ? data : NULL,
+                                    message->data_size, message->steps},
+               frame);
 }
 
 /* Unknown keys are let go at once, since a message may wait for its turn. */
@@ -209,10 +212,11 @@ static void keep_members(struct message *message)
 
 int message_decode(const void *frame, size_t size, struct message *message, struct error *err)
 {
-    *message = (struct message){.type = MESSAGE_UNKNOWN};
-    json_t *document = pack_read(frame, size, &message->data, &message->data_size, err);
+    struct pack_apart apart = {0};
+    json_t *document = pack_read(frame, size, &apart, err);
 
-    message->held_document = document;
+    *message = (struct message){MESSAGE_UNKNOWN, .data = apart.data, .data_size = apart.data_size,
+                                .steps = apart.steps, .held_document = document};
     if (!document)
         return -1;
     if (!json_doc_text(document, "type"))
@@ -233,6 +237,8 @@ int message_decode(const void *frame, size_t size, struct message *message, stru
         message->data = NULL;
         message->data_size = 0;
     }
+    if (!message_takes_steps(message->type))
+        message->steps.count = 0;
     keep_members(message);
     return 0;
 }
@@ -240,9 +246,26 @@ int message_decode(const void *frame, size_t size, struct message *message, stru
 void message_free(struct message *message)
 {
     json_decref(message->held_document);
+    free(message->steps.items);
     if (message->held_data)
         message->release_data(message->held_data);
     *message = (struct message){.type = MESSAGE_UNKNOWN};
+}
+
+bool message_takes_steps(enum message_type type)
+{
+    return type == MESSAGE_HEARTBEAT || type == MESSAGE_PROGRESS || type == MESSAGE_LOG ||
+           type == MESSAGE_RESULT || type == MESSAGE_RELEASE;
+}
+
+struct step_report message_step(const struct message *progress)
+{
+    struct step_report step = {progress->attempt, (int32_t)progress->sequence,
+                               (int32_t)progress->trial, (int32_t)progress->case_index,
+                               .latency_ns = progress->latency_ns};
+
+    step_set_words(&step, progress->phase, progress->status);
+    return step;
 }
 
 bool message_lists(const json_t *list, int64_t value)

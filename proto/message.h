@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json/json_doc.h"
+#include "proto/steps.h"
 
 enum {
     PROTOCOL_VERSION = 1,
@@ -85,6 +86,7 @@ struct message {
     json_t *ahead;    /* For each slot, how many jobs it asks to hold ahead. */
     const void *data;
     size_t data_size;
+    struct steps steps; /* Earlier progress, of any attempts. */
 
     json_t *held_document;
     void *held_data; /* What `data` lies in, or NULL. */
@@ -93,10 +95,13 @@ struct message {
 
 void message_encode(const struct message *message, struct buffer *frame);
 
-/* The caller frees the message either way. Its data stays in the frame. A hello of another version is left with only its
- * version, so that the peer can be told. */
+/* The caller frees the message either way. Its data stays in the frame. A hello of another version
+ * is left with only its version, so that the peer can be told. */
 MUST_CHECK int message_decode(const void *frame, size_t size, struct message *message,
                               struct error *err);
 void message_free(struct message *message);
+
+bool message_takes_steps(enum message_type type);
+struct step_report message_step(const struct message *progress);
 
 bool message_lists(const json_t *list, int64_t value);

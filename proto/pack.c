@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define DATA_KEY "data"
+#define STEPS_KEY "steps"
 
 static int append(void *frame, const char *bytes, size_t size)
 {
@@ -53,17 +54,22 @@ static void write_value(msgpack_packer *packer, const json_t *value)
     }
 }
 
-void pack_write(const json_t *object, const void *data, size_t data_size, struct buffer *frame)
+void pack_write(const json_t *object, const struct pack_apart *apart, struct buffer *frame)
 {
     msgpack_packer packer;
 
     msgpack_packer_init(&packer, frame, append);
-    msgpack_pack_map(&packer, json_object_size(object) + (data != NULL));
+    msgpack_pack_map(&packer,
+                     json_object_size(object) + (apart->data != NULL) + (apart->steps.count > 0));
     write_members(&packer, object);
-    if (data) {
+    if (apart->steps.count > 0) {
+        write_text(&packer, STEPS_KEY);
+        steps_write(&apart->steps, &packer);
+    }
+    if (apart->data) {
         write_text(&packer, DATA_KEY);
-        msgpack_pack_bin(&packer, data_size);
-        msgpack_pack_bin_body(&packer, data, data_size);
+        msgpack_pack_bin(&packer, apart->data_size);
+        msgpack_pack_bin_body(&packer, apart->data, apart->data_size);
     }
 }
 
@@ -168,20 +174,31 @@ static json_t *read_value(const msgpack_object *value)
     }
 }
 
-static void find_data(const msgpack_object_map *map, const void **data, size_t *data_size)
+static bool has_key(const msgpack_object_kv *member, const char *key)
 {
-    for (uint32_t i = 0; i < map->size && !*data; i++) {
-        const msgpack_object *value = &map->ptr[i].val;
-        json_auto_t *key = value->type == MSGPACK_OBJECT_BIN ? read_text(&map->ptr[i].key) : NULL;
-
-        if (text_equal(json_string_value(key), DATA_KEY)) {
-            *data = value->via.bin.size > 0 ? value->via.bin.ptr : "";
-            *data_size = value->via.bin.size;
-        }
-    }
+    return member->key.type == MSGPACK_OBJECT_STR && member->key.via.str.size == strlen(key) &&
+           memcmp(member->key.via.str.ptr, key, strlen(key)) == 0;
 }
 
-json_t *pack_read(const void *frame, size_t size, const void **data, size_t *data_size, struct error *err)
+/* Leaves nil in the steps' place. */
+static int take_apart(const msgpack_object_map *map, struct pack_apart *apart, struct error *err)
+{
+    for (msgpack_object_kv *member = map->ptr; member && member < map->ptr + map->size; member++) {
+        msgpack_object *value = &member->val;
+
+        if (has_key(member, DATA_KEY) && value->type == MSGPACK_OBJECT_BIN && !apart->data) {
+            apart->data = value->via.bin.size > 0 ? value->via.bin.ptr : "";
+            apart->data_size = value->via.bin.size;
+        } else if (has_key(member, STEPS_KEY) && value->type != MSGPACK_OBJECT_NIL) {
+            if (steps_read(value, &apart->steps, err) < 0)
+                return -1;
+            value->type = MSGPACK_OBJECT_NIL;
+        }
+    }
+    return 0;
+}
+
+json_t *pack_read(const void *frame, size_t size, struct pack_apart *apart, struct error *err)
 {
     msgpack_unpacked unpacked;
     json_t *object = NULL;
@@ -197,9 +214,8 @@ json_t *pack_read(const void *frame, size_t size, const void **data, size_t *dat
         error_set(err, ERROR_FAILED, "the frame is not one whole msgpack value");
     } else if (unpacked.data.type != MSGPACK_OBJECT_MAP) {
         error_set(err, ERROR_FAILED, "the frame is not a msgpack map");
-    } else {
+    } else if (take_apart(&unpacked.data.via.map, apart, err) == 0) {
         object = read_map(&unpacked.data.via.map);
-        find_data(&unpacked.data.via.map, data, data_size);
     }
     msgpack_unpacked_destroy(&unpacked);
     return object;

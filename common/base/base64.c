@@ -23,7 +23,8 @@ bool base64_append_decoded(struct buffer *data, const char *text, size_t length)
     if (length % 4 != 0 || length > INT32_MAX)
         return false;
 
-    const size_t padding = length == 0 || text[length - 1] != '=' ? 0 : 1 + (text[length - 2] == '=');
+    const size_t padding =
+        length == 0 || text[length - 1] != '=' ? 0 : 1 + (text[length - 2] == '=');
     const size_t padded = length / 4 * 3;
     const size_t before = data->size;
     uint8_t *room = (uint8_t *)buffer_extend(data, padded);

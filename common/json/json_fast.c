@@ -20,7 +20,7 @@ bool json_fast_text(struct json_fast *fast, const char *text)
 }
 
 /* Returns how many there were. The value means nothing once it has more than DBL_DIG. */
-static size_t read_digits(struct json_fast *fast, uint64_t *value)
+static inline size_t read_digits(struct json_fast *fast, uint64_t *value)
 {
     const char *const start = fast->at;
     const char *at = start;
@@ -70,6 +70,30 @@ bool json_fast_number(struct json_fast *fast, double *number)
     const double size = (double)(int64_t)digits / powers[decimals];
     *number = negative ? -size : size;
     return true;
+}
+
+/* Nearly all are small whole numbers, which need none of the above. */
+size_t json_fast_numbers(struct json_fast *fast, double *numbers, size_t most, bool *more)
+{
+    size_t count = 0;
+
+    do {
+        struct json_fast ahead = {fast->at, fast->end};
+        uint64_t value = 0;
+        const size_t digits = read_digits(&ahead, &value);
+
+        if (digits > 0 && digits <= DBL_DIG && *fast->at != '0' &&
+            json_fast_character(&ahead, ',')) {
+            numbers[count] = (double)(int64_t)value;
+            fast->at = ahead.at;
+            *more = true;
+        } else if (json_fast_number(fast, &numbers[count])) {
+            *more = json_fast_character(fast, ',');
+        } else {
+            return 0;
+        }
+    } while (++count < most && *more);
+    return count;
 }
 
 static void pass_space(struct json_fast *fast)

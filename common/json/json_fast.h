@@ -22,6 +22,10 @@ json_t *json_fast_document(struct json_fast *fast);
 bool json_fast_text(struct json_fast *fast, const char *text);
 bool json_fast_number(struct json_fast *fast, double *number);
 
+/* Reads up to `most` numbers with commas between them, and says whether a comma follows the last.
+ * Returns how many, or 0 if something else stands where one should. */
+size_t json_fast_numbers(struct json_fast *fast, double *numbers, size_t most, bool *more);
+
 static inline bool json_fast_character(struct json_fast *fast, char character)
 {
     const bool found = fast->at < fast->end && *fast->at == character;

@@ -16,6 +16,10 @@ static const double student_t[TIMINGS_TRIALS_MAX - 1] = {
     1.708140761, 1.705617920, 1.703288446, 1.701130934, 1.699127027, 1.697260887,
 };
 
+enum {
+    SKIM_BLOCK_SAMPLES = 1024
+};
+
 #define SAMPLE_NS_MIN 0.001
 #define SAMPLE_NS_MAX 1e15
 
@@ -56,24 +60,22 @@ int timings_decode(json_t *cases, struct timings *timings, struct error *err)
 
 static bool json_fast_samples(struct json_fast *fast, struct samples *samples)
 {
-    const char *closing = json_fast_character(fast, '[')
-                              ? memchr(fast->at, ']', (size_t)(fast->end - fast->at))
-                              : NULL;
-    bool good = closing != NULL;
+    double block[SKIM_BLOCK_SAMPLES];
+    bool more = json_fast_character(fast, '[');
 
-    if (!good)
-        return false;
-    size_t most = 1;
-    for (const char *at = fast->at; at < closing; at++)
-        most += *at == ',';
-    samples->items = xrealloc(NULL, most * sizeof(double));
-    do {
-        double ns = 0;
+    while (more) {
+        const size_t count = json_fast_numbers(fast, block, COUNT_OF(block), &more);
+        bool good = count > 0;
 
-        good = json_fast_number(fast, &ns) && ns >= SAMPLE_NS_MIN && ns <= SAMPLE_NS_MAX;
-        samples->items[samples->count++] = ns;
-    } while (good && json_fast_character(fast, ','));
-    return good && json_fast_character(fast, ']');
+        for (size_t i = 0; i < count; i++)
+            good &= (block[i] >= SAMPLE_NS_MIN) & (block[i] <= SAMPLE_NS_MAX);
+        if (!good)
+            return false;
+        samples->items = xrealloc(samples->items, (samples->count + count) * sizeof(double));
+        memcpy(samples->items + samples->count, block, count * sizeof(double));
+        samples->count += count;
+    }
+    return samples->count > 0 && json_fast_character(fast, ']');
 }
 
 static bool json_fast_case(struct json_fast *fast, struct case_timings *entry)

@@ -71,7 +71,8 @@ struct public_key_text public_key_write(const struct public_key *key)
 /* The signed bytes are this and then the statement: DSSE's pre-authentication encoding. */
 static void begin_signed(size_t statement_size, struct buffer *message)
 {
-    buffer_printf(message, "DSSEv1 %zu " PAYLOAD_TYPE " %zu ", strlen(PAYLOAD_TYPE), statement_size);
+    buffer_printf(message, "DSSEv1 %zu " PAYLOAD_TYPE " %zu ", strlen(PAYLOAD_TYPE),
+                  statement_size);
 }
 
 void envelope_seal(const void *statement, size_t size, json_t *messages,
@@ -122,10 +123,10 @@ static json_t *parse_envelope(const char *envelope, size_t size, struct payload 
 {
     static const char *const path[] = {"payload", NULL};
     json_t *document =
-        size > 0 ? json_fast_document(&(struct json_fast){envelope, envelope + size, path,
-                                                          take_payload,
-                                                          &(struct opening){envelope, payload}})
-                 : NULL;
+        size > 0
+            ? json_fast_document(&(struct json_fast){envelope, envelope + size, path, take_payload,
+                                                     &(struct opening){envelope, payload}})
+            : NULL;
 
     if (!document) {
         payload_free(payload);
@@ -138,7 +139,8 @@ static json_t *parse_envelope(const char *envelope, size_t size, struct payload 
 
 static bool decode_payload(const json_t *document, struct payload *payload)
 {
-    AUTO_FREE uint8_t *statement = base64_decode(json_doc_text(document, "payload"), &payload->size);
+    AUTO_FREE uint8_t *statement =
+        base64_decode(json_doc_text(document, "payload"), &payload->size);
 
     if (!statement)
         return false;

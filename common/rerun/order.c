@@ -80,14 +80,17 @@ json_t *order_encode(const struct order *order)
         order->profile.digest.text, "need", order->need.document, "records", records);
 }
 
+struct order_record order_record_copy(const struct order_record *record)
+{
+    struct order_record copy = *record;
+
+    copy.cases.items = xmemdup(record->cases.items, record->cases.count * sizeof(size_t));
+    return copy;
+}
+
 void order_add_record(struct order *order, const struct order_record *record)
 {
-    struct order_record *copy = LIST_ADD(&order->records);
-
-    copy->record = record->record;
-    copy->binding = record->binding;
-    EACH (index, record->cases)
-        *LIST_ADD(&copy->cases) = *index;
+    *LIST_ADD(&order->records) = order_record_copy(record);
 }
 
 void order_free(struct order *order)

@@ -51,6 +51,9 @@ struct order {
 /* The caller frees the order either way. */
 MUST_CHECK int order_decode(json_t *document, struct order *order, struct error *err);
 json_t *order_encode(const struct order *order);
+/* The caller frees its cases, and adds none to them. */
+struct order_record order_record_copy(const struct order_record *record);
+
 void order_add_record(struct order *order, const struct order_record *record); /* Copies it. */
 void order_free(struct order *order);
 

@@ -56,8 +56,9 @@ MUST_CHECK int rerun_open(const void *envelope, size_t size, const struct public
 MUST_CHECK int rerun_read_payload(const struct payload *payload, struct rerun *rerun,
                                   struct error *err);
 
-/* The halves of sealing and opening that need no key. The first leaves the free text in the statement, for
- * messages_conceal(). The second takes a statement as it was signed, so without its messages. */
+/* The halves of sealing and opening that need no key. The first leaves the free text in the
+ * statement, for messages_conceal(). The second takes a statement as it was signed, so without its
+ * messages. */
 json_t *rerun_encode(const struct rerun *rerun);
 MUST_CHECK int rerun_decode(const void *statement, size_t size, struct rerun *rerun,
                             struct error *err);

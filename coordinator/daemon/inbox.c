@@ -19,7 +19,7 @@ static size_t weigh(const struct message *message)
     const size_t listed = json_array_size(message->attempts) + json_array_size(message->paused) +
                           json_array_size(message->reasons);
 
-    return message->data_size +
+    return message->data_size + message->steps.count * sizeof(struct step_report) +
            (message->slots || message->order || listed > SHORT_LIST_MAX ? VALUES_BYTES : 0);
 }
 
@@ -90,11 +90,14 @@ static bool receive(struct inbox *inbox, struct link *link, struct arrival *arri
     if (received < 0)
         arrival->fault = xstrdup(err.text);
     if (received > 0 && arrival->message.type == MESSAGE_RESULT) {
+        const struct steps steps = arrival->message.steps;
+
+        arrival->message.steps = (struct steps){0};
         if (waits_already(&inbox->results, arrival))
             message_free(&arrival->message);
         else
             push(&inbox->results, arrival);
-        arrival->message = (struct message){.type = MESSAGE_UNKNOWN};
+        arrival->message = (struct message){MESSAGE_UNKNOWN, .steps = steps};
     }
     return received != 0;
 }
@@ -153,10 +156,15 @@ bool inbox_take(struct inbox *inbox, struct link *link, struct arrival *arrival)
     return pop(&inbox->messages, arrival) || receive(inbox, link, arrival);
 }
 
-bool inbox_take_result(struct inbox *inbox, struct arrival *arrival)
+bool inbox_take_result(struct inbox *inbox, const struct fleet *fleet, struct arrival *arrival)
 {
-    inbox->tried -= inbox->tried > 0;
-    return pop(&inbox->results, arrival);
+    if (!pop(&inbox->results, arrival))
+        return false;
+    if (inbox->tried > 0)
+        inbox->tried--;
+    else
+        arrival->unsealed = unseal(arrival, fleet);
+    return true;
 }
 
 bool inbox_is_empty(const struct inbox *inbox)

@@ -39,9 +39,9 @@ bool inbox_has_room(const struct inbox *inbox);
 bool inbox_has_sealed(const struct inbox *inbox); /* Then gathering has more to do. */
 
 /* These two give the oldest, for the caller to free. The first goes on with the link's messages,
- * and gives only the sender of a result, which it queues. */
+ * and gives only the sender and the steps of a result, which it queues. */
 bool inbox_take(struct inbox *inbox, struct link *link, struct arrival *arrival);
-bool inbox_take_result(struct inbox *inbox, struct arrival *arrival);
+bool inbox_take_result(struct inbox *inbox, const struct fleet *fleet, struct arrival *arrival);
 
 bool inbox_is_empty(const struct inbox *inbox);
 void inbox_free(struct inbox *inbox);

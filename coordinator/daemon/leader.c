@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "coordinator/daemon/inbox.h"
 #include "coordinator/daemon/reception.h"
 #include "coordinator/daemon/throttle.h"
 #include "coordinator/store/schema.h"
@@ -12,6 +13,7 @@
 
 enum {
     RENEW_MS = 1000,
+    REST_MS_MAX = 25,
     RETRY_MS = 500,
     PRESENCE_MS = 5000,
     FRESH_MS = 5000,   /* A standby takes over from a leader that has not committed for so long. */
@@ -63,6 +65,9 @@ struct leader {
     struct turn turn;
     struct turn last_turn; /* Its lanes say which heads to ask for. */
     int64_t presence_due_ms;
+    /* Much of a turn's cost is the same for one result as for many. So after one that had any, the
+     * next waits as long again for company, unless it is full or an operator has acted. */
+    int64_t rests_until_ms;
     int64_t listened_ms;
     int64_t caught_up_ms; /* When no message was left waiting. */
     int64_t moved_ms;     /* When a job last moved, or none could. */
@@ -211,7 +216,8 @@ static void on_claimed(struct leader *leader)
 static void on_loaded(struct leader *leader)
 {
     turn_read_workers(leader->workers, &leader->fleet);
-    turn_read_leases(leader->leases, clock_ms(), &leader->fleet);
+    /* What is left of a deadline counts from the asking, however late the answer is read. */
+    turn_read_leases(leader->leases, leader->due_ms - timeout_ms(STAGE_LOADING), &leader->fleet);
     fleet_excuse_absence(&leader->fleet, clock_ms());
     leader->fleet.last_attempt = rows_integer(leader->answer, 0, "id");
     leader->reception = reception_new(leader->link, &leader->fleet);
@@ -319,10 +325,14 @@ static void consider_turn(struct leader *leader)
 
     /* The periodic reading makes up for a lost notification. */
     const bool periodic = turn->now_ms >= leader->presence_due_ms;
-    const enum scope scope =
-        store_notified(leader->store) || periodic ? SCOPE_ACTS : scope_after(&leader->last_turn);
+    const bool acts = store_notified(leader->store) || periodic;
+    if (!acts && turn->now_ms < leader->rests_until_ms &&
+        turn->submissions.count < TURN_RESULTS_MAX)
+        return;
+
+    const enum scope scope = acts ? SCOPE_ACTS : scope_after(&leader->last_turn);
     if (turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES && turn->submissions.count == 0 &&
-        !reception_has_deferred(leader->reception) && !leader->fleet.presence_changed &&
+        turn->now_ms < reception_due_ms(leader->reception) && !leader->fleet.presence_changed &&
         !fleet_has_endings(&leader->fleet))
         return;
 
@@ -357,7 +367,7 @@ static int on_read(struct leader *leader, struct error *err)
     turn_decide(&leader->turn, &leader->fleet);
 
     struct batch *batch = begin_batch(leader, STAGE_WRITING);
-    reception_add_deferred(leader->reception, batch);
+    reception_add_deferred(leader->reception, &leader->turn, batch);
     turn_write(batch, &leader->turn, leader->epoch);
     batch_add(batch, SQL_COMMIT);
     return 0;
@@ -405,6 +415,11 @@ static void on_committed(struct leader *leader)
     EACH (lane, leader->turn.lanes)
         again = again || (*lane)->has_unread_jobs;
     count_turn(leader);
+    if (leader->turn.submissions.count > 0) {
+        const int64_t took_ms = clock_ms() - leader->turn.now_ms;
+
+        leader->rests_until_ms = clock_ms() + (took_ms < REST_MS_MAX ? took_ms : REST_MS_MAX);
+    }
     reception_answer(leader->reception, &leader->turn);
     leader->last_turn = leader->turn;
     leader->turn = (struct turn){0};
@@ -505,6 +520,18 @@ static void watch_messages(struct leader *leader, struct loop *loop, bool new_st
         loop_wake_now(loop);
 }
 
+/* Of what has been heard, or is to be done, without another message. */
+static int64_t next_due_ms(const struct leader *leader)
+{
+    if (leader->stage != STAGE_IDLE)
+        return leader->due_ms;
+    if (leader->turn.now_ms < leader->rests_until_ms)
+        return leader->rests_until_ms;
+
+    const int64_t heard_ms = reception_due_ms(leader->reception);
+    return heard_ms < leader->due_ms ? heard_ms : leader->due_ms;
+}
+
 int leader_step(struct leader *leader, struct loop *loop, struct error *err)
 {
     const enum stage before = leader->stage;
@@ -525,7 +552,7 @@ int leader_step(struct leader *leader, struct loop *loop, struct error *err)
     watch_messages(leader, loop, leader->stage != before);
     if (leader->store)
         store_watch(leader->store, loop);
-    loop_wake_at(loop, leader->stage == before ? leader->due_ms : 0);
+    loop_wake_at(loop, leader->stage == before ? next_due_ms(leader) : 0);
     return 1;
 }
 

@@ -53,10 +53,13 @@ static int serve(struct leader *leader, struct exporter *exporter, struct loop *
     struct notifier notifier = {0};
     int going;
 
+    /* A busy turn logs hundreds of lines. */
+    (void)setvbuf(stderr, NULL, _IOFBF, 0);
     notifier_ready(&notifier);
     while ((going = leader_step(leader, loop, err)) > 0) {
         exporter_serve(exporter, loop);
         tell_systemd(&notifier, leader, loop);
+        (void)fflush(stderr);
         loop_wait(loop);
         if (loop->reload_requested) {
             loop->reload_requested = false;

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "coordinator/daemon/announce.h"
+#include "coordinator/daemon/progress_book.h"
 #include "coordinator/daemon/twins.h"
 
 enum {
@@ -28,6 +29,8 @@ struct reception {
     struct inbox inbox;
     struct peers peers;
     LIST(struct deferred_message) deferred;
+    struct progress_book progress;
+    bool heard_progress; /* Since the last turn. */
     size_t turn_bytes;
 };
 
@@ -45,6 +48,7 @@ static void clear_deferred(struct reception *reception)
     EACH (entry, reception->deferred)
         message_free(&entry->message);
     reception->deferred.count = 0;
+    reception->heard_progress = false;
     reception->turn_bytes = 0;
     reception->peers.turn++;
 }
@@ -57,6 +61,7 @@ void reception_destroy(struct reception *reception)
     peers_free(&reception->peers);
     clear_deferred(reception);
     inbox_free(&reception->inbox);
+    progress_book_free(&reception->progress);
     free(reception->deferred.items);
     free(reception);
 }
@@ -229,12 +234,25 @@ static bool may_fetch(const struct fleet_worker *worker, const char *digest)
     return false;
 }
 
+static void on_step(struct reception *reception, const struct fleet_worker *worker,
+                    const struct step_report *step, struct turn *turn)
+{
+    struct lease *lease = lease_find(worker, step->attempt);
+
+    if (!lease)
+        return;
+    reception->heard_progress = true;
+    progress_book_hear(&reception->progress, lease, step, turn);
+}
+
 static void on_message(struct reception *reception, struct fleet_worker *worker,
                        struct message *message, struct turn *turn)
 {
     struct lease *lease = lease_find(worker, message->attempt);
 
     worker->heard_ms = turn->now_ms;
+    EACH (step, message->steps)
+        on_step(reception, worker, step, turn);
     switch (message->type) {
     case MESSAGE_HELLO:
         on_hello(reception, worker, message);
@@ -250,12 +268,13 @@ static void on_message(struct reception *reception, struct fleet_worker *worker,
             peers_get(&reception->peers, worker)->fetches++ < SHARE_FETCHES_MAX)
             defer(reception, worker, message);
         break;
-    case MESSAGE_PROGRESS:
+    case MESSAGE_PROGRESS: {
+        const struct step_report step = message_step(message);
+
+        on_step(reception, worker, &step, turn);
+        break;
+    }
     case MESSAGE_LOG:
-        if (lease && !lease->built_ms && text_index(phase_names, message->phase) >= PHASE_BUILT)
-            lease->built_ms = turn->now_ms;
-        if (lease && text_index(phase_names, message->phase) >= PHASE_STARTED)
-            *LIST_ADD(&turn->started) = lease->attempt;
         if (lease && (size_t)message->offset + message->data_size <= LOG_BYTES_MAX)
             defer(reception, worker, message);
         break;
@@ -325,7 +344,7 @@ static void take_results(struct reception *reception, struct turn *turn, size_t 
 
     while (turn->submissions.count < most &&
            (turn->submissions.count == 0 || reception->turn_bytes < TURN_BYTES_MAX) &&
-           inbox_take_result(&reception->inbox, &arrival)) {
+           inbox_take_result(&reception->inbox, reception->fleet, &arrival)) {
         struct fleet_worker *worker = fleet_find(reception->fleet, arrival.sender.key.text);
 
         if (worker && worker->admitted)
@@ -353,20 +372,18 @@ bool reception_has_work(const struct reception *reception, bool gathering)
     return gathering ? inbox_has_sealed(&reception->inbox) : !inbox_is_empty(&reception->inbox);
 }
 
-bool reception_has_deferred(const struct reception *reception)
+int64_t reception_due_ms(const struct reception *reception)
 {
-    return reception->deferred.count > 0;
+    return reception->deferred.count > 0 ? 0 : progress_book_due_ms(&reception->progress);
 }
 
 bool reception_has_progress(const struct reception *reception)
 {
-    EACH (entry, reception->deferred)
-        if (entry->message.type == MESSAGE_PROGRESS)
-            return true;
-    return false;
+    return reception->heard_progress;
 }
 
-void reception_add_deferred(struct reception *reception, struct batch *batch)
+void reception_add_deferred(struct reception *reception, const struct turn *turn,
+                            struct batch *batch)
 {
     EACH (entry, reception->deferred) {
         const struct message *message = &entry->message;
@@ -385,15 +402,7 @@ void reception_add_deferred(struct reception *reception, struct batch *batch)
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
                       P_INTEGER(message->offset), P_BYTES(message->data, message->data_size));
     }
-    EACH (entry, reception->deferred) {
-        const struct message *message = &entry->message;
-
-        if (message->type == MESSAGE_PROGRESS)
-            batch_add_row(batch, SQL_PROGRESS_ADD, P_INTEGER(message->attempt),
-                          P_INTEGER(message->sequence), P_TEXT(message->phase),
-                          P_INTEGER(message->trial), P_INTEGER(message->case_index),
-                          P_TEXT(message->status), P_NUMBER(message->latency_ns));
-    }
+    progress_book_write(&reception->progress, turn, batch);
 }
 
 static void send_blob(struct reception *reception, const struct deferred_message *entry)

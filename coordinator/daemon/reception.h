@@ -23,12 +23,14 @@ bool reception_gather(struct reception *reception);
 /* Whether gathering, or else listening, has more to do though nothing arrives. */
 bool reception_has_work(const struct reception *reception, bool gathering);
 
-/* Whether a message needs the database. */
-bool reception_has_deferred(const struct reception *reception);
-bool reception_has_progress(const struct reception *reception); /* Of an attempt. */
+/* When what it has heard needs the database, or INT64_MAX. */
+int64_t reception_due_ms(const struct reception *reception);
+bool reception_has_progress(const struct reception *reception); /* Since the last turn. */
 
-/* Adds those messages' queries. The batch must last until reception_answer(). */
-void reception_add_deferred(struct reception *reception, struct batch *batch);
+/* Adds the queries for that, ahead of the turn's own. The batch must last until
+ * reception_answer(). */
+void reception_add_deferred(struct reception *reception, const struct turn *turn,
+                            struct batch *batch);
 
 /* After the commit. */
 void reception_answer(struct reception *reception, const struct turn *turn);

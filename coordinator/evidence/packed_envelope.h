@@ -1,5 +1,6 @@
 /* An envelope as the database holds it: one zstd frame, of the statement, the envelope without its
- * payload's base64, and two numbers. docs/reference/operations.md describes it for other readers. */
+ * payload's base64, and two numbers. docs/reference/operations.md describes it for other readers.
+ */
 #pragma once
 
 #include "common/rerun/envelope.h"

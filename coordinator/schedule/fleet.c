@@ -375,5 +375,6 @@ void lease_remove(struct fleet_worker *worker, struct lease *lease)
 {
     json_decref(lease->offer);
     free(lease->detail);
+    leased_job_destroy(lease->facts);
     *lease = worker->leases.items[--worker->leases.count];
 }

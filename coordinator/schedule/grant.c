@@ -65,6 +65,7 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
         .expires_ms = turn->now_ms + fleet->lease_ms,
         .deadline_ms = turn->now_ms + order->deadline_ms,
         .offer = json_incref(encoded),
+        .facts = leased_job_new(job, &order->nonce, &vacancy->worker->host),
     };
     turn_add(turn, (struct decision){
                        DECISION_LEASE, vacancy->worker, order->attempt, job,

@@ -28,6 +28,36 @@ bool job_next_state(enum job_state from, enum job_event event, enum job_state *t
     return false;
 }
 
+struct leased_job *leased_job_new(const struct job *job, const struct nonce *nonce,
+                                  const struct digest *host)
+{
+    struct leased_job *leased = xcalloc(1, sizeof(*leased));
+
+    *leased = (struct leased_job){*job, job->lane->id, *nonce, *host};
+    leased->job.lane = NULL;
+    leased->job.at_head = false;
+    leased->job.records.items = xcalloc(job->records.count, sizeof(struct job_record));
+    for (size_t i = 0; i < job->records.count; i++)
+        leased->job.records.items[i] =
+            (struct job_record){order_record_copy(&job->records.items[i].order),
+                                .chosen = job->records.items[i].chosen};
+    return leased;
+}
+
+void leased_job_destroy(struct leased_job *leased)
+{
+    if (leased)
+        job_free_records(&leased->job);
+    free(leased);
+}
+
+void job_free_records(struct job *job)
+{
+    EACH (record, job->records)
+        free(record->order.cases.items);
+    free(job->records.items);
+}
+
 struct order job_order(const struct job *job)
 {
     json_incref(job->lane->profile.document);

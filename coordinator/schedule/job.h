@@ -123,6 +123,21 @@ struct job {
     struct digest problem_key; /* Set by the step. */
 };
 
+/* What cannot change while an attempt lives. Its lease keeps it, so that it is not read again. */
+struct leased_job {
+    struct job job; /* Without its lane, and its records without their states. */
+    int64_t lane;
+    struct nonce nonce;
+    struct digest host;
+};
+
+/* The records that are `chosen` are the attempt's. */
+struct leased_job *leased_job_new(const struct job *job, const struct nonce *nonce,
+                                  const struct digest *host);
+void leased_job_destroy(struct leased_job *leased); /* Accepts NULL. */
+
+void job_free_records(struct job *job);
+
 /* False when the event does not apply in that state. */
 bool job_next_state(enum job_state from, enum job_event event, enum job_state *to);
 

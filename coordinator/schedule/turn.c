@@ -41,6 +41,7 @@ void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lea
     const int slot = lease->slot;
 
     turn_add(turn, (struct decision){DECISION_END_ATTEMPT, worker, lease->attempt, .ending = ending,
+                                     .started_ms = lease->started_ms,
                                      .text = detail ? arena_strdup(&turn->arena, detail) : NULL});
     placement_end(turn->placing, lease->attempt, ending);
     lease_remove(worker, lease);

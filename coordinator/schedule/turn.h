@@ -99,7 +99,10 @@ struct decision {
             json_t *encoded;
             struct witness witness;
         } lease;
-        enum ending ending;
+        struct {
+            enum ending ending;
+            int64_t started_ms; /* As the lease had it. */
+        };
         struct {
             int64_t job;
             enum job_state from;

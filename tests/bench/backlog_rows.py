@@ -57,16 +57,17 @@ def watch_under_snapshot(site, workers, seconds):
 
 def snapshot(stage):
     """One unbroken run, so that the times before and after bracket any drift. It fails if the
-    queue runs dry."""
+    queue runs dry. It takes most of that queue, and so has a copy of its own."""
     sizes = stage.sizes
-    site, _ = large_site(stage)
+    site = stage.site(large_site(stage)[0])
+    site.acknowledged = getattr(large_site(stage)[0], "acknowledged", 0)
     coordinator = stage.coordinator(site)
     with stage.measuring("Reprise", "simulator", coordinator=coordinator) as cost:
         workers = drain.start(stage, site)
         workers.wait_for("ack", sizes.short_queue // 5)
-        before = watch(workers, sizes.snapshot_s / 4)
+        before = watch(workers, sizes.snapshot_s / 10)
         during = watch_under_snapshot(site, workers, sizes.snapshot_s)
-        after = watch(workers, sizes.snapshot_s / 4)
+        after = watch(workers, sizes.snapshot_s / 10)
         workers.stop()
     drain.check(site, workers)
     times_ns = [ack["at_ns"] for ack in workers.events("ack")]
@@ -75,12 +76,16 @@ def snapshot(stage):
         done = sum(start <= at < end for at in times_ns for start, end in windows)
         return done * 1e9 / sum(end - start for start, end in windows)
 
-    last_quarter = (during[1] - (during[1] - during[0]) // 4, during[1])
-    held = {"jobs_per_s": rate(during), "last_quarter": rate(last_quarter)}
+    last_fifth = (during[1] - (during[1] - during[0]) // 5, during[1])
     free = {"jobs_per_s": rate(before, after), "before": rate(before), "after": rate(after)}
     measure = f"Jobs/s while a snapshot is held for {sizes.snapshot_s} s over that without"
-    value = held["jobs_per_s"] / free["jobs_per_s"]
-    return [figure(measure, value, "at least", 0.8, held=held, free=free, cost=cost)]
+    return [
+        figure(name, held / free["jobs_per_s"], "at least", 0.8, held={"jobs_per_s": held}, **more)
+        for name, held, more in (
+            (measure, rate(during), {"free": free, "cost": cost}),
+            (f"{measure}, in the last {sizes.snapshot_s / 5:g} s", rate(last_fifth), {}),
+        )
+    ]
 
 
 def seconds_of(stage, ask, *arguments):

@@ -46,7 +46,9 @@ def start(stage, site, *options, real=False):
     """Real workers report their progress, and have one result under way at a time."""
     if not real:
         options += ("--progress", "none", "--window", simulated.SLOTS)
-    return simulated.start(stage, site, stage.sizes.workers, "--job-ms", stage.sizes.job_ms, *options)
+    return simulated.start(
+        stage, site, stage.sizes.workers, "--job-ms", stage.sizes.job_ms, *options
+    )
 
 
 def drain(stage, site, jobs, real=False):

@@ -23,8 +23,8 @@ def note(text):
 
 
 def figure(measure, value, bound, target, **more):
-    """The value is None for a comparison that lacks its peer."""
-    met = value is not None and BOUNDS[bound](value, target)
+    """The value is None for a comparison that lacks its peer. Without a bound, `met` is None."""
+    met = bound and value is not None and BOUNDS[bound](value, target)
     return {"measure": measure, "value": value, "target": target, "met": met, "bound": bound} | more
 
 
@@ -46,7 +46,10 @@ def comparison(measure, bound, target, key, **sides):
 
 def per_job(cost, server, jobs):
     """The CPU time of the server and of PostgreSQL."""
-    return {"cpu_ms": 1000 * (cost[f"cpu_{server}_s"] + cost["cpu_postgres_s"]) / jobs, "jobs": jobs}
+    return {
+        "cpu_ms": 1000 * (cost[f"cpu_{server}_s"] + cost["cpu_postgres_s"]) / jobs,
+        "jobs": jobs,
+    }
 
 
 def percentile(values, percent):
@@ -80,11 +83,12 @@ def print_table(figures):
     for each in figures:
         compared = each["value"] is not None or "error" in each
         mark = "met" if each["met"] else "MISSED" if compared else "alone"
-        print(f"{mark:6} {each['measure']}")
+        print(f"{'' if each['met'] is None else mark:6} {each['measure']}")
         if "error" in each:
             print(f"       failed: {each['error']}")
             continue
-        print(f"       {written(each['value'])}; must be {each['bound']} {each['target']}")
+        target = f"; must be {each['bound']} {each['target']}" if each["bound"] else ""
+        print(f"       {written(each['value'])}{target}")
         for name, side in each.items():
             if isinstance(side, dict):
                 parts = [f"{key} {written(side[key])}" for key in side if key != "rounds"]

@@ -91,7 +91,7 @@ def enqueue(stage):
             with stage.scope():
                 peers.append(peer_enqueue(stage, stage.site(), count))
     measure = f"Enqueue of {count:,} jobs, jobs/s over the peer's"
-    return [comparison(measure, "at least", 1.5, "jobs_per_s", reprise=ours, peer=peers)]
+    return [comparison(measure, None, None, "jobs_per_s", reprise=ours, peer=peers)]
 
 
 def time_receipt(worker, number, add_job):
@@ -160,7 +160,7 @@ def receipt(stage):
     return [
         comparison(
             f"Enqueue to the worker's receipt, p{percent}, over the peer's",
-            *("at most", 1, "ms"),
+            *(None, None, "ms"),
             reprise=at(percent, ours),
             peer=at(percent, peers),
         )

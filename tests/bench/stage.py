@@ -34,9 +34,9 @@ class Sizes:
     receipts: int = 300
     short_queue: int = 10_000
     backlog: int = 1_000_000
-    snapshot_s: int = 60
+    snapshot_s: int = 300
     fleet_workers: int = 1000
-    fleet_job_ms: int = 10_000
+    fleet_job_ms: int = 60_000
     host_packages: int = 20
     builds_packages: int = 40
     python_records: int = 20

@@ -19,8 +19,7 @@ static void check_envelope(const char *data, size_t size)
     if (size == 0)
         return;
     envelope_seal(data, size, given, &key, &envelope);
-    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &err) ==
-           0);
+    assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &err) == 0);
     assert(json_equal(opened.messages, given));
     assert(opened.size == size && memcmp(opened.statement, data, size) == 0);
 }

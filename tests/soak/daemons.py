@@ -81,7 +81,7 @@ class SimulatedWorker(Daemon):
         self.identity = json.loads(run(install.simulator(), "identities", "--name", name).stdout)
         self.command = [
             *(install.simulator(), "run", "--name", name, *link_options(site, coordinators)),
-            *("--slots", 16, "--job-ms", SIMULATED_JOB_MS, "--progress", "trials"),
+            *("--slots", 16, "--job-ms", SIMULATED_JOB_MS, "--progress", "cases"),
             *("--latency-ns", simulated.LATENCY_NS),
         ]
 

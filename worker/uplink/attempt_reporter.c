@@ -25,7 +25,7 @@ void attempt_reporter_progress(struct attempt_reporter *reporter, const struct p
         .latency_ns = progress->latency_ns,
     };
 
-    uplink_send(reporter->uplink, &message);
+    uplink_tell_progress(reporter->uplink, &message);
 }
 
 void attempt_reporter_release(struct attempt_reporter *reporter, bool fault, const char *reason)

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "proto/progress.h"
 
 enum {
     NAME_BYTES_MAX = 64,
@@ -34,6 +35,7 @@ struct uplink {
     char name[NAME_BYTES_MAX + 1];
     LIST(struct uplink_socket) lines;
     struct uplink_socket *joined; /* Then the only one that is open; or NULL. */
+    struct steps waiting;         /* For a message to carry them. */
     bool announcing;
     bool expects_answer;
     int64_t heartbeat_ms;
@@ -75,6 +77,7 @@ void uplink_destroy(struct uplink *uplink)
         return;
     forget_lines(uplink, uplink_send(uplink, &(struct message){MESSAGE_BYE}) ? LINGER_MS : 0);
     free(uplink->lines.items);
+    free(uplink->waiting.items);
     free(uplink);
 }
 
@@ -271,11 +274,16 @@ const char *uplink_joined(const struct uplink *uplink)
 
 bool uplink_send(struct uplink *uplink, const struct message *message)
 {
-    if (!uplink->joined || !link_send(uplink->joined->link, NULL, message))
+    if (!uplink->joined || !progress_send_with(uplink->joined->link, &uplink->waiting, message))
         return false;
     /* Heartbeats queue behind it, and their answers come that much later. */
     uplink->give_up_at_ms += (int64_t)(message->data_size / UPLINK_BYTES_PER_MS);
     return true;
+}
+
+void uplink_tell_progress(struct uplink *uplink, const struct message *progress)
+{
+    progress_tell(uplink->joined ? uplink->joined->link : NULL, &uplink->waiting, progress);
 }
 
 void uplink_watch(struct uplink *uplink, struct loop *loop)

@@ -42,4 +42,7 @@ struct log_subject uplink_subject(const struct uplink *uplink, int64_t job, int6
 /* False when no coordinator has welcomed us, or the queue is full. True promises no delivery. */
 bool uplink_send(struct uplink *uplink, const struct message *message);
 
+/* Sends it now, or with a later message; see progress.h. */
+void uplink_tell_progress(struct uplink *uplink, const struct message *progress);
+
 void uplink_watch(struct uplink *uplink, struct loop *loop); /* Last before loop_wait(). */

@@ -146,6 +146,6 @@ SELECT id, worker, slot, state, outcome, detail, leased_at,
 
 -- name: job_progress
 SELECT attempt_id, phase, trial, case_index AS "case", status, latency_ns
-  FROM progress
+  FROM progress_step
  WHERE attempt_id = ANY (ARRAY(SELECT id FROM attempt WHERE job_id = $1))
  ORDER BY attempt_id, sequence;

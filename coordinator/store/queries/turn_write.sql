@@ -46,26 +46,32 @@ WITH added AS (
 INSERT INTO running_record SELECT jsonb_array_elements_text(run_digests), id FROM added;
 
 -- name: progress_add
--- An attempt held ahead may start before the result of the last has come. It is then held until that
--- one ends.
+-- Times are milliseconds ago, and the start is -1 unless the attempt has started with these steps. One
+-- held ahead may start before the result of the last has come. It is then held until that one ends.
 WITH given AS (
     SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[],
-                         $6::text[], $7::float8[])
-                  AS n (attempt, sequence, phase, trial, case_index, status, latency_ns)
+                         $6::text[], $7::float8[], $8::bigint[], $9::text[], $10::bigint[])
+                  AS n (attempt, sequence, phase, trial, case_index, status, latency_ns, heard_ms,
+                        earlier, started_ms)
 ), starting AS (
-    SELECT id, id = min(id) OVER (PARTITION BY worker_id, slot_index) AND (
+    SELECT id, started_ms, id = min(id) OVER (PARTITION BY worker_id, slot_index) AND (
                SELECT bool_or(state = 'running') FROM attempt
                 WHERE (worker_id, slot_index) = (a.worker_id, a.slot_index)
                   AND started_at IS NOT NULL AND ended_at IS NULL) IS NOT TRUE AS runs
-      FROM attempt a
-     WHERE id = ANY (ARRAY(SELECT attempt FROM given WHERE phase IN ('started', 'case', 'trial')))
-       AND started_at IS NULL AND outcome IS NULL
+      FROM given, LATERAL (SELECT id, worker_id, slot_index FROM attempt
+                            WHERE id = given.attempt AND started_at IS NULL AND outcome IS NULL
+                           OFFSET 0) a
+     WHERE started_ms >= 0
 ), started AS (
-    UPDATE attempt a SET started_at = now(), state = CASE WHEN runs THEN 'running' ELSE 'held' END
+    UPDATE attempt a
+       SET started_at = greatest(leased_at, now() - started_ms * interval '1 ms'),
+           state = CASE WHEN runs THEN 'running' ELSE 'held' END
       FROM starting WHERE a.id = starting.id
 )
 INSERT INTO progress
-SELECT attempt, sequence, phase, trial, case_index, status, nullif(latency_ns, 0) FROM given
+SELECT attempt, sequence, phase, trial, case_index, nullif(status, ''), nullif(latency_ns, 0),
+       now() - heard_ms * interval '1 ms', earlier
+  FROM given
     ON CONFLICT DO NOTHING;
 
 -- name: attempt_log_add
@@ -79,12 +85,15 @@ SELECT $1, $2, $3
 -- name: attempts_end
 -- One that ends with its result has that result's digest. The campaign pays from the first trial
 -- on, or from the lease for a result without progress. It never pays beyond the deadline, however
--- long a result has waited for a coordinator.
+-- long a result has waited for a coordinator. The start is as in progress_add.
 WITH ended AS (
     UPDATE attempt a
        SET state = 'ended', outcome = n.outcome, detail = n.detail, result_digest = n.result,
+           started_at = coalesce(a.started_at, CASE WHEN n.started_ms >= 0 THEN
+                                 greatest(leased_at, now() - n.started_ms * interval '1 ms') END),
            ended_at = now()
-      FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[]) AS n (id, outcome, detail, result)
+      FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::bigint[])
+           AS n (id, outcome, detail, result, started_ms)
      WHERE a.id = n.id AND a.outcome IS NULL AND a.result_digest IS NULL
     RETURNING (SELECT lane_id FROM job WHERE id = a.job_id),
               least(now(), deadline_at) -

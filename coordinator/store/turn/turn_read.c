@@ -1,7 +1,9 @@
 #include "coordinator/store/turn/turn_read.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
+#include "coordinator/store/array.h"
 #include "coordinator/store/turn/history.h"
 #include "coordinator/store/turn/trust_read.h"
 
@@ -88,6 +90,60 @@ static const struct rows *ask_priorities(struct batch *batch, const struct share
     return batch_add(batch, SQL_TURN_PRIORITIES, P_JSON(campaigns));
 }
 
+/* The submission's lease, if that has its job's facts. */
+static const struct lease *informed_lease(const struct submission *submission)
+{
+    const struct lease *lease = lease_find(submission->worker, submission->attempt);
+
+    return lease && lease->facts ? lease : NULL;
+}
+
+static bool repeats_an_earlier(const struct turn *turn, const struct submission *submission)
+{
+    for (const struct submission *other = turn->submissions.items; other < submission; other++)
+        if (other->attempt == submission->attempt && other->worker == submission->worker)
+            return true;
+    return false;
+}
+
+static bool may_be_incorrect(const struct submission *submission)
+{
+    if (!submission->unsealed)
+        return true;
+    EACH (entry, submission->unsealed->reruns)
+        if (entry->rerun.outcome.status != RUN_PASSED)
+            return true;
+    return false;
+}
+
+/* The columns of the records whose jobs' facts are known. */
+struct known_records {
+    struct array submissions, jobs, lanes, packages, digests, bindings;
+};
+
+static void known_records_free(struct known_records *known)
+{
+    array_free(&known->submissions);
+    array_free(&known->jobs);
+    array_free(&known->lanes);
+    array_free(&known->packages);
+    array_free(&known->digests);
+    array_free(&known->bindings);
+}
+
+static void add_known(struct known_records *known, int64_t submission,
+                      const struct leased_job *facts)
+{
+    EACH (record, facts->job.records) {
+        array_add_integer(&known->submissions, submission);
+        array_add_integer(&known->jobs, facts->job.id);
+        array_add_integer(&known->lanes, facts->lane);
+        array_add_integer(&known->packages, facts->job.package);
+        array_add_text(&known->digests, record->order.record.text);
+        array_add_text(&known->bindings, binding_names[record->order.binding]);
+    }
+}
+
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                                const struct fleet *fleet, const struct heads *wanted,
                                enum scope scope)
@@ -95,14 +151,23 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
     const bool acts = scope == SCOPE_ACTS;
     json_auto_t *attempts = json_array();
     json_auto_t *heads = json_array();
+    AUTO(known_records_free) struct known_records known = {0};
+    bool needs_errors = false;
     struct turn_rows rows = {0};
 
     EACH (head, *wanted)
         json_array_append_new(heads,
                               json_pack("{sI sI sI}", "lane", (json_int_t)head->lane, "jobs",
                                         (json_int_t)head->jobs, "floor", (json_int_t)head->floor));
-    EACH (submission, turn->submissions)
-        json_array_append_new(attempts, json_integer(submission->attempt));
+    EACH (submission, turn->submissions) {
+        const struct lease *lease = informed_lease(submission);
+
+        needs_errors = needs_errors || may_be_incorrect(submission);
+        if (!lease)
+            json_array_append_new(attempts, json_integer(submission->attempt));
+        else if (!repeats_an_earlier(turn, submission))
+            add_known(&known, submission - turn->submissions.items, lease->facts);
+    }
     /* Reviews come first. Each later query then sees their causes too, so the turn that ends a
      * review cannot store a rerun which that review should have covered. */
     if (acts) {
@@ -118,12 +183,15 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE, P_INTEGER(TURN_INQUIRIES_MAX),
                                    P_INTEGER(INQUIRY_RECORDS_MAX));
     rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
-                           P_FLAG(scope != SCOPE_HEADS));
+                           P_FLAG(scope != SCOPE_HEADS), array_integers(&known.lanes));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
-    if (acts || json_array_size(attempts) > 0 || wants_jobs(wanted))
-        rows.jobs =
-            batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
-                      P_FLAG(turn->needs_past_duration), P_INTEGER(acts ? NEW_LANE_JOBS : 0));
+    if (acts || turn->submissions.count > 0 || wants_jobs(wanted))
+        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
+                              P_FLAG(turn->needs_past_duration),
+                              P_INTEGER(acts ? NEW_LANE_JOBS : 0), P_FLAG(needs_errors),
+                              array_integers(&known.submissions), array_integers(&known.jobs),
+                              array_integers(&known.lanes), array_integers(&known.packages),
+                              array_texts(&known.digests), array_texts(&known.bindings));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
@@ -181,18 +249,46 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
     return record;
 }
 
-static void destroy_job(void *memory)
+static void destroy_job(void *job)
 {
-    struct job *job = memory;
-
-    EACH (record, job->records)
-        free(record->order.cases.items);
-    free(job->records.items);
+    job_free_records(job);
     free(job);
 }
 
+/* NULL for a job that the row describes itself. */
+static const struct leased_job *known_facts(const struct rows *rows, size_t row,
+                                            const struct turn *turn)
+{
+    if (!rows_text(rows, row, "submission"))
+        return NULL;
+    return informed_lease(&turn->submissions.items[rows_integer(rows, row, "submission")])->facts;
+}
+
+static void read_job_facts(const struct rows *rows, size_t row, struct job *job)
+{
+    json_auto_t *culprits = rows_json(rows, row, "culprits");
+    json_auto_t *past_duration = rows_json(rows, row, "past");
+
+    *job = (struct job){
+        .id = rows_integer(rows, row, "id"),
+        .package = rows_integer(rows, row, "package_id"),
+        .problem = rows_digest(rows, row, "problem_digest"),
+        .solution = rows_digest(rows, row, "solution_digest"),
+        .state = (enum job_state)text_index(job_state_names, rows_text(rows, row, "state")),
+        .faults = (int)rows_integer(rows, row, "faults"),
+        .at_head = rows_flag(rows, row, "at_head"),
+        .avoid_device = rows_digest(rows, row, "avoid_device"),
+    };
+    for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
+        job->culprits.workers[i] = json_doc_integer(json_array_get(culprits, i), "", 0);
+    if (past_duration)
+        job->past_duration = (struct past_duration){built_integer(past_duration, "rerun_ms"),
+                                                    built_integer(past_duration, "cut_ms")};
+}
+
 /* NULL for a job whose lane has closed since its head was asked for. */
-static struct job *read_job(const struct rows *rows, size_t row, struct turn *turn)
+static struct job *read_job(const struct rows *rows, size_t row, const struct leased_job *facts,
+                            struct turn *turn)
 {
     const int64_t id = rows_integer(rows, row, "id");
     const int64_t lane_id = rows_integer(rows, row, "lane_id");
@@ -204,27 +300,14 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
             continue;
 
         struct job *job = arena_take_with(&turn->arena, xcalloc(1, sizeof(*job)), destroy_job);
-        *job = (struct job){
-            .id = id,
-            .lane = *lane,
-            .package = rows_integer(rows, row, "package_id"),
-            .problem = rows_digest(rows, row, "problem_digest"),
-            .solution = rows_digest(rows, row, "solution_digest"),
-            .removed = rows_flag(rows, row, "removed"),
-            .state = (enum job_state)text_index(job_state_names, rows_text(rows, row, "state")),
-            .faults = (int)rows_integer(rows, row, "faults"),
-            .at_head = rows_flag(rows, row, "at_head"),
-            .avoid_device = rows_digest(rows, row, "avoid_device"),
-        };
-        json_auto_t *culprits = rows_json(rows, row, "culprits");
-        for (size_t i = 0; i < JOB_FAULTS_MAX; i++)
-            job->culprits.workers[i] = json_doc_integer(json_array_get(culprits, i), "", 0);
-
-        json_auto_t *past_duration = rows_json(rows, row, "past");
-        if (past_duration) {
-            job->past_duration = (struct past_duration){built_integer(past_duration, "rerun_ms"),
-                                                        built_integer(past_duration, "cut_ms")};
-        }
+        if (facts)
+            *job = facts->job;
+        else
+            read_job_facts(rows, row, job);
+        job->records.items = NULL;
+        job->records.count = 0;
+        job->lane = *lane;
+        job->removed = rows_flag(rows, row, "removed");
         *LIST_ADD(&turn->jobs) = job;
         return job;
     }
@@ -233,42 +316,77 @@ static struct job *read_job(const struct rows *rows, size_t row, struct turn *tu
 
 static void read_job_record(const struct rows *rows, size_t row, struct turn *turn)
 {
-    struct job *job = read_job(rows, row, turn);
+    const struct leased_job *facts = known_facts(rows, row, turn);
+    struct job *job = read_job(rows, row, facts, turn);
 
     if (!job)
         return;
 
-    json_auto_t *cases = rows_json(rows, row, "cases");
     struct job_record record = {.state = read_record(rows, row, turn),
                                 .contradicted = rows_flag(rows, row, "contradicted"),
                                 .wrong_profile = rows_flag(rows, row, "wrong_profile"),
                                 .published_error = rows_number(rows, row, "published_error"),
                                 .open = rows_flag(rows, row, "open") ||
                                         lane_route_checks_a_device(&job->lane->route)};
+    if (facts) {
+        /* They come in the same order each time. */
+        record.order = order_record_copy(&facts->job.records.items[job->records.count].order);
+        assert(digest_equal(&record.order.record, &record.state->digest));
+    } else {
+        json_auto_t *cases = rows_json(rows, row, "cases");
 
-    record.order.record = record.state->digest;
-    record.order.binding = (enum binding)text_index(binding_names, rows_text(rows, row, "binding"));
-    case_list_decode(cases, &record.order.cases);
+        record.order.record = record.state->digest;
+        record.order.binding =
+            (enum binding)text_index(binding_names, rows_text(rows, row, "binding"));
+        case_list_decode(cases, &record.order.cases);
+    }
     *LIST_ADD(&job->records) = record;
+}
+
+static int add_attempt(struct turn *turn, struct answered_attempt attempt, int64_t job_id,
+                       struct error *err)
+{
+    EACH (job, turn->jobs)
+        if ((*job)->id == job_id)
+            attempt.job = *job;
+    *LIST_ADD(&turn->attempts) = attempt;
+    return attempt.job ? 0 : FAIL(err, "the job of attempt %" PRId64 " is missing", attempt.id);
+}
+
+/* While it lives it has no result, and none has been refused. */
+static int recall_attempt(const struct submission *submission, struct turn *turn, struct error *err)
+{
+    const struct lease *lease = informed_lease(submission);
+
+    if (!lease)
+        return 0;
+
+    json_t *records = arena_take_json(&turn->arena, json_array());
+    EACH (record, lease->facts->job.records)
+        if (record->chosen)
+            json_array_append_new(records, json_string_nocheck(record->order.record.text));
+    return add_attempt(turn,
+                       (struct answered_attempt){
+                           lease->attempt,
+                           .witness = {submission->worker->id, lease->facts->host, lease->device},
+                           lease->facts->nonce,
+                           {records}},
+                       lease->job, err);
 }
 
 static int read_attempt(const struct rows *rows, size_t row, struct turn *turn, struct error *err)
 {
-    struct answered_attempt *attempt = LIST_ADD(&turn->attempts);
-    const int64_t job_id = rows_integer(rows, row, "job_id");
+    struct answered_attempt attempt = {
+        .id = rows_integer(rows, row, "id"),
+        .witness = {rows_integer(rows, row, "worker_id"), rows_digest(rows, row, "host_hash"),
+                    rows_digest(rows, row, "device_hash")},
+        .records.list = keep_json(turn, rows, row, "run_digests"),
+        .result = rows_digest(rows, row, "result_digest"),
+        .refused = rows_flag(rows, row, "refused"),
+    };
 
-    attempt->id = rows_integer(rows, row, "id");
-    attempt->witness =
-        (struct witness){rows_integer(rows, row, "worker_id"), rows_digest(rows, row, "host_hash"),
-                         rows_digest(rows, row, "device_hash")};
-    TEXT_COPY(attempt->nonce.text, rows_text(rows, row, "nonce"));
-    attempt->records.list = keep_json(turn, rows, row, "run_digests");
-    attempt->refused = rows_flag(rows, row, "refused");
-    attempt->result = rows_digest(rows, row, "result_digest");
-    EACH (job, turn->jobs)
-        if ((*job)->id == job_id)
-            attempt->job = *job;
-    return attempt->job ? 0 : FAIL(err, "the job of attempt %" PRId64 " is missing", attempt->id);
+    TEXT_COPY(attempt.nonce.text, rows_text(rows, row, "nonce"));
+    return add_attempt(turn, attempt, rows_integer(rows, row, "job_id"), err);
 }
 
 static void read_review(const struct rows *rows, size_t row, struct turn *turn)
@@ -314,6 +432,9 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
         read_review(rows->reviews, row, turn);
     for (size_t row = 0; rows->attempts && row < rows_count(rows->attempts); row++)
         if (read_attempt(rows->attempts, row, turn, err) < 0)
+            return -1;
+    EACH (submission, turn->submissions)
+        if (recall_attempt(submission, turn, err) < 0)
             return -1;
     return 0;
 }

@@ -38,7 +38,7 @@ enum {
     NEW_LANE_JOBS = 8 /* Enough that a small campaign need not wait for a second turn. */
 };
 
-/* Asks for the attempts of the turn's submissions, and for the heads of lanes. */
+/* Asks for what the leases do not know about the turn's submissions, and for the heads of lanes. */
 struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                                const struct fleet *fleet, const struct heads *wanted,
                                enum scope scope);

@@ -50,9 +50,11 @@ static void write_ending(struct turn_writer *writer, const struct decision *deci
     const bool has_result = decision->ending == ENDING_RESULT;
 
     assert(!has_result || (writer->accepted && writer->accepted->attempt == decision->attempt));
-    batch_add_row(writer->batch, SQL_ATTEMPTS_END, P_INTEGER(decision->attempt),
-                  P_TEXT(ending_names[decision->ending]), P_TEXT(decision->text),
-                  P_TEXT(has_result ? writer->accepted->result.text : NULL));
+    batch_add_row(
+        writer->batch, SQL_ATTEMPTS_END, P_INTEGER(decision->attempt),
+        P_TEXT(ending_names[decision->ending]), P_TEXT(decision->text),
+        P_TEXT(has_result ? writer->accepted->result.text : NULL),
+        P_INTEGER(decision->started_ms ? writer->turn->now_ms - decision->started_ms : -1));
 }
 
 static void write_environment(struct turn_writer *writer, const struct decision *decision)

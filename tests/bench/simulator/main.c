@@ -47,7 +47,7 @@ static int read_fleet(const struct arguments *arguments, struct simulation *simu
 
 static int read_run(const struct arguments *arguments, struct run *run, struct error *err)
 {
-    static const char *const details[] = {"none", "trials", "cases", NULL};
+    static const char *const details[] = {"none", "cases", "apart", NULL};
     struct simulation *simulation = &run->simulation;
     int64_t span_ms = INT64_MAX / 2;
     int detail = DETAIL_CASES;
@@ -159,15 +159,16 @@ static const struct command run_command = {
     .details = "At SIGTERM, or at either limit, they hand back unfinished jobs, and leave when\n"
                "every result is answered. A second SIGTERM does not wait for that.",
     .options = {fleet_options,
-                OPTIONS({"coordinator", "ENDPOINT", "several are tried in turn", true},
-                        {"coordinator-key", "KEY", "the coordinator's public key"},
-                        {"slots", "N", "of each worker (default 8)"},
-                        {"job-ms", "N", "how long a job takes (default 0)"},
-                        {"window", "N", "results under way at once (default 1, as a real worker)"},
-                        {"latency-ns", "N", "what every case measures (default 5000)"},
-                        {"progress", "DETAIL", "none, trials or cases (the default)"},
-                        {"jobs", "N", "stop once this many results are acknowledged"},
-                        {"for", "TIME", "stop after this long"})},
+                OPTIONS(
+                    {"coordinator", "ENDPOINT", "several are tried in turn", true},
+                    {"coordinator-key", "KEY", "the coordinator's public key"},
+                    {"slots", "N", "of each worker (default 8)"},
+                    {"job-ms", "N", "how long a job takes (default 0)"},
+                    {"window", "N", "results under way at once (default 1, as a real worker)"},
+                    {"latency-ns", "N", "what every case measures (default 5000)"},
+                    {"progress", "DETAIL", "none, cases (the default) or apart: a message each"},
+                    {"jobs", "N", "stop once this many results are acknowledged"},
+                    {"for", "TIME", "stop after this long"})},
     .run = run_workers,
 };
 

@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/rerun/slot.h"
+#include "proto/progress.h"
 
 #define MS INT64_C(1000000)
 
@@ -47,6 +48,7 @@ struct worker {
     int64_t due_ns;
     bool running[SLOTS_MAX];
     int64_t free_ns[SLOTS_MAX]; /* When each slot last ended a job. */
+    struct steps waiting;
     LIST(struct attempt) attempts;
     int64_t ended[ENDED_KEPT];
     size_t ended_count;
@@ -66,7 +68,7 @@ struct worker *worker_new(struct simulation *simulation, int64_t number)
 
 static void say(struct worker *worker, struct message message)
 {
-    link_send(worker->link, NULL, &message);
+    progress_send_with(worker->link, &worker->waiting, &message);
 }
 
 static void leave_slot(struct worker *worker, struct attempt *attempt, int64_t at_ns)
@@ -105,6 +107,7 @@ void worker_destroy(struct worker *worker)
         end(worker, worker->attempts.items, "unanswered");
     link_close(worker->link, LINGER_MS);
     free(worker->attempts.items);
+    free(worker->waiting.items);
     free(worker);
 }
 
@@ -250,9 +253,11 @@ static void report(struct worker *worker, struct attempt *attempt, enum phase ph
     if (phase == PHASE_CASE) {
         progress.case_index = (attempt->step - 1) % (attempt->steps / POSE_TRIALS);
         progress.status = "passed";
-        progress.latency_ns = (double)simulation->script.latency_ns;
+        progress.latency_ns = (double)simulation->script.latency_ns + 0.5;
     }
-    if (simulation->detail >= (phase == PHASE_CASE ? DETAIL_CASES : DETAIL_TRIALS))
+    if (simulation->detail == DETAIL_CASES)
+        progress_tell(worker->joined ? worker->link : NULL, &worker->waiting, &progress);
+    else if (simulation->detail == DETAIL_APART)
         say(worker, progress);
 }
 
@@ -269,7 +274,7 @@ static void start(struct worker *worker, struct attempt *attempt)
     worker->running[attempt->slot] = true;
     attempt->started_ns = free_ns > attempt->received_ns ? free_ns : attempt->received_ns;
     attempt->due_ns = attempt->started_ns;
-    attempt->steps = POSE_TRIALS * (simulation->detail == DETAIL_CASES && cases > 0 ? cases : 1);
+    attempt->steps = POSE_TRIALS * (simulation->detail != DETAIL_NONE && cases > 0 ? cases : 1);
     attempt->length_ns = simulation->job_ms * MS;
     if (free_ns == 0)
         attempt->length_ns = attempt->length_ns / (simulation->workers * simulation->slots) *

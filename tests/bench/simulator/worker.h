@@ -6,11 +6,11 @@
 
 #include "tests/bench/simulator/pose.h"
 
-/* How much progress an attempt reports. A real worker reports every case. */
+/* How an attempt reports its progress. */
 enum detail {
     DETAIL_NONE,
-    DETAIL_TRIALS,
-    DETAIL_CASES
+    DETAIL_CASES, /* As a real worker does. */
+    DETAIL_APART  /* Each step in a message of its own, which the protocol allows too. */
 };
 
 /* What all the workers of one process share. */

@@ -5,12 +5,13 @@ import signal
 
 import msgpack
 import nacl.signing
+import psycopg
 import pytest
 from harness import wait_for
 from posing_worker import PosingWorker
 from queued import outcomes, queued  # noqa: F401 (a fixture)
-from signed import stored_envelopes
 from samples import bundle, envelopes, finish_job, locked_b200, offered_nothing, package
+from signed import stored_envelopes
 
 # ruff: noqa: F811
 
@@ -254,3 +255,28 @@ def test_leader_of_an_old_epoch_writes_nothing(queued):
     coordinator = queued.start_coordinator()
     queued.sql("UPDATE reprise_data.leader SET epoch = epoch + 1")
     coordinator.wait_for_log("another coordinator has taken over")
+
+
+def test_the_evidences_references_hold_as_under_foreign_keys(queued):
+    queued.start_coordinator()
+    finish_job(queued.pose("b200", locked_b200()), 10_000)
+
+    def copy(table, **changes):
+        statement = f"""
+            INSERT INTO reprise_data.{table} OVERRIDING SYSTEM VALUE
+            SELECT (jsonb_populate_record(t, %s)).* FROM reprise_data.{table} t"""
+        queued.sql(statement, psycopg.types.json.Jsonb({"id": 99, **changes}))
+
+    for table, changes, missing in (
+        ("rerun", {"attempt_id": 9}, "attempt 9"),
+        ("rerun", {"run_digest": "x"}, "record x"),
+        ("standing", {"run_digest": "x"}, "record x"),
+        ("evidence_event", {"rerun_id": 9}, "rerun 9 of record"),
+        ("evidence_event", {"run_digest": "x"}, "rerun 1 of record x"),
+        ("evidence_event", {"run_digest": "x", "rerun_id": None}, "record x"),
+    ):
+        with pytest.raises(psycopg.errors.ForeignKeyViolation, match=f"refers to {missing}"):
+            copy(table, **changes)
+    for statement in ("DELETE FROM @rerun_environment", "UPDATE @standing SET run_digest = ''"):
+        with pytest.raises(psycopg.errors.RestrictViolation):
+            queued.sql(statement.replace("@", "reprise_data."))

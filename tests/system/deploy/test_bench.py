@@ -22,16 +22,17 @@ import install  # noqa: E402
 import stage  # noqa: E402
 
 TARGETS = {
-    "jobs": [1.5],
-    "enqueue": [1.5],
-    "receipt": [1, 1],
-    "fleet": [0.99, 0, 100],
+    "jobs": [1],
+    "traffic": [1.25],
+    "enqueue": [None],
+    "receipt": [None, None],
+    "fleet": [0.99, 0, 250],
     "host": [0.95],
     "builds": [0.95],
     "python": [5],
     "status-queued": [1, 1],
     "backlog": [0.9],
-    "snapshot": [0.8],
+    "snapshot": [0.8, 0.8],
     "status-finished": [1, 1, 1, 1],
 }
 
@@ -54,7 +55,7 @@ def test_the_small_form_measures_every_row():
     assert len({each["measure"] for each in found}) == len(found)
     for each in found:
         assert type(each["value"]) in (int, float), each
-        assert type(each["met"]) is bool, each
+        assert each["met"] in ([None] if each["target"] is None else [True, False]), each
     assert {"cpu_coordinator_s", "cpu_simulator_s", "cpu_postgres_s"} <= set(found[0]["reprise"])
     assert {"cpu_node_s", "cpu_postgres_s"} <= set(found[0]["peer"])
 

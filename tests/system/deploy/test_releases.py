@@ -11,8 +11,8 @@ from exports import contents, lines, notes, verify
 from harness import ROOT, wait_for, write_json
 from posing_worker import unpack_part
 from postgres_programs import postgres_programs
-from signed import stored_envelopes
 from samples import B200, bundle, package, sha256
+from signed import stored_envelopes
 from staff import Staffed
 
 RELEASED_MIGRATIONS = {"001": "22ca448c0ed775d50b4349ca61704f11aaa4c2a97f315d83132aeb5f93b28aba"}

@@ -22,6 +22,7 @@ from exports import (
 from harness import run, write_json
 from posing_worker import make_slot
 from samples import B200_LOCK, bundle, digest, locked_b200, package, run_digest, sha256
+from signed import stored_envelopes
 
 # ruff: noqa: F811 (tests name the imported fixture)
 
@@ -124,13 +125,13 @@ def test_reruns_import_again_with_their_digests_and_are_never_scheduled(story, s
 
 
 def test_envelopes_are_the_stored_bytes_and_pass_an_independent_dsse_check(story):
-    stored = story.site.sql("SELECT envelope, signing_key FROM reprise_data.rerun")
+    stored = stored_envelopes(story.site)
     keys = {
         entry["signing_key"] for entry in json.loads((story.full / "keys.json").read_text())["keys"]
     }
     exported = contents(story.full / "envelopes").values()
     assert len(exported) == len(stored)
-    for content, _ in stored:
+    for content in stored:
         envelope = json.loads(content)
         if envelope.pop("messages", None):
             assert envelope in map(json.loads, exported)

@@ -30,6 +30,12 @@ def pack_part(folder, names):
     )
 
 
+def as_progress(step):
+    """What a step says, which has come in another message."""
+    keys = ("attempt", "sequence", "phase", "trial", "case", "status", "latency_ns")
+    return {"type": "progress", "carried": True, **dict(zip(keys, step, strict=True))}
+
+
 class PosingCoordinator:
     """While it `leads`, it welcomes, answers heartbeats and fetches, and if it `acks`, results."""
 
@@ -120,7 +126,8 @@ class PosingCoordinator:
         while self.open:
             if self.socket.poll(10):
                 self.route, frame = self.socket.recv_multipart()
-                self.heard.append(msgpack.unpackb(frame))
+                message = msgpack.unpackb(frame)
+                self.heard += [*map(as_progress, message.get("steps", [])), message]
                 if self.leads:
                     self._answer(self.heard[-1])
             while not self.outbox.empty():

@@ -217,3 +217,15 @@ def test_time_gives_a_host_trial_one_core_as_a_worker_does(rig):
     run("reprise-worker", "time", rig.package("kernel"), "--device", "host")
 
     assert {note[2] for note in rig.notes()} == {"1"}
+
+
+def test_only_what_the_coordinator_schedules_by_has_a_message_of_its_own(rig):
+    rig.start()
+    rig.leader.give(1, rig.package("a"))
+    rig.leader.expect("result", attempt=1)
+
+    steps = rig.leader.all("progress")
+    assert [step["sequence"] for step in steps] == list(range(1, len(steps) + 1))
+    assert steps[-1]["phase"] == "trial"
+    apart = [step["phase"] for step in steps if "carried" not in step]
+    assert apart == ["fetched", "built", "started"]

@@ -103,8 +103,7 @@ TEST(free_text_is_signed_by_its_digest_and_travels_beside_the_payload)
     buffer_puts(&envelope, line);
 
     json_auto_t *messages = envelope_take_messages(&envelope);
-    assert_done(
-        envelope_open(envelope.data, envelope.size, &key, &payload, &err));
+    assert_done(envelope_open(envelope.data, envelope.size, &key, &payload, &err));
     assert_null(strstr(envelope.data, "on node"));
     assert_null(strstr(payload.statement, "on node"));
     assert_null(strstr(payload.statement, json_doc_text(messages, "salt")));

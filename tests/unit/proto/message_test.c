@@ -44,8 +44,9 @@ static struct buffer frame_of(enum message_type type, const char *edits)
     const struct example *example = &examples[type];
     struct buffer frame = {0};
 
-    pack_write(sample_edit(sample_json(example->map), edits), example->data,
-               example->data ? strlen(example->data) : 0, &frame);
+    pack_write(sample_edit(sample_json(example->map), edits),
+               &(struct pack_apart){example->data, example->data ? strlen(example->data) : 0},
+               &frame);
     arena_take(sample_arena(), frame.data);
     return frame;
 }
@@ -65,20 +66,19 @@ TEST(every_message_survives_decoding_and_encoding)
         const struct buffer frame = frame_of(type, "from_a_later_version={'a': [1]}");
         AUTO(message_free) struct message message;
         AUTO(buffer_free) struct buffer again = {0};
-        const void *data = NULL;
-        size_t size = 0;
+        struct pack_apart apart = {0};
         struct error err;
 
         assert_done(message_decode(frame.data, frame.size, &message, &err));
         assert_int_equal(message.type, type);
         message_encode(&message, &again);
-        const json_t *map = sample_take(pack_read(again.data, again.size, &data, &size, &err));
+        const json_t *map = sample_take(pack_read(again.data, again.size, &apart, &err));
         assert_string_equal(sample_canonical(map),
                             sample_canonical(sample_edit(sample_json(examples[type].map),
-                                                         data ? "data=null" : "")));
-        assert_int_equal(size, examples[type].data ? strlen(examples[type].data) : 0);
-        if (size > 0)
-            assert_memory_equal(data, examples[type].data, size);
+                                                         apart.data ? "data=null" : "")));
+        assert_int_equal(apart.data_size, examples[type].data ? strlen(examples[type].data) : 0);
+        if (apart.data)
+            assert_memory_equal(apart.data, examples[type].data, apart.data_size);
     }
 }
 
@@ -89,7 +89,7 @@ static struct buffer frame_with_values(size_t count)
 
     for (size_t values = 5; values < count; values++)
         json_array_append_new(json_object_get(map, "later"), json_true());
-    pack_write(map, NULL, 0, &frame);
+    pack_write(map, &(struct pack_apart){0}, &frame);
     arena_take(sample_arena(), frame.data);
     return frame;
 }
@@ -186,6 +186,50 @@ TEST(a_cut_frame_is_refused_and_a_damaged_one_never_crashes)
     assert_true(accepted > 500);
 }
 
+#define STEP "[7, 2, 'case', 3, 4, 'passed', 5.5, 'later']"
+
+TEST(steps_travel_in_other_messages)
+{
+    const struct buffer frame = frame_of(MESSAGE_RESULT, "steps=[" STEP "]");
+    AUTO(message_free) struct message message;
+    AUTO(message_free) struct message again;
+    AUTO(buffer_free) struct buffer written = {0};
+    struct error err;
+
+    assert_done(message_decode(frame.data, frame.size, &message, &err));
+    message_encode(&message, &written);
+    assert_done(message_decode(written.data, written.size, &again, &err));
+    assert_int_equal(again.steps.count, 1);
+
+    const struct step_report *step = again.steps.items;
+    assert_string_equal(sample_text("%d %d %s %d %d %s %g", (int)step->attempt, step->sequence,
+                                    step->phase, step->trial, step->case_index, step->status,
+                                    step->latency_ns),
+                        "7 2 case 3 4 passed 5.5");
+}
+
+TEST(steps_have_limits)
+{
+    static const char *const edits[] = {
+        "steps=1",      "steps.0=[7, 2]", "steps.0.0=0",    "steps.0.1=100001", "steps.0.2=''",
+        "steps.0.3=-1", "steps.0.4=0.5",  "steps.0.5=true", "steps.0.6=-1",     "steps.0.6=2e15",
+    };
+    AUTO(buffer_free) struct buffer list = {0};
+    struct error err;
+
+    EACH (edit, ROWS(edits))
+        assert_refused(
+            type_of(frame_of(MESSAGE_HEARTBEAT, sample_text("steps=[" STEP "]; %s", *edit)), &err),
+            "steps");
+    for (int i = 0; i < MESSAGE_STEPS_MAX; i++)
+        buffer_join(&list, ",", STEP);
+    assert_int_equal(type_of(frame_of(MESSAGE_LOG, sample_text("steps=[%s]", list.data)), &err),
+                     MESSAGE_LOG);
+    assert_refused(
+        type_of(frame_of(MESSAGE_LOG, sample_text("steps=[%s," STEP "]", list.data)), &err),
+        "at most 256");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +240,8 @@ int main(void)
         RUN(what_a_later_version_adds_is_no_error),
         RUN(a_malformed_message_is_refused),
         RUN(a_cut_frame_is_refused_and_a_damaged_one_never_crashes),
+        RUN(steps_travel_in_other_messages),
+        RUN(steps_have_limits),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
