@@ -55,10 +55,10 @@ struct slot {
     struct slot_info info;
     struct digest device;
     struct device_state *state;
-    bool paused;
     char *reason;       /* Why, if its worker has said. */
     int64_t counted_ms; /* Up to when its idle time is counted; 0 until the first turn. */
     int ahead;          /* How many jobs it asks to hold beside the one whose turn it is. */
+    bool paused;
 };
 
 struct fleet_worker {

@@ -42,7 +42,8 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
     state->cases = job_count_cases(job);
     state->past_duration = job->past_duration;
     state->allowed_ms = duration_allowed_ms(state->cases);
-    state->first = vacancy->deadline_ms == 0;
+    state->ahead = vacancy->deadline_ms != 0;
+    state->first = !state->ahead;
     turn_move_job(turn, job, EVENT_LEASED);
     order->attempt = state->attempt;
     order->nonce = draw_nonce(&turn->seed, order->attempt);

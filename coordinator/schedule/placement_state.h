@@ -44,6 +44,7 @@ struct attempt_placement {
     int64_t allowed_ms; /* From its start to its deadline. */
     int64_t ran_ms;
     bool first;   /* In its slot, so that its time runs. */
+    bool ahead;   /* It was given behind another. */
     bool started; /* Its worker has said so. */
     size_t cases;
     struct past_duration past_duration;

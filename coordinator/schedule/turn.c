@@ -35,13 +35,25 @@ static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
         first->deadline_ms = turn->now_ms + state->allowed_ms;
 }
 
+/* A result without a trial, as after a failed build, is charged from its lease. For one that was
+ * held ahead, that would hold the time of the attempts before it. */
+static int64_t charged_from_ms(const struct turn *turn, const struct lease *lease,
+                               enum ending ending)
+{
+    const struct attempt_placement *state = lease->started_ms || ending != ENDING_RESULT
+                                                ? NULL
+                                                : placement_attempt(turn->placing, lease->attempt);
+
+    return state && state->ahead ? turn->now_ms - state->ran_ms : lease->started_ms;
+}
+
 void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
                       enum ending ending, const char *detail)
 {
     const int slot = lease->slot;
 
     turn_add(turn, (struct decision){DECISION_END_ATTEMPT, worker, lease->attempt, .ending = ending,
-                                     .started_ms = lease->started_ms,
+                                     .started_ms = charged_from_ms(turn, lease, ending),
                                      .text = detail ? arena_strdup(&turn->arena, detail) : NULL});
     placement_end(turn->placing, lease->attempt, ending);
     lease_remove(worker, lease);

@@ -101,7 +101,7 @@ struct decision {
         } lease;
         struct {
             enum ending ending;
-            int64_t started_ms; /* As the lease had it. */
+            int64_t started_ms; /* From when it is charged, if the database does not know; or 0. */
         };
         struct {
             int64_t job;

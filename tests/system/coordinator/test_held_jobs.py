@@ -92,6 +92,15 @@ def test_a_spent_budget_takes_back_all_that_is_held(staffed, ann):
     await_live(staffed, ann)
 
 
+def test_a_job_whose_build_fails_is_not_charged_for_the_time_that_it_was_held(staffed, ann):
+    *_, last = fill(staffed, ann)
+    staffed.owner.sql("UPDATE reprise_data.attempt SET leased_at = now() - interval '10 min'")
+    answer = ann.deliver(last, envelopes(ann, last, 10_000, status="compile_error"))
+
+    assert answer["type"] == "ack"
+    assert staffed.column("SELECT spent_seconds FROM reprise.campaigns") == [0]
+
+
 def test_idle_slots_get_the_jobs_that_would_wait_longest(staffed, ann):
     orders = fill(staffed, ann)
     bob = staffed.pose("bob", locked_b200(), locked_b200())
