@@ -155,6 +155,7 @@ def host_share(stage, count):
     start_ns, end_ns = min(trials), max(trials.values())
     busy_ns = covered_ns(trials.items(), start_ns, end_ns)
     cost["trial_ms"] = busy_ns / 1e6 / len(trials)
+    cost["idle_behind_builds_s"] = site.json("status")["time"]["idle_seconds"]["build"]
     return busy_ns / (end_ns - start_ns), cost
 
 

@@ -1,13 +1,13 @@
 #include "worker/machine/headroom.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/file.h"
 
 enum {
-    WATCH_MS = 100,
-    STALE_MS = 1000,
+    LOOK_EVERY_MS = 100,
+    PROCESSES_MAX = 4096, /* A larger tree is taken to be busy. */
+    CPU_FIELD = 36,       /* In a process's stat, counted from its state. */
     TEXT_BYTES_MAX = 1 << 20
 };
 
@@ -25,22 +25,41 @@ static char *read_text(const char *root, const char *folder, const char *name)
     return buffer_release(&text);
 }
 
-/* A core's line counts its ticks as user, nice, system, idle, waiting for a disk, and more. */
-static int64_t read_idle_ms(const char *root, const cpu_set_t *cores)
+/* It runs on one of the cores, or waits for one of them or for a disk. */
+static bool is_busy(const char *root, const char *folder, const cpu_set_t *cores)
 {
-    AUTO_FREE char *text = read_text(root, "/proc", "stat");
-    int64_t ticks = 0;
+    AUTO_FREE char *text = read_text(root, folder, "stat");
+    const char *at = strrchr(text, ')');
 
-    for (char *at = text; (at = strstr(at, "\ncpu"));) {
-        const size_t cpu = strtoul(at + strlen("\ncpu"), &at, 10);
+    if (!at || !(text_starts_with(at, ") R ") || text_starts_with(at, ") D ")))
+        return false;
+    for (int field = 0; at && field <= CPU_FIELD; field++)
+        at = strchr(at + 1, ' ');
 
-        for (int column = 0; column < 5 && cpu < CPU_SETSIZE && CPU_ISSET(cpu, cores); column++) {
-            const int64_t count = strtoll(at, &at, 10);
+    const size_t cpu = at ? strtoul(at, NULL, 10) : CPU_SETSIZE;
+    return cpu < CPU_SETSIZE && CPU_ISSET(cpu, cores);
+}
 
-            ticks += column >= 3 ? count : 0;
-        }
+/* Of all processes below ours, or `most` if there are as many or Linux does not list them. Other
+ * programs' load is left out: it would keep builds that only wait from ever starting. */
+static size_t count_busy(const char *root, const cpu_set_t *cores, size_t most)
+{
+    AUTO_FREE char *own = xasprintf("%s/proc/thread-self/children", root);
+    AUTO(strings_free) struct strings folders = {0};
+    size_t busy = file_exists(own) ? 0 : most;
+
+    strings_add(&folders, "/proc/thread-self");
+    for (size_t i = 0; i < folders.count && busy < most; i++) {
+        AUTO_FREE char *children = read_text(root, folders.items[i], "children");
+        long pid;
+
+        busy += i > 0 && is_busy(root, folders.items[i], cores);
+        for (char *at = children; (pid = strtol(at, &at, 10)) > 0;)
+            strings_add_take(&folders, xasprintf("/proc/%ld/task/%ld", pid, pid));
+        if (folders.count > PROCESSES_MAX)
+            return most;
     }
-    return ticks * 1000 / sysconf(_SC_CLK_TCK);
+    return busy;
 }
 
 /* The lowest on the way up from our cgroup, whose line in /proc/self/cgroup has the mark. */
@@ -85,21 +104,15 @@ static bool has_memory(const char *root, size_t builds)
 bool headroom_allows_build(struct headroom *headroom, const char *root, const cpu_set_t *spare,
                            size_t builds, int64_t now_ms, struct loop *loop)
 {
-    const struct headroom before = *headroom;
-    const int64_t watched_ms = now_ms - before.read_ms;
-    const int64_t threads = CPU_COUNT(spare);
+    /* A quarter of the threads stays free for the processes of the next trials. */
+    const size_t threads = (size_t)(CPU_COUNT(spare) - CPU_COUNT(spare) / 4);
 
-    if (builds == 0)
-        return true;
-    if (watched_ms < WATCH_MS) {
-        loop_wake_at(loop, before.read_ms + WATCH_MS);
+    if (builds > 0 && now_ms < headroom->look_ms) {
+        loop_wake_at(loop, headroom->look_ms);
         return false;
     }
-    *headroom = (struct headroom){now_ms, read_idle_ms(root, spare)};
-    loop_wake_at(loop, now_ms + WATCH_MS);
-
-    /* A quarter stays free for the processes of the next trials, and half a thread at least. */
-    const int64_t idle_ms = headroom->idle_ms - before.idle_ms;
-    return watched_ms <= STALE_MS && 4 * idle_ms >= threads * watched_ms &&
-           2 * idle_ms >= watched_ms && has_memory(root, builds + 1);
+    headroom->look_ms = now_ms + LOOK_EVERY_MS;
+    loop_wake_at(loop, headroom->look_ms);
+    return builds == 0 ||
+           (count_busy(root, spare, threads) < threads && has_memory(root, builds + 1));
 }

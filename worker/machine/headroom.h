@@ -7,11 +7,10 @@
 
 /* Empty when zeroed. */
 struct headroom {
-    int64_t read_ms;
-    int64_t idle_ms; /* Of the spare cores together, since the machine started. */
+    int64_t look_ms; /* Before then, the last build has not shown what it takes. */
 };
 
-/* Looks at /proc and /sys under `root`, which is "" for the machine's own. Beside other builds it
- * must watch the cores for a moment first, and has the loop woken to ask again. */
+/* Looks at /proc and /sys under `root`, which is "" for the machine's own. `builds` are running.
+ * After a no, it has the loop woken to ask again. */
 bool headroom_allows_build(struct headroom *headroom, const char *root, const cpu_set_t *spare,
                            size_t builds, int64_t now_ms, struct loop *loop);

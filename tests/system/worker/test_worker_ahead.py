@@ -115,7 +115,7 @@ def test_a_job_further_back_is_built_and_holds_a_process_only_when_it_is_next(ri
     wait_for_processes(rig, 3)
 
 
-def start_with_compiler(rig, script):
+def start_with_compiler(rig, script, *prefix):
     """The script runs before each compilation of a kernel that has `script` in its source."""
     compiler = rig.folder / "tools/cc"
     compiler.parent.mkdir()
@@ -124,7 +124,7 @@ def start_with_compiler(rig, script):
         f'exec {shutil.which("cc")} "$@"\n'
     )
     compiler.chmod(0o755)
-    rig.start(PATH=f"{compiler.parent}:{os.environ['PATH']}")
+    rig.start(*prefix, PATH=f"{compiler.parent}:{os.environ['PATH']}")
 
 
 @needs_a_spare_core
@@ -135,8 +135,29 @@ def test_a_slot_asks_for_more_jobs_while_a_build_lasts_on_the_spare_cores(rig):
 
     wait_for(lambda: rig.leader.next_heartbeat()["ahead"][0] >= 3, "a wish for more")
     assert rig.metric("slot_jobs_ahead") >= 3 and rig.metric("builds") == 1
+    for attempt in (2, 3):
+        rig.leader.give(attempt, rig.package(f"slow-{attempt}", "/* script */"))
+    wait_for(lambda: rig.metric("builds") == 3, "all builds at once")
     compiling = wait_for(lambda: processes_naming(rig.folder / "tools/cc"), "the compiler")
     assert all(os.sched_getaffinity(p) == os.sched_getaffinity(rig.process.pid) for p in compiling)
+
+
+@needs_a_spare_core
+def test_no_build_starts_early_while_others_keep_the_spare_core_busy(rig):
+    two = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    spinning = rig.folder / "spinning"
+    start_with_compiler(rig, f">{spinning}; while :; do :; done", "taskset", "--cpu-list", two)
+    for attempt in (1, 2):
+        rig.leader.give(attempt, rig.package(f"hard-{attempt}", "/* script */"))
+    wait_for(spinning.exists, "a compiler")
+    rig.leader.give(3, rig.package("third"))
+    rig.leader.expect("progress", attempt=3, phase="fetched")
+    for _ in range(10):
+        rig.leader.next_heartbeat()
+    assert rig.metric("builds") == 2 and not rig.leader.all("progress", phase="built")
+
+    rig.leader.send("cancel", attempt=2, reason="another slot is idle")
+    rig.leader.expect("progress", attempt=3, phase="built")
 
 
 @needs_a_spare_core
