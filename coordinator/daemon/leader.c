@@ -333,8 +333,9 @@ static void consider_turn(struct leader *leader)
     const enum scope scope = acts ? SCOPE_ACTS : scope_after(&leader->last_turn);
     if (turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES && turn->submissions.count == 0 &&
         turn->now_ms < reception_due_ms(leader->reception) && !leader->fleet.presence_changed &&
-        !fleet_has_endings(&leader->fleet))
+        !leader->fleet.asks_for_more && !fleet_has_endings(&leader->fleet))
         return;
+    leader->fleet.asks_for_more = false;
 
     const struct heads heads = heads_wanted(leader, scope);
     struct batch *batch = begin_batch(leader, STAGE_READING);

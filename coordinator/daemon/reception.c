@@ -98,6 +98,7 @@ static void learn_pauses(struct fleet *fleet, struct fleet_worker *worker,
     fleet_note_end(fleet, worker, message->left_ms ? worker->heard_ms + message->left_ms : 0,
                    message->stopping);
     EACH (slot, worker->slots) {
+        const int ahead = slot->ahead;
         size_t place = 0;
 
         while (place < count &&
@@ -107,6 +108,7 @@ static void learn_pauses(struct fleet *fleet, struct fleet_worker *worker,
                          json_string_value(json_array_get(message->reasons, place)));
         fleet_set_ahead(
             slot, json_integer_value(json_array_get(message->ahead, (size_t)slot->info.index)));
+        fleet->asks_for_more |= slot->ahead > ahead;
     }
 }
 

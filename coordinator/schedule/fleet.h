@@ -92,6 +92,7 @@ struct fleet {
     int64_t lease_ms;
     int64_t last_attempt;
     bool presence_changed;
+    bool asks_for_more; /* A slot does, for jobs ahead, since the last turn began. */
     LIST(struct fleet_worker *) workers;
     struct fleet_worker *by_key;
     size_t leaving;     /* The workers that have a leaves_ms. */
