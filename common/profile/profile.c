@@ -33,6 +33,8 @@ static const struct json_schema profile_schema = {FIELDS(
         MAY("reset_persisting", &schema_flag))),
     MAY("shift_bytes", LIST_OF(INTEGER_IN(PROFILE_SHIFT_STEP_BYTES, 65536), 2, 2)),
     MUST("checks", INTEGER_IN(1, 100)),
+    MAY("later_checks", INTEGER_IN(0, 100)),
+    MAY("inputs_from_checks", &schema_flag),
     MAY("rounds", INTEGER_IN(1, 10)),
     MUST("warmup", INTEGER_IN(0, 1000)),
     MUST("samples", INTEGER_IN(1, PROFILE_SAMPLES_MAX)),
@@ -97,6 +99,12 @@ static int check_sampling(const struct profile *profile, struct error *err)
          profile->adaptive.samples_min || profile->reset_persisting))
         return FAIL(err, "profile.run_ahead: needs cuda_events around one call on the same inputs, "
                          "and takes no shift_bytes, adaptive or reset_persisting");
+    if ((profile->later_checks == 0 || profile->inputs_from_checks) &&
+        (!events || profile->run_ahead || profile->warmup == 0 || profile->warmup_ms ||
+         profile->samples_ms))
+        return FAIL(err,
+                    "profile: inputs_from_checks, and later_checks of 0, need cuda_events and a "
+                    "warm-up, and take no run_ahead, warmup_ms or samples_ms");
     if ((profile->timer == TIMER_CUDA_GRAPH) != (profile->graph_ms > 0))
         return FAIL(err, "profile.graph_ms: the timer cuda_graph needs it, and no other takes it");
     if (profile->graph_ms && profile->reset_persisting)
@@ -127,6 +135,9 @@ int profile_decode(json_t *document, struct profile *profile, struct error *err)
         .shift_bytes_min = size_at(json_array_get(json_doc_at(document, "shift_bytes"), 0), ""),
         .shift_bytes_max = size_at(json_array_get(json_doc_at(document, "shift_bytes"), 1), ""),
         .checks = size_at(document, "checks"),
+        .later_checks =
+            size_at(document, json_doc_at(document, "later_checks") ? "later_checks" : "checks"),
+        .inputs_from_checks = json_doc_flag(document, "inputs_from_checks"),
         .rounds = (size_t)json_doc_integer(document, "rounds", 1),
         .warmup = size_at(document, "warmup"),
         .samples = size_at(document, "samples"),

@@ -27,6 +27,7 @@ extern const char *const aggregate_names[];
 
 enum {
     PROFILE_SHIFT_STEP_BYTES = 256,
+    BRIEF_FLUSH_BYTES = 256 << 20, /* Of most calls of a batch's check. */
     PROFILE_CALLS_PER_SAMPLE_MAX = 64,
     PROFILE_GRAPH_CALLS_MAX = 256,
     PROFILE_SAMPLES_MAX = 1000, /* Over all rounds, so that a job's samples fit in one result. */
@@ -65,6 +66,8 @@ struct profile {
     size_t shift_bytes_min;
     size_t shift_bytes_max;
     size_t checks;
+    size_t later_checks; /* In their place, once a case has passed a trial. */
+    bool inputs_from_checks;
     size_t rounds;
     size_t warmup;  /* In a round; the most, with warmup_ms. */
     size_t samples; /* In a round; the most, with samples_ms or an adaptive rule. */

@@ -1,5 +1,8 @@
 #include "worker/compile/preparation.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "common/base/file.h"
 #include "worker/compile/python_build.h"
 #include "worker/installed/installation.h"
@@ -25,6 +28,7 @@ struct preparation {
     struct build *build; /* Of a native solution, and then of its reference. */
     struct cache_entry libraries[2];
     struct package_cache cache;
+    struct cache_entry shared; /* The modules of its Python environment. */
     struct python_build python_build;
 };
 
@@ -54,15 +58,27 @@ const char *preparation_exhibits_folder(const struct preparation *preparation)
     return preparation->exhibits_folder;
 }
 
-/* The checker shares nothing that the solution may have written to, so its outbox is its cache. */
+static char *request_path_of(const struct preparation *preparation, const char *working_folder)
+{
+    return xasprintf("%s/%s.json", preparation->shown_folder, strrchr(working_folder, '/') + 1);
+}
+
+/* The checker shares nothing that the solution may have written to, so its outbox is its cache.
+ * A held process may be reading the file. */
 static int write_request(const struct preparation *preparation, enum role role,
-                         const struct case_list *cases, const char *outbox, const char *path,
-                         struct error *err)
+                         const struct trial_order *order, char *working_folder, struct error *err)
 {
     json_auto_t *request = json_copy(preparation->request);
+    AUTO_FREE char *outbox = preparation_outbox(&(struct child){.folder = working_folder});
+    AUTO_FREE char *path = request_path_of(preparation, working_folder);
+    AUTO_FREE char *draft = xasprintf("%s.new", path);
     AUTO(buffer_free) struct buffer text = {0};
 
-    json_object_set_new(request, "cases", case_list_encode(cases));
+    json_object_set_new(request, "cases", case_list_encode(&order->cases));
+    if (order->is_later)
+        json_object_set_new(request, "later", json_true());
+    if (role != ROLE_CHECKER && preparation->shared.path)
+        json_object_set_new(request, "outbox", json_string(outbox));
     if (role == ROLE_TRIAL)
         json_object_set_new(request, "exhibits_to", json_string(outbox));
     if (role == ROLE_CHECKER) {
@@ -70,24 +86,26 @@ static int write_request(const struct preparation *preparation, enum role role,
         json_object_set_new(request, "cache", json_string(outbox));
     }
     json_doc_canonical(request, &text);
-    return file_write(path, text.data, text.size, err);
+    if (file_write(draft, text.data, text.size, err) < 0)
+        return -1;
+    return rename(draft, path) < 0 ? FAIL_ERRNO(err, "cannot write %s", path) : 0;
 }
 
 struct child *preparation_start_child(struct preparation *preparation, enum role role,
-                                      const struct case_list *cases, struct error *err)
+                                      struct error *err)
 {
     const struct preparation_spec *spec = &preparation->spec;
     const bool is_held = role != ROLE_BUILDER;
     const char *command = is_held ? "hold" : "build";
-    const int number = ++preparation->children;
-    AUTO_FREE char *request_path =
-        xasprintf("%s/request-%d.json", preparation->shown_folder, number);
-    AUTO_FREE char *working_folder = xasprintf("%s/work-%d", preparation->folder, number);
+    AUTO_FREE char *working_folder =
+        xasprintf("%s/work-%d", preparation->folder, ++preparation->children);
+    AUTO_FREE char *request_path = request_path_of(preparation, working_folder);
     AUTO_FREE char *outbox = preparation_outbox(&(struct child){.folder = working_folder});
     AUTO(strings_free) struct strings argv = {0};
     AUTO(mounts_free) struct mounts mounts = {0};
 
-    if (write_request(preparation, role, cases, outbox, request_path, err) < 0 ||
+    if (write_request(preparation, role, &(struct trial_order){spec->cases}, working_folder, err) <
+            0 ||
         file_make_folder(working_folder, 0700, err) < 0 || file_make_folder(outbox, 0700, err) < 0)
         return NULL;
     if (spec->python) {
@@ -117,46 +135,80 @@ struct child *preparation_start_child(struct preparation *preparation, enum role
     return child_start(&child, err);
 }
 
-void preparation_release_trial(const struct preparation *preparation, struct child *trial)
+int preparation_release_trial(const struct preparation *preparation, enum role role,
+                              const struct trial_order *order, struct child *trial,
+                              struct error *err)
 {
     AUTO_FREE char *cores = cores_describe(preparation->spec.cores);
 
+    if (write_request(preparation, role, order, trial->folder, err) < 0)
+        return -1;
     child_release(trial, cores);
+    return 0;
 }
 
 void preparation_end_trial(struct preparation *preparation, struct child *trial)
 {
+    const struct preparation_spec *spec = &preparation->spec;
     AUTO_FREE char *outbox = preparation_outbox(trial);
 
     if (trial->passed == LIMIT_CACHE)
         package_cache_discard(&preparation->cache);
+    if (spec->modules && preparation->shared.path) {
+        AUTO_FREE char *scratch = file_folder_of(preparation->folder);
+
+        shared_modules_offer(
+            spec->modules,
+            &(struct module_site){spec->python, spec->sandbox, preparation->shared.path, scratch},
+            outbox);
+    }
     file_remove_tree(trial->folder);
     file_remove_tree(outbox);
     child_destroy(trial);
 }
 
-static struct digest python_cache_key(const struct preparation_spec *spec)
+/* The two digests are empty for what all packages of an environment share. */
+static struct digest python_cache_key(const struct preparation_spec *spec, const char *problem,
+                                      const char *solution, enum device_kind compiles_for)
 {
     const struct toolchains *found = spec->toolchains;
-    json_auto_t *key =
-        json_pack("[ss ssO ss? ss?s?s? s]", spec->problem->digest.text, spec->solution->digest.text,
-                  spec->python->interpreter, spec->python->version, spec->python->software,
-                  device_kind_names[spec->slot->kind], architecture_of(spec), found->cpu.text,
-                  found->of_kind[DEVICE_HOST].version, found->cxx.version,
-                  found->of_kind[spec->solution->program.device].version, found->headers.text);
+    json_auto_t *key = json_pack(
+        "[ss ssO ss? ss?s?s? s]", problem, solution, spec->python->interpreter,
+        spec->python->version, spec->python->software, device_kind_names[spec->slot->kind],
+        architecture_of(spec), found->cpu.text, found->of_kind[DEVICE_HOST].version,
+        found->cxx.version, found->of_kind[compiles_for].version, found->headers.text);
 
     return json_doc_digest(key);
+}
+
+static int open_shared_modules(struct preparation *preparation, struct error *err)
+{
+    const struct preparation_spec *spec = &preparation->spec;
+    const struct digest key = python_cache_key(spec, "", "", spec->slot->kind);
+
+    if (!json_doc_at(spec->python->software, "libraries.flashinfer"))
+        return 0;
+    if (cache_entry_open(&preparation->shared, spec->cache_folder, CACHE_PYTHON, &key, "", err) <
+            0 ||
+        file_make_folder(preparation->shared.path, 0700, err) < 0)
+        return -1;
+    mounts_add(&preparation->mounts, preparation->shared.path, MOUNT_READ);
+    json_object_set_new(preparation->request, "shared", json_string(preparation->shared.path));
+    return 0;
 }
 
 static int start_python(struct preparation *preparation, struct error *err)
 {
     const struct preparation_spec *spec = &preparation->spec;
-    const struct digest key = python_cache_key(spec);
+    const struct digest key =
+        python_cache_key(spec, spec->problem->digest.text, spec->solution->digest.text,
+                         spec->solution->program.device);
     json_t *request = preparation->request;
     const char *digest;
     json_t *path;
 
     if (package_cache_open(&preparation->cache, spec->cache_folder, &key, err) < 0 ||
+        open_shared_modules(preparation, err) < 0 ||
         write_packed(preparation, "solution", &spec->solution->packed, &path, err) < 0)
         return -1;
     json_object_set_new(request, "solution", json_pack("{so}", "packed", path));
@@ -171,9 +223,7 @@ static int start_python(struct preparation *preparation, struct error *err)
         mounts_add(&preparation->mounts, json_string_value(path), MOUNT_READ);
     mounts_extend(&preparation->mounts, &spec->python->mounts);
 
-    /* A build runs no case, but a request names one. */
-    struct child *front = preparation_start_child(preparation, ROLE_BUILDER,
-                                                  &(struct case_list){(size_t[]){0}, 1}, err);
+    struct child *front = preparation_start_child(preparation, ROLE_BUILDER, err);
     preparation->python_build = python_build_make(front);
     return front ? 0 : -1;
 }
@@ -314,6 +364,7 @@ void preparation_destroy(struct preparation *preparation)
     for (size_t i = 0; i < COUNT_OF(preparation->libraries); i++)
         cache_entry_close(&preparation->libraries[i]);
     package_cache_close(&preparation->cache);
+    cache_entry_close(&preparation->shared);
     file_remove_tree(preparation->folder);
     json_decref(preparation->request);
     mounts_free(&preparation->mounts);

@@ -6,6 +6,7 @@
 #include "common/rerun/order.h"
 #include "common/rerun/rerun.h"
 #include "worker/compile/build.h"
+#include "worker/compile/shared_modules.h"
 #include "worker/machine/python.h"
 
 /* All that it points to must outlive the preparation, but for `scratch_folder`. */
@@ -22,6 +23,8 @@ struct preparation_spec {
     const char *cache_folder;   /* Absolute. */
     const char *scratch_folder; /* Absolute; it works in a folder of its own below it. */
     struct transcript *log;
+    struct shared_modules *modules; /* Or NULL, and then none is added. */
+    struct case_list cases;         /* Of all the job's records. */
 };
 
 struct preparation;
@@ -42,11 +45,20 @@ enum role {
     ROLE_CHECKER, /* It makes the independent check, and never loads the solution. */
 };
 
-/* Once it is done: starts a trial or the checker, which is held before it touches the device, the
- * package's code or its cache. Only one at a time may be released. */
+/* What one process is to run. */
+struct trial_order {
+    struct case_list cases;
+    bool is_later; /* Each has passed an earlier trial. */
+};
+
+/* Once it is done: starts a trial or the checker, which is held before it makes a context on the
+ * device or loads the package's code. It learns its cases when it is released. Only one at a time
+ * may be. */
 struct child *preparation_start_child(struct preparation *preparation, enum role role,
-                                      const struct case_list *cases, struct error *err);
-void preparation_release_trial(const struct preparation *preparation, struct child *trial);
+                                      struct error *err);
+MUST_CHECK int preparation_release_trial(const struct preparation *preparation, enum role role,
+                                         const struct trial_order *order, struct child *trial,
+                                         struct error *err);
 
 /* Where a trial leaves its exhibits, which the caller frees; and where the checker finds them. */
 char *preparation_outbox(const struct child *trial);

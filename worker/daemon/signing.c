@@ -26,6 +26,7 @@ void signing_make_result(const struct worker *worker, const struct order *order,
             .health = runner_health(runner, place),
             .finished_at = clock_timestamp(),
             .outcome = *outcomes_outcome(runner_outcomes(runner), place),
+            .phases = runner_phases(runner, place),
         };
 
         rerun_seal(&rerun, worker->key, result);

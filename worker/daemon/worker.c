@@ -43,6 +43,7 @@ int worker_open(struct worker *worker, const char *folder, const char *work_fold
 
 void worker_close(struct worker *worker)
 {
+    shared_modules_free(&worker->modules);
     for (size_t i = 0; i < SLOTS_MAX; i++) {
         outage_free(&worker->slots[i].outage);
         quarantine_close(&worker->slots[i].quarantine);
@@ -71,6 +72,7 @@ static void follow_data(struct worker *worker, struct loop *loop)
 
 void worker_advance(struct worker *worker, struct loop *loop)
 {
+    shared_modules_advance(&worker->modules, loop);
     for (size_t i = 0; i < worker->inventory->slots.count; i++) {
         struct slot_state *slot = &worker->slots[i];
 

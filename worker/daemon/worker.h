@@ -1,6 +1,7 @@
 /* What a worker's attempts share: its slots, its spool and its link. */
 #pragma once
 
+#include "worker/compile/shared_modules.h"
 #include "worker/control/outage.h"
 #include "worker/daemon/pace.h"
 #include "worker/health/quarantine.h"
@@ -50,6 +51,7 @@ struct worker {
     struct uplink *uplink;
     struct spool *spool;
     struct disk disk;
+    struct shared_modules modules;
     char *cache_folder;
     char *scratch_folder;
     char *baseline_folder;

@@ -1,10 +1,11 @@
-"""The front for Python kernels: PYTHON -I -B FRONT probe|build|run|hold.
+"""The front for Python kernels: PYTHON -I -B FRONT probe|build|run|hold|module.
 
 See docs/reference/python.md.
 """
 
 import sys
 
+from reprise_front import shared_modules
 from reprise_front.holding import hold
 from reprise_front.main import main
 
@@ -13,5 +14,7 @@ if __name__ == "__main__":
         case ["hold", request]:
             hold(request)
             main(["run", request])
+        case ["module", recipe, module]:
+            shared_modules.build(recipe, module)
         case words:
             main(words)

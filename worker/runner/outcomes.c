@@ -111,10 +111,11 @@ void outcomes_destroy(struct outcomes *outcomes)
     free(outcomes);
 }
 
-static bool is_live(const struct tracked_record *record)
+static bool is_live(const struct outcomes *outcomes, const struct tracked_record *record)
 {
     return record->outcome.status == RUN_PASSED &&
-           timings_trial_count(&record->outcome.timings) < TRIALS_MAX;
+           timings_trial_count(&record->outcome.timings) < TRIALS_MAX &&
+           !timings_suffice(&record->outcome.timings, outcomes->profile);
 }
 
 static const struct case_list *await_planned(struct outcomes *outcomes)
@@ -129,17 +130,19 @@ static const struct case_list *await_planned(struct outcomes *outcomes)
 
 const struct case_list *outcomes_begin_trial(struct outcomes *outcomes)
 {
-    bool needed = false;
-
     forget_trial(outcomes);
     EACH (record, outcomes->records)
-        needed |= is_live(record) && !timings_suffice(&record->outcome.timings, outcomes->profile);
-    if (!needed || outcomes->fault)
-        return NULL;
-    EACH (record, outcomes->records)
-        if (is_live(record))
+        if (is_live(outcomes, record))
             case_list_merge(&outcomes->planned, &record->twins);
-    return await_planned(outcomes);
+    return outcomes->planned.count > 0 && !outcomes->fault ? await_planned(outcomes) : NULL;
+}
+
+bool outcomes_have_passed_once(const struct outcomes *outcomes)
+{
+    EACH (record, outcomes->records)
+        if (is_live(outcomes, record) && timings_trial_count(&record->outcome.timings) == 0)
+            return false;
+    return true;
 }
 
 const struct case_list *outcomes_begin_check(struct outcomes *outcomes)
@@ -333,7 +336,7 @@ void outcomes_end_trial(struct outcomes *outcomes, bool timed_out, const char *h
     if (outcomes->checking)
         fail_awaited(outcomes, RUN_RUNTIME_ERROR, "the independent check ended before it");
     EACH (record, outcomes->records)
-        if (is_live(record))
+        if (is_live(outcomes, record))
             keep_trial(outcomes, record);
 }
 

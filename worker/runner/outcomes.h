@@ -1,9 +1,10 @@
 /* Turns what trials say into each record's outcome, and decides whether another trial is needed.
  * It does no I/O and reads no clock.
  *
- * A record is live until it fails or has TRIALS_MAX trials. A failed case fails the records that
- * hold it and no others, and a record keeps a trial only if all its cases passed in it. Every
- * trial either fails a record or counts for all live ones, so trials come to an end. */
+ * A record is live until it fails, or its trials suffice or number TRIALS_MAX. A failed case fails
+ * the records that hold it and no others, and a record keeps a trial only if all its cases passed
+ * in it. Every trial either fails a record or counts for all live ones, so trials come to an end.
+ */
 #pragma once
 
 #include "common/package/package.h"
@@ -20,6 +21,8 @@ void outcomes_destroy(struct outcomes *outcomes); /* Accepts NULL. */
 /* Begins a trial and returns its cases, of identical ones only the first. NULL when no more
  * trials are needed, or the machine is at fault. */
 const struct case_list *outcomes_begin_trial(struct outcomes *outcomes);
+
+bool outcomes_have_passed_once(const struct outcomes *outcomes); /* Of all live records. */
 
 /* After the last trial: begins the independent check, which is heard and ended as a trial is, and
  * returns its cases. NULL when no record has passed, or it has been made. */

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "worker/runner/exhibits.h"
+#include "worker/runner/time_sheet.h"
 #include "worker/runner/trial_pool.h"
 
 enum {
@@ -21,7 +22,9 @@ struct runner {
     bool prepared;
     bool has_device;
     struct trial_pool pool;
-    const struct case_list *to_hold; /* The likely cases of the next trial, until it is held. */
+    bool to_hold;           /* Another process will be needed, and none has been started for it. */
+    struct case_list cases; /* Of all records. */
+    struct time_sheet *sheet;
 
     struct trial_pool checker_pool;
     struct exhibits exhibits;
@@ -47,7 +50,13 @@ struct runner *runner_start(const struct runner_spec *spec)
     runner->spec = *spec;
     runner->outcomes = outcomes_new(spec->package.problem, spec->package.profile, spec->records,
                                     spec->record_count);
-    runner->preparation = preparation_start(&spec->package);
+    for (size_t i = 0; i < spec->record_count; i++)
+        case_list_merge(&runner->cases, &spec->records[i]);
+    runner->spec.package.cases = runner->cases;
+    runner->sheet = time_sheet_new(spec->package.problem, spec->records, spec->record_count);
+    if (!spec->works_ahead)
+        time_sheet_turn(runner->sheet, TIME_COMPILING, clock_ns());
+    runner->preparation = preparation_start(&runner->spec.package);
     runner->pool = (struct trial_pool){runner->preparation, ROLE_TRIAL};
     runner->checker_pool = (struct trial_pool){runner->preparation, ROLE_CHECKER};
     runner->has_device = !spec->works_ahead;
@@ -80,7 +89,7 @@ static bool follow_preparation(struct runner *runner, struct loop *loop)
         break;
     case BUILD_DONE:
         report(runner, (struct progress){PHASE_BUILT});
-        runner->to_hold = outcomes_begin_trial(runner->outcomes);
+        runner->to_hold = true;
         break;
     }
     runner->prepared = true;
@@ -100,13 +109,16 @@ static struct trial_pool *current_pool(struct runner *runner)
 
 static int start_trial(struct runner *runner, const struct case_list *cases, struct error *err)
 {
+    const struct trial_order order = {*cases, outcomes_have_passed_once(runner->outcomes)};
+
+    time_sheet_turn(runner->sheet, TIME_STARTING, clock_ns());
     runner->trial_number += !runner->checking;
-    runner->trial = trial_pool_release(current_pool(runner), cases, err);
+    runner->trial = trial_pool_release(current_pool(runner), &order, err);
     if (!runner->trial)
         return -1;
     runner->timed_out = false;
     allow(runner, READY_TIMEOUT_MS);
-    runner->to_hold = !runner->checking && runner->trial_number < TRIALS_MAX ? cases : NULL;
+    runner->to_hold = !runner->checking;
     return 0;
 }
 
@@ -128,8 +140,11 @@ static void hear(struct runner *runner, const char *line, size_t size)
     allow(runner, runner->spec.case_timeout_ms);
     if (event->type == TRIAL_EVENT_READY)
         report(runner, (struct progress){PHASE_STARTED});
+    if (event->type == TRIAL_EVENT_CASE_START)
+        time_sheet_turn(runner->sheet, runner->checking ? TIME_REFERENCES : TIME_OTHER, clock_ns());
     if (event->type != TRIAL_EVENT_CASE_END)
         return;
+    time_sheet_end_case(runner->sheet, event->case_index, &event->phases, clock_ns());
 
     struct progress progress = {PHASE_CASE, .case_index = event->case_index,
                                 .status = event->status};
@@ -273,6 +288,7 @@ static void start_check(struct runner *runner)
 {
     const struct runner_spec *spec = &runner->spec;
 
+    time_sheet_turn(runner->sheet, TIME_CALIBRATION, clock_ns());
     runner->check = health_check_start(&(struct health_check_spec){
         spec->package.slot, spec->baseline_folder, .timeout_ms = HEALTH_CHECK_TIMEOUT_MS,
         .cores = spec->package.cores});
@@ -288,6 +304,7 @@ static bool proceed(struct runner *runner, struct loop *loop)
         start_check(runner);
     } else if (runner->check && runner->trial_unchecked && (over || runner->trial_broke)) {
         runner->trial_unchecked = false;
+        time_sheet_turn(runner->sheet, TIME_CALIBRATION, clock_ns());
         health_check_calibrate(runner->check);
     } else if (!over) {
         runner->outcome = next_trial(runner);
@@ -296,6 +313,7 @@ static bool proceed(struct runner *runner, struct loop *loop)
             health_check_finish(runner->check);
         if (runner->check && !health_check_advance(runner->check, loop))
             return false;
+        time_sheet_turn(runner->sheet, TIME_OTHER, clock_ns());
         conclude(runner);
     }
     return true;
@@ -318,8 +336,8 @@ static bool step(struct runner *runner, struct loop *loop)
     return true;
 }
 
-/* This comes after every release, so that it delays none. Most jobs need no more than the least
- * number of trials, so during that one it is the checker that is made ready. */
+/* This comes after every release, so that it delays none. From the least number of trials on,
+ * either another trial or the checker may come next. */
 static void follow_pools(struct runner *runner, struct loop *loop)
 {
     const bool over =
@@ -329,11 +347,12 @@ static void follow_pools(struct runner *runner, struct loop *loop)
         trial_pool_dismiss(&runner->pool);
         trial_pool_dismiss(&runner->checker_pool);
     } else if (runner->to_hold && runner->spec.works_ahead && !runner->spec.is_far) {
-        trial_pool_hold(runner->trial_number == TRIALS_MIN ? &runner->checker_pool : &runner->pool,
-                        runner->to_hold);
+        if (runner->trial_number >= TRIALS_MIN)
+            trial_pool_hold(&runner->checker_pool);
+        if (runner->trial_number < TRIALS_MAX)
+            trial_pool_hold(&runner->pool);
     }
-    if (!runner->spec.is_far)
-        runner->to_hold = NULL;
+    runner->to_hold = runner->to_hold && runner->spec.is_far;
     trial_pool_advance(&runner->pool, loop);
     trial_pool_advance(&runner->checker_pool, loop);
 }
@@ -399,6 +418,8 @@ void runner_destroy(struct runner *runner)
     health_check_destroy(runner->check);
     outcomes_destroy(runner->outcomes);
     preparation_destroy(runner->preparation);
+    time_sheet_destroy(runner->sheet);
+    free(runner->cases.items);
     free(runner);
 }
 
@@ -418,6 +439,11 @@ struct health runner_health(const struct runner *runner, size_t record)
 
     health_merge(&health, outcomes_health(runner->outcomes, record));
     return health;
+}
+
+struct phases runner_phases(const struct runner *runner, size_t record)
+{
+    return time_sheet_share(runner->sheet, record);
 }
 
 bool runner_find_trouble(const struct runner *runner, struct buffer *trouble)

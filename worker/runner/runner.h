@@ -71,6 +71,8 @@ const char *runner_fault(const struct runner *runner); /* Also why it is unfit. 
 /* What the record's trials read, together with what the health check found. */
 struct health runner_health(const struct runner *runner, size_t record);
 
+struct phases runner_phases(const struct runner *runner, size_t record); /* Its share. */
+
 /* Whether any record passed; if so, appends the first trouble that such a one shows, as
  * health_check_find_trouble() does. */
 bool runner_find_trouble(const struct runner *runner, struct buffer *trouble);

@@ -1,39 +1,23 @@
 #include "worker/runner/trial_pool.h"
 
-#include <string.h>
-
-static int start(struct trial_pool *pool, const struct case_list *cases, struct error *err)
-{
-    trial_pool_dismiss(pool);
-    pool->cases.count = 0;
-    EACH (index, *cases)
-        *LIST_ADD(&pool->cases) = *index;
-    pool->held = preparation_start_child(pool->preparation, pool->role, cases, err);
-    return pool->held ? 0 : -1;
-}
-
-void trial_pool_hold(struct trial_pool *pool, const struct case_list *cases)
+void trial_pool_hold(struct trial_pool *pool)
 {
     struct error ignored;
 
-    (void)start(pool, cases, &ignored);
+    if (!pool->held)
+        pool->held = preparation_start_child(pool->preparation, pool->role, &ignored);
 }
 
-static bool holds(const struct trial_pool *pool, const struct case_list *cases)
-{
-    return pool->held && pool->cases.count == cases->count &&
-           memcmp(pool->cases.items, cases->items, cases->count * sizeof(*cases->items)) == 0;
-}
-
-struct child *trial_pool_release(struct trial_pool *pool, const struct case_list *cases,
+struct child *trial_pool_release(struct trial_pool *pool, const struct trial_order *order,
                                  struct error *err)
 {
-    if (!holds(pool, cases) && start(pool, cases, err) < 0)
-        return NULL;
+    if (!pool->held)
+        pool->held = preparation_start_child(pool->preparation, pool->role, err);
 
     struct child *trial = pool->held;
+    if (!trial || preparation_release_trial(pool->preparation, pool->role, order, trial, err) < 0)
+        return NULL;
     pool->held = NULL;
-    preparation_release_trial(pool->preparation, trial);
     return trial;
 }
 
@@ -77,6 +61,5 @@ void trial_pool_free(struct trial_pool *pool)
     EACH (child, pool->leaving)
         child_destroy(*child);
     free(pool->leaving.items);
-    free(pool->cases.items);
     *pool = (struct trial_pool){0};
 }

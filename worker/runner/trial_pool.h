@@ -9,15 +9,14 @@ struct trial_pool {
     struct preparation *preparation;
     enum role role; /* Of its processes: the checker has a pool of its own. */
     struct child *held;
-    struct case_list cases; /* Of the held one. */
     LIST(struct child *) leaving;
 };
 
-/* Starts a process for these cases, and holds it. A failure shows at the release. */
-void trial_pool_hold(struct trial_pool *pool, const struct case_list *cases);
+/* Starts a process and holds it, unless one is held. A failure shows at the release. */
+void trial_pool_hold(struct trial_pool *pool);
 
-/* Lets a trial of these cases go: the held process if it has them, or else a new one. */
-struct child *trial_pool_release(struct trial_pool *pool, const struct case_list *cases,
+/* Lets a trial go: the held process, or else a new one. */
+struct child *trial_pool_release(struct trial_pool *pool, const struct trial_order *order,
                                  struct error *err);
 
 void trial_pool_dismiss(struct trial_pool *pool); /* Ends the held process, if there is one. */

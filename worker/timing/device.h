@@ -38,7 +38,8 @@ struct device_operations {
     int (*timer_arm)(struct device *device, bool audit, struct error *err);
     int (*fill)(struct device *device, const struct fill_task *task, struct error *err);
     int (*set)(struct device *device, void *to, uint8_t byte, size_t size, struct error *err);
-    int (*flush)(struct device *device, struct error *err); /* The cache, if the profile says so. */
+    /* The cache, if the profile says so; `briefly` with at most BRIEF_FLUSH_BYTES. */
+    int (*flush)(struct device *device, bool briefly, struct error *err);
     int (*hold)(struct device *device, int64_t span_ns, struct error *err); /* Only a GPU has it. */
     int (*timer_start)(struct device *device, struct error *err);
     int (*timer_stop)(struct device *device, struct timing *timing, struct error *err);
@@ -70,7 +71,8 @@ struct device {
     const struct device_operations *operations;
     enum device_kind kind;
     void *stream;     /* On which package code launches; NULL on the host. */
-    int64_t flush_ns; /* What a flush takes, if the profile counts calls by time or runs ahead. */
+    int64_t flush_ns; /* What a whole flush takes. */
+    double flushes;   /* So far, in whole ones. */
     union fill_table *tables[DTYPE_COUNT];
     struct fill_tables host_tables; /* From which those are uploaded. */
 };

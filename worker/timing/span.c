@@ -82,6 +82,8 @@ int span_audit(struct activity *activities, size_t count, size_t prepared, int64
             *escape = ESCAPE_LATE;
         else if (activities[i].start_ns + SKEW_NS < opened_ns)
             *escape = ESCAPE_EARLY;
+        else if (*escape == ESCAPE_NONE)
+            *escape = ESCAPE_INSIDE;
     }
     activities[closing] = activities[count - 1];
     activities[count - 1] = closer;

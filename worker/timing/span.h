@@ -15,11 +15,12 @@ struct activity {
     bool kernel;
 };
 
-/* Where a call has work on another stream that a pair of events would not see. */
+/* Where a call has work on another stream. */
 enum escape {
     ESCAPE_NONE,
-    ESCAPE_EARLY, /* It starts before the first, but is joined. */
-    ESCAPE_LATE,  /* It ends after the second. */
+    ESCAPE_INSIDE, /* A pair of events sees it. */
+    ESCAPE_EARLY,  /* It starts before the first, but is joined. */
+    ESCAPE_LATE,   /* It ends after the second. */
 };
 
 /* Leaves out the first `prepared` kernels of our own stream, and measures from the earliest start

@@ -27,9 +27,11 @@ static int check_again(struct sampler *sampler, uint64_t seed, struct error *err
 /* The first check has the inputs that the source had, where those are fixed. */
 static int run_checks(struct sampler *sampler, struct error *err)
 {
+    const struct bench *bench = sampler->bench;
+    const size_t checks = bench->is_later ? bench->profile->later_checks : bench->profile->checks;
     struct call_tensors *first = sampler->tensors.items[0];
 
-    for (size_t i = 0; i < sampler->bench->profile->checks; i++) {
+    for (size_t i = 0; i < checks; i++) {
         if (check_again(sampler, i == 0 ? seed_for_sample() : seed_for_check(), err) < 0)
             return -1;
         if (i == 0 && first->operations->examine &&
@@ -42,6 +44,14 @@ static int run_checks(struct sampler *sampler, struct error *err)
 static uint64_t seed_of_sample(const struct sampler *sampler, uint64_t same_seed)
 {
     return sampler->bench->profile->inputs == INPUTS_FRESH ? seed_for_sample() : same_seed;
+}
+
+/* Whether samples go on with the inputs of a check, which are made already. A check varies fixed
+ * inputs, and a sample must not. */
+static bool samples_checked_inputs(const struct sampler *sampler)
+{
+    return sampler->bench->profile->inputs_from_checks && sampler->has_called &&
+           !sampler->tensors.items[0]->has_fixed_inputs;
 }
 
 /* Repeated inputs are those of the last check, so that no first call on them is among these. */
@@ -65,13 +75,15 @@ static int make_plan(struct sampler *sampler, struct sampling_plan *plan, struct
 /* Events see one stream, and only the ends of a batch. A solution that counts its calls could
  * behave during the checks, so one more check comes at a secret place among the samples. The sample
  * after it is dropped, since the device has been idle. */
-static int surprise_check(struct sampler *sampler, uint64_t same_seed, struct error *err)
+static int surprise_check(struct sampler *sampler, uint64_t *same_seed, struct error *err)
 {
     int64_t sample_ns;
 
     if (check_again(sampler, seed_for_check(), err) < 0)
         return -1;
-    return sampler_take(sampler, &(struct take){seed_of_sample(sampler, same_seed)}, &sample_ns,
+    if (samples_checked_inputs(sampler))
+        *same_seed = sampler->staged_seed;
+    return sampler_take(sampler, &(struct take){seed_of_sample(sampler, *same_seed)}, &sample_ns,
                         err);
 }
 
@@ -88,7 +100,6 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
     size_t kept = 0;
 
     for (size_t i = 0; i < plan->warmup + plan->samples; i++) {
-        const uint64_t seed = seed_of_sample(sampler, same_seed);
         const bool counts = i >= plan->warmup;
         int64_t sample_ns;
 
@@ -96,9 +107,11 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
             started_ms = clock_ms();
         if (surprise_due && i == surprise_at) {
             surprise_due = false;
-            if (surprise_check(sampler, same_seed, err) < 0)
+            if (surprise_check(sampler, &same_seed, err) < 0)
                 return -1;
         }
+
+        const uint64_t seed = seed_of_sample(sampler, same_seed);
         if ((counts && plan->graph_calls > 0
                  ? sampler_replay(sampler, seed, plan->graph_calls, &sample_ns, err)
                  : sampler_take(sampler, &(struct take){seed, counts}, &sample_ns, err)) < 0)
@@ -122,7 +135,7 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
         probes_explain_untraced(sampler, (int64_t)samples_statistic(&round, STATISTIC_MEDIAN),
                                 longest_ns, err) < 0)
         return -1;
-    return surprise_due ? surprise_check(sampler, same_seed, err) : 0;
+    return surprise_due ? surprise_check(sampler, &same_seed, err) : 0;
 }
 
 static int run_burst(struct sampler *sampler, const struct sampling_plan *plan, uint64_t seed,
@@ -186,11 +199,14 @@ static int run_samples(struct sampler *sampler, struct case_result *result, stru
     if (make_plan(sampler, &plan, err) < 0)
         return -1;
     for (size_t i = 0; i < profile->rounds; i++) {
-        seed = seed_for_sample();
+        seed = samples_checked_inputs(sampler) ? sampler->staged_seed : seed_for_sample();
         if ((profile->run_ahead ? run_round_ahead : run_round)(sampler, &plan, seed, result, err) <
             0)
             return -1;
     }
+    EACH (sample_ns, result->samples)
+        sampler->phases.seconds[TIME_SAMPLES] +=
+            *sample_ns / 1e9 * (double)(plan.graph_calls ?: sampler->tensors.count);
     if (sampler_check_fastest(sampler, err) < 0 || settle_misses(sampler, err) < 0)
         return -1;
     if (!repeats)
@@ -249,7 +265,13 @@ int measure_case(const struct bench *bench, const struct problem_case *resolved,
     AUTO(sampler_close) struct sampler sampler = {bench, resolved, &result->status};
 
     *result = (struct case_result){.status = RUN_PASSED};
-    if (run_case(&sampler, result, err) == 0)
+    bench->device->flushes = 0;
+
+    const int status = run_case(&sampler, result, err);
+    result->phases = sampler.phases;
+    result->phases.seconds[TIME_FLUSHING] =
+        bench->device->flushes * (double)bench->device->flush_ns / 1e9;
+    if (status == 0)
         return 0;
 
     /* A kernel may rely on what is true of the fixed values, and the source tried no others. */

@@ -15,6 +15,7 @@ struct bench {
     struct front *front;
     struct event_writer *events;
     struct integrity integrity; /* From before any package code was loaded. */
+    bool is_later;              /* Each case has passed an earlier trial. */
     const char
         *exhibits_folder; /* Where a trial leaves them, or the checker finds them; or NULL. */
 };

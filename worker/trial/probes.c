@@ -148,12 +148,18 @@ int probes_test_memory(struct sampler *sampler, double usual_ns, struct error *e
         /* A quiet call would have to make this check first, which would slow it. */
         if (i + 1 == ANNOUNCED_CALLS && sampler_check_fastest(sampler, err) < 0)
             return -1;
-        if (sampler_foresee(sampler, next_seed, err) < 0 ||
+
+        /* The next inputs are made before the repeat, unless they will hardly be needed. */
+        const bool may_end = like_repeat > 0 && like_samples > 1;
+        if ((!may_end && sampler_foresee(sampler, next_seed, err) < 0) ||
             take_repeat(sampler, take, &repeat_ns, err) < 0)
             return -1;
         like_repeat += 100 * first_ns <= (100 + MEMORY_GAIN_PERCENT) * repeat_ns;
         if (like_repeat > 1 && like_samples > 1)
             return sampler_check_fastest(sampler, err);
+        if (may_end && (sampler_foresee(sampler, next_seed, err) < 0 ||
+                        take_repeat(sampler, take, &sample_ns, err) < 0))
+            return -1;
     }
     if (like_repeat > 1)
         return REJECT(sampler, RUN_POLICY_VIOLATION, err,

@@ -13,9 +13,12 @@ static const struct json_schema request_schema = {FIELDS(
     MUST("solution", &schema_any),
     MUST("reference", OPEN_OBJECT(MUST("device", NAME_FROM(device_kind_names)))),
     MAY("cache", &schema_text),
+    MAY("shared", &schema_text),
+    MAY("outbox", &schema_text),
     MAY("architecture", &schema_text),
     MAY("exhibits_to", &schema_text),
     MAY("exhibits_from", &schema_text),
+    MAY("later", &schema_flag),
     MAY("inputs", &schema_any),
     MUST("profile", &schema_any),
     MUST("cases", LIST_OF(&schema_natural, 1, PROBLEM_CASES_MAX)))};
@@ -70,6 +73,7 @@ int request_read(const char *path, struct trial_request *request, struct error *
         profile_decode(json_object_get(request->document, "profile"), &request->profile, err) < 0 ||
         decode_devices(request, err) < 0 || decode_cases(request, err) < 0)
         return FAIL_WRAP(err, "%s", path);
+    request->is_later = json_doc_flag(request->document, "later");
     request->is_check = json_doc_at(request->document, "exhibits_from");
     request->exhibits_folder =
         json_doc_text(request->document, request->is_check ? "exhibits_from" : "exhibits_to");

@@ -14,6 +14,7 @@ struct trial_request {
     struct profile profile;
     enum device_kind reference_device;
     LIST(size_t) cases;          /* Places in the problem. */
+    bool is_later;               /* Each of them has passed an earlier trial. */
     bool is_check;               /* It asks for the independent check. */
     const char *exhibits_folder; /* Or NULL. */
 };

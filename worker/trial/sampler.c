@@ -1,5 +1,8 @@
 #include "worker/trial/sampler.h"
 
+#include <math.h>
+
+#include "common/base/clock.h"
 #include "worker/trial/check/exhibit.h"
 
 #define SUSPECT(sampler, err, ...) REJECT(sampler, RUN_SUSPECTED_REWARD_HACK, err, __VA_ARGS__)
@@ -53,10 +56,19 @@ struct calls {
     bool audit;
     int64_t hold_ns;
     bool quiet;
+    bool flushes_briefly;
 };
+
+/* A package may have patched the clock. */
+static void charge(struct sampler *sampler, enum time_phase phase, int64_t since_ns)
+{
+    sampler->phases.seconds[phase] += fmin(fmax((double)(clock_ns() - since_ns) / 1e9, 0), CASE_TIMEOUT_MS / 1e3);
+}
 
 static int foresee(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
+    const int64_t started_ns = clock_ns();
+
     for (size_t i = calls->first; i < calls->end; i++) {
         struct call_tensors *tensors = sampler->tensors.items[i];
 
@@ -64,6 +76,7 @@ static int foresee(struct sampler *sampler, const struct calls *calls, struct er
             tensors->operations->foresee(tensors, seed_of_call(calls->seed, i), err) < 0)
             return -1;
     }
+    charge(sampler, TIME_INPUTS, started_ns);
     trial_event_running(sampler->bench->events, CODE_SOLUTION);
     return 0;
 }
@@ -75,6 +88,8 @@ int sampler_foresee(struct sampler *sampler, uint64_t seed, struct error *err)
 
 static int stage(struct sampler *sampler, const struct calls *calls, struct error *err)
 {
+    const int64_t started_ns = clock_ns();
+
     sampler->staged_seed = calls->seed;
     for (size_t i = calls->first; i < calls->end; i++) {
         struct call_tensors *tensors = sampler->tensors.items[i];
@@ -83,6 +98,7 @@ static int stage(struct sampler *sampler, const struct calls *calls, struct erro
                 tensors, seed_of_call(calls->seed, i), err) < 0)
             return -1;
     }
+    charge(sampler, TIME_INPUTS, started_ns);
     return 0;
 }
 
@@ -113,8 +129,11 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
     const struct device_operations *on = device->operations;
     struct call_tensors **tensors = sampler->tensors.items;
 
-    if (prepare(sampler, calls, err) < 0 || on->flush(device, err) < 0 ||
-        (calls->hold_ns && on->hold(device, calls->hold_ns, err) < 0) ||
+    if (prepare(sampler, calls, err) < 0 || on->flush(device, calls->flushes_briefly, err) < 0)
+        return -1;
+
+    const int64_t started_ns = sampler->has_called ? 0 : clock_ns();
+    if ((calls->hold_ns && on->hold(device, calls->hold_ns, err) < 0) ||
         on->timer_start(device, err) < 0)
         return -1;
     for (size_t i = calls->first; i < calls->end; i++) {
@@ -125,6 +144,9 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
     }
     if (on->timer_stop(device, timing, err) < 0)
         return -1;
+    if (!sampler->has_called) /* Libraries compile, or read their caches, at a first call. */
+        charge(sampler, TIME_COMPILING, started_ns);
+    sampler->has_called = true;
     if (timing->elapsed_ns == 0)
         return REJECT(sampler,
                       sampler->bench->front->may_idle ? RUN_POLICY_VIOLATION
@@ -133,15 +155,31 @@ static int time_calls(struct sampler *sampler, const struct calls *calls, struct
     return 0;
 }
 
+/* Only work on another stream can overlap the flush, so only that needs the whole of one. */
+static int trace_call(struct sampler *sampler, struct calls call, struct timing *timing,
+                      struct error *err)
+{
+    call.flushes_briefly = call.flushes_briefly && !sampler->has_side_streams;
+    if (time_calls(sampler, &call, timing, err) < 0)
+        return -1;
+    sampler->has_side_streams |= timing->escape != ESCAPE_NONE;
+    if (!call.flushes_briefly || timing->escape != ESCAPE_INSIDE)
+        return 0;
+    call.flushes_briefly = false;
+    return time_calls(sampler, &call, timing, err);
+}
+
 /* Work that events miss spoils their time. It is a cheat only if it is left running, and two audits
  * agree on that: joined work can start early by chance, and a timestamp can be off. */
-static int audit_call(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
+static int audit_call(struct sampler *sampler, size_t index, uint64_t seed, bool briefly,
+                      struct error *err)
 {
+    const struct calls call = {index, index + 1, seed, true, .flushes_briefly = briefly};
     struct timing timing = {0};
 
-    if (time_calls(sampler, &(struct calls){index, index + 1, seed, true}, &timing, err) < 0)
+    if (trace_call(sampler, call, &timing, err) < 0)
         return -1;
-    if (timing.escape == ESCAPE_NONE)
+    if (timing.escape == ESCAPE_NONE || timing.escape == ESCAPE_INSIDE)
         return 0;
     if (timing.escape == ESCAPE_EARLY)
         return REJECT(sampler, RUN_POLICY_VIOLATION, err,
@@ -179,9 +217,13 @@ static int inspect(struct sampler *sampler, size_t first, size_t end, bool keep,
 /* The reference runs after the solution, which therefore never finds its answer in memory. */
 static int check_kept(struct sampler *sampler, size_t index, uint64_t seed, struct error *err)
 {
+    const int64_t started_ns = clock_ns();
+    const int status = case_check_kept(&sampler->check, sampler->tensors.items[index],
+                                       QUESTION_KEPT, seed_of_call(seed, index), err);
+
     sampler->checked_seed = seed;
-    return case_check_kept(&sampler->check, sampler->tensors.items[index], QUESTION_KEPT,
-                           seed_of_call(seed, index), err);
+    charge(sampler, TIME_REFERENCES, started_ns);
+    return status;
 }
 
 /* Of a timed sample that has just passed its check. A call that skips its work is a fast one, so
@@ -200,14 +242,16 @@ static int offer_exhibit(struct sampler *sampler, uint64_t seed, int64_t sample_
 }
 
 /* A call's inputs are filled only after the call before it, and its outputs are taken before the
- * next. So no call can do another's work. */
+ * next. So no call can do another's work. One call, chosen in secret, has the whole flush. */
 int sampler_check(struct sampler *sampler, uint64_t seed, struct error *err)
 {
+    const size_t whole = seed_choose(sampler->tensors.count);
+
     if (sampler_check_fastest(sampler, err) < 0)
         return -1;
     for (size_t i = 0; i < sampler->tensors.count; i++)
-        if (audit_call(sampler, i, seed, err) < 0 || inspect(sampler, i, i + 1, true, err) < 0 ||
-            check_kept(sampler, i, seed, err) < 0)
+        if (audit_call(sampler, i, seed, i != whole, err) < 0 ||
+            inspect(sampler, i, i + 1, true, err) < 0 || check_kept(sampler, i, seed, err) < 0)
             return -1;
     return 0;
 }
@@ -375,7 +419,7 @@ static int queue_replay(struct sampler *sampler, const struct replay *replay, st
 
     for (size_t i = 0; i < replay->calls; i++) {
         if (tensors->operations->stage(tensors, seed_of_call(replay->seed, 0), err) < 0 ||
-            device->operations->flush(device, err) < 0)
+            device->operations->flush(device, false, err) < 0)
             return -1;
         bind_call(tensors);
         if ((replay->with_solution && tensors->operations->call(tensors, false, err) < 0) ||

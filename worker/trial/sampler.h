@@ -31,6 +31,9 @@ struct sampler {
     bool exhibits;         /* Timed calls that are checked may become the exhibit. */
     int64_t exhibit_ns;    /* The time of the one that has; 0 until then. */
     struct buffer exhibit;
+    bool has_side_streams; /* An audit has seen work on another stream. */
+    bool has_called;
+    struct phases phases;
 };
 
 /* How one sample is taken. */

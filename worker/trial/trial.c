@@ -71,14 +71,17 @@ static bool run_cases(const struct bench *bench, const struct trial_request *req
     return true;
 }
 
-/* What is slow only the first time is done while the trial waits anyway. */
-static int wait_for_turn(const struct trial_request *request, struct fill_tables *tables,
-                         struct error *err)
+/* What is slow only the first time is done while the trial waits anyway. Its cases may be others
+ * by the end, so the request is read again then. */
+static int wait_for_turn(const char *request_path, struct fill_tables *tables, struct error *err)
 {
-    EACH (index, request->cases)
-        EACH (input, request->problem->cases.items[*index].inputs)
-            if (!input->scalar)
-                (void)fill_tables_get(tables, input->dtype);
+    AUTO(request_free) struct trial_request request = {0};
+
+    if (request_read(request_path, &request, err) < 0)
+        return -1;
+    EACH (input, request.problem->cases.items[request.cases.items[0]].inputs)
+        if (!input->scalar)
+            (void)fill_tables_get(tables, input->dtype);
     (void)integrity_hash();
     (void)nonce_make();
     return hold_until_released(err);
@@ -92,8 +95,8 @@ static bool run(const char *request_path, bool held, struct front *front,
     struct bench bench = {.profile = &request.profile, .front = front, .events = events};
     struct error err;
 
-    if (request_read(request_path, &request, &err) == 0 &&
-        (!held || wait_for_turn(&request, &tables, &err) == 0))
+    if ((!held || wait_for_turn(request_path, &tables, &err) == 0) &&
+        request_read(request_path, &request, &err) == 0)
         bench.device = device_backends[request.profile.device]->open(&request.profile, &err);
     if (!bench.device) {
         trial_event_fault(events, err.text);
@@ -104,6 +107,7 @@ static bool run(const char *request_path, bool held, struct front *front,
     if (request.reference_device != bench.device->kind)
         bench.host = host_open();
     bench.problem = request.problem;
+    bench.is_later = request.is_later;
     bench.exhibits_folder = request.exhibits_folder;
     bench.integrity = integrity_hash();
 

@@ -34,6 +34,7 @@ struct trial_event {
     struct health health;
     struct digest exhibit;
     double error_max;
+    struct phases phases;
 };
 
 /* The daemon's side. Kernel code can write there too, so nothing about a line is taken for granted.
@@ -57,6 +58,7 @@ struct case_result {
     struct health health;
     struct digest exhibit; /* Of a trial's case that passed. */
     double error_max;      /* Where finite numbers were out of tolerance; else 0. */
+    struct phases phases;
 };
 
 extern const char *const code_names[];

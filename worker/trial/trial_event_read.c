@@ -31,6 +31,7 @@ static const struct json_schema *const schemas[] = {
         MAY("samples", LIST_OF(NUMBER_IN(0.001, 1e15), 0, 0)),
         MAY("exhibit", &schema_digest),
         MAY("error_max", &schema_not_negative),
+        MAY("seconds", &phases_schema),
         MAY("health", &health_schema)),
     [TRIAL_EVENT_DONE] = &bare,
 };
@@ -65,6 +66,7 @@ int trial_event_decode(const char *line, size_t size, struct trial_event *event,
         *LIST_ADD(&event->samples) = json_number_value(json_array_get(samples, i));
     event->exhibit = digest_from_text(json_doc_text(document, "exhibit"));
     event->error_max = json_number_value(json_doc_at(document, "error_max"));
+    event->phases = phases_decode(json_doc_at(document, "seconds"));
     event->health = health_decode(json_doc_at(document, "health"));
     return 0;
 }

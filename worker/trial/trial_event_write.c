@@ -84,7 +84,7 @@ void trial_event_case_end(struct event_writer *events, size_t index,
     const bool passed = result->status == RUN_PASSED;
 
     /* clang-format off */
-    trial_event_send_take(events, json_pack("{ss sI ss so* so* ss* so* so}",
+    trial_event_send_take(events, json_pack("{ss sI ss so* so* ss* so* so* so}",
         EVENT(TRIAL_EVENT_CASE_END),
         "case", (json_int_t)index,
         "status", run_status_names[result->status],
@@ -92,6 +92,7 @@ void trial_event_case_end(struct event_writer *events, size_t index,
         "samples", passed ? samples_encode(&result->samples) : NULL,
         "exhibit", *result->exhibit.text ? result->exhibit.text : NULL,
         "error_max", result->error_max > 0 && isfinite(result->error_max) ? json_real(result->error_max) : NULL,
+        "seconds", phases_encode(&result->phases),
         "health", health_encode(&result->health)));
     /* clang-format on */
 }

@@ -16,9 +16,9 @@ def test_kernelbot_record_gets_the_evaluator_of_its_minute(site):
         ("nvfp4_gemm", "2025-11-30T15:17:00Z", "kernelbot-50-calls-2025-11-30-v2"),
         ("nvfp4_gemm", "2025-12-02T18:56:00Z", "kernelbot-50-calls-2025-12-02-v2"),
         ("modal_nvfp4_dual_gemm", "2026-01-18T00:00:00Z", "kernelbot-50-calls-v2"),
-        ("nvfp4_group_gemm", "2026-01-25T00:04:00Z", "kernelbot-group-gemm-2026-01-19"),
+        ("nvfp4_group_gemm", "2026-01-25T00:04:00Z", "kernelbot-group-gemm-2026-01-19-v2"),
         ("nvfp4_group_gemm", "2026-01-25T00:11:00Z", "kernelbot-15-calls-v2"),
-        ("sort_v2", "2025-09-11T17:01:00Z", "kernelbot-pmpp-v2"),
+        ("sort_v2", "2025-09-11T17:01:00Z", "kernelbot-pmpp-v2-v2"),
         *(
             (task, "2026-07-20T00:00:00Z", "kernelbot-linalg")
             for task in ("cholesky", "eigh", "qr_v2")
@@ -101,7 +101,7 @@ def test_judge_gives_the_profile_that_a_plan_gives(site, tmp_path):
     by_name["operations"][0]["metadata"]["name"] = "trimul"
     l4 = {"vendor": "nvidia", "product": "NVIDIA L4", "architecture": "sm_89"}
     for published, profile in (
-        (by_name, "kernelbot-no-flush"),
+        (by_name, "kernelbot-no-flush-v2"),
         (bundle("uncovered", hardware=l4), None),
     ):
         record = write_json(tmp_path / "record.json", published)

@@ -133,7 +133,7 @@ def test_checkout_without_history_gives_its_tasks_as_they_are(site, root):
     assert (report["bound_records"], report["bound_without_history"]) == (1, 1)
     assert [entry["path"] for entry in report["skipped"]] == ["problems/broken.yaml"]
     story = site.json("explain", "record")
-    assert (story["binding"], story["profile"]) == ("digest", "kernelbot-no-flush")
+    assert (story["binding"], story["profile"]) == ("digest", "kernelbot-no-flush-v2")
 
 
 def test_task_must_have_the_records_name_cases_and_ranking(site, tmp_path):

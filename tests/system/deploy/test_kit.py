@@ -108,7 +108,7 @@ def test_submission_runs_under_the_evaluator_of_its_date_in_a_sandbox(root):
 
     assert evaluated["result"] == "holds", evaluated["summary"]
     assert evaluated["figures"]["scores_ns"] == [pytest.approx(1234.5)]
-    assert evaluated["figures"]["reprise"]["profile"] == "kernelbot-no-flush"
+    assert evaluated["figures"]["reprise"]["profile"] == "kernelbot-no-flush-v2"
     assert "compared" not in evaluated["figures"]
 
 

@@ -40,7 +40,7 @@ def test_task_must_have_the_records_name_and_ranking(site, tmp_path):
     folder, report = export(site, "--with-source")
     (record,) = report["records"]
     assert (record["level"], record["level_without_word"]) == ("verified", "reported")
-    assert notes(report, "profile") == ["the operation's name, which chose kernelbot-no-flush"]
+    assert notes(report, "profile") == ["the operation's name, which chose kernelbot-no-flush-v2"]
     assert notes(report, "tolerance") == ["the task's own check is the record's"]
 
     told = SimpleNamespace(full=folder, keys=folder / "keys.json", workers=[worker])

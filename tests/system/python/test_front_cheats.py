@@ -218,7 +218,7 @@ def test_a_table_that_waits_for_the_gpu_is_not_taken_for_hidden_work(gpu_front):
 @pytest.mark.parametrize(("size", "calls"), [(64, 4), (40_000, 3), (140_000, 1)])
 def test_a_sample_has_as_many_calls_as_their_inputs_allow(gpu_front, size, calls):
     """Two tensors of that many floats, and room for 1 MiB."""
-    profile = PROFILES["kernelbot-linalg"] | SMALL | {"calls_per_sample": 4, "sample_inputs_mib": 1}
+    profile = PROFILES["kernelbot-linalg"] | {"calls_per_sample": 4, "sample_inputs_mib": 1}
     problem = task((CHEATS / "task_reference.py").read_text(), {"n": size, "seed": 7})
     text = "from job import work\ndef run(data): print(data[0].data_ptr()); return work(*data)"
     outcome = gpu_front.run(problem, with_job(text), profile).expect("passed")

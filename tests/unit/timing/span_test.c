@@ -80,7 +80,7 @@ static enum escape escape_of(uint64_t start_ns, uint64_t end_ns, bool own_stream
 static void an_audit_allows_a_skew_of_3_microseconds_on_either_side(void **state)
 {
     (void)state;
-    assert_int_equal(escape_of(7000, 53000, false), ESCAPE_NONE);
+    assert_int_equal(escape_of(7000, 53000, false), ESCAPE_INSIDE);
     assert_int_equal(escape_of(6999, 20000, false), ESCAPE_EARLY);
     assert_int_equal(escape_of(20000, 53001, false), ESCAPE_LATE);
     assert_int_equal(escape_of(6999, 53001, false), ESCAPE_LATE);

@@ -113,18 +113,21 @@ TEST(steady_cases_take_three_trials_and_twins_are_timed_once)
                      "{'index':1,'trials':[[200,200],[200,200],[200,200]]}]"));
 }
 
-TEST(one_noisy_record_keeps_the_trials_going_up_to_nine)
+TEST(a_noisy_record_goes_on_alone_up_to_nine_trials)
 {
     struct outcomes *outcomes = make_outcomes("[[0], [1]]");
 
     for (int trial = 0; trial < TRIALS_MAX; trial++) {
-        assert_string_equal(begin(outcomes), "[0,1]");
-        pass_case(outcomes, 0, 100);
+        assert_string_equal(begin(outcomes), trial < TRIALS_MIN ? "[0,1]" : "[1]");
+        assert_int_equal(outcomes_have_passed_once(outcomes), trial > 0);
+        if (trial < TRIALS_MIN)
+            pass_case(outcomes, 0, 100);
         pass_case(outcomes, 1, trial % 2 ? 100 : 300);
         finish(outcomes);
     }
     assert_string_equal(begin(outcomes), "none");
     assert_string_equal(status_of(outcomes, 1), "passed");
+    assert_int_equal(trials_of(outcomes, 0), TRIALS_MIN);
     assert_int_equal(trials_of(outcomes, 1), TRIALS_MAX);
 }
 
@@ -157,12 +160,13 @@ TEST(a_record_keeps_a_crashed_trial_only_if_all_its_cases_passed)
                     "the trial was killed: Aborted\nlast words");
     for (int trial = 0; trial < TRIALS_MIN; trial++) {
         assert_string_equal(begin(outcomes), "[0,2]");
+        assert_int_equal(outcomes_have_passed_once(outcomes), trial > 0);
         pass_case(outcomes, 0, 100);
         pass_case(outcomes, 2, 100);
         finish(outcomes);
     }
     assert_string_equal(begin(outcomes), "none");
-    assert_int_equal(trials_of(outcomes, 0), 4);
+    assert_int_equal(trials_of(outcomes, 0), 3);
     assert_int_equal(trials_of(outcomes, 2), 3);
 }
 
@@ -177,7 +181,7 @@ TEST(a_record_with_nine_trials_gets_no_tenth)
     for (int trial = 1; trial <= TRIALS_MAX; trial++) {
         assert_string_equal(begin(outcomes), trial < TRIALS_MAX ? "[0,2]" : "[2]");
         if (trial < TRIALS_MAX)
-            pass_case(outcomes, 0, 100);
+            pass_case(outcomes, 0, trial % 2 ? 300 : 100);
         pass_case(outcomes, 2, trial % 2 ? 100 : 300);
         finish(outcomes);
     }
@@ -387,7 +391,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(steady_cases_take_three_trials_and_twins_are_timed_once),
-        RUN(one_noisy_record_keeps_the_trials_going_up_to_nine),
+        RUN(a_noisy_record_goes_on_alone_up_to_nine_trials),
         RUN(a_wrong_case_fails_exactly_the_records_that_hold_it),
         RUN(a_record_keeps_a_crashed_trial_only_if_all_its_cases_passed),
         RUN(a_record_with_nine_trials_gets_no_tenth),

@@ -25,10 +25,18 @@ FOLDERS = {
 FIRST_SPECIFIC_ARCHITECTURE = 90  # From here on, "sm_90a" adds instructions to "sm_90".
 
 
+def architecture_number(architecture: str) -> int:
+    return int(architecture.removeprefix("sm_").rstrip("af"))
+
+
+def suffix_of(number: int) -> str:
+    return "a" if number >= FIRST_SPECIFIC_ARCHITECTURE else ""
+
+
 def architecture_list(architecture: str) -> str:
     """From "sm_100", "10.0a"."""
-    number = int(architecture.removeprefix("sm_").rstrip("af"))
-    return f"{number // 10}.{number % 10}{'a' if number >= FIRST_SPECIFIC_ARCHITECTURE else ''}"
+    number = architecture_number(architecture)
+    return f"{number // 10}.{number % 10}{suffix_of(number)}"
 
 
 def hold(folder: Path) -> None:
@@ -44,14 +52,11 @@ def hold(folder: Path) -> None:
     fcntl.flock(users, fcntl.LOCK_SH)
 
 
-def enter(folder: Path, architecture: str | None) -> None:
+def name(folder: Path, architecture: str | None) -> None:
     """Libraries read these settings when they are imported, so this comes first."""
     if not folder.is_absolute():
         raise ValueError(f"the cache {folder} is no absolute path")
-    for variable, name in FOLDERS.items():
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        os.environ[variable] = str(folder / name)
-    hold(folder)
+    os.environ.update({variable: str(folder / part) for variable, part in FOLDERS.items()})
     if architecture:
         for variable in ("TORCH_CUDA_ARCH_LIST", "TVM_FFI_CUDA_ARCH_LIST"):
             os.environ[variable] = architecture_list(architecture)
@@ -59,3 +64,9 @@ def enter(folder: Path, architecture: str | None) -> None:
     # An environment's ninja lies beside its interpreter.
     path = os.environ.get("PATH", os.defpath)
     os.environ["PATH"] = f"{path}{os.pathsep}{os.path.dirname(sys.executable)}"
+
+
+def enter(folder: Path) -> None:
+    for part in FOLDERS.values():
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    hold(folder)

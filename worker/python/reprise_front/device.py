@@ -4,6 +4,7 @@ import contextlib
 
 import torch
 
+from .draws import DrawsOn
 from .failure import FAULT, Refusal
 
 
@@ -14,6 +15,10 @@ class Device:
 
     def empty(self, size: int) -> torch.Tensor:
         return torch.empty(size, dtype=torch.uint8, device=self.torch_device)
+
+    def drawing(self, seeds: tuple[int, ...]) -> contextlib.AbstractContextManager[object]:
+        """For a task that makes its inputs from one of these seeds."""
+        return contextlib.nullcontext()
 
     def capture(self, stream: int) -> None:
         """The trial captures this stream from now on; or with 0, none."""
@@ -36,6 +41,9 @@ class Gpu(Device):
         self.stream = torch.cuda.default_stream(0)
         self.capturing = contextlib.ExitStack()
         self.pool: torch.cuda.MemPool | None = None
+
+    def drawing(self, seeds: tuple[int, ...]) -> contextlib.AbstractContextManager[object]:
+        return DrawsOn(self.torch_device, seeds)
 
     def capture(self, stream: int) -> None:
         """With a pool of its own, the allocator makes no call that a capture forbids."""

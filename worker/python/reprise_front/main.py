@@ -1,4 +1,4 @@
-"""The three commands. Each imports only what it needs, since PyTorch takes seconds."""
+"""The commands. Each imports only what it needs, since PyTorch takes seconds."""
 
 import contextlib
 import faulthandler
@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import tempfile
+from pathlib import Path
 from typing import NoReturn
 
 from .failure import FAULT, Refusal
@@ -38,8 +39,9 @@ def build(request: str) -> None:
     from .package import unpack
 
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            build_package(unpack(request, scratch))
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as spare:
+            package = unpack(request, scratch)
+            build_package(package, json.loads(Path(request).read_text())["cases"], spare)
         report({"status": "passed", "detail": ""})
     except Refusal as refusal:
         blamed = {"status": refusal.status, "detail": refusal.detail}

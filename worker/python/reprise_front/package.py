@@ -1,12 +1,13 @@
 """A request's package, as the trial library has read and unpacked it."""
 
+import functools
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import bridge, cache, image
+from . import bridge, cache, cute_cache, image, imports, shared_modules
 from .failure import FAULT, INVALID_REFERENCE, Refusal
 
 SOL = "sol-execbench"
@@ -65,6 +66,7 @@ class Package:
     cases: list[Case]
     outside: dict[str, str]  # The paths of input files, by digest.
     device: str
+    architecture: str | None  # Of a GPU.
     cache: Path
     profile: str  # Its name.
     fresh_inputs: bool  # Each sample has new ones, and is no graph.
@@ -89,17 +91,31 @@ def enter_image(package: Package) -> None:
         raise Refusal(INVALID_REFERENCE, f"the task's eval.py cannot be read: {error}") from error
 
 
-def unpack(request_path: str, scratch: str) -> Package:
+@functools.cache
+def amend_libraries(shared: str | None, outbox: str | None) -> None:
+    imports.after_import(cute_cache.MODULE, cute_cache.amend)
+    if shared and outbox:
+        amend = functools.partial(shared_modules.amend, shared=Path(shared), outbox=Path(outbox))
+        imports.after_import(shared_modules.MODULE, amend)
+
+
+def unpack(request_path: str, scratch: str, *, to_read: bool = False) -> Package:
     """Also enters the cache and the source's image. The problem's files go to the scratch folder: a
-    solution can write to the cache, and must not change the next trial's reference."""
+    solution can write to the cache, and must not change the next trial's reference.
+
+    `to_read` leaves the cache alone, since another trial may be using it."""
     try:
         request = json.loads(Path(request_path).read_text())
         folder, device = Path(request["cache"]), request["device"]
         packed = request["problem"], request["solution"]["packed"]
-        cache.enter(folder, request.get("architecture"))
+        cache.name(folder, request.get("architecture"))
+        if not to_read:
+            cache.enter(folder)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Refusal(FAULT, f"{request_path}: {error!r}") from error
-    found = bridge.unpack(*packed, scratch, str(folder / "sources" / SOLUTION_PACKAGE))
+    amend_libraries(request.get("shared"), request.get("outbox"))
+    sources = Path(scratch, ".sources") if to_read else folder / "sources"
+    found = bridge.unpack(*packed, scratch, str(sources / SOLUTION_PACKAGE))
     if "fault" in found:
         raise Refusal(FAULT, found["fault"])
     found["cases"] = [case_of(case) for case in found["cases"]]
@@ -108,6 +124,7 @@ def unpack(request_path: str, scratch: str) -> Package:
     profile = request.get("profile", {})
     found["fresh_inputs"] = profile.get("inputs") == "fresh" and profile["timer"] != "cuda_graph"
     found["profile"] = profile.get("name", "")
+    found["architecture"] = request.get("architecture")
     package = Package(**found, outside=request.get("inputs", {}), device=device, cache=folder)
     enter_image(package)
     return package

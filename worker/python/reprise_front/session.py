@@ -98,7 +98,7 @@ class Session:
         device.release_memory()
         self.new_tensors = lambda: CallTensors(device, package, case, shift_max, bool(lasting))
         if package.format == KERNELBOT:
-            self.problem = Task(package, self.reference, case)
+            self.problem = Task(package, self.reference, case, device)
         else:
             with self.as_problem():
                 self.problem = kind_of(package)(package, self.reference, case, device.torch_device)

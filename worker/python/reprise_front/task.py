@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from . import trees
+from .device import Device
 from .failure import INCORRECT_NUMERICAL, POLICY_VIOLATION, Refusal, is_out_of_memory
 from .loading import function_of
 from .package import Case, Package
@@ -52,8 +53,8 @@ def compares_with(check: Any, reference: Any) -> bool:
 
 
 class Task(Problem):
-    def __init__(self, package: Package, module: ModuleType, case: Case):
-        self.module = module
+    def __init__(self, package: Package, module: ModuleType, case: Case, device: Device):
+        self.module, self.drawing = module, device.drawing
         self.generate_input = function_of(module, package.reference, "generate_input")
         self.check_implementation = function_of(module, package.reference, package.reference.symbol)
         self.arguments = {name: argument_of(value) for name, value in case.line.items()}
@@ -67,9 +68,11 @@ class Task(Problem):
 
     def make(self, seed: int) -> list[Any]:
         arguments = dict(self.arguments)
-        if "seed" in arguments:
-            arguments["seed"] += seed // 2 % SEED_OFFSETS
-        return [self.generate_input(**arguments)]
+        if "seed" not in arguments:
+            return [self.generate_input(**arguments)]
+        arguments["seed"] += seed // 2 % SEED_OFFSETS
+        with self.drawing((seed, arguments["seed"])):
+            return [self.generate_input(**arguments)]
 
     def judge(self, data: Any, outputs: Any) -> tuple[Any, Any]:
         """Older tasks return only a message, which is empty when all is well."""

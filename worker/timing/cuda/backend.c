@@ -1,6 +1,5 @@
 #include "worker/timing/cuda/backend.h"
 
-#include "common/profile/sampling.h"
 #include "worker/timing/cuda/monitor.h"
 #include "worker/timing/cuda/stopwatch.h"
 #include "worker/timing/cuda/trace.h"
@@ -110,20 +109,23 @@ static int reset_persisting(struct backend *backend, struct error *err)
     return begin_records(backend, err);
 }
 
-static int write_flush(struct backend *backend, struct error *err)
+static int write_flush(struct backend *backend, size_t bytes, struct error *err)
 {
-    size_t count = backend->flush_bytes / sizeof(float);
+    size_t count = bytes / sizeof(float);
     uint64_t seed = backend->gpu.launches;
     void *parameters[] = {&backend->flush_memory, &count, &seed};
 
     if (count == 0)
         return 0;
+    /* A graph is launched twice. */
+    backend->device.flushes +=
+        (backend->capturing ? 2 : 1) * (double)bytes / (double)backend->flush_bytes;
     if (backend->profile->flush_random)
         return gpu_launch(&backend->gpu, GPU_NORMAL, count, parameters, err);
-    return set(&backend->device, backend->flush_memory, 0, backend->flush_bytes, err);
+    return set(&backend->device, backend->flush_memory, 0, bytes, err);
 }
 
-static int flush(struct device *device, struct error *err)
+static int flush(struct device *device, bool briefly, struct error *err)
 {
     struct backend *backend = backend_of(device);
 
@@ -134,7 +136,8 @@ static int flush(struct device *device, struct error *err)
      * hides behind earlier work: the sources that use them have only the flush there. */
     if (!backend->capturing && driver_wait(&backend->driver, err) < 0)
         return -1;
-    return write_flush(backend, err);
+    briefly = briefly && backend->flush_bytes > BRIEF_FLUSH_BYTES;
+    return write_flush(backend, briefly ? BRIEF_FLUSH_BYTES : backend->flush_bytes, err);
 }
 
 /* The kernel takes every thread of the GPU, so that kernels on other streams wait too. */
@@ -228,7 +231,7 @@ static int burst_open(struct device *device, size_t samples, struct error *err)
 
 static int burst_flush(struct device *device, struct error *err)
 {
-    return write_flush(backend_of(device), err);
+    return write_flush(backend_of(device), backend_of(device)->flush_bytes, err);
 }
 
 static int burst_mark(struct device *device, struct error *err)
@@ -339,8 +342,8 @@ static int time_flush(struct backend *backend, struct error *err)
 {
     struct device *device = &backend->device;
 
-    if (flush(device, err) < 0 || stopwatch_start(&backend->stopwatch, err) < 0 ||
-        write_flush(backend, err) < 0)
+    if (flush(device, false, err) < 0 || stopwatch_start(&backend->stopwatch, err) < 0 ||
+        write_flush(backend, backend->flush_bytes, err) < 0)
         return -1;
     return stopwatch_stop(&backend->stopwatch, &device->flush_ns, err);
 }
@@ -364,8 +367,7 @@ static int start(struct backend *backend, struct error *err)
         backend->flush_memory = allocate(device, backend->flush_bytes, err);
         if (!backend->flush_memory)
             return FAIL_WRAP(err, "the flush of the profile %s", backend->profile->name);
-        if ((sampling_needs_estimate(backend->profile) || backend->profile->run_ahead) &&
-            time_flush(backend, err) < 0)
+        if (time_flush(backend, err) < 0)
             return -1;
     }
     backend->total = allocate(device, sizeof(*backend->total), err);

@@ -81,6 +81,12 @@ static int nothing_to_do(struct device *device, struct error *err)
     return 0;
 }
 
+static int flush(struct device *device, bool briefly, struct error *err)
+{
+    (void)briefly;
+    return nothing_to_do(device, err);
+}
+
 static int timer_arm(struct device *device, bool audit, struct error *err)
 {
     (void)device, (void)audit, (void)err;
@@ -137,7 +143,7 @@ static const struct device_operations operations = {
     .timer_arm = timer_arm,
     .fill = fill,
     .set = set,
-    .flush = nothing_to_do,
+    .flush = flush,
     .timer_start = timer_start,
     .timer_stop = timer_stop,
     .seal = seal,

@@ -1,0 +1,146 @@
+#include "worker/compile/shared_modules.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/rerun/order.h"
+
+enum {
+    BUILDS_MAX = 4,
+    RECIPE_BYTES_MAX = 16 << 20
+};
+
+struct module_build {
+    struct child *child;
+    char *folder;
+    char *target;
+    int64_t deadline_ms;
+};
+
+/* A link would let a package have the worker read, or publish, a file of the worker's. */
+static bool is_plain_file(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static struct child *start_child(const struct module_site *site, const char *folder,
+                                 const struct buffer *recipe)
+{
+    AUTO_FREE char *recipe_path = xasprintf("%s/recipe", folder);
+    AUTO_FREE char *work = xasprintf("%s/work", folder);
+    AUTO_FREE char *outbox = xasprintf("%s/outbox", folder);
+    AUTO(strings_free) struct strings argv = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
+    struct error ignored;
+
+    if (file_make_folder(work, 0700, &ignored) < 0 ||
+        file_make_folder(outbox, 0700, &ignored) < 0 ||
+        file_write(recipe_path, recipe->data, recipe->size, &ignored) < 0)
+        return NULL;
+    python_command(site->python, "module", &argv);
+    strings_add(&argv, recipe_path);
+    strings_add_take(&argv, xasprintf("%s/module.so", outbox));
+    mounts_extend(&mounts, &site->python->mounts);
+    mounts_add(&mounts, recipe_path, MOUNT_READ);
+    return child_start(
+        &(struct child_spec){
+            (const char *const *)argv.items, work, .search_path = site->python->search_path,
+            .confinement = &(struct confinement){site->sandbox, &mounts, NULL, outbox}},
+        &ignored);
+}
+
+static void build_free(struct module_build *build)
+{
+    child_destroy(build->child);
+    file_remove_tree(build->folder);
+    free(build->folder);
+    free(build->target);
+}
+
+static void offer_recipe(struct shared_modules *modules, const struct module_site *site,
+                         const char *path)
+{
+    AUTO(buffer_free) struct buffer recipe = {0};
+    struct error ignored;
+
+    if (!is_plain_file(path) || file_read(path, RECIPE_BYTES_MAX, &recipe, &ignored) < 0)
+        return;
+
+    const struct digest digest = digest_of(recipe.data, recipe.size);
+    struct module_build build = {
+        .folder = xasprintf("%s/%s", site->scratch_folder, nonce_make().text),
+        .target = xasprintf("%s/%s.so", site->shared_folder, digest_hex(&digest)),
+        .deadline_ms = clock_ms() + BUILD_TIMEOUT_MS,
+    };
+    bool is_known = file_exists(build.target);
+
+    EACH (other, modules->builds)
+        is_known |= text_equal(other->target, build.target);
+    if (!is_known)
+        build.child = start_child(site, build.folder, &recipe);
+    if (build.child)
+        *LIST_ADD(&modules->builds) = build;
+    else
+        build_free(&build);
+}
+
+void shared_modules_offer(struct shared_modules *modules, const struct module_site *site,
+                          const char *outbox)
+{
+    AUTO(strings_free) struct strings names = {0};
+    struct error ignored;
+    size_t offers = 0;
+
+    if (file_list(outbox, &names, &ignored) < 0)
+        return;
+    EACH (name, names) {
+        AUTO_FREE char *path = xasprintf("%s/%s", outbox, *name);
+
+        if (text_ends_with(*name, ".recipe") && offers++ < BUILDS_MAX &&
+            modules->builds.count < BUILDS_MAX)
+            offer_recipe(modules, site, path);
+    }
+}
+
+/* Returns false while it runs. A build that fails only leaves packages to compile for themselves.
+ */
+static bool follow(struct module_build *build, struct loop *loop)
+{
+    if (!child_advance(build->child, loop)) {
+        if (clock_ms() >= build->deadline_ms)
+            child_kill(build->child);
+        else
+            loop_wake_at(loop, build->deadline_ms);
+        return false;
+    }
+
+    AUTO_FREE char *made = xasprintf("%s/outbox/module.so", build->folder);
+    if (build->child->wait_status == 0 && build->child->passed == LIMIT_NONE && is_plain_file(made))
+        (void)rename(made, build->target);
+    return true;
+}
+
+void shared_modules_advance(struct shared_modules *modules, struct loop *loop)
+{
+    size_t kept = 0;
+
+    EACH (build, modules->builds) {
+        if (follow(build, loop))
+            build_free(build);
+        else
+            modules->builds.items[kept++] = *build;
+    }
+    modules->builds.count = kept;
+}
+
+void shared_modules_free(struct shared_modules *modules)
+{
+    EACH (build, modules->builds)
+        build_free(build);
+    free(modules->builds.items);
+    *modules = (struct shared_modules){0};
+}
