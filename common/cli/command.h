@@ -34,7 +34,7 @@ struct command {
     int operands_max; /* -1 for any number. */
     const char *summary;
     const char *details;
-    const struct option *options[5]; /* Groups, each ending with a zeroed option. */
+    const struct option *options[6]; /* Groups, each ending with a zeroed option. */
 
     /* Returns an exit status, or -1 with err filled. */
     int (*run)(const struct arguments *arguments, struct error *err);

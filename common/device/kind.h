@@ -53,6 +53,10 @@ struct device_traits {
     bool has_health_checks; /* It is calibrated and watched around trials. */
     bool runs_python;       /* The Python front can put tensors on it. */
 
+    /* For estimates, until reruns have been measured. */
+    double assumed_bytes_per_s;
+    double assumed_start_s; /* Of a process that uses it, with its end. */
+
     /* Its native code. */
     const char *language;        /* As a solution's `languages` has it. */
     const char *language_title;  /* As a person writes it. */

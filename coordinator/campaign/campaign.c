@@ -1,5 +1,6 @@
 #include "coordinator/campaign/campaign.h"
 
+#include "coordinator/campaign/assumed.h"
 #include "coordinator/campaign/job_packer.h"
 #include "coordinator/evidence/next_step.h"
 #include "coordinator/store/array.h"
@@ -97,12 +98,18 @@ static int explain_failure(struct store *store, const char *name, struct error *
                 name, name);
 }
 
-int campaign_enqueue(struct store *store, const struct campaign_request *request,
+int campaign_enqueue(struct catalog *catalog, const struct campaign_request *request,
                      const struct plans *plans, struct error *err)
 {
     AUTO(work_free) struct work work = {.case_lists = json_array(), .idle = json_array()};
+    struct store *store = catalog->store;
+    struct assumed_sums sums;
     AUTO_BATCH(batch);
 
+    if (assumed_of_plans(catalog, plans, request->target, true, &sums, err) < 0)
+        return -1;
+
+    json_auto_t *assumed = assumed_encode(&sums);
     EACH (plan, *plans)
         add_plan(&work, plan, request->target);
     batch_add(batch, SQL_BEGIN);
@@ -110,6 +117,7 @@ int campaign_enqueue(struct store *store, const struct campaign_request *request
     batch_add(batch, SQL_CAMPAIGN_ADD, P_TEXT(request->name), P_TEXT(level_names[request->target]),
               P_INTEGER(request->priority), P_INTEGER(request->budget_ms), P_TEXT(request->actor));
     write_work(batch, &work);
+    batch_add(batch, SQL_FORECAST_ASSUME, P_JSON(assumed));
     batch_add(batch, SQL_NOTIFY);
     batch_add(batch, SQL_COMMIT);
     return store_run(store, batch, err) < 0 ? explain_failure(store, request->name, err) : 0;

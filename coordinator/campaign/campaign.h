@@ -17,5 +17,5 @@ struct campaign_request {
 };
 
 /* Stores the campaign, all its records and its jobs, or nothing. */
-MUST_CHECK int campaign_enqueue(struct store *store, const struct campaign_request *request,
+MUST_CHECK int campaign_enqueue(struct catalog *catalog, const struct campaign_request *request,
                                 const struct plans *plans, struct error *err);

@@ -1,6 +1,8 @@
-/* What reruns have cost so far, from a bounded sample of them. */
+/* What a job will cost: by a bounded sample of past reruns, and where those say nothing by
+ * assumption. */
 #pragma once
 
+#include "coordinator/campaign/assumed.h"
 #include "coordinator/catalog/memo.h"
 #include "coordinator/evidence/level.h"
 #include "coordinator/store/store.h"
@@ -12,7 +14,7 @@ enum {
 
 enum basis {
     BASIS_PACKAGE, /* The same package, profile and product. */
-    BASIS_LIKE,    /* The same profile and product, or else the product alone. */
+    BASIS_LIKE,    /* The same problem, profile and product. */
     BASIS_NONE,
     BASIS_COUNT
 };
@@ -21,16 +23,21 @@ extern const char *const basis_names[];
 
 struct cost_subject {
     int64_t package;
-    const char *profile; /* Its digest. */
+    const char *problem; /* These two are digests. */
+    const char *profile;
     const char *product;
     enum level target;
     bool confirmed; /* It has one match, and waits for the independent one. */
+    double cases;
+    const struct assumed_sum *assumed; /* Or NULL. */
 };
 
 struct cost {
     enum basis basis;
-    double case_seconds; /* Of device time, for all the trials of one case in one attempt. */
-    double attempts;     /* Expected, with follow-ups. */
+    bool is_known;
+    struct phases phases; /* These three are of one attempt. */
+    double low_seconds, high_seconds;
+    double attempts; /* Expected, with follow-ups. */
 };
 
 /* Reads the fleet's newest attempts, and the last of each record in the list of digests. */

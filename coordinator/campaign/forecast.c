@@ -25,14 +25,16 @@ static const struct field lane_fields[] =
 
 struct sampled_job {
     int64_t lane, package;
+    const char *problem;
     const char *record; /* One of its records. */
     double jobs;        /* How many it stands for. */
     double cases, running_seconds;
 };
 
-static const struct field job_fields[] = TABLE_OF(
-    FIELD(sampled_job, lane), FIELD(sampled_job, package), FIELD(sampled_job, record),
-    FIELD(sampled_job, jobs), FIELD(sampled_job, cases), FIELD(sampled_job, running_seconds));
+static const struct field job_fields[] =
+    TABLE_OF(FIELD(sampled_job, lane), FIELD(sampled_job, package), FIELD(sampled_job, problem),
+             FIELD(sampled_job, record), FIELD(sampled_job, jobs), FIELD(sampled_job, cases),
+             FIELD(sampled_job, running_seconds));
 
 struct tally {
     const struct online_slots *slots;
@@ -41,7 +43,11 @@ struct tally {
     LIST(struct lane_load) loads;
     LIST(struct sampled_job) sample;
     struct memo history;
+    struct assumed_sums assumed, unpackaged;
+    struct memo assumed_by_key;
+    struct device_time time;
     double jobs[BASIS_COUNT];
+    double jobs_unknown;
     double jobs_without_slot;
     double follow_up_seconds;
     double longest_seconds; /* A job's follow-ups come after it, whatever the slots. */
@@ -51,6 +57,22 @@ static void tally_free(struct tally *tally)
 {
     arena_clear(&tally->arena);
     memo_free(&tally->history);
+    memo_free(&tally->assumed_by_key);
+}
+
+static const struct assumed_sum **assumed_at(struct tally *tally, const char *problem,
+                                             const char *profile, const char *product)
+{
+    AUTO_FREE char *key = xasprintf("%s %s %s", problem, profile, product);
+
+    return memo_at_text(&tally->assumed_by_key, key, sizeof(void *));
+}
+
+static void add_time(struct device_time *time, const struct cost *cost, double attempts)
+{
+    phases_add(&time->phases, &cost->phases, attempts);
+    time->low_seconds += attempts * cost->low_seconds;
+    time->high_seconds += attempts * cost->high_seconds;
 }
 
 static void find_slots(struct tally *tally, const struct need *need, const struct witness *unlike,
@@ -90,14 +112,18 @@ static int add_lane(struct tally *tally, struct lane_load *load, struct error *e
             find_slots(tally, &need, &route.unlike, load);
 
         const struct cost cost = cost_of(
-            &tally->history, &(struct cost_subject){job->package, load->profile, need.product,
-                                                    tally->target, route.unlike.worker != 0});
+            &tally->history,
+            &(struct cost_subject){job->package, job->problem, load->profile, need.product,
+                                   tally->target, route.unlike.worker != 0, job->cases,
+                                   *assumed_at(tally, job->problem, load->profile, need.product)});
         const double jobs = job->jobs;
-        const double once = cost.case_seconds * job->cases;
+        const double once = phases_total(&cost.phases);
         const double follow_ups = once * fmax(cost.attempts - 1, 0);
         const double left = fmax(once - job->running_seconds, 0) + follow_ups;
 
+        add_time(&tally->time, &cost, once > 0 ? jobs * left / once : 0);
         tally->jobs[cost.basis] += jobs;
+        tally->jobs_unknown += cost.is_known ? 0 : jobs;
         tally->jobs_without_slot += load->slots ? 0 : jobs;
         tally->follow_up_seconds += jobs * follow_ups;
         tally->longest_seconds = fmax(tally->longest_seconds, left);
@@ -138,6 +164,20 @@ static double seconds_if(bool known, double seconds)
     return known ? round(seconds * 1000) / 1000 : NAN;
 }
 
+static void add_unpackaged(struct tally *tally, struct forecast *forecast)
+{
+    EACH (sum, tally->unpackaged) {
+        const struct cost cost =
+            cost_of(&tally->history,
+                    &(struct cost_subject){0, sum->problem, sum->profile, sum->product,
+                                           tally->target, false, sum->cases / sum->jobs, sum});
+
+        add_time(&forecast->unpackaged, &cost, sum->jobs * cost.attempts);
+        forecast->unpackaged_records += llround(sum->records);
+        forecast->unpackaged_jobs += llround(sum->jobs);
+    }
+}
+
 static int sum_up(struct store *store, struct tally *tally, struct forecast *forecast,
                   struct error *err)
 {
@@ -148,23 +188,29 @@ static int sum_up(struct store *store, struct tally *tally, struct forecast *for
         EACH (job, tally->sample)
             if (job->lane == load->id && job->record && records.count < COST_RECORDS_MAX)
                 strings_add(&records, job->record);
-    if (tally->sample.count > 0 && cost_read_history(store, &records, &tally->history, err) < 0)
+    EACH (sum, tally->assumed)
+        *assumed_at(tally, sum->problem, sum->profile, sum->product) = sum;
+    if (tally->sample.count + tally->unpackaged.count > 0 &&
+        cost_read_history(store, &records, &tally->history, err) < 0)
         return -1;
     EACH (load, tally->loads) {
         if (add_lane(tally, load, err) < 0)
             return -1;
         seconds += load->seconds;
     }
-    *forecast = (struct forecast){.jobs_without_slot = llround(tally->jobs_without_slot)};
+    *forecast = (struct forecast){.jobs_unknown = llround(tally->jobs_unknown),
+                                  .time = tally->time,
+                                  .jobs_without_slot = llround(tally->jobs_without_slot)};
+    add_unpackaged(tally, forecast);
     for (size_t i = 0; i < BASIS_COUNT; i++) {
         forecast->jobs_by_basis[i] = llround(tally->jobs[i]);
         forecast->jobs += forecast->jobs_by_basis[i];
     }
 
-    const bool known = forecast->jobs == 0 || forecast->jobs_by_basis[BASIS_NONE] < forecast->jobs;
+    const bool known = forecast->jobs == 0 || forecast->jobs_unknown < forecast->jobs;
     forecast->device_seconds = seconds_if(known, seconds);
     forecast->follow_up_seconds = seconds_if(known, tally->follow_up_seconds);
-    forecast->finish_seconds = seconds_if(tally->jobs[BASIS_NONE] + tally->jobs_without_slot == 0,
+    forecast->finish_seconds = seconds_if(tally->jobs_unknown + tally->jobs_without_slot == 0,
                                           finish_seconds(tally, &forecast->slots));
     return 0;
 }
@@ -174,22 +220,31 @@ int forecast_of_campaign(struct store *store, const char *name, enum level targe
                          struct forecast *forecast, struct error *err)
 {
     AUTO(tally_free) struct tally tally = {slots, target};
+    json_t *assumed = NULL;
     AUTO_BATCH(batch);
 
     batch_read(batch, ALL_ROWS(&tally.arena, job_fields, &tally.sample), SQL_FORECAST_JOBS,
                P_TEXT(name), P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(queued));
     batch_read(batch, ALL_ROWS(&tally.arena, lane_fields, &tally.loads), SQL_FORECAST_LANES,
                P_TEXT(name));
-    return store_run(store, batch, err) < 0 ? -1 : sum_up(store, &tally, forecast, err);
+    batch_read(batch, FIRST_VALUE(&tally.arena, "sums", &assumed), SQL_FORECAST_ASSUMED,
+               P_TEXT(name));
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    tally.assumed = assumed_decode(assumed, &tally.arena);
+    return sum_up(store, &tally, forecast, err);
 }
 
-int forecast_of_plans(struct store *store, const struct plans *plans,
+int forecast_of_plans(struct catalog *catalog, const struct plans *plans,
                       const struct online_slots *slots, struct forecast *forecast,
                       struct error *err)
 {
     AUTO(job_packer_free) struct job_packer packer = {0};
     AUTO(tally_free) struct tally tally = {slots, LEVEL_VERIFIED};
 
+    if (assumed_of_plans(catalog, plans, LEVEL_VERIFIED, true, &tally.assumed, err) < 0 ||
+        assumed_of_plans(catalog, plans, LEVEL_VERIFIED, false, &tally.unpackaged, err) < 0)
+        return -1;
     EACH (plan, *plans)
         if (plan->runnable && plan->record->level < LEVEL_VERIFIED)
             job_packer_add(&packer, plan);
@@ -198,10 +253,13 @@ int forecast_of_plans(struct store *store, const struct plans *plans,
             (struct lane_load){example - packer.lanes.items, (*example)->need.document, NULL,
                                (*example)->profile->digest.text};
     EACH (job, packer.jobs)
-        *LIST_ADD(&tally.sample) =
-            (struct sampled_job){(int64_t)job->lane, job->first->package,
-                                 job->first->record->digest, 1, (double)job->cases.count};
+        *LIST_ADD(&tally.sample) = (struct sampled_job){(int64_t)job->lane,
+                                                        job->first->package,
+                                                        job->first->problem->digest.text,
+                                                        job->first->record->digest,
+                                                        1,
+                                                        (double)job->cases.count};
     arena_take(&tally.arena, tally.loads.items);
     arena_take(&tally.arena, tally.sample.items);
-    return sum_up(store, &tally, forecast, err);
+    return sum_up(catalog->store, &tally, forecast, err);
 }

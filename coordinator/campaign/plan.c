@@ -173,13 +173,15 @@ static int plan_of_key(struct catalog *catalog, const struct record_key *key,
         return -1;
     *shared = (struct shared_plan){
         true, {.environment = facts.environment, .profile = facts.match.profile}, facts.bound};
+    plan->source = facts.match.source;
+    plan->runs_last_case = plan->profile && protocols_runs_last_case(&facts.match);
     if (plan->profile && facts.match.source)
         plan->not_libraries = facts.match.source->not_libraries;
     if (facts.bound.holds) {
         plan->problem = facts.problem;
         plan->tolerance = facts.bound.tolerance;
         plan->order.cases = facts.bound.cases;
-        if (protocols_runs_last_case(&facts.match))
+        if (plan->runs_last_case)
             plan->order.cases =
                 (struct case_list){&facts.bound.cases.items[facts.bound.cases.count - 1], 1};
     }

@@ -22,8 +22,10 @@ struct plan {
     bool runnable;
     const json_t *environment;      /* The record's, or NULL. */
     const struct profile *profile;  /* Or NULL. */
-    struct text_list not_libraries; /* Comes with the profile; see source.h. */
-    int64_t package;                /* Or 0; the next four come with it. */
+    const struct source *source;    /* Or NULL. */
+    struct text_list not_libraries; /* These two come with the profile; see source.h. */
+    bool runs_last_case;
+    int64_t package; /* Or 0; the next four come with it. */
     const struct problem *problem;
     const struct candidate *candidate;
     struct order_record order;

@@ -18,6 +18,7 @@ struct record {
     const char *withdrawn; /* "retracted" or "superseded" */
     double claimed_ns;
     double latency_ms; /* As its source gave it. */
+    double reference_ms;
     const char *hardware;
     const char *operation; /* The source's name for it, else its manifest's. */
     char observed_on[sizeof("YYYY-MM-DD")];

@@ -47,6 +47,7 @@ enum column {
     COLUMN_DATED_PROBLEM,
     COLUMN_DATED_COMMIT,
     COLUMN_LATENCY_MS,
+    COLUMN_REFERENCE_MS,
     COLUMN_OTHER_TASK,
     COLUMN_COUNT
 };
@@ -168,6 +169,7 @@ static void read_record(const char *const *cells, struct record *record)
         .withdrawn = cells[COLUMN_WITHDRAWN],
         .claimed_ns = cells[COLUMN_CLAIMED_NS] ? strtod(cells[COLUMN_CLAIMED_NS], NULL) : 0,
         .latency_ms = cells[COLUMN_LATENCY_MS] ? strtod(cells[COLUMN_LATENCY_MS], NULL) : 0,
+        .reference_ms = cells[COLUMN_REFERENCE_MS] ? strtod(cells[COLUMN_REFERENCE_MS], NULL) : 0,
         .operation = cells[COLUMN_BENCHMARK],
         .is_rerun = *cells[COLUMN_IS_RERUN] == 't',
         .level = (enum level)text_index(level_names, cells[COLUMN_LEVEL]),

@@ -139,7 +139,7 @@ int watch(const struct arguments *arguments, struct store **store,
 }
 
 int watch_show_campaign(const struct arguments *arguments, struct store *store, const char *name,
-                        bool waited, struct error *err)
+                        bool waited, double rate, struct error *err)
 {
     const bool json = argument_flag(arguments, "json");
     AUTO(arena_clear) struct arena arena = {0};
@@ -148,6 +148,7 @@ int watch_show_campaign(const struct arguments *arguments, struct store *store, 
     if (read_snapshot(store, name, &arena, &snapshot, err) < 0 ||
         snapshot_read_results(store, json ? 0 : RECORDS_SHOWN_MAX, &arena, &snapshot, err) < 0)
         return -1;
+    snapshot.campaign.estimate.rate = rate;
     if (json)
         cli_print_take(campaign_view_json(&snapshot));
     else

@@ -19,4 +19,4 @@ MUST_CHECK int watch(const struct arguments *arguments, struct store **store,
 /* One look at a campaign, as text or with --json. After a wait, returns EXIT_SHORT when records are
  * short of the target. */
 MUST_CHECK int watch_show_campaign(const struct arguments *arguments, struct store *store,
-                                   const char *name, bool waited, struct error *err);
+                                   const char *name, bool waited, double rate, struct error *err);

@@ -29,6 +29,14 @@ static const struct json_schema source_schema = {FIELDS(
     MAY("not_libraries", LIST_OF(&schema_line, 1, 0)),
     MUST("profiles", LIST_OF(&schema_any, 1, 0)),
     MAY("software", LIST_OF(&schema_any, 1, 0)),
+    MAY("shapes", LIST_OF(OBJECT(
+        MAY("operation", &schema_line),
+        MAY("compiler", ONE_OF("cute", "helion", "flashinfer")),
+        MAY("cases", LIST_OF(MAP_OF(&schema_line, &schema_natural), 1, 0)),
+        MAY("bytes", &schema_line),
+        MAY("host_bytes", &schema_line),
+        MAY("inputs_ns", &schema_line),
+        MAY("reference_ns", &schema_line)), 1, 0)),
     MAY("software_runner", &schema_line))};
 /* clang-format on */
 
@@ -85,6 +93,7 @@ static int read_source(struct sources *sources, const struct embedded *file, str
                        json_doc_number(document, "matched_ratio", tolerance_default.matched_ratio)},
         .libraries = {json_doc_at(document, "libraries")},
         .not_libraries = {json_doc_at(document, "not_libraries")},
+        .shapes = json_doc_at(document, "shapes"),
         .software_runner = json_doc_text(document, "software_runner"),
     };
     if (read_periods(sources, json_doc_at(document, "profiles"), &source->profiles, err) < 0)

@@ -47,6 +47,11 @@ struct source {
     struct periods profiles;     /* The first that applies holds. */
     struct periods software;     /* The last that applies has the `versions` of a record's date, */
     const char *software_runner; /* if its environment's formFactor matches this extended glob. */
+
+    /* For estimates. The first entry whose `operation` fits has expressions for a case's `bytes`,
+     * `host_bytes`, `inputs_ns` and `reference_ns`, over its axes and those in `cases`; and a
+     * `compiler`. See shapes.h. */
+    json_t *shapes;
 };
 
 /* Empty when zeroed. */

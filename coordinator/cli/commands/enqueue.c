@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "coordinator/admin/approval.h"
+#include "coordinator/cli/view/forecast_view.h"
 #include "coordinator/cli/watch.h"
 
 static int read_request(const struct arguments *arguments, struct campaign_request *request,
@@ -51,12 +52,14 @@ static int run(const struct arguments *arguments, struct error *err)
     struct campaign_request request = {.actor = actor};
     const bool wait = argument_flag(arguments, "wait");
     struct plans plans;
+    double rate;
 
     if (read_request(arguments, &request, err) < 0 ||
+        forecast_read_rate(arguments, &rate, err) < 0 ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
         cli_plan_selection(arguments, &catalog, &plans, err) < 0 ||
         refuse_without_work(&plans, request.target, err) < 0 ||
-        campaign_enqueue(catalog.store, &request, &plans, err) < 0)
+        campaign_enqueue(&catalog, &request, &plans, err) < 0)
         return -1;
     if (wait) {
         fprintf(stderr, "Enqueued %s. Ctrl-C leaves it running.\n", request.name);
@@ -64,7 +67,7 @@ static int run(const struct arguments *arguments, struct error *err)
                   err) < 0)
             return -1;
     }
-    return watch_show_campaign(arguments, catalog.store, request.name, wait, err);
+    return watch_show_campaign(arguments, catalog.store, request.name, wait, rate, err);
 }
 
 const struct command enqueue_command = {
@@ -81,7 +84,7 @@ const struct command enqueue_command = {
                         {"priority", "N", "higher goes first (default 0)"},
                         {"budget", "TIME", "lease no job after this much device time, such as 10h"},
                         {"wait", NULL, "follow the campaign to its end"}),
-                cli_selector_options, cli_libraries_option, cli_database_option,
-                command_json_option},
+                forecast_rate_option, cli_selector_options, cli_libraries_option,
+                cli_database_option, command_json_option},
     .run = run,
 };

@@ -46,7 +46,7 @@ static int run(const struct arguments *arguments, struct error *err)
     AUTO_STORE struct store *store = cli_connect(arguments, err);
     if (!store || (watching && watch(arguments, &store, &request, err) < 0))
         return -1;
-    return name ? watch_show_campaign(arguments, store, name, watching, err)
+    return name ? watch_show_campaign(arguments, store, name, watching, 0, err)
                 : list(arguments, store, err);
 }
 

@@ -1,6 +1,7 @@
 /* A forecast in words, and as JSON. */
 #pragma once
 
+#include "common/cli/command.h"
 #include "coordinator/campaign/forecast.h"
 
 /* These add nothing when no job is left. The brief form is the finish time alone. */
@@ -9,3 +10,7 @@ void forecast_describe_briefly(const struct forecast *forecast, struct buffer *t
 void forecast_print(const struct forecast *forecast);
 
 json_t *forecast_to_json(const struct forecast *forecast, bool with_budget);
+
+extern const struct option forecast_rate_option[];
+MUST_CHECK int forecast_read_rate(const struct arguments *arguments, double *rate,
+                                  struct error *err); /* 0 without the option. */

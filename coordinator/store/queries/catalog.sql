@@ -20,7 +20,8 @@ WITH given AS (
            run_digest, source, status, claimed_ns, observed_at, has_raw_evidence, implementation,
            workload, protocol, environment, m.metadata ->> 'name', m.metadata ->> 'title',
            m.spec #>> '{sourceNative,benchmark}',
-           (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE, native_latency_ms(m.spec)
+           (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE,
+           native_metric(m.spec, 'latency_ms'), native_metric(m.spec, 'reference_latency_ms')
       FROM given
       LEFT JOIN LATERAL (SELECT * FROM manifest WHERE digest = run_digest OFFSET 0) m ON true
      ORDER BY run_digest, source COLLATE "C"
@@ -75,7 +76,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
        r.run_name, r.run_title, r.run_benchmark, r.is_rerun, r.source, r.status, r.claimed_ns,
        r.observed_at, r.implementation_digest, r.workload_digest, r.protocol_digest,
        r.environment_digest, evidence.level, s.disputed, w.reason, d.problem_digest, d.commit,
-       r.latency_ms, r.observed_at <@ p.other_task
+       r.latency_ms, r.reference_ms, r.observed_at <@ p.other_task
   FROM record r
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
   LEFT JOIN package p ON p.entry_digest = i.source_digest AND p.removal_id IS NULL

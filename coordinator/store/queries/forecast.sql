@@ -19,6 +19,7 @@ WITH lanes AS MATERIALIZED (
     SELECT (job).lane_id, (job).id, (job).package_id, 1, started_at FROM live
 )
 SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.first AS record,
+       (SELECT problem_digest FROM package WHERE id = j.package_id) AS problem,
        coalesce(extract(epoch FROM now() - j.started_at), 0)::float8 AS running_seconds
   FROM jobs j
   JOIN lanes l ON l.id = j.lane_id
@@ -31,6 +32,13 @@ SELECT l.id, l.need, l.unlike, l.profile_digest AS profile
   FROM campaign c JOIN lane l ON l.campaign_id = c.id
  WHERE c.name = $1
  ORDER BY l.id;
+
+-- name: forecast_assumed
+SELECT a.sums FROM campaign c JOIN campaign_assumption a ON a.campaign_id = c.id WHERE c.name = $1;
+
+-- name: forecast_assume
+-- For the campaign that has just been added.
+INSERT INTO campaign_assumption VALUES (currval('campaign_id_seq'), $1);
 
 -- name: forecast_history
 -- What attempts with a result cost, as a budget is charged: the newest $1 of the fleet, and the
@@ -45,13 +53,16 @@ WITH past AS MATERIALIZED (
      WHERE chosen.id IS NOT NULL
      GROUP BY chosen.id
 )
-SELECT j.package_id AS package, l.profile_digest AS profile, l.need ->> 'product' AS product,
-       sum(extract(epoch FROM (attempt).ended_at -
-                   coalesce((attempt).started_at, (attempt).leased_at)))::float8 AS seconds,
-       sum(r.cases)::bigint AS cases,
-       sum(v.confirming)::bigint AS confirming, sum(v.refuting)::bigint AS refuting,
-       sum(v.final)::bigint AS final, sum(v.reruns)::bigint AS reruns,
-       sum(v.reruns - v.confirming - v.refuting - v.final)::bigint AS undecided
+SELECT j.package_id AS package, (SELECT problem_digest FROM package WHERE id = j.package_id) AS problem,
+       l.profile_digest AS profile, l.need ->> 'product' AS product, r.cases,
+       date_part('epoch', (attempt).ended_at - coalesce((attempt).started_at, (attempt).leased_at))
+           AS seconds,
+       (SELECT jsonb_agg(seconds ORDER BY place)
+          FROM (SELECT place, sum(s) AS seconds
+                  FROM rerun, unnest(phase_seconds) WITH ORDINALITY AS p (s, place)
+                 WHERE attempt_id = (attempt).id GROUP BY place) p) AS phases,
+       v.confirming, v.refuting, v.final, v.reruns,
+       v.reruns - v.confirming - v.refuting - v.final AS undecided
   FROM past
  CROSS JOIN LATERAL (SELECT * FROM job WHERE id = (attempt).job_id OFFSET 0) j
   JOIN lane l ON l.id = j.lane_id
@@ -64,5 +75,4 @@ SELECT j.package_id AS package, l.profile_digest AS profile, l.need ->> 'product
                                 AS final,
                             count(*) AS reruns
                        FROM rerun WHERE attempt_id = (attempt).id) v
- WHERE (attempt).outcome = 'result'
- GROUP BY 1, 2, 3;
+ WHERE (attempt).outcome = 'result';
