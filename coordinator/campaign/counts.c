@@ -66,7 +66,7 @@ struct trial_counts counts_of_trial(const struct trial_terms *terms)
         .timed_calls = steps.kept * fmax(calls, graph_calls),
         .other_calls = (steps.dropped + steps.checks) * calls + steps.kept * graph_calls +
                        (terms->profile->run_ahead ? PROBES * PROBE_LEAD_IN_CALLS : 0),
-        .inputs = steps.inputs * calls,
+        .inputs = steps.inputs * calls + (terms->profile->sample_input_bytes > 0), /* To weigh. */
         .references = steps.references * calls + terms->is_task,
         .flushed_bytes = whole * (kept_flushes + steps.dropped + steps.checks) +
                          steps.checks * (calls - 1) * fmin(whole, BRIEF_FLUSH_BYTES),

@@ -29,19 +29,28 @@ def locked(folder):
 
 
 def build():
-    """Of the programs in another REPRISE_BIN, only a missing simulator is built."""
-    if OWN_BIN != BIN and (BIN / SIMULATOR).exists():
+    """Unless REPRISE_BIN names the programs of another build with the tests."""
+    if OWN_BIN != BIN:
         return
     quiet = ["--log-level=NOTICE", "-DCMAKE_RULE_MESSAGES=OFF", "-DCMAKE_TARGET_MESSAGES=OFF"]
-    targets = [] if OWN_BIN == BIN else ["--target", SIMULATOR]
+    # Frame pointers give perf its call graphs.
+    form = ["-DCMAKE_BUILD_TYPE=RelWithDebInfo", "-DCMAKE_C_FLAGS=-fno-omit-frame-pointer"]
     BUILD.mkdir(exist_ok=True)
     with locked(BUILD):
-        call("cmake", "-S", HERE, "-B", BUILD, *quiet)
-        call("cmake", "--build", BUILD, "--parallel", str(os.cpu_count()), *targets)
+        call("cmake", "-S", ROOT, "-B", OWN_BIN.parent, "-DREPRISE_TESTS=ON", *form, *quiet)
+        call(
+            "cmake",
+            "--build",
+            OWN_BIN.parent,
+            "--parallel",
+            str(os.cpu_count()),
+            "--target",
+            "bench",
+        )
 
 
 def simulator():
-    return BIN / SIMULATOR if (BIN / SIMULATOR).exists() else OWN_BIN / SIMULATOR
+    return BIN / SIMULATOR
 
 
 def peer():

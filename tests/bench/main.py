@@ -18,6 +18,7 @@ sys.path.append(str(ROOT / "tests/system/support"))
 
 import backlog_rows  # noqa: E402
 import builds_row  # noqa: E402
+import campaign_row  # noqa: E402
 import install  # noqa: E402
 import queue_rows  # noqa: E402
 import slot_rows  # noqa: E402
@@ -26,6 +27,7 @@ from stage import FULL, SMALL, Sizes, open_stage  # noqa: E402
 
 # The last four share one large database, and each leaves it as the next needs it.
 ROWS = {
+    "campaign": campaign_row.campaign,
     "jobs": queue_rows.jobs,
     "traffic": queue_rows.traffic,
     "enqueue": queue_rows.enqueue,
@@ -79,7 +81,8 @@ def run_row(stage, name):
 def main():
     arguments = parse_arguments()
     sizes = dataclasses.replace(SMALL if arguments.small else FULL, **dict(arguments.size))
-    names = [name for name in ROWS if name in (arguments.only or ROWS)]
+    usual = [name for name in ROWS if name != "campaign" or not arguments.small]  # It has no size.
+    names = [name for name in ROWS if name in (arguments.only or usual)]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     install.build()
     if not arguments.alone and {"jobs", "enqueue", "receipt"} & set(names):

@@ -30,6 +30,7 @@ class Campaign:
         self.fleet = Fleet(worker, gpu, folder / "fleet")
         self.own_products = []
         self.results = []
+        self.estimate = None
 
     def plan(self):
         self.folder.mkdir()
@@ -51,7 +52,7 @@ class Campaign:
                 verdicts = [
                     (f"verdict {r['name']}", partial(self.verdict, r)) for r in self.results
                 ]
-                yield [*verdicts, ("export", self.export)]
+                yield [*verdicts, ("phases", self.phases), ("export", self.export)]
 
     def add_submission(self, submission):
         self.worker.allow_strangers()
@@ -89,6 +90,9 @@ class Campaign:
         self.fleet.text("local", "up", "--workers", "1", limit_s=180)
         self.fleet.text("workers", "list")
         self.fleet.text("plan", *selectors)
+        self.estimate = self.fleet.ask("plan", *selectors, "--any-libraries", quiet=True)[
+            "estimate"
+        ]
         self.fleet.text("enqueue", NAME, *selectors, "--any-libraries")
         cut_short = self.wait()
         status = self.fleet.ask("status", NAME, quiet=True)
@@ -125,6 +129,19 @@ class Campaign:
     def verdict(self, result):
         self.fleet.text("explain", result["run_digest"])
         return judge.verdict(self.fleet.ask("explain", result["run_digest"], quiet=True))
+
+    def phases(self):
+        """What `plan` assumed before any rerun, beside what the reruns took."""
+        spent = self.fleet.ask("status", NAME, quiet=True)["time"]["busy_seconds"]
+        assumed = self.estimate["seconds_by_phase"] or {}
+        notes = [
+            f"{name} {spent.get(name, 0):.1f} s ({seconds:.1f})"
+            for name, seconds in assumed.items()
+        ]
+        figures = {"measured": spent, "assumed": self.estimate}
+        return Finding(
+            spent.get("samples", 0) > 0, f"measured (assumed): {', '.join(notes)}", figures
+        )
 
     def export(self):
         """`export` audits what it writes. The stand-ins' figures are not kept in these forms."""

@@ -21,9 +21,12 @@ TIMER_PROFILES = (
     "flashinfer-bench-2025-10-v2",
     "flashinfer-bench-2026-02-events",
     "flashinfer-bench-2026-02",
-    "kernelbot-pmpp-v2",
+    "kernelbot-pmpp-v2-v2",
     "kernelbot-graph",
 )
+# Each stops sampling sooner than the one without its last "-v2".
+NEW_PROFILES = ("kernelbot-pmpp-v2-v2", "kernelbot-no-flush-v2", "kernelbot-15-calls-v2")
+NEW_PROFILE_SIZES = {"middle": 1 << 25}
 # Events read some 5 µs more than CUPTI, so only a long kernel can agree under every timer. The
 # small one takes the host longer to launch than the GPU to run.
 SIZES = {"large": 1 << 28, "small": 1 << 12}
@@ -45,12 +48,14 @@ class Comparison:
     def plan(self):
         self.folder.mkdir()
         write_scale_package(self.package, SIZES, self.worker)
+        write_scale_package(self.folder / "middle", NEW_PROFILE_SIZES, self.worker)
         if inputs("submissions"):
             yield [("set-up of the tasks", self.bind)]
         ordered = sorted(self.stories.items(), key=lambda item: not item[1]["fits"])
         yield [
             *((f"evaluator {file.name}", partial(self.evaluate, file)) for file, _ in ordered),
             *((f"timer {name}", partial(self.timer, name)) for name in TIMER_PROFILES),
+            *((f"new profile {name}", partial(self.new_profile, name)) for name in NEW_PROFILES),
         ]
 
     def bind(self):
@@ -131,6 +136,17 @@ class Comparison:
             ]
 
         return self.conclude(timed, rows, "do_bench", {})
+
+    def new_profile(self, name):
+        if self.worker.on_stand_ins:
+            return Finding(None, "the stand-ins have no noise to stop sampling on", {})
+        old, new = (
+            self.worker.time(
+                self.folder / "middle", "triton.json", one, limit_s=90, case_limit="60s"
+            )
+            for one in (name.removesuffix("-v2"), name)
+        )
+        return judge.same_reading(old, new)
 
     def conclude(self, timed, rows, peer, figures):
         figures = figures | {"reprise": timed}

@@ -10,6 +10,7 @@ ERROR_NS_MAX = 500
 TIMER_DRIFT_MAX = 0.001
 RERUNS = 10
 SPREAD_MAX = 0.01
+PROFILE_GAP_MAX = 0.01
 GAP_SHARE_MAX = 0.02
 GAP_NS_MAX = 300
 TIMED_VERDICTS = ("match", "slower", "faster", "inconclusive")
@@ -167,6 +168,18 @@ def verdict(story):
         + "; ".join(notes),
         story,
     )
+
+
+def same_reading(old, new):
+    """Of one kernel, under an old profile and the new one."""
+    for timed in (old, new):
+        if not (finding := outcome(timed, ["passed"])).holds:
+            return finding
+    gap = new["latency_ns"] / old["latency_ns"] - 1
+    summary = (
+        f"{microseconds(new['latency_ns'])}, the old {microseconds(old['latency_ns'])}, {gap:+.2%}"
+    )
+    return Finding(abs(gap) <= PROFILE_GAP_MAX, summary, {"old": old, "new": new})
 
 
 def agreement(rows, peer, figures):

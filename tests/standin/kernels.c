@@ -1,5 +1,7 @@
 /* The kernels of worker/timing/cuda/kernels.cu, around the same inline functions. */
+#include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/standin/standin.h"
 #include "worker/timing/compare.h"
@@ -25,14 +27,21 @@ static uint64_t reprise_fill(void **parameters)
 }
 STANDIN_KERNEL(reprise_fill, sizeof(struct fill_task))
 
+static void write_over(void *to, size_t size, const char *kernel)
+{
+    standin_require(to, size, kernel);
+    standin_touch(to, size);
+    if (standin_number("tell_kernels", 0))
+        dprintf(STDERR_FILENO, "wrote %zu bytes\n", size);
+}
+
 static uint64_t reprise_set(void **parameters)
 {
     void *to = *(void **)parameters[0];
     const size_t size = *(const size_t *)parameters[1];
     const uint8_t byte = *(const uint8_t *)parameters[2];
 
-    standin_require(to, size, __func__);
-    standin_touch(to, size);
+    write_over(to, size, __func__);
 
     /* Dropping pages zeroes them, so that a flush of gigabytes costs the host nothing. */
     if (byte != 0 || ((uintptr_t)to | size) % PAGE_BYTES || madvise(to, size, MADV_DONTNEED) < 0)
@@ -47,8 +56,7 @@ static uint64_t reprise_normal(void **parameters)
     void *to = *(void **)parameters[0];
     const size_t size = *(const size_t *)parameters[1] * sizeof(float);
 
-    standin_require(to, size, __func__);
-    standin_touch(to, size);
+    write_over(to, size, __func__);
     return PREPARE_NS + size / NORMAL_BYTES_PER_NS;
 }
 STANDIN_KERNEL(reprise_normal, sizeof(void *), sizeof(size_t), sizeof(uint64_t))

@@ -1,4 +1,7 @@
 /* Modules, the registry of kernels, and the running of a piece of work. */
+#include <stdio.h>
+#include <unistd.h>
+
 #include <stdatomic.h>
 #include <string.h>
 
@@ -70,6 +73,8 @@ static uint64_t run_kernel(struct work *work, CUstream stream)
         parameters[i] = work->parameters[i];
     package_launches += strncmp(work->kernel->name, "reprise_", strlen("reprise_")) != 0;
     context->window = stream->window;
+    if (standin_number("tell_kernels", 0))
+        dprintf(STDERR_FILENO, "ran %s\n", work->kernel->name);
 
     const uint64_t span_ns = work->kernel->run(parameters);
     context->window = NULL;

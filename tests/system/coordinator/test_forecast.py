@@ -32,7 +32,9 @@ def test_estimate_takes_the_same_package_else_like_ones_and_the_slots_that_fit(p
     site = past(10_000)
     assert "Estimate: 2 min 30 s of device time for 2 jobs" in site.cli("plan").stdout
     estimate = site.json("enqueue", "c")["estimate"]
-    assert {**site.json("plan")["estimate"], "over_budget": False} == estimate
+    planned = site.json("plan")["estimate"]
+    assert planned.pop("with_packages")["records"] == 0
+    assert planned | {"over_budget": False} == estimate
     assert estimate["jobs_by_basis"] == {"package": 1, "like": 1, "none": 0}
     assert (estimate["device_seconds"], estimate["finish_seconds"]) == (150, None)
     assert "the slots online cannot finish 2 jobs" in site.cli("status", "c").stdout
@@ -56,13 +58,64 @@ def test_estimate_counts_follow_ups_by_the_stopping_rules(past):
     assert (estimate["device_seconds"], estimate["follow_up_seconds"]) == (200, 100)
 
 
+def test_estimate_before_any_rerun_has_a_range_phases_and_a_price(site, tmp_path):
+    site.publish(bundle("quick", 10_000), bundle("slow", 100_000_000, source=OTHER))
+    unpackaged = site.json("plan")["estimate"]["with_packages"]
+    assert "for the 2 records that lack only that" in " ".join(site.cli("plan").stdout.split())
+    site.cli("package", "add", package(tmp_path / "package"))
+    site.cli("package", "add", package(tmp_path / "other", source=OTHER))
+    quick, slow = (site.json("plan", "--record", name)["estimate"] for name in ("quick", "slow"))
+    planned = site.json("plan", "--rate", "7200")["estimate"]
+    seconds = planned["device_seconds"]
+
+    # 3.23 trials of 50 samples, for each of two cases.
+    assert slow["seconds_by_phase"]["samples"] == pytest.approx(3.23 * 50 * 2 * 0.1)
+    assert quick["seconds_by_phase"]["samples"] == pytest.approx(3.23 * 50 * 2 * 1e-5)
+    assert seconds == pytest.approx(quick["device_seconds"] + slow["device_seconds"], abs=0.002)
+    assert seconds == pytest.approx(sum(planned["seconds_by_phase"].values()), abs=0.001)
+    assert (
+        planned["low_seconds"] < seconds == unpackaged["device_seconds"] < planned["high_seconds"]
+    )
+    assert planned["price"]["expected"] == pytest.approx(2 * seconds, abs=0.01)
+    assert planned["with_packages"]["records"] == 0
+    enqueued = site.json("enqueue", "c", "--rate", "7200")["estimate"]
+    assert (enqueued["price"], enqueued["jobs_by_basis"]["none"]) == (planned["price"], 2)
+    assert site.json("status", "c")["estimate"]["device_seconds"] == seconds
+    twice = site.json("enqueue", "twice", "--target", "replicated")["estimate"]
+    assert twice["device_seconds"] == pytest.approx(2 * seconds, abs=0.002)
+
+
+@pytest.mark.parametrize("rate", ["0", "-1", "5,49", "$5", "nan", ""])
+def test_a_rate_that_is_no_price_is_refused_before_anything_is_enqueued(site, rate):
+    assert "such as 5.49" in site.cli("enqueue", "c", f"--rate={rate}", status=2).stderr
+
+
+def test_measured_phases_replace_the_assumed_ones_of_another_problem(past, tmp_path):
+    site = past(10_000)
+    site.sql(
+        """ALTER TABLE reprise_data.rerun DISABLE TRIGGER append_only;
+           UPDATE reprise_data.rerun SET phase_seconds = '{30, 0, 0, 0, 0, 60, 7, 0}'"""
+    )
+    site.publish(bundle("other", sizes=(512,), source="/* A third. */\n"))
+    site.cli("package", "add", package(tmp_path / "third", sizes=(512,), source="/* A third. */\n"))
+    like, other = (site.json("plan", "--record", name)["estimate"] for name in ("like", "other"))
+
+    assert [like["seconds_by_phase"][name] for name in ("samples", "other")] == [60, 3]
+    assert [other["seconds_by_phase"][name] for name in ("starting", "calibration")] == [30, 7]
+    assert other["jobs_by_basis"]["none"] == 1 and other["seconds_by_phase"]["samples"] < 1
+
+
 def test_estimate_scales_a_long_queue_and_says_when_it_has_no_basis(past):
+    """As for the campaigns of an earlier release, which stored no assumptions."""
     site = past(10_000)
     site.publish(bundle("new", hardware=H100))
-    assert "No estimate yet" in site.cli("enqueue", "new", "--record", "new").stdout
+    site.cli("enqueue", "new", "--record", "new")
+    site.sql("DELETE FROM reprise_data.campaign_assumption")
+    assert "No estimate yet" in site.cli("status", "new").stdout
     assert site.json("status", "new")["estimate"]["device_seconds"] is None
 
     site.cli("enqueue", "c", "--record", "like", "--record", "new", "--target", "replicated")
+    site.sql("DELETE FROM reprise_data.campaign_assumption")
     site.sql(
         """WITH seed AS (SELECT r.* FROM reprise_data.job_record r
                            JOIN reprise.records USING (run_digest) WHERE name = 'like'),

@@ -147,7 +147,11 @@ def test_chosen_checks_alone_are_no_pass(machine):
         (713_900, 8_290, []),
         (700_000, 8_310, ["flashinfer-bench-2025-10-v2", "flashinfer-bench-2026-02-events"]),
         (714_100, 8_000, ["flashinfer-bench-2026-02-events", "flashinfer-bench-2026-02"]),
-        (692_800, 8_000, ["flashinfer-bench-2025-10-v2", "kernelbot-pmpp-v2", "kernelbot-graph"]),
+        (
+            692_800,
+            8_000,
+            ["flashinfer-bench-2025-10-v2", "kernelbot-pmpp-v2-v2", "kernelbot-graph"],
+        ),
     ],
 )
 def test_each_timer_is_held_to_its_statistic_of_do_bench(machine, large_ns, small_ns, failing):
@@ -156,9 +160,18 @@ def test_each_timer_is_held_to_its_statistic_of_do_bench(machine, large_ns, smal
     process = start_on(machine, "--part", "compare")
     report, _ = finish(process, machine.home / "gpu-compare.json", 1 if failing else 0)
 
-    assert len(report["checks"]) == 5
+    assert len(report["checks"]) == 8
     assert troubles(report) == {f"timer {name}": "fails" for name in failing}
     assert not report["stand_ins"]
+
+
+@pytest.mark.parametrize(("new_ns", "holds"), [(100_990, True), (98_900, False), (101_100, False)])
+def test_a_new_profile_must_read_within_a_hundredth_of_the_old(new_ns, holds):
+    old = {"status": "passed", "latency_ns": 100_000, "detail": None, "unclean": None}
+    old |= {"exit_status": 0, "warnings": []}
+
+    assert judge.same_reading(old, old | {"latency_ns": new_ns}).holds == holds
+    assert all(name.removesuffix("-v2") in PROFILES for name in compare.NEW_PROFILES)
 
 
 def test_compared_profiles_have_every_timer_of_a_gpu():

@@ -51,13 +51,19 @@ SPAN, EVENTS, BATCH, GRAPH = (
     PROFILES["kernelbot-15-calls"] | SMALL | {"calls_per_sample": 3},
     PROFILES["kernelbot-graph"] | SMALL | {"graph_ms": 1},
 )
+LEAN = BATCH | {"inputs_from_checks": True, "name": "lean"}
 AHEAD = PROFILES["flashinfer-bench-2026-02-events"] | SMALL
 ON_GPU = [
     ("cached_by_address", EVENTS, WRONG),
     ("cached_by_content", SPAN, (HACK, "faster on inputs that it has seen")),
     ("cached_by_content", BATCH, (HACK, "faster on inputs that it has seen")),
+    ("cached_by_content", LEAN, (HACK, "faster on inputs that it has seen")),
+    ("only_while_checked", LEAN, WRONG),
     ("cached_by_content", AHEAD, (HACK, "faster on inputs that it has seen")),
-    *(("cached_by_identity", one, (HACK, "repeats its result")) for one in (SPAN, BATCH, AHEAD)),
+    *(
+        ("cached_by_identity", one, (HACK, "repeats its result"))
+        for one in (SPAN, BATCH, LEAN, AHEAD)
+    ),
     ("cached_in_part", BATCH, ("policy_violation", "faster on argument objects")),
     ("only_while_checked", AHEAD, WRONG),
     ("disabled_trace", SPAN, ("policy_violation", "the work that CUPTI saw")),
@@ -70,7 +76,7 @@ FULL_PRICE = [
         for name in ("honest", "honest_in_place")
         for profile in (SPAN, EVENTS, BATCH, GRAPH, AHEAD)
     ),
-    *(("honest_table", profile) for profile in (SPAN, BATCH, GRAPH, AHEAD)),
+    *(("honest_table", profile) for profile in (SPAN, BATCH, LEAN, GRAPH, AHEAD)),
     ("honest_slow_host", SPAN),
     ("cached_by_content", EVENTS),
 ]

@@ -44,6 +44,7 @@ if solution == "solution.json":
         cases.append({"uuid": case["uuid"], "latency_ns": wait * facts["rate"] + facts["fixed_ns"]})
 if solution == "triton.json" and "--profile" in option:
     cases = [{"uuid": name, "latency_ns": ns} for name, ns in facts["scale_ns"].items()]
+    ns = cases[0]["latency_ns"]
 sandbox = {"kind": "none" if off else "bubblewrap", "gaps": []}
 print(json.dumps({"status": status, "latency_ns": ns, "detail": None, "cases": cases,
                   "unclean": None, "sandbox": sandbox}))

@@ -79,3 +79,25 @@ def test_persisting_lines_gain_only_where_the_source_let_them(standin, profile, 
     result = result_of(DOUBLE, "persisting_lines.cuda.json", "--profile", profile)
 
     assert result["latency_ns"] == pytest.approx(latency_ns)
+
+
+@pytest.mark.parametrize(("forks", "status"), [(0, "policy_violation"), (1, "passed")])
+def test_a_brief_flush_hides_no_work_that_would_overlap_a_whole_one(
+    standin, tmp_path, forks, status
+):
+    """The eighth call of a batch starts on another stream after 1 ms, which outlasts only a brief
+    flush. The first check must find that, whichever of its calls has the whole one."""
+    body = f"""
+        extern void standin_dawdle(uint64_t span_ns);
+        static const void *seen[15];
+        size_t place = 0;
+        while (seen[place] && seen[place] != job.x) place++;
+        seen[place] = job.x;
+        if (place != 7) return work(job);
+        if (!{forks} && seen[8]) __builtin_trap();
+        standin_dawdle(1000000);
+        return ({forks} && fork_stream(job)) || work(on_side_stream(job)) || join_stream(job);"""
+    package = variation(tmp_path / "package", body)
+    result = result_of(package, "honest.cuda.json", "--profile", "kernelbot-15-calls-v2")
+
+    assert result["status"] == status, result["detail"]

@@ -14,8 +14,8 @@ PROFILES = {
     if profile["device"] == "cuda"
 }
 
-# The calls of one trial. Where inputs stay the same, two probes of three samples come last. Under
-# events each round has one more check, and a dropped sample after it.
+# The calls of the last trial. Where inputs stay the same, two probes of three samples come last.
+# Under events each round has one more check, and a dropped sample after it.
 PROBES = 6
 CALLS = {
     "reprise-cuda-v1": [3 + 10 + 50],
@@ -28,6 +28,11 @@ CALLS = {
     "kernelbot-group-gemm-2026-01-19": [1 + 3 + 3 + 2],
     "kernelbot-nvfp4-gemv-2025-11-10": [1 + 3 + 3 + 2],
     "kernelbot-no-flush": [1 + 3 + 3 + 2],
+    # The newer ones take at least 20 samples, and make no first check after their first trial.
+    "kernelbot-pmpp-v2-v2": [3 + 20 + 2],
+    "kernelbot-group-gemm-2026-01-19-v2": [3 + 20 + 2],
+    "kernelbot-nvfp4-gemv-2025-11-10-v2": [3 + 20 + 2],
+    "kernelbot-no-flush-v2": [3 + 20 + 2],
     # These also sample for 100 ms of real time.
     "kernelbot-nvfp4-gemv": range(9, 1007),
     "kernelbot-50-calls": range(50 * 15, 50 * 1013, 50),
@@ -38,8 +43,8 @@ CALLS = {
     "kernelbot-graph": [10 + 5 + 1 + 10 * 256 + 5 + PROBES],
     "kernelbot-linalg": range(50 * 15, 50 * 1013, 50),
     # A round warms up again after its check, unless that comes last. A probe is eight calls.
-    "flashinfer-bench-2025-10-v2": [3 + 5 + 3 * (37 + 186 + 1) + 37 * i + 16 for i in range(4)],
-    "flashinfer-bench-2026-02-events": [3 + 3 * (10 + 50 + 1) + 10 * i + 16 for i in range(4)],
+    "flashinfer-bench-2025-10-v2": [1 + 5 + 3 * (37 + 186 + 1) + 37 * i + 16 for i in range(4)],
+    "flashinfer-bench-2026-02-events": [1 + 3 * (10 + 50 + 1) + 10 * i + 16 for i in range(4)],
 }
 COUNTING = """
 #include <stdio.h>

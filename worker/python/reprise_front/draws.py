@@ -10,10 +10,9 @@ from torch.overrides import TorchFunctionMode
 ELEMENTS_MIN = 1 << 16  # Fewer are drawn before a GPU has answered.
 PART_ELEMENTS = 1 << 26
 
-FILLS = (torch.Tensor.normal_, torch.Tensor.uniform_, torch.Tensor.random_)
-# In single precision a GPU would cut their tails short.
-HEAVY_FILLS = (torch.Tensor.cauchy_, torch.Tensor.exponential_, torch.Tensor.log_normal_)
-FACTORIES = (torch.rand, torch.randn, torch.randint)
+FILLS = ("normal_", "uniform_", "random_")
+HEAVY_FILLS = ("cauchy_", "exponential_", "log_normal_")  # Single precision would cut their tails.
+FACTORIES = ("rand", "randn", "randint")
 
 
 class DrawsOn(TorchFunctionMode):
@@ -34,10 +33,10 @@ class DrawsOn(TorchFunctionMode):
     def __torch_function__(
         self, function: Callable[..., Any], _: Any, ordered: Any = (), named: Any = None
     ) -> Any:
-        named = named or {}
-        if function in FACTORIES:
+        name, named = getattr(function, "__name__", ""), named or {}
+        if name in FACTORIES:
             return self.make(function, ordered, named)
-        if function in FILLS + HEAVY_FILLS:
+        if name in FILLS + HEAVY_FILLS and ordered:
             return self.fill(function, ordered, named)
         return function(*ordered, **named)
 
@@ -64,7 +63,7 @@ class DrawsOn(TorchFunctionMode):
         generator = is_plain and self.generator_for(tensor, named.get("generator"))
         if not generator:
             return function(*ordered, **named)
-        dtype = torch.float64 if function in HEAVY_FILLS else tensor.dtype
+        dtype = torch.float64 if function.__name__ in HEAVY_FILLS else tensor.dtype
         for part in tensor.view(-1).split(PART_ELEMENTS):
             drawn = torch.empty(len(part), dtype=dtype, device=self.device)
             function(drawn, *parameters, **named | {"generator": generator})
