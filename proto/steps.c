@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A step is a list of these, to which a later version may add. */
-enum place {
+enum step_place {
     ATTEMPT,
     SEQUENCE,
     PHASE,

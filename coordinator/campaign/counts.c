@@ -15,18 +15,18 @@ double counts_flush_bytes(const struct profile *profile)
 }
 
 /* In samples, each of which may have several calls. */
-struct steps {
+struct trial_steps {
     double kept, dropped, checks, inputs, references;
 };
 
-static struct steps steps_of(const struct trial_terms *terms)
+static struct trial_steps steps_of(const struct trial_terms *terms)
 {
     const struct profile *profile = terms->profile;
     const double rounds = (double)profile->rounds;
     const double first = (double)(terms->is_later ? profile->later_checks : profile->checks);
     const double surprises = profile->timer == TIMER_CUDA_EVENTS ? rounds : 0;
     const double warmup = rounds * (double)terms->plan.warmup;
-    struct steps steps = {
+    struct trial_steps steps = {
         .kept = rounds * (double)terms->plan.samples,
         .dropped = warmup + (sampling_needs_estimate(profile) ? ESTIMATE_CALLS : 0),
         .checks = first + surprises,
@@ -55,7 +55,7 @@ static struct steps steps_of(const struct trial_terms *terms)
 
 struct trial_counts counts_of_trial(const struct trial_terms *terms)
 {
-    const struct steps steps = steps_of(terms);
+    const struct trial_steps steps = steps_of(terms);
     const double calls = (double)terms->calls_per_sample;
     const double whole = counts_flush_bytes(terms->profile);
     const double graph_calls = (double)terms->plan.graph_calls;

@@ -39,14 +39,15 @@ static double value_of(const json_t *entry, const char *key, const json_t *axes,
                : otherwise;
 }
 
-static struct case_shape shape_of_axes(const json_t *entry, const json_t *stated, size_t index)
+static struct case_shape shape_of_axes(const json_t *entry, const json_t *stated, size_t index,
+                                       double unknown_bytes)
 {
     json_auto_t *axes = json_object();
 
     json_object_update(axes, json_array_get(json_doc_at(entry, "cases"), index));
     json_object_update(axes, json_doc_at(stated, "axes"));
     return (struct case_shape){
-        .bytes = value_of(entry, "bytes", axes, UNKNOWN_BYTES),
+        .bytes = value_of(entry, "bytes", axes, unknown_bytes),
         .host_bytes = value_of(entry, "host_bytes", axes, 0),
         .inputs_s = value_of(entry, "inputs_ns", axes, 0) / 1e9,
         .reference_s = value_of(entry, "reference_ns", axes,
@@ -80,12 +81,15 @@ static void add_suite(const struct plan *plan, const json_t *entry, const json_t
     const size_t count = json_array_size(cases);
     const size_t first = plan->runs_last_case ? count - 1 : 0;
     const size_t before = shapes->cases.count;
+    const double bytes_max = /* That a call can read in its time. */
+        plan->record->claimed_ns / 1e9 * device_traits[plan->profile->device]->assumed_bytes_per_s;
     double logs = 0;
 
     for (size_t i = first; i < count; i++) {
         struct case_shape *shape = LIST_ADD(&shapes->cases);
 
-        *shape = shape_of_axes(entry, json_array_get(cases, i), i);
+        *shape = shape_of_axes(entry, json_array_get(cases, i), i,
+                               fmin(fmax(bytes_max, 1), UNKNOWN_BYTES));
         logs += log(shape->bytes);
     }
 
@@ -105,8 +109,8 @@ int shapes_add(struct catalog *catalog, const struct plan *plan, struct shapes *
     if (catalog_spec(catalog, record->workload_digest, MANIFEST_CASE, &workload, err) < 0)
         return -1;
     shapes->is_task = plan->source && plan->source->convention.format == FORMAT_KERNELBOT;
-    shapes->compiler =
-        (enum compiler)text_index(compiler_names, json_doc_text_or(entry, "compiler", "usual"));
+    shapes->compiler = (enum late_compiler)text_index(compiler_names,
+                                                      json_doc_text_or(entry, "compiler", "usual"));
     if (json_array_size(json_doc_at(workload, "cases")) > 0) {
         add_suite(plan, entry, json_doc_at(workload, "cases"), shapes);
         return 0;

@@ -15,7 +15,7 @@ struct case_shape {
 };
 
 /* What a problem's solutions usually compile while they have the device. */
-enum compiler {
+enum late_compiler {
     COMPILER_USUAL, /* Nothing, since their builds rehearse them. */
     COMPILER_CUTE,
     COMPILER_HELION,
@@ -26,7 +26,7 @@ enum compiler {
 struct shapes {
     LIST(struct case_shape) cases;
     bool is_task;
-    enum compiler compiler;
+    enum late_compiler compiler;
 };
 
 /* Adds the cases of a plan that has a profile. Fails only when the database does. */

@@ -17,7 +17,7 @@
     0.3 /* The share of FlashInfer's jobs whose modules no earlier job has built. \
          */
 
-static const struct units {
+static const struct unit_set {
     double start_factor;
     double imports_s;                        /* Of a library that is not imported ahead. */
     double noise, batch_noise, long_noise;   /* Of a sample. */
@@ -34,7 +34,7 @@ static const struct units {
 };
 
 /* Until the last of that many records has enough. */
-static double trials_of(const struct units *units, size_t records)
+static double trials_of(const struct unit_set *units, size_t records)
 {
     double trials = TRIALS_MIN;
 
@@ -66,7 +66,7 @@ static struct step_times step_times_of(const struct profile *profile,
 }
 
 static size_t adaptive_samples(const struct trial_terms *terms, const struct step_times *times,
-                               const struct units *units)
+                               const struct unit_set *units)
 {
     const struct profile *profile = terms->profile;
     const struct adaptive *rule = &profile->adaptive;
@@ -106,7 +106,7 @@ static void add_trials(struct trial_terms terms, const struct step_times *times,
 }
 
 static void add_case(const struct profile *profile, const struct case_shape *shape, bool is_task,
-                     const struct units *units, struct phases *phases)
+                     const struct unit_set *units, struct phases *phases)
 {
     const struct step_times times = step_times_of(profile, shape, is_task);
     struct trial_terms terms = {profile, false, is_task,
@@ -121,7 +121,7 @@ static void add_case(const struct profile *profile, const struct case_shape *sha
     phases->seconds[TIME_REFERENCES] += CHECKER_ANSWERS * (times.inputs + times.reference);
 }
 
-static double compiling_s(const struct shapes *shapes, const struct units *units)
+static double compiling_s(const struct shapes *shapes, const struct unit_set *units)
 {
     const double late_s = units->late_share * units->late_s;
 
@@ -142,7 +142,7 @@ struct phases unit_times_of_job(const struct profile *profile, const struct shap
                                 enum outlook_kind outlook)
 {
     const struct device_traits *traits = device_traits[profile->device];
-    const struct units *units = &outlooks[outlook];
+    const struct unit_set *units = &outlooks[outlook];
     const double trials = trials_of(units, shapes->is_task ? 1 : shapes->cases.count);
     const bool imports_late =
         shapes->compiler == COMPILER_HELION || shapes->compiler == COMPILER_FLASHINFER;

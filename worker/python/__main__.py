@@ -5,7 +5,7 @@ See docs/reference/python.md.
 
 import sys
 
-from reprise_front import shared_modules
+from reprise_front.compiling import shared_modules
 from reprise_front.holding import hold
 from reprise_front.main import main
 

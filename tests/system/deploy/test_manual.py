@@ -17,6 +17,7 @@ NOT_SOURCE = (
     "tests/cheats/*",
     "tests/fuzz/corpus",
     "tests/gpu/*",
+    "tests/standin/libraries",
     "tests/system/support/machine",
     "worker/control/native",
     "worker/control/python",

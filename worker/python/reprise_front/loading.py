@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import extension
+from .compiling import extension
 from .package import FLASHINFER, KERNELBOT, SOLUTION_PACKAGE, Package, Program
 
 

@@ -35,7 +35,7 @@ def probe(pairs: list[str]) -> None:
 
 
 def build(request: str) -> None:
-    from .build import build_package
+    from .compiling.build import build_package
     from .package import unpack
 
     try:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from . import bridge, cache, cute_cache, image, imports, shared_modules
+from . import bridge, image, imports
+from .compiling import cache, cute_cache, shared_modules
 from .failure import FAULT, INVALID_REFERENCE, Refusal
 
 SOL = "sol-execbench"

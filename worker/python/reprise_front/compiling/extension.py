@@ -10,8 +10,8 @@ import site
 from pathlib import Path
 from typing import Any
 
-from .image import CUTLASS_FOLDERS, CUTLASS_VARIABLES, find
-from .package import SOL, Package
+from ..image import CUTLASS_FOLDERS, CUTLASS_VARIABLES, find
+from ..package import SOL, Package
 
 NAME = "benchmark_kernel"  # SOL-ExecBench's solutions may spell it out in PYBIND11_MODULE.
 CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")

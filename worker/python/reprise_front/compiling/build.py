@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from ..failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, Refusal, refusal_of
+from ..package import Package, Program
 from . import extension
-from .failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, Refusal, refusal_of
-from .package import Package, Program
 from .rehearsal import rehearse
 
 

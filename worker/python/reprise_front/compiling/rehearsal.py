@@ -11,9 +11,10 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from . import cache, loading
-from .imports import after_import
-from .package import KERNELBOT, Case, Package
+from .. import loading
+from ..imports import after_import
+from ..package import KERNELBOT, Case, Package
+from . import cache
 
 COMPILERS = (b"cpp_extension", b"triton", b"cutlass", b"flashinfer")
 SECONDS_MAX = 8 * 60  # Less than the worker allows a build.
@@ -83,10 +84,10 @@ def pose_for_triton(triton: Any, number: int) -> None:
 def call_once(package: Package, reference: Any, function: Callable[..., Any], case: Case) -> None:
     import torch
 
-    from . import calling, values
-    from .definition import Definition
-    from .device import Device
-    from .task import Task
+    from .. import calling, values
+    from ..definition import Definition
+    from ..device import Device
+    from ..task import Task
 
     device = torch.device("cuda", 0) if package.device == "cuda" else torch.device("cpu")
     entry = calling.solution_entry(package, function)

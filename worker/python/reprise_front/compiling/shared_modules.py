@@ -1,4 +1,4 @@
-"""FlashInfer's modules, compiled once for an environment. ../../compile/shared_modules.h says why
+"""FlashInfer's modules, compiled once for an environment. worker/compile/shared_modules.h says why
 no package can alter one for another.
 
 A recipe has the module's build.ninja and the sources that FlashInfer generated for it, by their

@@ -1,0 +1,1 @@
+"""What a package compiles, when, and where that is kept."""
