@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from front import FRONT, PYTHON, definition, digest_of, solution
+from front import FRONT, PYTHON, Front, definition, digest_of, solution
 from harness import run, wait_for
 from samples import bundle
 from signed import signed_slots
@@ -245,8 +245,9 @@ def test_a_data_file_is_hashed_once_and_again_when_it_changes(tmp_path):
 
 
 def test_a_held_trial_has_imported_pytorch_and_leaves_the_cache_alone(tmp_path):
-    request = tmp_path / "request.json"
-    request.write_text(json.dumps({"cache": str(tmp_path / "shared")}))
+    request = Front(tmp_path, None).request(
+        definition(), solution(), cache=str(tmp_path / "shared")
+    )
     command = [PYTHON, "-I", "-B", "-X", "importtime", FRONT, "hold", request]
 
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as held:
