@@ -146,8 +146,8 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path):
     prying = """
         import glob, os, pathlib
         def run(x):
-            own = pathlib.Path(os.environ["TRITON_CACHE_DIR"], "mark")
-            marks = glob.glob(f"{own.parents[3]}/*/*/triton/mark")
+            own = pathlib.Path(os.environ["XDG_CACHE_HOME"], "mark")
+            marks = glob.glob(f"{own.parents[3]}/*/*/xdg/mark")
             seen = [pathlib.Path(mark).read_text() for mark in marks]
             own.write_text("NAME")
             try:
@@ -157,7 +157,7 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path):
     """
     first = write(tmp_path / "first", definition(), solution(prying.replace("NAME", "first")))
     time_failure(first)
-    (mark,) = tmp_path.glob("cache/reprise/python/*/0/triton/mark")
+    (mark,) = tmp_path.glob("cache/reprise/python/*/0/xdg/mark")
     kernel = solution(prying.replace("NAME", "second").replace("OTHER", str(mark)))
     second = write(tmp_path / "second", definition(), kernel)
 

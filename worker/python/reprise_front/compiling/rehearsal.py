@@ -117,6 +117,16 @@ def perform(package: Package, cases: list[Case], scratch: str) -> None:
             os.waitpid(in_fork(lambda: call_once(package, reference, function, case)), 0)  # noqa: B023
 
 
+def forget_tunings(package: Package) -> None:
+    """Their times were made up. A tuner of the solution's own may have written beside it."""
+    sources = set(map(Path, package.solution.paths("")))
+    beside = (path for path in Path(package.solution.folder).rglob("*") if path not in sources)
+    tritons = package.cache.glob(f"{cache.FOLDERS['TRITON_CACHE_DIR']}/*/*.autotune.json")
+    for path in (*beside, *tritons):
+        if path.is_file() and path.suffix not in (".so", ".o", ".cu", ".cpp"):
+            path.unlink()
+
+
 def rehearse(package: Package, indexes: list[int], scratch: str) -> None:
     """Each case once in the life of a cache."""
     marks = {index: package.cache / f"rehearsed-{index}" for index in indexes}
@@ -129,7 +139,6 @@ def rehearse(package: Package, indexes: list[int], scratch: str) -> None:
     signal.alarm(SECONDS_MAX)
     os.waitpid(child, 0)
     signal.alarm(0)
-    for tuning in package.cache.glob(f"{cache.FOLDERS['TRITON_CACHE_DIR']}/*/*.autotune.json"):
-        tuning.unlink()
+    forget_tunings(package)
     for mark in marks.values():
         mark.touch()
