@@ -25,7 +25,7 @@ def require_verified(site):
     return records
 
 
-def check(site, workers):
+def check(site, workers, proven=True):
     """Holds the database against the journal of workers that have left. Returns some of the
     reruns as {key, envelope}."""
     acks = workers.events("ack")
@@ -34,7 +34,8 @@ def check(site, workers):
     require("results that were not taken", workers.events("refuse", "unanswered")[:3], [])
     site.acknowledged = getattr(site, "acknowledged", 0) + len(acks)
     require("matching reruns", site.column(MATCHES), [site.acknowledged])
-    require_verified(site)
+    if proven:  # Or some records wait for a second device.
+        require_verified(site)
     sent = {ack["attempt"]: ack["result"] for ack in acks[:: len(acks) // ENVELOPES_CHECKED + 1]}
     stored = tables.envelopes(site, list(sent))
     require("envelopes", {attempt: sha256(envelope) for attempt, _, envelope in stored}, sent)

@@ -11,12 +11,12 @@ import psycopg
 import samples
 import simulated
 import tables
-from figures import comparison, covered_ns, figure, require
+from figures import comparison, covered_ns, figure, per_job, require
 from harness import DEADLINE_S, ROOT, wait_for, write_json
 from stage import peak_megabytes
 
 LOST = "SELECT count(*) FROM reprise.attempts WHERE outcome NOT IN ('result', 'released')"
-WINDOW_JOBS = 3
+WINDOW_JOBS = 2
 
 TRIAL_MS = 200
 TRIAL_CALLS = 17  # reprise-host-v1 makes one check, one warm-up and 15 samples.
@@ -64,7 +64,7 @@ def fleet(stage):
     count, job_ms = stage.sizes.fleet_workers, stage.sizes.fleet_job_ms
     slots = count * simulated.SLOTS
     site = tables.long_queue(stage, max(slots * (WINDOW_JOBS + 6), 1000))
-    tables.approve(site, count)
+    tables.approve(site, count, stage.sizes.fleet_new_workers)
     coordinator = stage.coordinator(site)
 
     def joined():
@@ -74,20 +74,20 @@ def fleet(stage):
         workers = simulated.start(stage, site, count, "--job-ms", job_ms)
         workers.wait_for("ack", 1)
         # A fleet that cannot join in this time is measured as it is.
-        patient_until = time.monotonic() + stage.sizes.patience_s
+        patient_until = time.monotonic() + job_ms / 1000 + stage.sizes.patience_s
         wait_for(lambda: len(joined()) == count or time.monotonic() > patient_until, "", DEADLINE_S)
         start_ns = time.monotonic_ns() + job_ms * 10**6
         end_ns = start_ns + WINDOW_JOBS * job_ms * 10**6
         time.sleep((end_ns - time.monotonic_ns()) / 1e9)
         workers.stop()
-    drain.check(site, workers)
+    drain.check(site, workers, proven=not stage.sizes.fleet_new_workers)
     spans = collections.defaultdict(list)
     # What was only held has neither time, and so covers nothing.
     for each in workers.events("ack", "release"):
         spans[each["worker"], each["slot"]].append((each["started_ns"], each["finished_ns"]))
     busy_ns = sum(covered_ns(each, start_ns, end_ns) for each in spans.values())
     share = busy_ns / (end_ns - start_ns) / slots
-    cost["jobs"] = site.acknowledged
+    cost.update(per_job(cost, "coordinator", site.acknowledged))
     cost.update(joined=len(joined()), welcomes=len(workers.events("welcome")))
     name = f"{count:,} workers of {simulated.SLOTS} slots, {job_ms / 1000:g} s jobs"
     return [

@@ -37,6 +37,7 @@ class Sizes:
     snapshot_s: int = 300
     fleet_workers: int = 1000
     fleet_job_ms: int = 60_000
+    fleet_new_workers: int = 0  # Of those, the ones whose devices have yet to earn trust.
     host_packages: int = 20
     builds_packages: int = 40
     python_records: int = 20

@@ -78,9 +78,9 @@ def catalog(stage, count):
     return stage.shared["catalog", count]
 
 
-def approve(site, workers):
+def approve(site, workers, new=0):
     identities = json.dumps(simulated.identities(workers))
-    execute(site, SQL["workers"], identities=identities, slots=simulated.SLOTS)
+    execute(site, SQL["workers"], identities=identities, slots=simulated.SLOTS, new=new)
 
 
 def require_queued(site, count):

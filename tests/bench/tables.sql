@@ -119,7 +119,7 @@ SELECT tally_advance(), phase_tally_advance();
 
 -- name: workers
 -- As `reprise workers approve`, which takes too long for a thousand. Their devices are proven, as
--- those of a fleet that has been at work are.
+-- those of a fleet that has been at work are, but for the last few workers that are new.
 SET session_replication_role = origin;
 INSERT INTO worker (name, link_key, signing_key, hardware, approved_by)
 SELECT *, 'bench'
@@ -128,7 +128,8 @@ SELECT *, 'bench'
 INSERT INTO device (hash, name, trust)
 SELECT 'sha256:' || encode(sha256(convert_to(salt || ':' || name || '/' || slot, 'UTF8')), 'hex'),
        hardware ->> 0, 'earlier'
-  FROM fleet, worker, generate_series(0, %(slots)s - 1) slot
+  FROM fleet, (SELECT * FROM worker ORDER BY id DESC OFFSET %(new)s) worker,
+       generate_series(0, %(slots)s - 1) slot
     ON CONFLICT DO NOTHING;
 
 -- name: envelopes
