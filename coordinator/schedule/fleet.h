@@ -46,9 +46,12 @@ struct lease {
     json_t *offer;      /* The order, kept until a heartbeat lists the attempt. */
     enum ending ending; /* Marked by an event, and carried out by the next step. */
     char *detail;
-    int64_t started_ms;       /* When this leader heard of its first trial, or 0. */
-    int64_t sequence;         /* Of the last progress that it heard. */
-    struct leased_job *facts; /* NULL if a former leader gave it. */
+    int64_t started_ms; /* When this leader heard of its first trial, or 0. */
+    int64_t sequence;   /* Of the last progress that it heard. */
+
+    /* Both are NULL if a former leader gave it. */
+    struct leased_job *facts;
+    struct attempt_placement *placement; /* Borrowed. */
 };
 
 struct slot {

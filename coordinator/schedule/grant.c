@@ -66,6 +66,7 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
         .expires_ms = turn->now_ms + fleet->lease_ms,
         .deadline_ms = turn->now_ms + order->deadline_ms,
         .offer = json_incref(encoded),
+        .placement = state,
         .facts = leased_job_new(job, &order->nonce, &vacancy->worker->host),
     };
     turn_add(turn, (struct decision){

@@ -17,16 +17,12 @@ static struct idle_count *count_of(struct idle_counts *counts, int64_t campaign,
 }
 
 /* A later attempt runs while the failure of the first is held against a control. */
-static bool another_runs(const struct placement_state *placing, const struct fleet_worker *worker,
-                         const struct lease *first)
+static bool another_runs(const struct fleet_worker *worker, const struct lease *first)
 {
-    EACH (lease, worker->leases) {
-        const struct attempt_placement *state = lease != first && lease->slot == first->slot
-                                                    ? placement_attempt(placing, lease->attempt)
-                                                    : NULL;
-        if (state && state->started)
+    EACH (lease, worker->leases)
+        if (lease != first && lease->slot == first->slot && lease->placement &&
+            lease->placement->started)
             return true;
-    }
     return false;
 }
 
@@ -35,10 +31,9 @@ static void count_build(struct placement_state *placing, const struct fleet_work
                         const struct slot *slot, const struct lease *first, int64_t now_ms)
 {
     const int64_t ms = (first->built_ms ? first->built_ms : now_ms) - slot->counted_ms;
-    const struct attempt_placement *state =
-        ms > 0 ? placement_attempt(placing, first->attempt) : NULL;
+    const struct attempt_placement *state = first->placement;
 
-    if (!state || another_runs(placing, worker, first))
+    if (ms <= 0 || !state || another_runs(worker, first))
         return;
     count_of(&placing->idle, 0, slot->info.name)->ms[IDLE_BUILD] += ms;
     count_of(&placing->idle, state->lane->lane.campaign, slot->info.name)->ms[IDLE_BUILD] += ms;

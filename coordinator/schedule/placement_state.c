@@ -39,6 +39,7 @@ void placement_clear(struct placement_state *placing)
     }
     for (; attempt; attempt = next) {
         next = attempt->hh.next;
+        free(attempt->next);
         free(attempt);
     }
     for (; worker; worker = next) {
@@ -175,7 +176,8 @@ size_t problem_allowance(const struct problem_placement *problem)
     return problem->running == 0;
 }
 
-struct attempt_placement *placement_attempt(const struct placement_state *placing, int64_t attempt)
+static struct attempt_placement *find_attempt(const struct placement_state *placing,
+                                              int64_t attempt)
 {
     struct attempt_placement *state = NULL;
 
@@ -195,7 +197,7 @@ struct attempt_placement *placement_lease(struct placement_state *placing,
     state->problem = placement_problem(placing, &job->problem_key);
     EACH (record, job->records) {
         if (record->chosen && state->records++ == 0 && record->next)
-            state->next = *record->next;
+            state->next = xmemdup(record->next, sizeof(*record->next));
     }
     state->problem->running += state->records;
     HASH_ADD(hh, placing->attempts, attempt, sizeof(attempt), state);
@@ -216,7 +218,7 @@ int64_t placement_duration_ms(const struct placement_state *placing,
 
 void placement_start(struct placement_state *placing, int64_t attempt)
 {
-    struct attempt_placement *state = placement_attempt(placing, attempt);
+    struct attempt_placement *state = find_attempt(placing, attempt);
 
     if (state)
         state->started = true;
@@ -224,7 +226,7 @@ void placement_start(struct placement_state *placing, int64_t attempt)
 
 void placement_end(struct placement_state *placing, int64_t attempt, enum ending ending)
 {
-    struct attempt_placement *state = placement_attempt(placing, attempt);
+    struct attempt_placement *state = find_attempt(placing, attempt);
 
     if (!state)
         return;
@@ -237,6 +239,7 @@ void placement_end(struct placement_state *placing, int64_t attempt, enum ending
         durations_add(&state->lane->durations, state->cases, state->ran_ms, placing->now_ms);
     state->problem->running -= state->records;
     HASH_DEL(placing->attempts, state);
+    free(state->next);
     free(state);
 }
 

@@ -50,7 +50,7 @@ struct attempt_placement {
     struct past_duration past_duration;
     struct problem_placement *problem;
     size_t records;
-    struct next next; /* Says where else it could run. */
+    struct next *next; /* Says where else it could run; NULL for anywhere. */
     UT_hash_handle hh;
 };
 
@@ -115,9 +115,6 @@ struct problem_placement *placement_problem(struct placement_state *placing,
 
 /* How many more of its records may be tried at once. */
 size_t problem_allowance(const struct problem_placement *problem);
-
-struct attempt_placement *placement_attempt(const struct placement_state *placing,
-                                            int64_t attempt); /* Or NULL. */
 
 struct attempt_placement *placement_lease(struct placement_state *placing,
                                           const struct fleet_worker *worker, const struct job *job,

@@ -27,19 +27,18 @@ static void requeue(struct turn *turn, struct fleet_worker *worker, struct lease
 }
 
 /* The first attempt of its slot, if it waits for that; or NULL. */
-static const struct lease *waits_for(const struct turn *turn, const struct fleet_worker *worker,
-                                     const struct lease *lease)
+static const struct lease *waits_for(const struct fleet_worker *worker, const struct lease *lease)
 {
-    const struct attempt_placement *state = placement_attempt(turn->placing, lease->attempt);
+    const struct attempt_placement *state = lease->placement;
     const struct lease *first = lease_first(worker, lease->slot);
 
     return first == lease || (state && state->started) ? NULL : first;
 }
 
 /* A job that was only held ahead has not taken its worker down. */
-static void excuse(const struct turn *turn, const struct fleet_worker *worker, struct lease *lease)
+static void excuse(const struct fleet_worker *worker, struct lease *lease)
 {
-    const struct lease *first = waits_for(turn, worker, lease);
+    const struct lease *first = waits_for(worker, lease);
 
     if (!first)
         return;
@@ -66,7 +65,7 @@ void retry_ended_attempts(struct turn *turn, struct fleet *fleet)
         if (!has_endings(worker))
             continue;
         EACH (lease, worker->leases)
-            excuse(turn, worker, lease);
+            excuse(worker, lease);
         for (size_t i = worker->leases.count; i > 0; i--) {
             struct lease *lease = &worker->leases.items[i - 1];
 

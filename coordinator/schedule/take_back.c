@@ -72,8 +72,8 @@ static struct placement_request request_for(const struct turn *turn,
 
     return (struct placement_request){state->lane,
                                       vacancies_shun(turn->placing, turn->fleet, state->lane,
-                                                     &state->culprits, &state->next, duration_ms),
-                                      .next = &state->next, .duration_ms = duration_ms};
+                                                     &state->culprits, state->next, duration_ms),
+                                      .next = state->next, .duration_ms = duration_ms};
 }
 
 static void offer_to_idle(struct turn *turn, const struct vacancy_list *idle,
@@ -87,9 +87,7 @@ static void offer_to_idle(struct turn *turn, const struct vacancy_list *idle,
         take_back(turn, waiting, "another slot is idle");
         return;
     }
-    request.lane->no_vacancy = !request.shunned.workers[0] &&
-                               exclusion_is_empty(&request.next->exclusion) &&
-                               !request.next->right_software &&
+    request.lane->no_vacancy = !request.shunned.workers[0] && !request.next &&
                                (request.duration_ms == 0 ||
                                 !vacancy_choose(idle, &(struct placement_request){request.lane}));
 }

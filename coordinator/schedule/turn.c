@@ -24,8 +24,7 @@ bool turn_move_job(struct turn *turn, struct job *job, enum job_event event)
 static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
 {
     struct lease *first = lease_first(worker, slot);
-    struct attempt_placement *state =
-        first ? placement_attempt(turn->placing, first->attempt) : NULL;
+    struct attempt_placement *state = first ? first->placement : NULL;
 
     if (!state || state->first)
         return;
@@ -40,9 +39,8 @@ static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
 static int64_t charged_from_ms(const struct turn *turn, const struct lease *lease,
                                enum ending ending)
 {
-    const struct attempt_placement *state = lease->started_ms || ending != ENDING_RESULT
-                                                ? NULL
-                                                : placement_attempt(turn->placing, lease->attempt);
+    const struct attempt_placement *state =
+        lease->started_ms || ending != ENDING_RESULT ? NULL : lease->placement;
 
     return state && state->ahead ? turn->now_ms - state->ran_ms : lease->started_ms;
 }

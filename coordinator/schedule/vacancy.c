@@ -78,7 +78,7 @@ static void count_in(struct vacancy *vacancy, const struct waiting_attempt *wait
 static void add_waiting(struct vacancies *vacancies, const struct placement_state *placing,
                         struct vacancy *vacancy, const struct lease *lease)
 {
-    const struct attempt_placement *state = placement_attempt(placing, lease->attempt);
+    const struct attempt_placement *state = lease->placement;
     const size_t place = ++vacancy->waiting.count;
     struct waiting_attempt *waiting = &vacancies->waiting.items[vacancies->waiting.count++];
 
@@ -108,7 +108,7 @@ static void add_waiting(struct vacancies *vacancies, const struct placement_stat
 static void add_busy(struct vacancies *vacancies, const struct placement_state *placing,
                      struct vacancy vacancy, const struct queue *queue)
 {
-    const struct attempt_placement *first = placement_attempt(placing, queue->items[0]->attempt);
+    const struct attempt_placement *first = queue->items[0]->placement;
 
     vacancy.room--;
     vacancy.free_in_ms = expected_rest_ms(first);
