@@ -39,7 +39,7 @@ target_link_libraries(reprise commands)
 target_link_libraries(reprise-coordinator coordinator)
 # A turn frees thousands of small things that have long left the cache. glibc's allocator takes a
 # fifth of the coordinator's time for that, and jemalloc a quarter as much. Sanitizers bring their own.
-pkg_search_module(jemalloc QUIET IMPORTED_TARGET jemalloc)
+pkg_search_module(jemalloc QUIET IMPORTED_TARGET jemalloc>=5.3)
 if(jemalloc_FOUND AND NOT REPRISE_SANITIZE AND NOT REPRISE_FUZZ)
     target_link_libraries(reprise-coordinator PkgConfig::jemalloc)
 endif()

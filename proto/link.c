@@ -12,11 +12,11 @@ enum {
     SEND_MESSAGES_MAX = 256, /* A whole result of 16 MiB fits, with room to spare. */
     RECEIVE_MESSAGES_MAX = 64,
     DEFER_DROPS_MAX = 1024, /* In one call, so that a flood cannot hold the loop. */
-    SHARED_FRAME_BYTES_MAX = 8192,
     KEY_BYTES = 32,
     RECONNECT_MS = 100,
     CUT_DELAY_MS = 1000,
     SHUTDOWN_MS_MAX = 5000,
+    OPTION_ZERO_COPY_RECEIVE = 10, /* libzmq 4.3 takes it, and names it only among its drafts. */
 };
 
 struct link {
@@ -54,7 +54,8 @@ static void start_czmq(void)
 
     /* czmq would otherwise take SIGINT and SIGTERM from the loop. */
     zsys_handler_set(NULL);
-    zsys_init();
+    /* Or each small message that waits keeps 20 KB, which it shares with those read with it. */
+    (void)zmq_ctx_set(zsys_init(), OPTION_ZERO_COPY_RECEIVE, 0);
     on_exit(bound_shutdown, &status); /* The later handler runs first. */
 }
 
@@ -288,12 +289,10 @@ static void release_frame(void *frame)
     zframe_destroy(&(zframe_t *){frame});
 }
 
-/* A message that waits is counted by its data, so it keeps only a frame that is little else. Small
- * frames share their memory. */
+/* A message that waits is counted by its data, so it keeps only a frame that is little else. */
 static void hold_data(struct message *message, zframe_t **frame)
 {
-    if (message->data_size > SHARED_FRAME_BYTES_MAX &&
-        zframe_size(*frame) - message->data_size < SHARED_FRAME_BYTES_MAX) {
+    if (message->data_size > zframe_size(*frame) / 2) {
         message->held_data = *frame;
         message->release_data = release_frame;
         *frame = NULL;
