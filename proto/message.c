@@ -121,12 +121,12 @@ static const struct member {
     {"ahead", MEMBER_JSON, offsetof(struct message, ahead)},
 };
 
-static bool has_member(enum message_type type, const struct member *member)
+static const struct member *find_member(const char *key)
 {
-    for (const struct json_schema_field *field = bodies[type].schema->fields; field->name; field++)
-        if (*field->name == *member->key && text_equal(field->name, member->key))
-            return true;
-    return false;
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++)
+        if (*member->key == *key && text_equal(member->key, key))
+            return member;
+    return NULL;
 }
 
 /* The receiver would drop a whole message for one long reason. */
@@ -183,11 +183,15 @@ void message_encode(const struct message *message, struct buffer *frame)
     json_auto_t *document = json_pack("{ss}", "type", message_type_names[message->type]);
     const void *data = message->data ? message->data : "";
 
-    for (const struct member *member = members; member < members + COUNT_OF(members); member++)
-        if (has_member(message->type, member))
-            json_object_set_new(
+    for (const struct json_schema_field *field = bodies[message->type].schema->fields; field->name;
+         field++) {
+        const struct member *member = find_member(field->name);
+
+        if (member)
+            json_object_set_new_nocheck(
                 document, member->key,
                 encode_member((const char *)message + member->offset, member->type));
+    }
     pack_write(document,
                &(struct pack_apart){bodies[message->type].has_data ? data : NULL,
                                     message->data_size, message->steps},
@@ -199,13 +203,16 @@ static void keep_members(struct message *message)
 {
     json_auto_t *whole = message->held_document;
 
-    message->held_document = json_object();
-    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
-        if (!has_member(message->type, member))
-            continue;
+    message->held_document = json_array();
+    for (const struct json_schema_field *field = bodies[message->type].schema->fields; field->name;
+         field++) {
+        const struct member *member = find_member(field->name);
+        json_t *value = json_doc_at(whole, field->name);
 
-        json_t *value = json_doc_at(whole, member->key);
-        json_object_set(message->held_document, member->key, value);
+        if (!member)
+            continue;
+        if (value && (member->type == MEMBER_TEXT || member->type == MEMBER_JSON))
+            json_array_append(message->held_document, value);
         decode_member(value, (char *)message + member->offset, member->type);
     }
 }

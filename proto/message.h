@@ -11,6 +11,7 @@ enum {
     HEARTBEAT_MS = 1000,
     LEASE_MS = 30000,
     LOG_BYTES_MAX = 1 << 20,
+    RESULTS_UNDER_WAY_MAX = 2, /* Of our worker: the next travels while the last is being stored. */
 };
 
 #define LEFT_MS_MAX (INT64_C(366) * 24 * 60 * 60 * 1000)

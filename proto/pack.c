@@ -7,6 +7,10 @@
 #define DATA_KEY "data"
 #define STEPS_KEY "steps"
 
+enum {
+    BRIEF_KEY_BYTES = 64
+};
+
 static int append(void *frame, const char *bytes, size_t size)
 {
     buffer_append(frame, bytes, size);
@@ -120,14 +124,12 @@ static bool is_whole(const uint8_t *bytes, size_t size, size_t *values)
     return at == size;
 }
 
-/* NULL unless it is valid text without a NUL. */
-static json_t *read_text(const msgpack_object *value)
+/* Without a NUL. */
+static bool is_text(const msgpack_object *value)
 {
     const msgpack_object_str *text = &value->via.str;
 
-    if (value->type != MSGPACK_OBJECT_STR || (text->size && memchr(text->ptr, 0, text->size)))
-        return NULL;
-    return json_stringn(text->size ? text->ptr : "", text->size);
+    return value->type == MSGPACK_OBJECT_STR && !(text->size && memchr(text->ptr, 0, text->size));
 }
 
 static json_t *read_value(const msgpack_object *value);
@@ -137,10 +139,18 @@ static json_t *read_map(const msgpack_object_map *map)
     json_t *object = json_object();
 
     for (uint32_t i = 0; i < map->size; i++) {
-        json_auto_t *key = read_text(&map->ptr[i].key);
+        const msgpack_object_str *key = &map->ptr[i].key.via.str;
+        char brief[BRIEF_KEY_BYTES];
 
-        if (key)
-            json_object_set_new(object, json_string_value(key), read_value(&map->ptr[i].val));
+        if (!is_text(&map->ptr[i].key))
+            continue;
+
+        AUTO_FREE char *longer = key->size < sizeof(brief) ? NULL : xrealloc(NULL, key->size + 1);
+        char *text = longer ? longer : brief;
+        memcpy(text, key->size ? key->ptr : "", key->size);
+        text[key->size] = '\0';
+        /* It refuses a key that is no UTF-8. */
+        json_object_set_new(object, text, read_value(&map->ptr[i].val));
     }
     return object;
 }
@@ -169,7 +179,8 @@ static json_t *read_value(const msgpack_object *value)
     case MSGPACK_OBJECT_MAP:
         return read_map(&value->via.map);
     default:
-        read = read_text(value);
+        if (is_text(value))
+            read = json_stringn(value->via.str.size ? value->via.str.ptr : "", value->via.str.size);
         return read ? read : json_null();
     }
 }

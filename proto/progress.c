@@ -15,7 +15,7 @@ bool progress_send_with(struct link *link, struct steps *waiting, const struct m
 void progress_tell(struct link *link, struct steps *waiting, const struct message *progress)
 {
     const int phase = text_index(phase_names, progress->phase);
-    const bool urgent = phase < PHASE_STARTED || (phase == PHASE_STARTED && progress->trial <= 1);
+    const bool urgent = phase == PHASE_BUILT || (phase == PHASE_STARTED && progress->trial <= 1);
     const bool full = waiting->count == MESSAGE_STEPS_MAX;
 
     /* It would cost the message that carried it. */

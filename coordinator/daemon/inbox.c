@@ -10,8 +10,8 @@ enum {
     UNSEALED_BYTES_MAX = 8 << 20,
     VALUES_BYTES = 1 << 20, /* What a hello, or a message with long lists, is counted as. */
     SHORT_LIST_MAX = 128,
-    GATHERING_MESSAGES_MAX = 16, /* PostgreSQL may be waiting for the rest of its batch. */
-    GATHERING_RESULTS_MAX = 2,
+    GATHERING_MESSAGES_MAX = 64, /* PostgreSQL may be waiting for the rest of its batch. */
+    GATHERING_RESULTS_MAX = 8,
 };
 
 static size_t weigh(const struct message *message)

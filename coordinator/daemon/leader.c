@@ -13,7 +13,8 @@
 
 enum {
     RENEW_MS = 1000,
-    REST_MS_MAX = 25,
+    REST_MS_MAX = 50,
+    REST_LISTEN_MS = 10, /* While it rests, it reads messages so often, and not one by one. */
     RETRY_MS = 500,
     PRESENCE_MS = 5000,
     FRESH_MS = 5000,   /* A standby takes over from a leader that has not committed for so long. */
@@ -66,7 +67,7 @@ struct leader {
     struct turn last_turn; /* Its lanes say which heads to ask for. */
     int64_t presence_due_ms;
     /* Much of a turn's cost is the same for one result as for many. So after one that had any, the
-     * next waits as long again for company, unless it is full or an operator has acted. */
+     * next waits twice as long for company, unless it is full or an operator has acted. */
     int64_t rests_until_ms;
     int64_t listened_ms;
     int64_t caught_up_ms; /* When no message was left waiting. */
@@ -310,6 +311,11 @@ static void listen_and_expire(struct leader *leader)
         fleet_expire(&leader->fleet, turn->now_ms - leader->fleet.lease_ms);
 }
 
+static bool rests(const struct leader *leader)
+{
+    return leader->stage == STAGE_IDLE && leader->listened_ms < leader->rests_until_ms;
+}
+
 /* Gathers events, and starts a turn if there is anything to do. */
 static void consider_turn(struct leader *leader)
 {
@@ -326,8 +332,7 @@ static void consider_turn(struct leader *leader)
     /* The periodic reading makes up for a lost notification. */
     const bool periodic = turn->now_ms >= leader->presence_due_ms;
     const bool acts = store_notified(leader->store) || periodic;
-    if (!acts && turn->now_ms < leader->rests_until_ms &&
-        turn->submissions.count < TURN_RESULTS_MAX)
+    if (!acts && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
         return;
 
     const enum scope scope = acts ? SCOPE_ACTS : scope_after(&leader->last_turn);
@@ -417,9 +422,9 @@ static void on_committed(struct leader *leader)
         again = again || (*lane)->has_unread_jobs;
     count_turn(leader);
     if (leader->turn.submissions.count > 0) {
-        const int64_t took_ms = clock_ms() - leader->turn.now_ms;
+        const int64_t rest_ms = 2 * (clock_ms() - leader->turn.now_ms);
 
-        leader->rests_until_ms = clock_ms() + (took_ms < REST_MS_MAX ? took_ms : REST_MS_MAX);
+        leader->rests_until_ms = clock_ms() + (rest_ms < REST_MS_MAX ? rest_ms : REST_MS_MAX);
     }
     reception_answer(leader->reception, &leader->turn);
     leader->last_turn = leader->turn;
@@ -516,7 +521,8 @@ static void watch_messages(struct leader *leader, struct loop *loop, bool new_st
 {
     const bool busy = leader->reception && has_batch(leader);
 
-    link_watch(leader->link, !busy || (!new_stage && reception_gather(leader->reception)), loop);
+    link_watch(leader->link,
+               busy ? !new_stage && reception_gather(leader->reception) : !rests(leader), loop);
     if (leader->reception && reception_has_work(leader->reception, busy))
         loop_wake_now(loop);
 }
@@ -526,7 +532,9 @@ static int64_t next_due_ms(const struct leader *leader)
 {
     if (leader->stage != STAGE_IDLE)
         return leader->due_ms;
-    if (leader->turn.now_ms < leader->rests_until_ms)
+    if (rests(leader) && leader->listened_ms + REST_LISTEN_MS < leader->rests_until_ms)
+        return leader->listened_ms + REST_LISTEN_MS;
+    if (rests(leader))
         return leader->rests_until_ms;
 
     const int64_t heard_ms = reception_due_ms(leader->reception);

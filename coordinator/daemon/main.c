@@ -11,7 +11,8 @@
 #include "coordinator/daemon/settings.h"
 
 enum {
-    SPARE_BYTES = 16 << 20
+    SPARE_BYTES = 16 << 20,
+    LOG_BUFFER_BYTES = 64 << 10,
 };
 
 /* For jemalloc. It would pad each of ZeroMQ's queues, of which a worker has six, with a page, and
@@ -54,11 +55,12 @@ static void tell_systemd(struct notifier *notifier, struct leader *leader, struc
 static int serve(struct leader *leader, struct exporter *exporter, struct loop *loop,
                  struct error *err)
 {
+    static char log_buffer[LOG_BUFFER_BYTES];
     struct notifier notifier = {0};
     int going;
 
     /* A busy turn logs hundreds of lines. */
-    (void)setvbuf(stderr, NULL, _IOFBF, 0);
+    (void)setvbuf(stderr, log_buffer, _IOFBF, sizeof(log_buffer));
     notifier_ready(&notifier);
     while ((going = leader_step(leader, loop, err)) > 0) {
         exporter_serve(exporter, loop);

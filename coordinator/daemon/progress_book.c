@@ -1,13 +1,14 @@
 #include "coordinator/daemon/progress_book.h"
 
-#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     WAIT_MS_MIN = 100, /* Also between two looks at all the pages. */
     WAIT_MS_FOR_EACH_PAGE = 2,
-    START_WAIT_MS_MAX = 1000,
+    START_WAIT_MS_MAX = 2000,
     PAGE_STEPS_MAX = 256,
+    STEP_TEXT_BYTES_MAX = sizeof(struct step_report) + 128, /* Its words, and five numbers. */
 };
 
 struct heard_step {
@@ -94,16 +95,37 @@ int64_t progress_book_due_ms(const struct progress_book *book)
     return book->pages ? book->due_ms : INT64_MAX;
 }
 
+/* printf() would take longer than all else that a step costs. */
+static char *put_number(char *at, uint64_t number)
+{
+    char digits[20];
+    size_t count = 0;
+
+    do {
+        digits[count++] = (char)('0' + number % 10);
+    } while (number /= 10);
+    while (count > 0)
+        *at++ = digits[--count];
+    return at;
+}
+
 /* As the view progress_step reads them. */
 static void write_earlier(const struct progress_page *page, const struct heard_step *last,
                           struct buffer *text)
 {
     for (const struct heard_step *heard = page->steps.items; heard < last; heard++) {
         const struct step_report *step = &heard->step;
+        char entry[STEP_TEXT_BYTES_MAX];
+        char *at = stpcpy(entry, text->size > 0 ? ",[" : "[[");
 
-        buffer_printf(text, "%c[%d,\"%s\",%d,%d,\"%s\",%lld,%" PRId64 "]", text->size ? ',' : '[',
-                      step->sequence, step->phase, step->trial, step->case_index, step->status,
-                      llround(1000 * step->latency_ns), last->at_ms - heard->at_ms);
+        at = stpcpy(put_number(at, (uint64_t)step->sequence), ",\"");
+        at = stpcpy(stpcpy(at, step->phase), "\",");
+        at = stpcpy(put_number(at, (uint64_t)step->trial), ",");
+        at = stpcpy(put_number(at, (uint64_t)step->case_index), ",\"");
+        at = stpcpy(stpcpy(at, step->status), "\",");
+        at = stpcpy(put_number(at, (uint64_t)llround(1000 * step->latency_ns)), ",");
+        at = stpcpy(put_number(at, (uint64_t)(last->at_ms - heard->at_ms)), "]");
+        buffer_append(text, entry, (size_t)(at - entry));
     }
     if (text->size > 0)
         buffer_puts(text, "]");

@@ -22,21 +22,30 @@ struct trailer {
 
 /* Samples are noise in a dozen characters. Coding those is nearly all the gain, and a search for
  * repeats would double the time. A library that refuses a setting still makes a valid frame. */
-static void compress(const char *data, size_t size, struct buffer *frame)
+static ZSTD_CCtx *make_context(void)
 {
     ZSTD_CCtx *context = ZSTD_createCCtx();
-    AUTO_FREE char *room = xrealloc(NULL, ZSTD_compressBound(size));
 
     assert(context);
     ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, -SEARCH_STEP_BYTES);
     ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, SEARCH_TABLE_LOG);
     ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+    return context;
+}
+
+static void compress(const char *data, size_t size, struct buffer *frame)
+{
+    /* Making one takes as long as using it. No frame depends on an earlier one. */
+    static _Thread_local ZSTD_CCtx *context;
+    AUTO_FREE char *room = xrealloc(NULL, ZSTD_compressBound(size));
+
+    if (!context)
+        context = make_context();
 
     const size_t written = ZSTD_compress2(context, room, ZSTD_compressBound(size), data, size);
     assert(!ZSTD_isError(written));
     buffer_append(frame, room, written);
-    ZSTD_freeCCtx(context);
 }
 
 void envelope_pack(const char *envelope, size_t size, struct payload *payload,

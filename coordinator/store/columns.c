@@ -8,7 +8,7 @@
 enum {
     /* PostgreSQL copies a statement's values several times, which is cheap while they fit a cache.
      */
-    STATEMENT_BYTES = 256 << 10
+    STATEMENT_BYTES = 1 << 20
 };
 
 static uint32_t type_of(const struct param *param)

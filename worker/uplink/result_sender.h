@@ -1,4 +1,4 @@
-/* Sends the spool's results, one at a time and again and again, until each is answered. */
+/* Sends the spool's results, two at a time and again and again, until each is answered. */
 #pragma once
 
 #include "worker/storage/spool.h"
@@ -11,11 +11,16 @@ enum fate {
     FATE_COUNT
 };
 
+/* Free when zeroed. */
+struct sending {
+    int64_t attempt;
+    int64_t resend_at_ms;
+};
+
 struct result_sender {
     struct spool *spool;
     struct uplink *uplink;
-    int64_t attempt; /* Whose result awaits its answer, or 0. */
-    int64_t resend_at_ms;
+    struct sending under_way[RESULTS_UNDER_WAY_MAX];
     int64_t fates[FATE_COUNT];
 };
 

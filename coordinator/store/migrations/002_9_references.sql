@@ -50,3 +50,6 @@ CREATE TRIGGER references_hold AFTER INSERT ON standing REFERENCING NEW TABLE AS
     EXECUTE FUNCTION check_evidence_references();
 CREATE TRIGGER references_hold AFTER INSERT ON evidence_event REFERENCING NEW TABLE AS added
     EXECUTE FUNCTION check_evidence_references();
+
+-- An attempt names its records, so they are found by their key.
+DROP INDEX running_record_attempt_id_idx;

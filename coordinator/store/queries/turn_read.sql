@@ -67,7 +67,7 @@ WITH answered AS (
 ), asked AS (
     SELECT * FROM jsonb_to_recordset($2) AS head (lane bigint, jobs integer, floor bigint)
 ), head AS (
-    SELECT h.id
+    SELECT h.*
       FROM (TABLE asked
              UNION ALL
             SELECT lane_id, $4::integer, first_job FROM waiting_lane w
@@ -75,7 +75,7 @@ WITH answered AS (
                AND (SELECT may_spend(c) FROM campaign c
                      WHERE id = (SELECT campaign_id FROM lane WHERE id = w.lane_id))) wanted
      CROSS JOIN LATERAL (
-           SELECT j.id FROM queued_from(lane, floor) j
+           SELECT j.* FROM queued_from(lane, floor) j
             WHERE coalesce(j.not_before <= now(), true)
               AND NOT EXISTS (SELECT FROM job_record r
                                WHERE r.job_id = j.id
@@ -89,12 +89,15 @@ WITH answered AS (
              WHERE campaign_id = (SELECT campaign_id FROM lane WHERE id = j.lane_id)
                AND run_digest = r.run_digest) AS open,
            r.cases, j.state, j.faults, j.avoid_device, p.problem_digest, p.solution_digest,
-           j.id IN (TABLE head) AS at_head
-      FROM job j
+           j.at_head
+      FROM (SELECT *, true AS at_head FROM head
+             UNION ALL
+            SELECT *, false FROM job
+             WHERE id = ANY (ARRAY(TABLE answered UNION ALL TABLE sharing))
+               AND id NOT IN (SELECT id FROM head)) j
      CROSS JOIN LATERAL (SELECT problem_digest, solution_digest, removal_id FROM package
                           WHERE id = j.package_id OFFSET 0) p
      CROSS JOIN LATERAL (SELECT * FROM job_record WHERE job_id = j.id OFFSET 0) r
-     WHERE j.id = ANY (ARRAY(TABLE head UNION ALL TABLE answered UNION ALL TABLE sharing))
      UNION ALL
     SELECT submission, id, lane_id, package_id, run_digest, binding, true,
            EXISTS (SELECT FROM package WHERE removal_id IS NOT NULL) AND

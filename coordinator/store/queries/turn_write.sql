@@ -95,11 +95,12 @@ WITH ended AS (
       FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::bigint[])
            AS n (id, outcome, detail, result, started_ms)
      WHERE a.id = n.id AND a.outcome IS NULL AND a.result_digest IS NULL
-    RETURNING (SELECT lane_id FROM job WHERE id = a.job_id),
+    RETURNING (SELECT lane_id FROM job WHERE id = a.job_id), run_digests,
               least(now(), deadline_at) -
               coalesce(started_at, CASE WHEN n.outcome = 'result' THEN leased_at END, now()) AS took
 ), freed AS (
-    DELETE FROM running_record WHERE attempt_id = ANY ($1)
+    DELETE FROM running_record
+     WHERE run_digest = ANY (ARRAY(SELECT jsonb_array_elements_text(run_digests) FROM ended))
 ), charged AS (
     UPDATE campaign c SET spent_ms = spent_ms + due.ms
       FROM (SELECT (SELECT campaign_id FROM lane WHERE id = lane_id), sum(ms) AS ms

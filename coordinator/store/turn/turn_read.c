@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "coordinator/store/array.h"
 #include "coordinator/store/turn/history.h"
@@ -10,6 +11,7 @@
 enum {
     TURN_REVIEWS_MAX = 256,
     TURN_INQUIRIES_MAX = 32,
+    DIGEST_START_BYTES = 16, /* They tell nearly all digests apart, without a call. */
 };
 
 void turn_read_workers(const struct rows *rows, struct fleet *fleet)
@@ -234,7 +236,8 @@ static struct record_state *read_record(const struct rows *rows, size_t row, str
 
     EACH (job, turn->jobs)
         EACH (held, (*job)->records)
-            if (digest_equal(&held->order.record, &digest))
+            if (memcmp(&held->order.record, &digest, DIGEST_START_BYTES) == 0 &&
+                digest_equal(&held->order.record, &digest))
                 return held->state;
 
     struct record_state *record =

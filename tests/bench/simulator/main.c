@@ -39,7 +39,7 @@ static int read_fleet(const struct arguments *arguments, struct simulation *simu
     *simulation = (struct simulation){.prefix = prefix ? prefix : "simulated",
                                       .workers = 1,
                                       .slots = 8,
-                                      .window = 1,
+                                      .window = RESULTS_UNDER_WAY_MAX,
                                       .script.latency_ns = 5000,
                                       .journal = stdout};
     return argument_integer(arguments, "workers", 1, WORKERS_MAX, &simulation->workers, err);
@@ -164,7 +164,7 @@ static const struct command run_command = {
                     {"coordinator-key", "KEY", "the coordinator's public key"},
                     {"slots", "N", "of each worker (default 8)"},
                     {"job-ms", "N", "how long a job takes (default 0)"},
-                    {"window", "N", "results under way at once (default 1, as a real worker)"},
+                    {"window", "N", "results under way at once (default 2, as a real worker)"},
                     {"latency-ns", "N", "what every case measures (default 5000)"},
                     {"progress", "DETAIL", "none, cases (the default) or apart: a message each"},
                     {"jobs", "N", "stop once this many results are acknowledged"},

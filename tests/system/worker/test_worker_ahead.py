@@ -249,4 +249,4 @@ def test_only_what_the_coordinator_schedules_by_has_a_message_of_its_own(rig):
     assert [step["sequence"] for step in steps] == list(range(1, len(steps) + 1))
     assert steps[-1]["phase"] == "trial"
     apart = [step["phase"] for step in steps if "carried" not in step]
-    assert apart == ["fetched", "built", "started"]
+    assert apart == ["built", "started"]

@@ -312,3 +312,18 @@ def test_metrics_and_systemd_hear_how_the_worker_fares(rig):
     assert rig.metric("spool_results") == 0
     rig.leader.next_heartbeat()
     assert rig.metric("slot_busy_seconds_total") == busy
+
+
+def test_an_unanswered_result_holds_up_no_other(rig):
+    rig.leader.acks = False
+    rig.start()
+    for attempt in (1, 2, 3):
+        rig.leader.give(attempt, rig.package("a"))
+        wait_for(lambda count=attempt: rig.metric("spool_results") == count, "the result")
+    rig.leader.expect("result", attempt=2)
+    rig.leader.send("ack", attempt=2)
+    rig.leader.expect("result", attempt=3)
+
+    rig.leader.send("ack", attempt=1)
+    rig.leader.send("ack", attempt=3)
+    wait_for(lambda: rig.metric("spool_results") == 0, "an empty spool")

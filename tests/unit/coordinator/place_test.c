@@ -712,6 +712,8 @@ TEST(a_new_leader_takes_back_all_but_the_next_in_line_once_it_has_heard_the_work
     queue(world, 1, 4);
     step(world);
     placement_clear(&world->placing);
+    EACH (lease, world->fleet.workers.items[0]->leases)
+        lease->placement = NULL;
     for (world->now_ms = 10000; world->now_ms < 10000 + DOUBT_MS; world->now_ms += 1000)
         expect("");
     expect("4 back, 3 back");
