@@ -229,17 +229,13 @@ static void on_loaded(struct leader *leader)
     enter(leader, STAGE_IDLE, 0);
 }
 
-/* Jobs are queued by operators, who notify, and by the leader. While its turns only lease and
- * finish jobs, it keeps to the lanes that it knows. */
 static enum scope scope_after(const struct turn *last)
 {
-    enum scope scope = last->decisions.count > 0 ? SCOPE_HEADS : SCOPE_LANES;
+    /* A turn takes only so many. */
+    enum scope scope = last->inquiries.count > 0 ? SCOPE_INQUIRIES : SCOPE_LANES;
 
     if (last->reviews.count > 0)
         return SCOPE_ACTS;
-    /* A turn takes only so many. */
-    if (last->inquiries.count > 0)
-        scope = SCOPE_INQUIRIES;
     EACH (decision, last->decisions) {
         const enum decision_kind kind = decision->kind;
 
@@ -248,23 +244,29 @@ static enum scope scope_after(const struct turn *last)
             return SCOPE_ACTS;
         if (kind == DECISION_INQUIRE)
             scope = SCOPE_INQUIRIES;
-        if (scope == SCOPE_HEADS &&
-            (kind == DECISION_FOLLOW_UP || kind == DECISION_CHECK_DEVICE ||
-             (kind == DECISION_MOVE_JOB && decision->move.to == JOB_QUEUED)))
-            scope = SCOPE_LANES;
     }
     return scope;
 }
 
-static struct heads heads_wanted(const struct leader *leader, enum scope scope)
+/* Jobs are queued by operators, who notify, and by the leader. So a busy leader goes on from where
+ * it was. To look anew it must pass every job that has been leased since the oldest snapshot. */
+static struct heads heads_wanted(const struct leader *leader, bool acts)
 {
-    struct heads heads = {0};
+    const struct turn *last = &leader->last_turn;
+    struct heads heads = {.newest_job = acts || last->decisions.count == 0 ? 0 : last->newest_job};
+    int64_t floor = heads.newest_job;
 
-    EACH (lane, leader->last_turn.lanes)
+    EACH (decision, last->decisions) {
+        if (decision->kind != DECISION_MOVE_JOB || decision->move.to != JOB_QUEUED)
+            continue;
+        *LIST_ADD(&heads.requeued) = decision->move.job;
+        floor = decision->move.job < floor ? decision->move.job : floor;
+    }
+    EACH (lane, last->lanes)
         if ((*lane)->open)
             *LIST_ADD(&heads) =
                 (struct head){(*lane)->id, turn_demand(&leader->turn, &leader->fleet, *lane),
-                              scope == SCOPE_HEADS ? (*lane)->first_job : 0};
+                              (*lane)->first_job < floor ? (*lane)->first_job : floor};
     return heads;
 }
 
@@ -342,13 +344,14 @@ static void consider_turn(struct leader *leader)
         return;
     leader->fleet.asks_for_more = false;
 
-    const struct heads heads = heads_wanted(leader, scope);
+    const struct heads heads = heads_wanted(leader, acts);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
     leader->turn_rows = turn_read_ask(batch, turn, &leader->fleet, &heads, scope);
     free(heads.items);
+    free(heads.requeued.items);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);
 }

@@ -69,6 +69,10 @@ struct head {
 struct heads {
     struct head *items;
     size_t count;
+
+    /* Other lanes have queued jobs only above this one, or among those. With 0, any lane may. */
+    int64_t newest_job;
+    LIST(int64_t) requeued;
 };
 
 /* One for each record of a turn, shared by the jobs that hold it. */

@@ -170,6 +170,7 @@ struct turn {
     LIST(struct job *) jobs;   /* Oldest first. */
     LIST(struct decision) decisions;
     struct idle_counts idle;  /* To be stored with them. */
+    int64_t newest_job;       /* Of all, before the turn made any. */
     bool needs_past_duration; /* Each job is to be read with its `past`. */
 };
 

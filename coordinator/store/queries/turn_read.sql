@@ -11,17 +11,26 @@ SELECT id, job_id, worker_id, nonce, host_hash, device_hash, run_digests, result
   FROM attempt a
  WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint));
 
+-- name: turn_newest_job
+SELECT max(id) AS id FROM job;
+
 -- name: turn_lanes
 -- The lanes that may be given work, in the order that breaks a tie, those of the attempts $1, and
--- the lanes $4. Without $3, only the lanes of the heads $2 can have work.
+-- the lanes $4. Unless $3 is 0, only the lanes of the heads $2, of the jobs above $3 and of the jobs
+-- $5 can have work.
 SELECT l.id, l.campaign_id, c.target, l.need, l.unlike, o.open, w.first_job,
        (SELECT document FROM profile WHERE digest = l.profile_digest) AS profile,
        c.priority, c.budget_ms, c.spent_ms
   FROM (SELECT lane_id, min(first_job) AS first_job, bool_or(answered) AS answered
-          FROM (SELECT lane_id, first_job, false AS answered FROM waiting_lane WHERE $3::boolean
+          FROM (SELECT lane_id, first_job, false AS answered FROM waiting_lane WHERE $3::bigint = 0
                  UNION ALL
                 SELECT lane, (SELECT id FROM queued_from(lane, floor) LIMIT 1), false
-                  FROM jsonb_to_recordset($2) AS head (lane bigint, floor bigint) WHERE NOT $3
+                  FROM jsonb_to_recordset($2) AS head (lane bigint, floor bigint) WHERE $3 > 0
+                 UNION ALL
+                SELECT lane_id, id, false
+                  FROM (SELECT * FROM job WHERE $3 > 0 AND id > $3
+                         UNION ALL SELECT * FROM job WHERE id = ANY ($5::bigint[]) OFFSET 0) recent
+                 WHERE state = 'queued'
                  UNION ALL
                 SELECT (SELECT lane_id FROM job WHERE id = a.job_id), NULL, true FROM attempt a
                  WHERE a.id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint))

@@ -154,6 +154,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
     json_auto_t *attempts = json_array();
     json_auto_t *heads = json_array();
     AUTO(known_records_free) struct known_records known = {0};
+    AUTO(array_free) struct array requeued = {0};
     bool needs_errors = false;
     struct turn_rows rows = {0};
 
@@ -161,6 +162,8 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         json_array_append_new(heads,
                               json_pack("{sI sI sI}", "lane", (json_int_t)head->lane, "jobs",
                                         (json_int_t)head->jobs, "floor", (json_int_t)head->floor));
+    EACH (job, wanted->requeued)
+        array_add_integer(&requeued, *job);
     EACH (submission, turn->submissions) {
         const struct lease *lease = informed_lease(submission);
 
@@ -184,16 +187,19 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
     if (scope >= SCOPE_INQUIRIES)
         rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE, P_INTEGER(TURN_INQUIRIES_MAX),
                                    P_INTEGER(INQUIRY_RECORDS_MAX));
+    rows.newest_job = batch_add(batch, SQL_TURN_NEWEST_JOB);
     rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads),
-                           P_FLAG(scope != SCOPE_HEADS), array_integers(&known.lanes));
+                           P_INTEGER(wanted->newest_job), array_integers(&known.lanes),
+                           array_integers(&requeued));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
     if (acts || turn->submissions.count > 0 || wants_jobs(wanted))
         rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
                               P_FLAG(turn->needs_past_duration),
-                              P_INTEGER(acts ? NEW_LANE_JOBS : 0), P_FLAG(needs_errors),
-                              array_integers(&known.submissions), array_integers(&known.jobs),
-                              array_integers(&known.lanes), array_integers(&known.packages),
-                              array_texts(&known.digests), array_texts(&known.bindings));
+                              P_INTEGER(acts && wanted->newest_job == 0 ? NEW_LANE_JOBS : 0),
+                              P_FLAG(needs_errors), array_integers(&known.submissions),
+                              array_integers(&known.jobs), array_integers(&known.lanes),
+                              array_integers(&known.packages), array_texts(&known.digests),
+                              array_texts(&known.bindings));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
@@ -421,6 +427,7 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
     }
     if (rows->inquiries)
         trust_read_inquiries(rows->inquiries, turn);
+    turn->newest_job = rows_integer(rows->newest_job, 0, "id");
     for (size_t row = 0; row < rows_count(rows->lanes); row++)
         if (read_lane(rows->lanes, row, turn, err) < 0)
             return -1;

@@ -20,6 +20,7 @@ struct turn_rows {
     const struct rows *inquiries;
     const struct rows *cancelled;
     const struct rows *priorities;
+    const struct rows *newest_job;
     const struct rows *lanes;
     const struct rows *stopped;
     const struct rows *jobs;
@@ -28,10 +29,9 @@ struct turn_rows {
 
 /* How far a turn looks. Each includes the one before. */
 enum scope {
-    SCOPE_HEADS, /* No job can have been queued in another lane, or below a floor. */
     SCOPE_LANES,
     SCOPE_INQUIRIES,
-    SCOPE_ACTS, /* Whatever operators may have changed, with the first jobs of new lanes. */
+    SCOPE_ACTS, /* Whatever operators may have changed. */
 };
 
 enum {

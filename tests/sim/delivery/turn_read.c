@@ -86,9 +86,11 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
     }
     if (scope >= SCOPE_INQUIRIES)
         rows.inquiries = batch_add(batch, SQL_INQUIRIES_TAKE);
-    rows.lanes = scope == SCOPE_HEADS
-                     ? batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads))
-                     : batch_add(batch, SQL_TURN_LANES, P_JSON(attempts));
+    /* The rest of what it wants travels as the heads of no lane. */
+    EACH (job, wanted->requeued)
+        json_array_append_new(heads, json_pack("{sI}", "requeued", (json_int_t)*job));
+    json_array_append_new(heads, json_pack("{sI}", "newest", (json_int_t)wanted->newest_job));
+    rows.lanes = batch_add(batch, SQL_TURN_LANES, P_JSON(attempts), P_JSON(heads));
     rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads));
     return rows;
 }
@@ -130,6 +132,18 @@ static const json_t *head_of(const struct rows *rows, int lane)
     return NULL;
 }
 
+static bool is_looked_at(const struct rows *rows, int job, int lane)
+{
+    size_t index;
+    json_t *head;
+
+    json_array_foreach (rows->lists[1], index, head)
+        if (job > json_doc_integer(head, "newest", INT32_MAX) ||
+            job == json_doc_integer(head, "requeued", 0))
+            return true;
+    return job >= json_doc_integer(head_of(rows, lane), "floor", INT32_MAX);
+}
+
 static void read_lanes(struct reading *reading, const struct rows *rows)
 {
     const struct tables *tables = rows->snapshot;
@@ -138,11 +152,11 @@ static void read_lanes(struct reading *reading, const struct rows *rows)
     bool answered[LANES_MAX + 1] = {0};
     int first_jobs[LANES_MAX + 1] = {0};
 
+    turn->newest_job = tables->job_count;
     for (int id = tables->job_count; id >= 1; id--) {
         const int lane = tables->jobs[id].lane;
 
-        if (tables->jobs[id].state != JOB_QUEUED ||
-            (rows->lists[1] && id < json_doc_integer(head_of(rows, lane), "floor", INT32_MAX)))
+        if (tables->jobs[id].state != JOB_QUEUED || !is_looked_at(rows, id, lane))
             continue;
         open[lane] = campaign_may_spend(tables_campaign_of(tables, id));
         first_jobs[lane] = id;
@@ -327,7 +341,11 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
     if (rows->inquiries)
         model_read_inquiries(rows->inquiries->snapshot, turn);
     read_lanes(&reading, rows->lanes);
-    read_jobs(&reading, rows->jobs, reviewed, rows->workers ? NEW_LANE_JOBS : 0);
+
+    const json_t *heads = rows->lanes->lists[1];
+    const bool anew =
+        json_doc_integer(json_array_get(heads, json_array_size(heads) - 1), "newest", 0) == 0;
+    read_jobs(&reading, rows->jobs, reviewed, rows->workers && anew ? NEW_LANE_JOBS : 0);
     EACH_RECORD (record, reviewed)
         read_review(&reading, rows->reviews->snapshot, record);
     read_attempts(&reading, rows->jobs);
