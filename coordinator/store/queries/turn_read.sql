@@ -52,9 +52,9 @@ SELECT id, priority FROM campaign WHERE id = ANY (ARRAY(SELECT jsonb_array_eleme
 
 -- name: turn_jobs
 -- A row for each record of these jobs: those of the attempts $1, those that are known, the queued ones
--- that share a record with either or hold one under review, the heads $2, and the first $4 of any other
--- lane. A job is no head while one of its records runs for another campaign. With $3 a queued job's
--- first row has its past, and with $5 a result's records have their published errors.
+-- that share a record with either or with $12 hold one under review, the heads $2, and the first $4 of
+-- any other lane. A job is no head while one of its records runs for another campaign. With $3 a
+-- queued job's first row has its past, and with $5 a result's records have their published errors.
 -- A known job's lease has its facts, so its rows have the place of its submission, and what can change.
 WITH answered AS (
     SELECT job_id AS id FROM attempt
@@ -68,7 +68,7 @@ WITH answered AS (
      WHERE outcome IS NULL AND job_id IS NOT NULL AND run_digest = ANY (ARRAY(
            SELECT run_digest FROM job_record WHERE job_id = ANY (ARRAY(TABLE answered))
             UNION ALL SELECT run_digest FROM known
-            UNION ALL SELECT run_digest FROM review WHERE taken))
+            UNION ALL SELECT run_digest FROM review WHERE $12::boolean AND taken))
 ), sharing AS (
     SELECT job_id AS id FROM awaited c
      WHERE CASE WHEN job_id IN (TABLE answered UNION ALL SELECT id FROM known) THEN false

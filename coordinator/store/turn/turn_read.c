@@ -199,7 +199,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                               P_FLAG(needs_errors), array_integers(&known.submissions),
                               array_integers(&known.jobs), array_integers(&known.lanes),
                               array_integers(&known.packages), array_texts(&known.digests),
-                              array_texts(&known.bindings));
+                              array_texts(&known.bindings), P_FLAG(acts));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;
