@@ -15,21 +15,21 @@ enum {
 struct runner {
     struct runner_spec spec;
     enum runner_state state;
-    bool stopping;
     struct error fault;
     struct outcomes *outcomes;
     struct preparation *preparation;
-    bool prepared;
-    bool has_device;
-    struct trial_pool pool;
-    bool to_hold;           /* Another process will be needed, and none has been started for it. */
     struct case_list cases; /* Of all records. */
     struct time_sheet *sheet;
+    struct trial_pool pool;
+    bool stopping;
+    bool prepared;
+    bool has_device;
+    bool to_hold; /* Another process will be needed, and none has been started for it. */
 
-    struct trial_pool checker_pool;
-    struct exhibits exhibits;
     bool lost_exhibit; /* For a reason of the machine's, which is in `fault`. */
     bool checking;     /* The trials are over, and `trial` is the checker if it is anything. */
+    struct trial_pool checker_pool;
+    struct exhibits exhibits;
 
     struct child *trial;
     int64_t trial_number;
@@ -37,10 +37,10 @@ struct runner {
     int64_t deadline_ms;
     bool timed_out;
 
-    struct health_check *check;
     bool trial_unchecked;      /* A trial has run since the last calibration. */
     bool trial_broke;          /* The last one crashed, failed or was killed. */
     enum runner_state outcome; /* RUNNER_BUSY until the trials are over. */
+    struct health_check *check;
 };
 
 struct runner *runner_start(const struct runner_spec *spec)

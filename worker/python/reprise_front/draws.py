@@ -13,6 +13,7 @@ PART_ELEMENTS = 1 << 26
 FILLS = ("normal_", "uniform_", "random_")
 HEAVY_FILLS = ("cauchy_", "exponential_", "log_normal_")  # Single precision would cut their tails.
 FACTORIES = ("rand", "randn", "randint")
+PLAIN_OPTIONS = {"low", "high", "size", "dtype", "device", "generator"}
 
 
 class DrawsOn(TorchFunctionMode):
@@ -42,19 +43,11 @@ class DrawsOn(TorchFunctionMode):
 
     def make(self, function: Callable[..., Any], ordered: Any, named: dict[str, Any]) -> Any:
         place = torch.device(named.get("device") or torch.get_default_device())
-        if place.type == "cpu" and named.keys() <= {
-            "low",
-            "high",
-            "size",
-            "dtype",
-            "device",
-            "generator",
-        }:
+        if place.type == "cpu" and named.keys() <= PLAIN_OPTIONS:
             like = function(*ordered, **named | {"device": "meta", "generator": None})
             if generator := self.generator_for(like, named.get("generator")):
-                return function(
-                    *ordered, **named | {"device": self.device, "generator": generator}
-                ).cpu()
+                moved = named | {"device": self.device, "generator": generator}
+                return function(*ordered, **moved).cpu()
         return function(*ordered, **named)
 
     def fill(self, function: Callable[..., Any], ordered: Any, named: dict[str, Any]) -> Any:
