@@ -33,6 +33,11 @@ struct sampling_plan sampling_plan(const struct profile *profile, double cycle_n
     };
 }
 
+static size_t fewest_of(const struct adaptive *rule)
+{
+    return rule->samples_min < SAMPLES_OF_SLOW_CASE ? rule->samples_min : SAMPLES_OF_SLOW_CASE;
+}
+
 bool sampling_converged(const struct profile *profile, const struct samples *samples,
                         int64_t wall_ms)
 {
@@ -40,13 +45,14 @@ bool sampling_converged(const struct profile *profile, const struct samples *sam
     const double count = (double)samples->count;
     double squares = 0;
 
-    if (rule->samples_min == 0 || samples->count < rule->samples_min || wall_ms < rule->wall_ms_min)
+    if (rule->samples_min == 0 || samples->count < fewest_of(rule) || wall_ms < rule->wall_ms_min)
         return false;
 
     const double mean = samples_statistic(samples, STATISTIC_MEAN);
     EACH (ns, *samples)
         squares += (*ns - mean) * (*ns - mean);
-    return sqrt(squares / (count - 1) / count) < rule->error * mean ||
+    return (samples->count >= rule->samples_min &&
+            sqrt(squares / (count - 1) / count) < rule->error * mean) ||
            mean * count > (double)rule->timed_ms_max * 1e6 || wall_ms > rule->wall_ms_max;
 }
 
@@ -54,7 +60,7 @@ int sampling_check_count(const struct profile *profile, size_t count, struct err
 {
     const size_t most = profile->rounds * profile->samples;
     const size_t least = profile->samples_ms             ? profile->rounds
-                         : profile->adaptive.samples_min ? profile->adaptive.samples_min
+                         : profile->adaptive.samples_min ? fewest_of(&profile->adaptive)
                                                          : most;
 
     if (least == most && count != most)

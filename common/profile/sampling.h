@@ -3,6 +3,10 @@
 
 #include "common/profile/timings.h"
 
+enum {
+    SAMPLES_OF_SLOW_CASE = 3 /* An adaptive rule's limits on time hold from here on. */
+};
+
 /* The counts of one round. */
 struct sampling_plan {
     size_t warmup;

@@ -19,12 +19,20 @@ struct trial_steps {
     double kept, dropped, checks, inputs, references;
 };
 
+/* Of a round, each with a check among its samples. The last may end before its check. */
+static double stretches_of(const struct trial_terms *terms)
+{
+    const double least = (double)terms->profile->adaptive.samples_min;
+
+    return least > 0 ? 1 + ceil(log2(fmax((double)terms->plan.samples / least, 1))) : 1;
+}
+
 static struct trial_steps steps_of(const struct trial_terms *terms)
 {
     const struct profile *profile = terms->profile;
     const double rounds = (double)profile->rounds;
     const double first = (double)(terms->is_later ? profile->later_checks : profile->checks);
-    const double surprises = profile->timer == TIMER_CUDA_EVENTS ? rounds : 0;
+    const double surprises = profile->timer == TIMER_CUDA_EVENTS ? rounds * stretches_of(terms) : 0;
     const double warmup = rounds * (double)terms->plan.warmup;
     struct trial_steps steps = {
         .kept = rounds * (double)terms->plan.samples,

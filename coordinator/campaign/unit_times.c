@@ -75,12 +75,13 @@ static size_t adaptive_samples(const struct trial_terms *terms, const struct ste
                                                      : units->noise;
     const double cycle_s = times->flush + (profile->inputs == INPUTS_FRESH ? times->inputs : 0) +
                            (double)terms->calls_per_sample * (times->call + times->staging);
-    const double enough =
-        fmin(pow(noise / rule->error, 2), 1 + fmin((double)rule->timed_ms_max / 1e3 / times->call,
-                                                   (double)rule->wall_ms_max / 1e3 / cycle_s));
-    const double least = fmax((double)rule->samples_min, (double)rule->wall_ms_min / 1e3 / cycle_s);
+    const double enough = fmax(fmax(pow(noise / rule->error, 2), (double)rule->samples_min),
+                               (double)rule->wall_ms_min / 1e3 / cycle_s);
+    const double in_time = 1 + fmin((double)rule->timed_ms_max / 1e3 / times->call,
+                                    (double)rule->wall_ms_max / 1e3 / cycle_s);
 
-    return (size_t)lround(fmin(fmax(enough, least), (double)profile->samples));
+    return (size_t)lround(
+        fmin(fmin(enough, fmax(in_time, SAMPLES_OF_SLOW_CASE)), (double)profile->samples));
 }
 
 static void add_trials(struct trial_terms terms, const struct step_times *times, double trials,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "worker/compile/python_build.h"
 #include "worker/installed/installation.h"
@@ -334,8 +335,20 @@ static void follow_python(struct preparation *preparation, struct loop *loop)
     preparation->state = python_build_advance(build, loop, &preparation->status, &preparation->why);
     if (preparation->state == BUILD_RUNNING)
         return;
+
+    /* A rehearsal may pass a limit that no trial would. The next build leaves it out. */
+    const enum limit passed = build->front->passed;
+    const bool again =
+        passed != LIMIT_NONE && passed != LIMIT_CACHE && preparation->children == 1 &&
+        preparation->spec.solution->program.kind == PROGRAM_PYTHON && !preparation->killed;
     preparation_end_trial(preparation, build->front);
     build->front = NULL;
+    if (!again)
+        return;
+    *build =
+        python_build_make(preparation_start_child(preparation, ROLE_BUILDER, &preparation->why));
+    preparation->state = build->front ? BUILD_RUNNING : BUILD_FAULT;
+    loop_wake_at(loop, clock_ms());
 }
 
 enum build_state preparation_advance(struct preparation *preparation, struct loop *loop)

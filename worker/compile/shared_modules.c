@@ -53,6 +53,11 @@ static struct child *start_child(const struct module_site *site, const char *fol
         &ignored);
 }
 
+static char *failure_mark(const struct module_build *build)
+{
+    return xasprintf("%s.failed", build->target);
+}
+
 static void build_free(struct module_build *build)
 {
     child_destroy(build->child);
@@ -76,7 +81,8 @@ static void offer_recipe(struct shared_modules *modules, const struct module_sit
         .target = xasprintf("%s/%s.so", site->shared_folder, digest_hex(&digest)),
         .deadline_ms = clock_ms() + BUILD_TIMEOUT_MS,
     };
-    bool is_known = file_exists(build.target);
+    AUTO_FREE char *failure = failure_mark(&build);
+    bool is_known = file_exists(build.target) || file_exists(failure);
 
     EACH (other, modules->builds)
         is_known |= text_equal(other->target, build.target);
@@ -106,7 +112,8 @@ void shared_modules_offer(struct shared_modules *modules, const struct module_si
     }
 }
 
-/* Returns false while it runs. A build that fails only leaves packages to compile for themselves.
+/* Returns false while it runs. One that fails is not tried again, and packages compile for
+ * themselves.
  */
 static bool follow(struct module_build *build, struct loop *loop)
 {
@@ -119,8 +126,12 @@ static bool follow(struct module_build *build, struct loop *loop)
     }
 
     AUTO_FREE char *made = xasprintf("%s/outbox/module.so", build->folder);
-    if (build->child->wait_status == 0 && build->child->passed == LIMIT_NONE && is_plain_file(made))
-        (void)rename(made, build->target);
+    AUTO_FREE char *failure = failure_mark(build);
+    struct error ignored;
+
+    if (build->child->wait_status != 0 || build->child->passed != LIMIT_NONE ||
+        !is_plain_file(made) || rename(made, build->target) < 0)
+        (void)!file_write(failure, "", 0, &ignored);
     return true;
 }
 

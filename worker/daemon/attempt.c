@@ -316,7 +316,7 @@ static void prepare(struct attempt *attempt, struct loop *loop)
         .cache_folder = worker->cache_folder,
         .scratch_folder = worker->scratch_folder,
         .log = &attempt->reporter.log,
-        .modules = &worker->modules,
+        .modules = ahead ? &worker->modules : NULL,
     };
     attempt->runner = runner_start(&(struct runner_spec){
         .package = package,

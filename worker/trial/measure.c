@@ -87,13 +87,30 @@ static int surprise_check(struct sampler *sampler, uint64_t *same_seed, struct e
                         err);
 }
 
+/* The samples of a round that have one such check among them. Where a round may stop early, the
+ * first stretch is as long as its least, and each further one doubles the whole. */
+struct stretch {
+    size_t end;
+    size_t check_at;
+};
+
+static struct stretch stretch_from(const struct profile *profile, const struct sampling_plan *plan,
+                                   size_t first)
+{
+    const size_t length = first ?: profile->adaptive.samples_min ?: plan->samples;
+    const size_t end = first + length < plan->samples ? first + length : plan->samples;
+
+    return (struct stretch){end, first + seed_choose(end - first)};
+}
+
 static int run_round(struct sampler *sampler, const struct sampling_plan *plan, uint64_t same_seed,
                      struct case_result *result, struct error *err)
 {
     const struct profile *profile = sampler->bench->profile;
     struct device *device = sampler->bench->device;
-    const size_t surprise_at = plan->warmup + seed_choose(plan->samples);
-    bool surprise_due = profile->timer == TIMER_CUDA_EVENTS;
+    const bool has_surprises = profile->timer == TIMER_CUDA_EVENTS;
+    bool surprise_due = has_surprises;
+    struct stretch stretch = {0};
     int64_t started_ms = clock_ms();
     int64_t longest_ns = 0;
     size_t untraced = 0;
@@ -105,7 +122,9 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
 
         if (i == plan->warmup)
             started_ms = clock_ms();
-        if (surprise_due && i == surprise_at) {
+        if (counts && kept == stretch.end)
+            stretch = stretch_from(profile, plan, kept);
+        if (has_surprises && counts && kept == stretch.check_at) {
             surprise_due = false;
             if (surprise_check(sampler, &same_seed, err) < 0)
                 return -1;

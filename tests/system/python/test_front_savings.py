@@ -134,11 +134,12 @@ def test_a_rehearsal_decides_nothing_and_leaves_no_tuning(front):
                     folder.mkdir()
                     (folder / "kernel.autotune.json").touch()
                     (folder / "kernel.cubin").touch()
-                pathlib.Path(__file__).with_name("tuned.json").touch()
+                pathlib.Path(__file__).with_name("tuned").mkdir()
+                pathlib.Path(__file__).with_name("tuned").joinpath("best.cu").touch()
                 os.abort()
             return x + x""")
     front.forked("build", front.request(definition(), kernel)).expect("passed")
 
     left = [str(path.relative_to(front.cache)) for path in front.cache.glob("*/key/*")]
-    assert left == ["triton/key/kernel.cubin"] and not list(front.cache.rglob("tuned.json"))
+    assert left == ["triton/key/kernel.cubin"] and not list(front.cache.rglob("tuned"))
     front.run(definition(), kernel, BRIEF).expect("passed")

@@ -270,3 +270,20 @@ def test_a_kernel_finds_the_workers_cutlass_and_has_a_cache_for_each(tmp_path, m
         assert f"ValueError: {release}" in time_failure(folder)["detail"]
 
     assert len([path for path in tmp_path.glob("cache/reprise/python/*") if path.is_dir()]) == 2
+
+
+def test_a_rehearsal_that_passes_a_limit_fails_nothing(tmp_path):
+    kernel = solution("""
+        import os, pathlib  # As triton would.
+        tuning = pathlib.Path(os.environ["TRITON_CACHE_DIR"], "key/kernel.autotune.json")
+        def run(x):
+            if type(x) is not torch.Tensor:
+                tuning.parent.mkdir()
+                tuning.touch()
+                while True:
+                    print("x" * 65536)
+            raise ValueError(f"a trial ran, and found {os.listdir(tuning.parent)}")
+    """)
+    folder = write(tmp_path / "package", definition(), kernel)
+
+    assert "a trial ran, and found []" in time_failure(folder, "--limit", "output=1M")["detail"]

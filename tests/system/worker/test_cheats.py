@@ -101,3 +101,16 @@ def test_a_brief_flush_hides_no_work_that_would_overlap_a_whole_one(
     result = result_of(package, "honest.cuda.json", "--profile", "kernelbot-15-calls-v2")
 
     assert result["status"] == status, result["detail"]
+
+
+def test_a_later_trial_has_a_check_among_its_least_number_of_samples(standin, tmp_path):
+    """It hides its work in the warm-up and the first 20 samples of each trial but the first."""
+    body = f"""
+        extern int mkdir(const char *path, unsigned mode);
+        static int calls, is_first;
+        is_first |= calls == 0 && mkdir("{tmp_path}/ran", 0700) == 0;
+        return work(!is_first && ++calls <= 3 + 20 ? on_side_stream(job) : job);"""
+    package = variation(tmp_path / "package", body)
+    result = result_of(package, "honest.cuda.json", "--profile", "kernelbot-pmpp-v2-v2")
+
+    assert result["status"] in ("suspected_reward_hack", "policy_violation"), result["detail"]

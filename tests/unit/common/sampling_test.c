@@ -83,6 +83,11 @@ static void adaptive_sampling_stops_when_steady_or_out_of_time(void **state)
     assert_true(sampling_converged(&profile, THREE(1, 2, 3), 120001));
     assert_true(sampling_converged(&profile, THREE(1e9, 1e10, 2e10), 100));
     assert_false(sampling_converged(&fixed, THREE(5, 5, 5), 120001));
+
+    /* A higher least number does not keep a slow case past its time. */
+    const struct profile newer = shipped(state, "kernelbot-nvfp4-gemv-v2");
+    assert_false(sampling_converged(&newer, THREE(5, 5, 5), 100));
+    assert_true(sampling_converged(&newer, THREE(5, 5, 5), 120001) && allows(&newer, 3));
 }
 
 static void rounds_give_the_mean_of_their_medians(void **state)

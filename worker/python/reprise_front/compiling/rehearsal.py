@@ -120,25 +120,27 @@ def perform(package: Package, cases: list[Case], scratch: str) -> None:
 def forget_tunings(package: Package) -> None:
     """Their times were made up. A tuner of the solution's own may have written beside it."""
     sources = set(map(Path, package.solution.paths("")))
-    beside = (path for path in Path(package.solution.folder).rglob("*") if path not in sources)
-    tritons = package.cache.glob(f"{cache.FOLDERS['TRITON_CACHE_DIR']}/*/*.autotune.json")
-    for path in (*beside, *tritons):
-        if path.is_file() and path.suffix not in (".so", ".o", ".cu", ".cpp"):
-            path.unlink()
+    kept = sources.union(*(path.parents for path in sources))
+    for path in sorted(set(Path(package.solution.folder).rglob("*")) - kept, reverse=True):
+        path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
+    for path in package.cache.glob(f"{cache.FOLDERS['TRITON_CACHE_DIR']}/*/*.autotune.json"):
+        path.unlink()
 
 
 def rehearse(package: Package, indexes: list[int], scratch: str) -> None:
-    """Each case once in the life of a cache."""
+    """Each case once in the life of a cache, even if that is cut short, as by a sandbox's limit."""
     marks = {index: package.cache / f"rehearsed-{index}" for index in indexes}
     cases = [package.cases[index] for index, mark in marks.items() if not mark.exists()]
     texts = [Path(path).read_bytes() for path in package.solution.paths(".py")]
-    if not cases or not any(word in text for text in texts for word in COMPILERS):
-        return
-    child = in_fork(lambda: perform(package, cases, scratch))
-    signal.signal(signal.SIGALRM, lambda *_: os.killpg(child, signal.SIGKILL))
-    signal.alarm(SECONDS_MAX)
-    os.waitpid(child, 0)
-    signal.alarm(0)
-    forget_tunings(package)
-    for mark in marks.values():
-        mark.touch()
+    unfinished = package.cache / "rehearsing"
+    if cases and any(word in text for text in texts for word in COMPILERS):
+        for mark in (unfinished, *marks.values()):
+            mark.touch()
+        child = in_fork(lambda: perform(package, cases, scratch))
+        signal.signal(signal.SIGALRM, lambda *_: os.killpg(child, signal.SIGKILL))
+        signal.alarm(SECONDS_MAX)
+        os.waitpid(child, 0)
+        signal.alarm(0)
+    if unfinished.exists():
+        forget_tunings(package)
+        unfinished.unlink()
