@@ -19,6 +19,8 @@ struct sorting {
     LIST(struct likely_job) jobs;
     struct memo sum_numbers, job_numbers; /* These count from 1. */
     LIST(double) modelled_records;        /* For each sum. */
+    const struct plan *last;              /* Most plans have the sum of the one before. */
+    size_t last_place;
 };
 
 static void sorting_free(struct sorting *sorting)
@@ -61,9 +63,15 @@ static int add_plan(struct catalog *catalog, struct sorting *sorting, const stru
                     struct error *err)
 {
     const struct record *record = plan->record;
-    const size_t place = sum_for(sorting, plan);
+    const struct plan *last = sorting->last;
+    const bool is_like_last = last && plan->problem && plan->problem == last->problem &&
+                              plan->profile == last->profile &&
+                              plan->need.document == last->need.document;
+    const size_t place = is_like_last ? sorting->last_place : sum_for(sorting, plan);
     struct assumed_sum *sum = &sorting->sums.items[place];
 
+    sorting->last = plan;
+    sorting->last_place = place;
     sum->records++;
     if (sum->jobs >= JOBS_MODELLED_MAX)
         return 0;
