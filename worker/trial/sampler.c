@@ -62,7 +62,8 @@ struct calls {
 /* A package may have patched the clock. */
 static void charge(struct sampler *sampler, enum time_phase phase, int64_t since_ns)
 {
-    sampler->phases.seconds[phase] += fmin(fmax((double)(clock_ns() - since_ns) / 1e9, 0), CASE_TIMEOUT_MS / 1e3);
+    sampler->phases.seconds[phase] +=
+        fmin(fmax((double)(clock_ns() - since_ns) / 1e9, 0), CASE_TIMEOUT_MS / 1e3);
 }
 
 static int foresee(struct sampler *sampler, const struct calls *calls, struct error *err)
