@@ -66,9 +66,10 @@ def test_watch_redraws_every_slot_within_the_screen_and_ctrl_c_leaves_the_campai
     assert frame.endswith(f"\x1b[{len(lines) - 1}"), "the cursor returns to the first line"
     assert len(lines) < 8
     assert max(map(len, lines)) <= 60
-    assert re.fullmatch(r"a-idle/0 +idle", lines[2])
+    assert "about" in " ".join(lines[:2]), "the heading has an estimate, and takes two lines"
+    assert re.fullmatch(r"a-idle/0 +idle", lines[3])
     assert re.fullmatch(r"b200/0 +1 +c +[\d.]+ s +trial 1", lines[-2])
-    assert lines[-1].startswith("… and 5 more")
+    assert lines[-1].startswith("… and 6 more")
     assert last.endswith("Campaign c goes on. To look again: reprise status c --watch\n")
     worker.deliver(order, envelopes(worker, order, 10_000))
     assert ready.json("status", "c")["at_target"] == 1

@@ -33,15 +33,15 @@ CALLS = {
     "kernelbot-group-gemm-2026-01-19-v2": [3 + 20 + 2],
     "kernelbot-nvfp4-gemv-2025-11-10-v2": [3 + 20 + 2],
     "kernelbot-no-flush-v2": [3 + 20 + 2],
-    # These also sample for 100 ms of real time.
-    "kernelbot-nvfp4-gemv": range(9, 1007),
-    "kernelbot-50-calls": range(50 * 15, 50 * 1013, 50),
-    "kernelbot-nvfp4-gemv-2025-11-11": range(9, 207),
-    "kernelbot-50-calls-2025-11-30": range(50 * 15, 50 * 213, 50),
-    "kernelbot-50-calls-2025-12-02": range(50 * 15, 50 * 213, 50),
-    "kernelbot-15-calls": range(15 * 15, 15 * 113, 15),
+    # These also sample for 100 ms of real time, and check once more whenever their samples double.
+    "kernelbot-nvfp4-gemv": range(9, 1007 + 18),
+    "kernelbot-50-calls": range(50 * 15, 50 * (1013 + 18), 50),
+    "kernelbot-nvfp4-gemv-2025-11-11": range(9, 207 + 14),
+    "kernelbot-50-calls-2025-11-30": range(50 * 15, 50 * (213 + 14), 50),
+    "kernelbot-50-calls-2025-12-02": range(50 * 15, 50 * (213 + 14), 50),
+    "kernelbot-15-calls": range(15 * 15, 15 * (113 + 12), 15),
     "kernelbot-graph": [10 + 5 + 1 + 10 * 256 + 5 + PROBES],
-    "kernelbot-linalg": range(50 * 15, 50 * 1013, 50),
+    "kernelbot-linalg": range(50 * 15, 50 * (1013 + 18), 50),
     # A round warms up again after its check, unless that comes last. A probe is eight calls.
     "flashinfer-bench-2025-10-v2": [1 + 5 + 3 * (37 + 186 + 1) + 37 * i + 16 for i in range(4)],
     "flashinfer-bench-2026-02-events": [1 + 3 * (10 + 50 + 1) + 10 * i + 16 for i in range(4)],

@@ -533,7 +533,12 @@ def test_a_slot_whose_lock_is_unknown_takes_no_job_until_it_is_known(rig, machin
     give_to_gpu(rig, machine, 1)
     assert not rig.leader.expect("release", attempt=1).get("fault")
 
-    machine.configure(sm_mhz=1500, throttle_reasons=None)
+    # A probe that read the old clock, and then no throttling, would take the GPU for unlocked.
+    machine.configure(sm_mhz=1500)
+    children = Path(f"/proc/{rig.process.pid}/task/{rig.process.pid}/children")
+    earlier = set(children.read_text().split())
+    wait_for(lambda: not earlier & set(children.read_text().split()), "the probe's end")
+    machine.configure(throttle_reasons=None)
     rig.leader.expect_pauses()
     rig.wait_for_log("advertised again, with clocks locked at 1500/3996 MHz")
     assert not quarantined(rig)
