@@ -8,10 +8,11 @@ reprise_use(coordinator libpq)
 target_link_libraries(coordinator PUBLIC rules proto)
 
 reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view export fetch
-                local sources)
+                local publish sources)
 reprise_use(commands libcurl)
 file(GLOB source_files CONFIGURE_DEPENDS sources/*.json)
 reprise_embed(commands sources ${source_files})
+reprise_embed(commands publish ${CMAKE_CURRENT_SOURCE_DIR}/publish/publish.sql)
 target_link_libraries(commands PUBLIC coordinator intake)
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)

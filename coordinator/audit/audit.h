@@ -8,6 +8,7 @@
 #include "coordinator/audit/keyring.h"
 #include "coordinator/audit/original.h"
 #include "coordinator/catalog/memo.h"
+#include "coordinator/publish/publication.h"
 
 /* One rerun while it is looked at. */
 struct finding {
@@ -48,6 +49,14 @@ struct audited_record {
     struct standing standing;
     enum level without_voids; /* As signed: nothing is set aside or overruled. */
     enum level without_word;  /* Each assumption is held against the record. */
+    size_t first_verdict;     /* The place of its first rerun's row. */
+
+    /* What is published about it. */
+    struct attestation attestation;
+    const char *device_name; /* This and the next are of the attestation's first rerun. */
+    bool vouched;
+    bool was_judged; /* A rerun has confirmed, refuted or vetoed it, even if that has lapsed. */
+    const char *listed_runs; /* The digests of its runs in the bundle, with commas between. */
 };
 
 /* Empty when zeroed. */

@@ -5,8 +5,8 @@
 #include "coordinator/audit/assumptions.h"
 #include "coordinator/audit/finding.h"
 #include "coordinator/audit/grounds.h"
-#include "coordinator/audit/submission.h"
 #include "coordinator/audit/tables.h"
+#include "coordinator/publish/submission.h"
 
 enum {
     KEYS_BYTES_MAX = 16 << 20
@@ -112,14 +112,45 @@ static bool find_original(struct audit *audit, const struct listed_record *recor
     return true;
 }
 
+static void add_profile(struct audit *audit, const struct profile *profile)
+{
+    if (profile)
+        json_object_set(audit->profiles, profile->digest.text, profile->document);
+}
+
+static void publish_record(struct audit *audit, const struct record_findings *findings,
+                           const struct history *history, struct audited_record *record)
+{
+    AUTO(buffer_free) struct buffer digests = {0};
+    struct error err;
+
+    record->attestation = publication_attest(history, &record->standing);
+    EACH (finding, *findings) {
+        const size_t place = (size_t)(finding - findings->items);
+        const bool listed =
+            audit->facts.version == 1 ||
+            (!finding->record->withdrawn &&
+             publication_lists(history, &record->standing, &history->reruns.items[place]));
+
+        if (listed && submission_add(audit, finding, &digests, &err) < 0)
+            audit_add_problem(audit, finding->path.text, "%s", err.text);
+        record->was_judged |= verdict_weight(finding->verdict) != WEIGHT_NOTHING;
+        if (place == record->attestation.first) {
+            record->device_name = arena_strdup(&audit->arena, finding->rerun.slot.name);
+            record->vouched = finding->rerun.binding == BINDING_VOUCHED;
+        }
+    }
+    record->listed_runs = arena_strdup(&audit->arena, buffer_text(&digests));
+}
+
 static void audit_record(struct audit *audit, const struct listed_record *record, bool is_ground)
 {
     struct standing (*derive)(const struct history *) =
         audit->facts.rules > 1 ? level_derive : level_derive_by_first_rules;
+    const size_t first_verdict = json_array_size(audit->verdicts);
     AUTO(tallies_free) struct tallies tallies = {0};
     AUTO(findings_free) struct record_findings findings = {0};
     struct original original;
-    struct error err;
 
     if (!find_original(audit, record, &original))
         return;
@@ -131,10 +162,7 @@ static void audit_record(struct audit *audit, const struct listed_record *record
         const struct evidence *stated = &tallies.stated.reruns.items[finding - findings.items];
 
         finding->set_aside = level_set_aside(&tallies.stated, stated);
-        if (submission_add(audit, finding, &err) < 0) {
-            audit_add_problem(audit, finding->path.text, "%s", err.text);
-            continue;
-        }
+        add_profile(audit, sources_profile(&audit->sources, &finding->rerun.profile));
 
         const bool assumed = assumptions_of_rerun(audit, finding);
         tally(&tallies, finding, *stated, grounds_were_lifted(audit, finding, stated) || assumed);
@@ -143,12 +171,18 @@ static void audit_record(struct audit *audit, const struct listed_record *record
     tallies.stated.reproducible = original.reproducible;
     tallies.without_voids.reproducible = original.reproducible;
     tallies.without_word.reproducible = original.reproducible;
-    if (original.match.profile)
-        json_object_set(audit->profiles, original.match.profile->digest.text,
-                        original.match.profile->document);
-    *LIST_ADD(&audit->records) = (struct audited_record){
-        original, tallies.stated.reruns.count, derive(&tallies.stated),
-        derive(&tallies.without_voids).level, derive(&tallies.without_word).level};
+    add_profile(audit, original.match.profile);
+
+    struct audited_record audited = {
+        .original = original,
+        .reruns = findings.count,
+        .standing = derive(&tallies.stated),
+        .without_voids = derive(&tallies.without_voids).level,
+        .without_word = derive(&tallies.without_word).level,
+        .first_verdict = first_verdict,
+    };
+    publish_record(audit, &findings, &tallies.stated, &audited);
+    *LIST_ADD(&audit->records) = audited;
 }
 
 /* Returns the file at fault, or NULL. */

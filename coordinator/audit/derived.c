@@ -4,6 +4,7 @@
 
 #include "common/base/file.h"
 #include "coordinator/audit/tables.h"
+#include "coordinator/publish/evidence_sql.h"
 
 #define BUNDLE_HEAD \
     "# Reruns by Reprise. Each names its original in sourceNative.externalId.\nruns:"
@@ -88,36 +89,18 @@ static int emit_table(struct audit *audit, emit_file *emit, const char *name, co
     return emit(audit, arena_printf(&audit->arena, "%s.jsonl", name), &lines, err);
 }
 
-/* It holds digests, numbers and our own words only, so there is nothing to escape. */
-static int emit_sql(struct audit *audit, emit_file *emit, struct error *err)
+/* A reader who follows an attestation's link gets the record's rows, which name its envelopes. */
+static int emit_record(struct audit *audit, emit_file *emit, const struct audited_record *record,
+                       json_t *level, struct error *err)
 {
-    AUTO(buffer_free) struct buffer values = {0};
-    AUTO(buffer_free) struct buffer sql = {0};
+    AUTO(buffer_free) struct buffer text = {0};
+    json_t *reruns = json_array();
+    json_auto_t *page = json_pack("{sO so}", "record", level, "reruns", reruns);
 
-    EACH (record, audit->records) {
-        const struct standing *standing = &record->standing;
-
-        if (record->reruns > 0)
-            buffer_printf(&values, "%s\n    ('%s', %s, %d) /* %s%s */", values.size ? "," : "",
-                          record->original.digest,
-                          standing->level >= LEVEL_VERIFIED ? "true" : "false",
-                          standing->independent, level_names[standing->level],
-                          standing->disputed ? ", disputed" : "");
-    }
-    buffer_puts(&sql, "-- Sets or lowers the evidence columns of the runs that Reprise has rerun.\n"
-                      "-- Check it first with `reprise verify`. A second run changes nothing.\n");
-    if (values.size > 0)
-        buffer_printf(&sql,
-                      "UPDATE benchmark_runs AS run\n"
-                      "   SET reproduced_by_kernelindex = evidence.reproduced,\n"
-                      "       independent_replication_count = evidence.replications\n"
-                      "  FROM (VALUES%s\n"
-                      "       ) AS evidence (run_digest, reproduced, replications)\n"
-                      " WHERE run.run_digest = evidence.run_digest\n"
-                      "   AND (run.reproduced_by_kernelindex, run.independent_replication_count)\n"
-                      "       IS DISTINCT FROM (evidence.reproduced, evidence.replications);\n",
-                      values.data);
-    return emit(audit, "evidence.sql", &sql, err);
+    for (size_t i = 0; i < record->reruns; i++)
+        json_array_append(reruns, json_array_get(audit->verdicts, record->first_verdict + i));
+    json_doc_pretty(page, &text);
+    return emit(audit, folder_record_path(record->original.digest).text, &text, err);
 }
 
 static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
@@ -145,6 +128,7 @@ static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
 static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
 {
     AUTO(buffer_free) struct buffer profiles = {0};
+    AUTO(buffer_free) struct buffer sql = {0};
     json_auto_t *levels = tables_level_rows(audit);
 
     json_doc_pretty(audit->profiles, &profiles);
@@ -152,7 +136,12 @@ static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
         emit_table(audit, emit, "levels", levels, level_columns, err) < 0 ||
         emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0)
         return -1;
-    return emit_sql(audit, emit, err);
+    for (size_t i = 0; audit->facts.version > 1 && i < audit->records.count; i++)
+        if (audit->records.items[i].attestation.devices > 0 &&
+            emit_record(audit, emit, &audit->records.items[i], json_array_get(levels, i), err) < 0)
+            return -1;
+    evidence_sql_write(audit, &sql);
+    return emit(audit, "evidence.sql", &sql, err);
 }
 
 static int write_file(struct audit *audit, const char *path, const struct buffer *content,
@@ -212,7 +201,8 @@ static void find_strays(struct audit *audit, const char *inner)
     EACH (name, names) {
         AUTO_FREE char *path = xasprintf("%s%s%s", inner, *inner ? "/" : "", *name);
 
-        if (text_equal(path, FOLDER_ENVELOPES) || text_equal(path, FOLDER_PACKAGES))
+        if (text_equal(path, FOLDER_ENVELOPES) || text_equal(path, FOLDER_PACKAGES) ||
+            text_equal(path, FOLDER_RECORDS))
             find_strays(audit, path);
         else if (!*audit_accounts_for(audit, path))
             audit_add_problem(audit, path, "nothing in " FOLDER_FACTS " accounts for this file");

@@ -4,6 +4,7 @@
 
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/keyring.h"
+#include "coordinator/publish/publication.h"
 #include "coordinator/sources/source.h"
 
 enum {
@@ -28,6 +29,7 @@ static const struct json_schema rerun_schema = {FIELDS(
 
 static const struct json_schema record_schema = {FIELDS(
     MUST("record", &schema_digest),
+    MAY("withdrawn", ONE_OF("retracted", "superseded")),
     MUST("vouches", LIST_OF(OBJECT(
         MUST("solution", &schema_digest),
         MUST("reason", &schema_text),
@@ -59,6 +61,9 @@ static const struct json_schema facts_schema = {FIELDS(
     MUST("rules_version", &schema_counting),
     MAY("edition", INTEGER_IN(1, SOURCES_EDITION)),
     MAY("campaign", &schema_text),
+    MAY("as_of", &schema_instant),
+    MAY("evidence_url", SCHEMA(SCHEMA_TEXT, .accepts = publication_is_address,
+                               .expected = "an https address without a query")),
     MUST("bundle_kib", INTEGER_IN(1, FOLDER_BUNDLE_KIB_MAX)),
     MUST("with_source", &schema_flag),
     MUST("added_device_names", MAP_OF(&schema_text, LIST_OF(&schema_text, 0, 0))),
@@ -112,7 +117,8 @@ static struct listed_rerun read_rerun(const json_t *entry)
 
 static struct listed_record read_record(const json_t *document, struct arena *arena)
 {
-    struct listed_record record = {json_doc_text(document, "record")};
+    struct listed_record record = {json_doc_text(document, "record"),
+                                   json_doc_text(document, "withdrawn")};
     size_t index;
     json_t *entry;
 
@@ -166,6 +172,8 @@ int facts_read(const char *folder, struct arena *arena, struct facts *facts, str
         .version = json_doc_integer(document, "version", 0),
         .rules = json_doc_integer(document, "rules_version", 0),
         .edition = json_doc_integer(document, "edition", 1),
+        .as_of = json_doc_text(document, "as_of"),
+        .evidence_url = json_doc_text(document, "evidence_url"),
         .bundle_kib = json_doc_integer(document, "bundle_kib", 0),
         .with_source = json_doc_flag(document, "with_source"),
         .added_device_names = json_doc_at(document, "added_device_names"),

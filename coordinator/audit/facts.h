@@ -34,6 +34,7 @@ struct listed_rerun {
 
 struct listed_record {
     const char *digest;
+    const char *withdrawn; /* At its source: "retracted", "superseded" or NULL. */
     LIST(struct listed_vouch) vouches;
     LIST(struct listed_rerun) reruns;
 };
@@ -58,7 +59,9 @@ struct stated_doubt {
 struct facts {
     int64_t version;
     int64_t rules;
-    int64_t edition; /* Of the table of sources. */
+    int64_t edition;          /* Of the table of sources. */
+    const char *as_of;        /* When the database last learnt something, or NULL. */
+    const char *evidence_url; /* Where the folder is to be served, or NULL. */
     int64_t bundle_kib;
     bool with_source;
     json_t *added_device_names; /* Lists, by product. */

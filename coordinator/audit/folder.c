@@ -9,20 +9,27 @@
 
 #include "common/base/file.h"
 
-struct folder_path folder_envelope_path(const char *digest)
+static struct folder_path path_of(const char *folder, const char *digest, const char *ending)
 {
     struct folder_path path;
 
-    TEXT_FORMAT(path.text, FOLDER_ENVELOPES "/%s.json", digest + strlen(DIGEST_PREFIX));
+    TEXT_FORMAT(path.text, "%s/%s%s", folder, digest + strlen(DIGEST_PREFIX), ending);
     return path;
+}
+
+struct folder_path folder_envelope_path(const char *digest)
+{
+    return path_of(FOLDER_ENVELOPES, digest, ".json");
 }
 
 struct folder_path folder_package_path(const char *digest)
 {
-    struct folder_path path;
+    return path_of(FOLDER_PACKAGES, digest, "");
+}
 
-    TEXT_FORMAT(path.text, FOLDER_PACKAGES "/%s", digest + strlen(DIGEST_PREFIX));
-    return path;
+struct folder_path folder_record_path(const char *digest)
+{
+    return path_of(FOLDER_RECORDS, digest, ".json");
 }
 
 int folder_read(const char *folder, const char *path, size_t bytes_max, struct buffer *content,

@@ -12,6 +12,8 @@
 #define FOLDER_ENVELOPES "envelopes"
 #define FOLDER_PACKAGES "packages"
 
+#define FOLDER_RECORDS "records" /* What each attestation links to. */
+
 enum {
     /* Raise it when the same facts give other bytes. */
     FOLDER_VERSION = 2,
@@ -27,6 +29,7 @@ struct folder_path {
 
 struct folder_path folder_envelope_path(const char *digest);
 struct folder_path folder_package_path(const char *digest);
+struct folder_path folder_record_path(const char *digest);
 
 /* Reads plain files only: a stranger's link or pipe could lead anywhere, or never end. */
 MUST_CHECK int folder_read(const char *folder, const char *path, size_t bytes_max,

@@ -1,6 +1,7 @@
 #include "coordinator/catalog/import.h"
 
 #include "common/base/file.h"
+#include "coordinator/sources/protocols.h"
 
 enum {
     CHUNK_BYTES_MAX = 1 << 20,
@@ -70,6 +71,11 @@ static int take(void *context, const struct manifest *manifest, const struct lis
 {
     struct import *import = context;
 
+    if (listing->id &&
+        text_equal(json_doc_text(manifest->spec, "sourceNative.source"), RERUN_SOURCE)) {
+        import->counts->own_reruns++;
+        return 0;
+    }
     append_take(&import->manifests,
                 json_pack("{ss ss sO sO}", "digest", manifest->digest.text, "kind",
                           manifest_kind_names[manifest->kind], "spec", manifest->spec, "metadata",

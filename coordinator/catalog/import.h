@@ -10,6 +10,7 @@ struct import_counts {
     int64_t new_manifests;
     int64_t new_records;
     int64_t skipped_rows;
+    int64_t own_reruns; /* That KernelIndex lists as runs. They are no records, and not stored. */
 };
 
 /* Errors name the source. The store can be used again after one. */

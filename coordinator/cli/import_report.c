@@ -5,7 +5,7 @@
 static const struct field count_fields[] =
     TABLE_OF(FIELD(import_counts, manifests), FIELD(import_counts, records),
              FIELD(import_counts, new_records), FIELD(import_counts, new_manifests),
-             FIELD(import_counts, skipped_rows));
+             FIELD(import_counts, skipped_rows), FIELD(import_counts, own_reruns));
 
 void import_report_free(struct import_report *report)
 {
@@ -22,6 +22,9 @@ static void print_counts(const char *path, const struct import_counts *counts)
     if (counts->skipped_rows > 0)
         command_print(", %s row%s of other tables skipped", text_count(counts->skipped_rows).text,
                       text_plural(counts->skipped_rows));
+    if (counts->own_reruns > 0)
+        command_print(", %s published rerun%s skipped", text_count(counts->own_reruns).text,
+                      text_plural(counts->own_reruns));
     command_print("\n");
 }
 
@@ -49,6 +52,7 @@ void import_report_add(const struct arguments *arguments, struct store *store,
     report->counts.new_records += counts.new_records;
     report->counts.new_manifests += counts.new_manifests;
     report->counts.skipped_rows += counts.skipped_rows;
+    report->counts.own_reruns += counts.own_reruns;
     if (!argument_flag(arguments, "json"))
         print_counts(file_title(source->name), &counts);
 }

@@ -15,7 +15,8 @@ enum {
 };
 
 static const struct field record_fields[] =
-    TABLE_OF(FIELD_AS("run_digest", record, digest), FIELD(record, level, .names = level_names));
+    TABLE_OF(FIELD_AS("run_digest", record, digest), FIELD(record, level, .names = level_names),
+             FIELD(record, withdrawn));
 
 static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(id), RERUN_FIELD(run_digest), RERUN_FIELD(campaign),
@@ -98,9 +99,10 @@ static json_t *values_of(json_t *object)
     return list;
 }
 
-static json_t *blank_entry(const char *record)
+static json_t *blank_entry(const char *record, const char *withdrawn)
 {
-    return json_pack("{ss s[] s[]}", "record", record, "vouches", "reruns");
+    return json_pack("{ss ss* s[] s[]}", "record", record, "withdrawn", withdrawn, "vouches",
+                     "reruns");
 }
 
 static int gather_records(struct gathering *gathering, struct error *err)
@@ -109,8 +111,11 @@ static int gather_records(struct gathering *gathering, struct error *err)
     struct records records = {0};
 
     if (READ(gathering, record_fields, &records, err, SQL_EXPORT_RECORDS, P_TEXT(request->campaign),
-             P_JSON(keep(gathering, json_doc_from_strings(&request->records)))) < 0)
+             P_JSON(keep(gathering, json_doc_from_strings(&request->records))),
+             P_FLAG(request->all)) < 0)
         return -1;
+    if (records.count == 0 && request->all)
+        return FAIL(err, "the database has no record; `reprise import` adds some");
     if (records.count == 0)
         return FAIL(err, "there is no campaign %.200s; `reprise status` lists them",
                     request->campaign ? request->campaign : "");
@@ -118,7 +123,8 @@ static int gather_records(struct gathering *gathering, struct error *err)
         json_array_append_new(gathering->digests, json_string(record->digest));
         json_object_set_new(request->stored_levels, record->digest,
                             json_string(level_names[record->level]));
-        json_object_set_new(gathering->records, record->digest, blank_entry(record->digest));
+        json_object_set_new(gathering->records, record->digest,
+                            blank_entry(record->digest, record->withdrawn));
     }
     return 0;
 }
@@ -185,7 +191,7 @@ static json_t *list_of(struct gathering *gathering, const char *record, const ch
     json_t *entry = json_object_get(gathering->records, record);
 
     if (!entry && !(entry = json_object_get(gathering->grounds, record))) {
-        entry = blank_entry(record);
+        entry = blank_entry(record, NULL);
         json_object_set_new(gathering->grounds, record, entry);
     }
     return json_doc_at(entry, name);
@@ -350,8 +356,12 @@ static int write_facts(struct gathering *gathering, struct error *err)
     const struct gather_request *request = gathering->request;
     json_t *added = keep(gathering, json_object());
     LIST(struct product) products = {0};
+    const char *as_of = NULL;
 
-    if (READ(gathering, product_fields, &products, err, SQL_EXPORT_DEVICE_NAMES,
+    if (store_read(gathering->catalog->store,
+                   FIRST_VALUE(&gathering->catalog->arena, "as_of", &as_of), err,
+                   SQL_EXPORT_AS_OF) < 0 ||
+        READ(gathering, product_fields, &products, err, SQL_EXPORT_DEVICE_NAMES,
              P_JSON(digests_with_grounds(gathering))) < 0)
         return -1;
     EACH (row, products) {
@@ -366,12 +376,14 @@ static int write_facts(struct gathering *gathering, struct error *err)
 
     /* clang-format off */
     json_auto_t *keys = json_pack("{so}", "keys", values_of(gathering->keys));
-    json_auto_t *facts = json_pack("{ss si si si so* sI sb sO so sO sO so}",
+    json_auto_t *facts = json_pack("{ss si si si so* ss* ss* sI sb sO so sO sO so}",
         "format", FOLDER_FORMAT,
         "version", FOLDER_VERSION,
         "rules_version", LEVEL_RULES_VERSION,
         "edition", SOURCES_EDITION,
         "campaign", privacy_text(&gathering->privacy, request->campaign),
+        "as_of", as_of,
+        "evidence_url", request->evidence_url,
         "bundle_kib", (json_int_t)request->bundle_kib,
         "with_source", request->with_source,
         "added_device_names", added,

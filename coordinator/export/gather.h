@@ -4,8 +4,10 @@
 #include "coordinator/catalog/catalog.h"
 
 struct gather_request {
-    const char *campaign;   /* Or NULL. */
-    struct strings records; /* Digests, when there is no campaign. */
+    const char *campaign;     /* Or NULL. */
+    struct strings records;   /* Digests, when there is no campaign. */
+    const char *evidence_url; /* Or NULL. */
+    bool all;                 /* In place of the first two. */
     bool with_names;
     bool with_source;
     int64_t bundle_kib;

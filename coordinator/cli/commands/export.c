@@ -11,8 +11,14 @@ static int read_request(const struct arguments *arguments, struct gather_request
     request->with_source = argument_flag(arguments, "with-source");
     request->stored_levels = json_object();
     request->bundle_kib = FOLDER_BUNDLE_KIB_MAX;
-    if (!request->campaign == !argument_flag(arguments, "record"))
-        return FAIL_AS(err, ERROR_USAGE, "name either a CAMPAIGN or --record RECORD");
+    request->all = argument_flag(arguments, "all");
+    request->evidence_url = argument_text(arguments, "evidence-url");
+    if ((request->campaign != NULL) + argument_flag(arguments, "record") + request->all != 1)
+        return FAIL_AS(err, ERROR_USAGE, "name either a CAMPAIGN, --record RECORD or --all");
+    if (request->evidence_url && !publication_is_address(request->evidence_url))
+        return FAIL_AS(err, ERROR_USAGE,
+                       "--evidence-url must be the public https address of a folder, without a "
+                       "login, a query or a space, such as https://example.org/evidence");
     if (!argument_flag(arguments, "out"))
         return FAIL_AS(err, ERROR_USAGE, "missing --out DIR");
     return argument_integer(arguments, "bundle-kib", 1, FOLDER_BUNDLE_KIB_MAX, &request->bundle_kib,
@@ -51,11 +57,47 @@ static const char *other_level(const struct audited_record *record, const json_t
     return text_equal(stored, level_names[record->standing.level]) ? NULL : stored;
 }
 
+/* What evidence.sql and the bundle say. */
+struct published {
+    int64_t confirmed, disputed, disputes_held_back, bundled_reruns;
+};
+
+static const struct field published_fields[] =
+    TABLE_OF(FIELD(published, confirmed), FIELD(published, disputed),
+             FIELD(published, disputes_held_back), FIELD(published, bundled_reruns));
+
+static struct published count_published(const struct audit *audit)
+{
+    struct published counts = {.bundled_reruns = (int64_t)audit->runs.count};
+
+    EACH (record, audit->records) {
+        counts.confirmed += record->standing.level >= LEVEL_VERIFIED;
+        counts.disputed += record->standing.disputed && record->attestation.devices > 0;
+        counts.disputes_held_back += record->standing.disputed && record->attestation.devices == 0;
+    }
+    return counts;
+}
+
+static void print_published(const struct published *counts, bool has_address)
+{
+    const int64_t held = counts->disputes_held_back;
+    const bool attests = counts->confirmed + counts->disputed > 0;
+
+    if (attests)
+        command_print("evidence.sql attests %s confirmed and %s disputed%s.\n",
+                      text_count(counts->confirmed).text, text_count(counts->disputed).text,
+                      has_address ? "" : ", without links: --evidence-url gives them");
+    if (held > 0)
+        command_print("evidence.sql holds back %s dispute%s on which no two devices agree yet.\n",
+                      text_count(held).text, text_plural(held));
+}
+
 static void report(const struct arguments *arguments, const struct audit *audit,
                    const json_t *stored_levels)
 {
     const int64_t records = (int64_t)audit->records.count;
-    const int64_t reruns = (int64_t)audit->runs.count;
+    const int64_t reruns = (int64_t)json_array_size(audit->verdicts);
+    const struct published published = count_published(audit);
     const char *out = argument_text(arguments, "out");
     AUTO(buffer_free) struct buffer lines = {0};
     json_t *differing = json_array();
@@ -75,12 +117,14 @@ static void report(const struct arguments *arguments, const struct audit *audit,
     }
 
     json_auto_t *document =
-        json_pack("{so sI sI so}", "out", json_doc_clean_text(out), "records", (json_int_t)records,
-                  "reruns", (json_int_t)reruns, "differing", differing);
+        json_pack("{so sI sI so so}", "out", json_doc_clean_text(out), "records",
+                  (json_int_t)records, "reruns", (json_int_t)reruns, "differing", differing,
+                  "published", fields_to_json(published_fields, &published));
     if (cli_print_json(arguments, document))
         return;
     command_print("Exported %s record%s and %s rerun%s to %s\n", text_count(records).text,
                   text_plural(records), text_count(reruns).text, text_plural(reruns), out);
+    print_published(&published, audit->facts.evidence_url != NULL);
     if (count > 0)
         command_print("The signed reruns give %s record%s another level than the database has:\n%s",
                       text_count(count).text, text_plural(count), lines.data);
@@ -126,6 +170,8 @@ const struct command export_command = {
     .options = {OPTIONS(
                     {"out", "DIR", "where to write"},
                     {"record", "RECORD", "export this record, and no campaign", true},
+                    {"all", NULL, "export every record of the database"},
+                    {"evidence-url", "URL", "where DIR will be served, for the links on the site"},
                     {"with-names", NULL,
                      "include names of hosts, and messages that may quote them or source"},
                     {"with-source", NULL, "include the packages, so that bindings can be checked"},

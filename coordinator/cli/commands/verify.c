@@ -64,7 +64,7 @@ static void print_assumptions(const struct audit *audit)
 static void print_passed(const struct audit *audit)
 {
     const int64_t records = (int64_t)audit->records.count;
-    const int64_t signatures = (int64_t)audit->runs.count;
+    const int64_t signatures = (int64_t)json_array_size(audit->verdicts);
     int64_t resting = 0;
 
     EACH (record, audit->records)

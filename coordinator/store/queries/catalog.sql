@@ -89,6 +89,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
        SELECT coalesce(s.level, catalog_level(r.has_raw_evidence, i.has_source)) AS level) evidence
  WHERE ($1::text[] = '{}' OR r.run_digest = ANY ($1))
    AND ($2::jsonb = '[]' OR $2 ? r.source)
+   AND (NOT r.is_rerun OR $1 <> '{}' OR $2 ? r.source)
    AND ($3::jsonb = '[]' OR r.environment_digest IN (
            SELECT digest FROM manifest, jsonb_array_elements_text($3) h
             WHERE kind = 'ExecutionEnvironment' AND lower(spec #>> '{hardware,product}') IN

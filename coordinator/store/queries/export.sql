@@ -1,12 +1,20 @@
 -- name: export_records
--- The records of the campaign $1, and those in the list $2.
-SELECT run_digest, level
+-- The records of the campaign $1, those in the list $2, and with $3 all.
+SELECT run_digest, level, withdrawn
   FROM record_fact
  WHERE run_digest IN (
        SELECT r.run_digest FROM campaign_record r JOIN campaign c ON c.id = r.campaign_id
         WHERE c.name = $1
-        UNION SELECT jsonb_array_elements_text($2) COLLATE "C")
+        UNION SELECT jsonb_array_elements_text($2) COLLATE "C"
+        UNION SELECT run_digest FROM record WHERE $3 AND NOT is_rerun)
  ORDER BY run_digest;
+
+-- name: export_as_of
+-- The time of the newest fact that can change what is published.
+SELECT to_char(greatest((SELECT stored_at FROM rerun ORDER BY id DESC LIMIT 1),
+                        (SELECT at FROM evidence_event ORDER BY id DESC LIMIT 1),
+                        (SELECT max(at) FROM operator_act), (SELECT max(raised_at) FROM doubt),
+                        'epoch') AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS as_of;
 
 -- name: export_private_names
 SELECT name, is_device

@@ -48,8 +48,7 @@ def levels_in(rows):
 
 
 def export_all(site, name="export"):
-    records = site.column("SELECT '--record=' || run_digest FROM reprise.records")
-    report = site.json("export", *records, "--with-source", "--out", site.folder / name)
+    report = site.json("export", "--all", "--with-source", "--out", site.folder / name)
     assert report["differing"] == []
     return site.folder / name
 

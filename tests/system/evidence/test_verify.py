@@ -117,6 +117,7 @@ def test_any_changed_byte_of_a_derived_file_or_a_package_names_it(forgery):
     chance = random.Random(5)
     derived = ["bundle.yaml", "evidence.sql", "profiles.json"]
     derived += [f"{table}.{form}" for table in ("levels", "verdicts") for form in ("csv", "jsonl")]
+    derived += [f"records/{path.name}" for path in forgery.folder.glob("records/*")]
     packages = [f"packages/{path.name}" for path in forgery.folder.glob("packages/*")]
     for names in [derived] * 4 + [[name] for name in packages]:
         for name in names:
@@ -135,7 +136,7 @@ def test_any_changed_byte_of_a_derived_file_or_a_package_names_it(forgery):
         ("originals.jsonl", '"version":"v1.1"', '"version":"v1.0"', "the protocol of the record"),
         ("originals.jsonl", "NVIDIA B200", "NVIDIA H100", "the environment of the record"),
         ("profiles.json", '"band": 0.05', '"band": 0.5', "the evidence gives"),
-        ("bundle.yaml", "mean: 12000", "mean: 10000", "gives `mean: 12000`"),
+        ("bundle.yaml", "mean: 10000", "mean: 9000", "gives `mean: 10000`"),
         ("levels.csv", '"verified"', '"replicated"', "the evidence gives"),
         ("evidence.sql", "false, 0", "true, 1", "false, 0"),
     ],
@@ -226,7 +227,7 @@ def test_two_keys_on_one_host_or_device_do_not_replicate(forgery, field):
     first, second = forgery.reruns("good")
     same = {field: forgery.statement(first)["predicate"][field]}
     forgery.sign_again(second, lambda predicate: predicate.update(same))
-    forgery.fails("evidence.sql", "true, 1) /* verified")
+    forgery.fails("evidence.sql", "true, 1,")
 
 
 @pytest.mark.parametrize("fleets", [("1", "2"), ("1", None), (None, None)])
@@ -234,7 +235,7 @@ def test_reruns_replicate_only_under_one_salt(forgery, fleets):
     for entry, digit in zip(forgery.reruns("good"), fleets, strict=True):
         fleet = digit and "sha256:" + digit * 64
         forgery.sign_again(entry, lambda predicate, fleet=fleet: predicate.update(fleet=fleet))
-    forgery.fails("evidence.sql", "true, 1) /* verified")
+    forgery.fails("evidence.sql", "true, 1,")
 
 
 def test_auditor_decides_whose_keys_count_and_which_are_one_host(forgery, tmp_path):
@@ -247,7 +248,7 @@ def test_auditor_decides_whose_keys_count_and_which_are_one_host(forgery, tmp_pa
     forgery.fails(forgery.path(entry), "not among those that you named", keys(first))
     forgery.fails(forgery.path(entry), "is revoked", keys([first, {**second, "revoked": True}]))
     one_host = keys([{**identity, "host": "h"} for identity in (first, second)])
-    forgery.fails("evidence.sql", "true, 1) /* verified", one_host)
+    forgery.fails("evidence.sql", "true, 1,", one_host)
 
     own = nacl.signing.SigningKey.generate()
     file = forgery.sign_again(entry, lambda predicate: None, own)

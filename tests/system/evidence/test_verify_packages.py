@@ -5,7 +5,6 @@ from socket import gethostname
 from types import SimpleNamespace
 
 import pytest
-import yaml
 from checkouts import SOLUTION, submission, write, write_task
 from exports import answer, notes, readable, statement_in, verify
 from front import PYTHON, solution
@@ -164,10 +163,8 @@ def test_real_python_reruns_with_an_outside_input_file_are_exported(site, tmp_pa
         assert secret not in readable(plain)
     assert notes(report, "libraries")[0].endswith("may stand for the record's 1.0")
     assert notes(report, "tolerance")[0].startswith("its problem stands for the version")
-    for entry in yaml.safe_load((plain / "bundle.yaml").read_text())["runs"]:
-        (artifact,) = entry["run"]["spec"]["evidence"].values()
-        slot = statement_in(plain / artifact["uri"])["predicate"]["slot"]
-        assert entry["run"]["spec"]["environmentDigest"] == digest(slot["environment"])
+    for row in report["reruns"]:
+        slot = statement_in(plain / row["envelope"])["predicate"]["slot"]
         assert len(slot["inputs"]) == 1
     assert 'where the record has "1.0.0"' in site.cli("explain", "wrong").stdout
     assert "SyntaxError" in site.cli("explain", "broken").stdout

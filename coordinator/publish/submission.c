@@ -1,9 +1,9 @@
-#include "coordinator/audit/submission.h"
+#include "coordinator/publish/submission.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "coordinator/audit/yaml_text.h"
+#include "coordinator/publish/yaml_text.h"
 
 static json_t *make_protocol(const struct rerun *rerun, const struct profile *profile)
 {
@@ -25,13 +25,12 @@ static json_t *make_protocol(const struct rerun *rerun, const struct profile *pr
     /* clang-format on */
 }
 
-/* KernelIndex ranks whatever has passed, so a timing that proves nothing must not say so. */
+/* A bundle of format 1 has every rerun, and KernelIndex ranks whatever has passed. */
 static enum run_status status_of(const struct finding *finding)
 {
     if (!finding->valid)
         return RUN_REVOKED;
-    if (finding->verdict == VERDICT_INCOMPARABLE || finding->verdict == VERDICT_UNCLEAN ||
-        finding->set_aside == ASIDE_DOUBTED || finding->set_aside == ASIDE_UNPROVEN)
+    if (finding->verdict == VERDICT_INCOMPARABLE || finding->verdict == VERDICT_UNCLEAN)
         return RUN_INCOMPLETE_EVIDENCE;
     return finding->rerun.outcome.status;
 }
@@ -98,7 +97,8 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
     return run;
 }
 
-int submission_add(struct audit *audit, const struct finding *finding, struct error *err)
+int submission_add(struct audit *audit, const struct finding *finding, struct buffer *digests,
+                   struct error *err)
 {
     const struct profile *profile = sources_profile(&audit->sources, &finding->rerun.profile);
     json_auto_t *protocol = make_protocol(&finding->rerun, profile);
@@ -116,7 +116,6 @@ int submission_add(struct audit *audit, const struct finding *finding, struct er
                                    finding->rerun.slot.environment.document);
     yaml_text_append(entry, 1, &text);
     strings_add_take(&audit->runs, buffer_release(&text));
-    if (profile)
-        json_object_set(audit->profiles, profile->digest.text, profile->document);
+    buffer_join(digests, ",", checked.digest.text);
     return 0;
 }

@@ -7,6 +7,7 @@
 /* No source may have this harness, or reruns would be rerun. */
 #define SUBMISSION_HARNESS "Reprise rerun"
 
-/* Adds the rerun, whose envelope was opened, to the audit's runs and profiles. */
+/* Adds the rerun, whose envelope was opened, to the audit's runs, and the run's digest to a list
+ * with commas. */
 MUST_CHECK int submission_add(struct audit *audit, const struct finding *finding,
-                              struct error *err);
+                              struct buffer *digests, struct error *err);

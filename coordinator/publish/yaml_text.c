@@ -1,4 +1,4 @@
-#include "coordinator/audit/yaml_text.h"
+#include "coordinator/publish/yaml_text.h"
 
 #include <string.h>
 #include <strings.h>
