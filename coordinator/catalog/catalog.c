@@ -76,6 +76,24 @@ int catalog_resolve(struct catalog *catalog, const char *text, struct digest *di
     return 0;
 }
 
+static int compare_ranks(const void *a, const void *b)
+{
+    const struct record *one = a;
+    const struct record *other = b;
+    const int64_t rank = one->claimed_rank ?: INT64_MAX;
+    const int64_t other_rank = other->claimed_rank ?: INT64_MAX;
+
+    if (rank != other_rank)
+        return rank < other_rank ? -1 : 1;
+    return strcmp(one->digest, other->digest);
+}
+
+void records_sort_by_rank(struct records *records)
+{
+    if (records->count > 1)
+        qsort(records->items, records->count, sizeof(struct record), compare_ranks);
+}
+
 void records_free(struct records *records)
 {
     free(records->items);

@@ -17,7 +17,9 @@ struct record {
     const char *status;
     const char *withdrawn; /* "retracted" or "superseded" */
     double claimed_ns;
-    double latency_ms; /* As its source gave it. */
+    const char *group;    /* KernelIndex's comparisonKey. */
+    int64_t claimed_rank; /* In its group, from 1. */
+    double latency_ms;    /* As its source gave it. */
     double reference_ms;
     const char *hardware;
     const char *operation; /* The source's name for it, else its manifest's. */
@@ -50,7 +52,9 @@ struct selection {
     struct strings operations; /* Globs. */
     struct strings levels;
     struct strings source_digests;
+    int64_t top;   /* The worst claimed rank; 0 for any. */
     int64_t limit; /* 0 for none. */
+    bool disputed;
 };
 
 struct catalog_product {
@@ -84,6 +88,7 @@ MUST_CHECK int catalog_select(struct catalog *catalog, const struct selection *s
                               struct records *records, struct error *err);
 MUST_CHECK int catalog_find(struct catalog *catalog, const char *text, struct record *record,
                             struct error *err);
+void records_sort_by_rank(struct records *records); /* The best first, and then by digest. */
 void records_free(struct records *records);
 void selection_free(struct selection *selection);
 

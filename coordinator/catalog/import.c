@@ -98,6 +98,7 @@ static int import_in_transaction(struct import *import, const struct intake_sour
     batch_add(first, SQL_BEGIN);
     batch_add(first, SQL_WRITERS_LOCK);
     const struct rows *before = batch_add(first, SQL_CATALOG_SIZE);
+    batch_add(last, SQL_RECORDS_RANK);
     const struct rows *after = batch_add(last, SQL_CATALOG_SIZE);
     batch_add(last, SQL_COMMIT);
     if (store_run(import->store, first, err) < 0)

@@ -49,6 +49,8 @@ enum column {
     COLUMN_LATENCY_MS,
     COLUMN_REFERENCE_MS,
     COLUMN_OTHER_TASK,
+    COLUMN_GROUP,
+    COLUMN_CLAIMED_RANK,
     COLUMN_COUNT
 };
 
@@ -168,6 +170,9 @@ static void read_record(const char *const *cells, struct record *record)
         .status = cells[COLUMN_STATUS],
         .withdrawn = cells[COLUMN_WITHDRAWN],
         .claimed_ns = cells[COLUMN_CLAIMED_NS] ? strtod(cells[COLUMN_CLAIMED_NS], NULL) : 0,
+        .group = cells[COLUMN_GROUP],
+        .claimed_rank =
+            cells[COLUMN_CLAIMED_RANK] ? strtoll(cells[COLUMN_CLAIMED_RANK], NULL, 10) : 0,
         .latency_ms = cells[COLUMN_LATENCY_MS] ? strtod(cells[COLUMN_LATENCY_MS], NULL) : 0,
         .reference_ms = cells[COLUMN_REFERENCE_MS] ? strtod(cells[COLUMN_REFERENCE_MS], NULL) : 0,
         .operation = cells[COLUMN_BENCHMARK],
@@ -351,7 +356,8 @@ int catalog_select(struct catalog *catalog, const struct selection *selection,
     const struct rows *rows = batch_add(
         batch, SQL_RECORDS_SELECT, digests, list_param(catalog, &selection->sources),
         list_param(catalog, &selection->hardware), list_param(catalog, &selection->levels),
-        digests_param(&sources, &selection->source_digests));
+        digests_param(&sources, &selection->source_digests), P_INTEGER(selection->top),
+        P_FLAG(selection->disputed));
     if (store_run(catalog->store, batch, err) < 0)
         return -1;
     if (rows_count(rows) == 0)

@@ -26,7 +26,10 @@ const struct option cli_selector_options[] = {
     {"hardware", "PRODUCT", "such as B200", true},
     {"operation", "GLOB", "such as '*rmsnorm*'", true},
     {"level", "LEVEL", "reported, reproducible, verified or replicated", true},
-    {"limit", "N", "only the first N records, by digest"},
+    {"top", "N", "the N best claims of each comparison group"},
+    {"disputed", NULL, "only records that are disputed"},
+    {"runnable", NULL, "only records that nothing blocks"},
+    {"limit", "N", "at most N records, the best claimed ranks first"},
     {0},
 };
 
@@ -181,18 +184,45 @@ static int read_selection(const struct arguments *arguments, struct catalog *cat
     EACH (path, lists)
         if (select_from(catalog, *path, selection, err) < 0)
             return -1;
-    return argument_integer(arguments, "limit", 1, INT32_MAX, &selection->limit, err);
+    selection->disputed = argument_flag(arguments, "disputed");
+    return argument_integer(arguments, "top", 1, INT32_MAX, &selection->top, err);
 }
 
-int cli_select(const struct arguments *arguments, struct catalog *catalog, struct records *records,
-               struct error *err)
+/* All that the selectors name, by rank. The limit is for the caller to apply. */
+static int select_records(const struct arguments *arguments, struct catalog *catalog,
+                          struct records *records, size_t *limit, struct error *err)
 {
     AUTO(selection_free) struct selection selection = {0};
+    int64_t asked = 0;
 
-    if (read_selection(arguments, catalog, &selection, err) < 0 ||
+    if (argument_integer(arguments, "limit", 1, INT32_MAX, &asked, err) < 0 ||
+        read_selection(arguments, catalog, &selection, err) < 0 ||
         catalog_select(catalog, &selection, records, err) < 0)
         return -1;
+    *limit = asked ? (size_t)asked : SIZE_MAX;
+    records_sort_by_rank(records);
     return hint_selection(catalog, &selection, records->count, err);
+}
+
+/* Keeps the plans' order. Blocked ones get only the room that the runnable ones leave. */
+static void keep_runnable_first(struct plans *plans, size_t room, bool only_runnable)
+{
+    size_t runnable = 0;
+    size_t kept = 0;
+
+    EACH (plan, *plans)
+        runnable += plan->runnable;
+
+    size_t blocked_room = only_runnable || runnable >= room ? 0 : room - runnable;
+    EACH (plan, *plans) {
+        if (kept == room || (!plan->runnable && blocked_room == 0))
+            continue;
+        blocked_room -= !plan->runnable;
+        if (plan != &plans->items[kept])
+            plans->items[kept] = *plan;
+        kept++;
+    }
+    plans->count = kept;
 }
 
 int cli_plan_selection(const struct arguments *arguments, struct catalog *catalog,
@@ -200,7 +230,8 @@ int cli_plan_selection(const struct arguments *arguments, struct catalog *catalo
 {
     AUTO(meter_clear) struct meter meter = {.title = "Planning"};
     struct records records = {0};
-    const int selected = cli_select(arguments, catalog, &records, err);
+    size_t limit = 0;
+    const int selected = select_records(arguments, catalog, &records, &limit, err);
 
     arena_take(&catalog->arena, records.items);
     if (selected < 0)
@@ -213,6 +244,29 @@ int cli_plan_selection(const struct arguments *arguments, struct catalog *catalo
                         &plans->items[i], err) < 0)
             return -1;
     }
+    meter_clear(&meter);
+    keep_runnable_first(plans, limit, argument_flag(arguments, "runnable"));
+    if (plans->count == 0 && records.count > 0)
+        hint_none_runnable(records.count);
+    return 0;
+}
+
+int cli_select(const struct arguments *arguments, struct catalog *catalog, struct records *records,
+               struct error *err)
+{
+    struct plans plans;
+    size_t limit = 0;
+
+    if (!argument_flag(arguments, "runnable")) {
+        if (select_records(arguments, catalog, records, &limit, err) < 0)
+            return -1;
+        records->count = records->count < limit ? records->count : limit;
+        return 0;
+    }
+    if (cli_plan_selection(arguments, catalog, &plans, err) < 0)
+        return -1;
+    EACH (plan, plans)
+        *LIST_ADD(records) = *plan->record;
     return 0;
 }
 

@@ -21,11 +21,13 @@ struct store *cli_connect(const struct arguments *arguments, struct error *err);
 MUST_CHECK int cli_open_catalog(const struct arguments *arguments, struct catalog *catalog,
                                 struct error *err);
 
-/* An empty selection is no failure, but standard error says what emptied it. */
+/* The best claimed ranks come first. An empty selection is no failure, but standard error says
+ * what emptied it. */
 MUST_CHECK int cli_select(const struct arguments *arguments, struct catalog *catalog,
                           struct records *records, struct error *err);
 
-/* Plans the records that the selectors name. The catalog owns the plans. */
+/* Plans the records that the selectors name, the best claimed ranks first. A limit goes to those
+ * that are runnable. The catalog owns the plans. */
 MUST_CHECK int cli_plan_selection(const struct arguments *arguments, struct catalog *catalog,
                                   struct plans *plans, struct error *err);
 

@@ -149,32 +149,67 @@ static int report_values(struct catalog *catalog, const struct selection *select
     return reported;
 }
 
-static int report_narrowing(struct catalog *catalog, const struct selection *selection,
-                            struct error *err)
+/* A selection that grows by one selector at a time. */
+struct narrowing {
+    struct selection partial;
+    struct buffer earlier;
+    int64_t left;
+};
+
+static void narrowing_free(struct narrowing *narrowing)
 {
-    AUTO(selection_free) struct selection partial = {0};
-    AUTO(buffer_free) struct buffer earlier = {0};
-    int64_t before = 0;
-    int64_t after;
+    selection_free(&narrowing->partial);
+    buffer_free(&narrowing->earlier);
+}
+
+/* After the selector has been added. Says so if it is the first to leave nothing. */
+static int narrow(struct catalog *catalog, struct narrowing *narrowing, const char *selector,
+                  struct error *err)
+{
+    const int64_t before = narrowing->left;
+    struct error note;
+
+    if (before == 0 || count_selected(catalog, &narrowing->partial, &narrowing->left, err) < 0)
+        return before == 0 ? 0 : -1;
+    if (narrowing->left == 0) {
+        error_set(&note, ERROR_FAILED, "--%s leaves none of the %s record%s %s%s; drop or widen it",
+                  selector, text_count(before).text, text_plural(before),
+                  narrowing->earlier.size ? "selected by --" : "in the catalog",
+                  buffer_text(&narrowing->earlier));
+        command_report(&note);
+    }
+    buffer_join(&narrowing->earlier, " and --", selector);
+    return 0;
+}
+
+static int report_narrowing(struct catalog *catalog, const struct selection *selection,
+                            int64_t records, struct error *err)
+{
+    AUTO(narrowing_free) struct narrowing narrowing = {.left = records};
 
     for (const struct selector *next = selectors; next < selectors + COUNT_OF(selectors); next++) {
-        if (list_of(selection, next)->count == 0)
-            continue;
-        strings_extend(list_of(&partial, next), list_of(selection, next));
-        if (count_selected(catalog, &partial, &after, err) < 0)
+        strings_extend(list_of(&narrowing.partial, next), list_of(selection, next));
+        if (list_of(selection, next)->count > 0 &&
+            narrow(catalog, &narrowing, next == selectors ? "record or --from" : next->name, err) <
+                0)
             return -1;
-        if (after == 0) {
-            error_set(err, ERROR_FAILED,
-                      "--%s leaves none of the %s record%s selected by --%s; drop or widen it",
-                      next->name, text_count(before).text, text_plural(before),
-                      buffer_text(&earlier));
-            command_report(err);
-            break;
-        }
-        buffer_join(&earlier, " and --", next == selectors ? "record or --from" : next->name);
-        before = after;
     }
-    return 0;
+    narrowing.partial.top = selection->top;
+    if (selection->top && narrow(catalog, &narrowing, "top", err) < 0)
+        return -1;
+    narrowing.partial.disputed = selection->disputed;
+    return selection->disputed ? narrow(catalog, &narrowing, "disputed", err) : 0;
+}
+
+void hint_none_runnable(size_t selected)
+{
+    struct error note;
+
+    error_set(&note, ERROR_FAILED,
+              "--runnable leaves none of the %s selected record%s; `reprise plan` without it says "
+              "what blocks each",
+              text_count((int64_t)selected).text, text_plural((int64_t)selected));
+    command_report(&note);
 }
 
 int hint_selection(struct catalog *catalog, const struct selection *selection, size_t selected,
@@ -202,5 +237,5 @@ int hint_selection(struct catalog *catalog, const struct selection *selection, s
             return -1;
         explained |= reported > 0 && (size_t)reported == list_of(selection, &selectors[i])->count;
     }
-    return explained ? 0 : report_narrowing(catalog, selection, err);
+    return explained ? 0 : report_narrowing(catalog, selection, records, err);
 }

@@ -16,3 +16,4 @@ int hint_record(struct store *store, const char *text, struct error *err);
  * else which selector emptied it. `selected` is how many records it has given. */
 MUST_CHECK int hint_selection(struct catalog *catalog, const struct selection *selection,
                               size_t selected, struct error *err);
+void hint_none_runnable(size_t selected);

@@ -19,6 +19,7 @@ struct ready_lane {
     size_t next;
     size_t unread; /* How many vacancies to keep for jobs that the next turn will read. */
     size_t granted;
+    int nearest; /* One more than the least distance of any slot's software; 0 until it is asked. */
     bool through; /* With the round under way. */
 };
 
@@ -112,18 +113,55 @@ static bool goes_before(const struct ready_lane *a, const struct ready_lane *b)
     return share_clock_ms(a->state->share) < share_clock_ms(b->state->share);
 }
 
-/* Least for a line that can have the software that it prefers, then for one that prefers none. */
-static int software_rank(const struct vacancy_list *list, const struct ready_lane *line)
+static int nearest_distance(const struct placement *placement, struct ready_lane *line)
+{
+    if (line->nearest > 0)
+        return line->nearest - 1;
+    line->nearest = INT_MAX;
+    EACH (worker, placement->fleet->workers) {
+        const struct worker_placement *state = placement_worker(placement->turn->placing, *worker);
+
+        EACH (slot, (*worker)->slots) {
+            if (!placement_suits(line->state, state, *worker, slot))
+                continue;
+
+            const int distance = placement_distance(line->state, state, slot);
+            line->nearest = distance < line->nearest ? distance + 1 : line->nearest;
+            break;
+        }
+    }
+    return line->nearest - 1;
+}
+
+/* Least for a line that can have the software that it prefers, then for one that prefers none. A
+ * budget may not last for all, so there a line stands back only for a slot with nearer software. */
+static int software_rank(const struct placement *placement, const struct vacancy_list *list,
+                         struct ready_lane *line)
 {
     if (versions_count(line->lane->need.prefers) == 0)
         return 1;
 
     const struct vacancy *vacancy = vacancy_choose(list, &(struct placement_request){line->state});
-    return vacancy ? 2 * placement_distance(line->state, vacancy->state, vacancy->slot) : INT_MAX;
+    if (!vacancy)
+        return INT_MAX;
+
+    const int distance = placement_distance(line->state, vacancy->state, vacancy->slot);
+    return line->lane->budget_ms && (distance == 0 || distance <= nearest_distance(placement, line))
+               ? 1
+               : 2 * distance;
+}
+
+/* A campaign's jobs are numbered by their records' claimed ranks. */
+static int64_t next_job(const struct ready_lane *line)
+{
+    if (line->next < line->jobs.count)
+        return line->jobs.items[line->next]->id;
+    return line->lane->has_unread_jobs && line->jobs.count == 0 ? line->lane->first_job : INT64_MAX;
 }
 
 /* Priorities and shares choose the campaign. Of its lines, repeats and checks go first, since the
- * sooner a sick device is found, the less it spoils; then the software of the vacancies decides. */
+ * sooner a sick device is found, the less it spoils; then the software of the vacancies decides,
+ * and under a budget the older job. */
 static struct ready_lane *next_line(const struct placement *placement,
                                     const struct vacancy_list *list)
 {
@@ -140,8 +178,10 @@ static struct ready_lane *next_line(const struct placement *placement,
         if (line->through || line->state->share != first->state->share)
             continue;
 
-        const int rank = line->lane->route.purpose == PURPOSE_WORK ? software_rank(list, line) : -1;
-        if (!best || rank < best_rank) {
+        const int rank =
+            line->lane->route.purpose == PURPOSE_WORK ? software_rank(placement, list, line) : -1;
+        if (!best || rank < best_rank ||
+            (rank == best_rank && line->lane->budget_ms && next_job(line) < next_job(best))) {
             best = line;
             best_rank = rank;
         }

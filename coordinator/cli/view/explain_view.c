@@ -62,6 +62,11 @@ static void print_claim(const struct plan *plan)
         record->observed_on);
     say("Claim", "%s on %s", claimed_ns > 0 ? text_latency(claimed_ns).text : "none",
         record->hardware ?: "unknown hardware");
+    if (record->claimed_rank)
+        say("Rank", "%" PRId64 " by its claim, in the group %s", record->claimed_rank,
+            digest_short(record->group).text);
+    else if (record->group)
+        say("Rank", "none, in the group %s", digest_short(record->group).text);
     say("Level", "%s%s", level_names[record->level], record->disputed ? ", and disputed" : "");
     if (plan->profile && claimed_ns > 0)
         say("Profile", "%s: a match lies within %.0f%%, from %s to %s", plan->profile->name,

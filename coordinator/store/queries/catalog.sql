@@ -21,7 +21,8 @@ WITH given AS (
            workload, protocol, environment, m.metadata ->> 'name', m.metadata ->> 'title',
            m.spec #>> '{sourceNative,benchmark}',
            (m.spec #>> '{sourceNative,source}' = 'reprise-rerun') IS TRUE,
-           native_metric(m.spec, 'latency_ms'), native_metric(m.spec, 'reference_latency_ms')
+           native_metric(m.spec, 'latency_ms'), native_metric(m.spec, 'reference_latency_ms'),
+           comparison_key(m.spec)
       FROM given
       LEFT JOIN LATERAL (SELECT * FROM manifest WHERE digest = run_digest OFFSET 0) m ON true
      ORDER BY run_digest, source COLLATE "C"
@@ -38,6 +39,9 @@ SELECT id, 'retracted' FROM given WHERE retracted
  UNION SELECT id, 'superseded' FROM given WHERE superseded
  UNION SELECT supersedes_id, 'superseded' FROM given WHERE supersedes_id IS NOT NULL
     ON CONFLICT DO NOTHING;
+
+-- name: records_rank
+SELECT rank_records();
 
 -- name: catalog_size
 SELECT (SELECT count(*) FROM manifest) AS manifests, (SELECT count(*) FROM record) AS records;
@@ -68,7 +72,8 @@ SELECT set_config('work_mem', '128MB', true), set_config('datestyle', 'ISO', tru
 
 -- name: records_select
 -- A row for each record and package with its source digest, in no order; select.c has the order of
--- the columns. Each parameter is a list, and an empty one selects everything. $5 lists source digests.
+-- the columns. The first five parameters are lists, and an empty one selects everything. $5 lists source
+-- digests. $6 is the worst rank, or 0, and $7 takes only disputed records.
 SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.solution_name,
        p.symbol, p.tree_digest, p.build_command,
        CASE WHEN p.tree_digest IS NOT NULL THEN p.commits END, p.edited, NULL, p.spec,
@@ -76,7 +81,7 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
        r.run_name, r.run_title, r.run_benchmark, r.is_rerun, r.source, r.status, r.claimed_ns,
        r.observed_at, r.implementation_digest, r.workload_digest, r.protocol_digest,
        r.environment_digest, evidence.level, s.disputed, w.reason, d.problem_digest, d.commit,
-       r.latency_ms, r.reference_ms, r.observed_at <@ p.other_task
+       r.latency_ms, r.reference_ms, r.observed_at <@ p.other_task, r.group_digest, r.claimed_rank
   FROM record r
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
   LEFT JOIN package p ON p.entry_digest = i.source_digest AND p.removal_id IS NULL
@@ -95,7 +100,9 @@ SELECT r.run_digest, p.id, p.added_at, p.problem_digest, p.solution_digest, p.so
             WHERE kind = 'ExecutionEnvironment' AND lower(spec #>> '{hardware,product}') IN
                   (lower(h), 'nvidia ' || lower(h), 'amd instinct ' || lower(h))))
    AND ($4::jsonb = '[]' OR $4 ? evidence.level)
-   AND ($5::text[] = '{}' OR i.source_digest = ANY ($5));
+   AND ($5::text[] = '{}' OR i.source_digest = ANY ($5))
+   AND ($6::bigint = 0 OR r.claimed_rank <= $6)
+   AND (NOT $7::boolean OR s.disputed);
 
 -- name: vouches_select
 -- The first columns of records_select, for the packages that are vouched for.

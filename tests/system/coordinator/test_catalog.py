@@ -61,6 +61,18 @@ def test_catalog_and_pages_give_the_published_counts(catalog, data):
         assert hardware == row["hardwareModel"]
 
 
+def test_groups_are_those_of_the_export_and_of_the_run_pages(catalog, data):
+    groups = dict(catalog.sql("SELECT run_digest, group_key FROM reprise.records"))
+    rows = catalog_rows(data, "benchmark_runs")
+    assert len(rows) == 7857
+    assert [row["id"] for row in rows if groups[row["runDigest"]] != row["comparisonKey"]] == []
+
+    for name, (prefix, _) in PAGES.items():
+        page = (data / f"run-pages/{name}.txt").read_text()
+        printed = re.search(r"comparison key(sha256:[0-9a-f]{16})", page)[1]
+        assert catalog.json("explain", prefix)["group"].startswith(printed)
+
+
 def test_another_order_and_a_repeat_give_the_same_database(catalog, make_site, data):
     other = make_site()
     pages = sorted(data.glob("run-pages/*.txt"), reverse=True)
