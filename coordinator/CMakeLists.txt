@@ -15,9 +15,10 @@ reprise_embed(commands sources ${source_files})
 reprise_embed(commands publish ${CMAKE_CURRENT_SOURCE_DIR}/publish/publish.sql)
 target_link_libraries(commands PUBLIC coordinator intake)
 
+file(GLOB released_migrations CONFIGURE_DEPENDS store/migrations/released/*.sql)
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
 file(GLOB queries CONFIGURE_DEPENDS store/queries/*.sql)
-reprise_embed(coordinator migrations ${migrations})
+reprise_embed(coordinator migrations ${released_migrations} ${migrations})
 reprise_embed(coordinator queries ${queries})
 
 # Each "-- name: x" line becomes SQL_X, so that the compiler catches a misspelt query.

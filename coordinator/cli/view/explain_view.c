@@ -55,18 +55,19 @@ static void print_claim(const struct plan *plan)
     const struct record *record = plan->record;
     const double claimed_ns = record->claimed_ns;
     const double band = plan->profile ? plan->profile->band : 0;
+    AUTO(buffer_free) struct buffer rank = {0};
 
+    if (record->claimed_rank)
+        buffer_printf(&rank, ", rank %" PRId64, record->claimed_rank);
+    if (record->group)
+        buffer_printf(&rank, "%s in the group %s", rank.size ? "" : ", unranked",
+                      digest_short(record->group).text);
     command_say("", "%s", record->title ?: record->name);
     say("Record", "%s", record->digest);
     say("", "%s, from %s, observed %s", record->name, record->source ?: "an unnamed source",
         record->observed_on);
-    say("Claim", "%s on %s", claimed_ns > 0 ? text_latency(claimed_ns).text : "none",
-        record->hardware ?: "unknown hardware");
-    if (record->claimed_rank)
-        say("Rank", "%" PRId64 " by its claim, in the group %s", record->claimed_rank,
-            digest_short(record->group).text);
-    else if (record->group)
-        say("Rank", "none, in the group %s", digest_short(record->group).text);
+    say("Claim", "%s on %s%s", claimed_ns > 0 ? text_latency(claimed_ns).text : "none",
+        record->hardware ?: "unknown hardware", buffer_text(&rank));
     say("Level", "%s%s", level_names[record->level], record->disputed ? ", and disputed" : "");
     if (plan->profile && claimed_ns > 0)
         say("Profile", "%s: a match lies within %.0f%%, from %s to %s", plan->profile->name,

@@ -62,7 +62,7 @@ def test_ranks_follow_later_records_and_a_workload_that_comes_last(site):
     site.publish(bundle("failed", 50, status="incorrect_numerical"))
     expected = {"best": 1, "early": 2, "equal": 2, "slow": 3, "other": 1, "failed": None}
     assert dict(site.sql(RANKS)) == expected
-    assert "Rank     3 by its claim, in the group " in site.cli("explain", "slow").stdout
+    assert ", rank 3 in the group " in site.cli("explain", "slow").stdout
 
     row = {"id": "01", "manifest": early["runs"][0], "retractedAt": "2026-08-02T00:00:00Z"}
     row["runDigest"] = run_digest(early)

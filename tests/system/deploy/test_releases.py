@@ -64,7 +64,7 @@ def snapshot(site, columns):
 
 def test_released_migrations_never_change():
     for number, expected in RELEASED_MIGRATIONS.items():
-        parts = sorted((ROOT / "coordinator/store/migrations").glob(f"{number}_*.sql"))
+        parts = sorted((ROOT / "coordinator/store/migrations").rglob(f"{number}_*.sql"))
         assert hashlib.sha256(b"".join(part.read_bytes() for part in parts)).hexdigest() == expected
 
 
