@@ -3,11 +3,13 @@
 #include <stddef.h>
 
 #include "common/json/json_schema.h"
+#include "proto/identity.h"
 #include "proto/pack.h"
 
 const char *const message_type_names[] = {
-    "hello",  "heartbeat", "fetch", "progress", "log",  "result", "release", "bye",    "welcome",
-    "reject", "rejoin",    "alive", "job",      "blob", "cancel", "ack",     "refuse", NULL,
+    "hello", "heartbeat", "fetch",  "progress", "log",    "result",   "release",
+    "bye",   "enrol",     "retire", "welcome",  "reject", "rejoin",   "alive",
+    "job",   "blob",      "cancel", "ack",      "refuse", "enrolled", NULL,
 };
 
 const char *const phase_names[] = {"fetched", "built", "started", "case", "trial", NULL};
@@ -38,6 +40,7 @@ static const struct body {
         MUST("host", &schema_line),
         MAY("boot", &schema_line),
         MAY("software", &schema_line),
+        MAY("lifetime", &schema_line),
         MUST("slots", LIST_OF(&schema_any, 0, 0)),
         HOLDINGS)},
     [MESSAGE_HEARTBEAT] = {BODY(HOLDINGS)},
@@ -56,6 +59,8 @@ static const struct body {
                              MUST("total", &schema_natural)), true},
     [MESSAGE_RELEASE] = {BODY(ATTEMPT, MUST("reason", &reason), MAY("fault", &schema_flag))},
     [MESSAGE_BYE] = {NO_BODY},
+    [MESSAGE_ENROL] = {&identity_schema},
+    [MESSAGE_RETIRE] = {NO_BODY},
     [MESSAGE_WELCOME] = {BODY(
         MUST("version", &schema_counting),
         MUST("name", &schema_line),
@@ -72,6 +77,7 @@ static const struct body {
     [MESSAGE_CANCEL] = {BODY(ATTEMPT, MUST("reason", &reason))},
     [MESSAGE_ACK] = {BODY(ATTEMPT)},
     [MESSAGE_REFUSE] = {BODY(ATTEMPT, MUST("reason", &reason))},
+    [MESSAGE_ENROLLED] = {BODY(MUST("name", &schema_line))},
 };
 /* clang-format on */
 
@@ -108,6 +114,9 @@ static const struct member {
     {"boot", MEMBER_TEXT, offsetof(struct message, boot)},
     {"software", MEMBER_TEXT, offsetof(struct message, software)},
     {"name", MEMBER_TEXT, offsetof(struct message, name)},
+    {"link_key", MEMBER_TEXT, offsetof(struct message, link_key)},
+    {"signing_key", MEMBER_TEXT, offsetof(struct message, signing_key)},
+    {"lifetime", MEMBER_TEXT, offsetof(struct message, lifetime)},
     {"digest", MEMBER_TEXT, offsetof(struct message, digest)},
     {"phase", MEMBER_TEXT, offsetof(struct message, phase)},
     {"status", MEMBER_TEXT, offsetof(struct message, status)},
@@ -118,6 +127,7 @@ static const struct member {
     {"resumes", MEMBER_INTEGER, offsetof(struct message, resumes)},
     {"reasons", MEMBER_JSON, offsetof(struct message, reasons)},
     {"paused", MEMBER_JSON, offsetof(struct message, paused)},
+    {"hardware", MEMBER_JSON, offsetof(struct message, hardware)},
     {"ahead", MEMBER_JSON, offsetof(struct message, ahead)},
 };
 

@@ -26,6 +26,8 @@ enum message_type {
     MESSAGE_RESULT,
     MESSAGE_RELEASE,
     MESSAGE_BYE,
+    MESSAGE_ENROL,
+    MESSAGE_RETIRE,
     /* From the coordinator. */
     MESSAGE_WELCOME,
     MESSAGE_REJECT,
@@ -36,6 +38,7 @@ enum message_type {
     MESSAGE_CANCEL,
     MESSAGE_ACK,
     MESSAGE_REFUSE,
+    MESSAGE_ENROLLED,
     /* From a later version. */
     MESSAGE_UNKNOWN,
 };
@@ -75,6 +78,9 @@ struct message {
     const char *boot;
     const char *software;
     const char *name;
+    const char *link_key;
+    const char *signing_key;
+    const char *lifetime; /* "pilot", "rental", or NULL if it runs until it is stopped. */
     const char *digest;
     const char *phase;
     const char *status;
@@ -85,6 +91,7 @@ struct message {
     json_t *paused;   /* Integers. */
     json_t *reasons;  /* A text for each of `paused`. */
     json_t *ahead;    /* For each slot, how many jobs it asks to hold ahead. */
+    json_t *hardware; /* Names of devices. */
     const void *data;
     size_t data_size;
     struct steps steps; /* Earlier progress, of any attempts. */

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/base/buffer.h"
+
 static bool is_continuation(char byte)
 {
     return ((unsigned char)byte & 0xC0) == 0x80;
@@ -253,6 +255,15 @@ bool strings_has(const struct strings *list, const char *text)
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char *strings_join(const struct strings *list, const char *separator)
+{
+    struct buffer text = {0};
+
+    EACH (item, *list)
+        buffer_join(&text, separator, *item);
+    return buffer_release(&text);
 }
 
 void strings_sort(struct strings *list)

@@ -65,5 +65,6 @@ void strings_add(struct strings *list, const char *text);
 void strings_add_take(struct strings *list, char *text);
 void strings_extend(struct strings *list, const struct strings *more);
 bool strings_has(const struct strings *list, const char *text);
+char *strings_join(const struct strings *list, const char *separator); /* To be freed. */
 void strings_sort(struct strings *list);
 void strings_free(struct strings *list);

@@ -1,38 +1,6 @@
 #include "coordinator/admin/approval.h"
 
-#include <ctype.h>
-#include <string.h>
-
-#include "common/json/json_schema.h"
-#include "common/rerun/envelope.h"
-#include "proto/link.h"
-
-bool approval_is_name(const char *text)
-{
-    for (const char *c = text; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr("._-", *c))
-            return false;
-    return isalnum((unsigned char)*text) && strlen(text) <= 64;
-}
-
-static bool is_signing_key(const char *text)
-{
-    struct public_key key;
-
-    return hex_decode(key.bytes, sizeof(key.bytes), text);
-}
-
-/* clang-format off */
-static const struct json_schema identity_schema = {FIELDS(
-    MUST("name", SCHEMA(SCHEMA_TEXT, .accepts = approval_is_name,
-                       .expected = "up to 64 letters, digits and . _ -")),
-    MUST("link_key", SCHEMA(SCHEMA_TEXT, .accepts = link_key_is_valid,
-                           .expected = "40 characters of Z85")),
-    MUST("signing_key", SCHEMA(SCHEMA_TEXT, .accepts = is_signing_key,
-                              .expected = "64 lowercase hex digits")),
-    MUST("hardware", LIST_OF(&schema_line, 1, 64))),
-    .open = true};
-/* clang-format on */
+#include "proto/identity.h"
 
 int approval_store(struct store *store, json_t *identity, const char *actor, struct error *err)
 {

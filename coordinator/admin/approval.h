@@ -6,5 +6,3 @@
 /* `identity` is what `reprise-worker init` prints. Approving it again only sets its hardware. */
 MUST_CHECK int approval_store(struct store *store, json_t *identity, const char *actor,
                               struct error *err);
-
-bool approval_is_name(const char *text); /* Also a campaign's. */

@@ -17,12 +17,14 @@ static const struct json_schema listed_schema = {FIELDS(
     MUST("keys", LIST_OF(OBJECT(
         MUST("signing_key", &keyring_key_schema),
         MUST("worker", &schema_line),
+        MAY("owner", &schema_line),
         MUST("revoked", &schema_flag)), 0, 0)))};
 
 static const struct json_schema trusted_schema = {SCHEMA_LIST, .item = OPEN_OBJECT(
     MUST("signing_key", &keyring_key_schema),
     MAY("worker", &schema_line),
     MAY("name", &schema_line),
+    MAY("owner", &schema_line),
     MAY("host", &schema_line),
     MAY("revoked", &schema_flag))};
 /* clang-format on */
@@ -83,6 +85,7 @@ int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err
         *LIST_ADD(&ring->keys) = key;
     }
     unite(ring, json_doc_at(document, "keys"), "worker");
+    unite(ring, json_doc_at(document, "keys"), "owner");
     return 0;
 }
 
@@ -107,6 +110,7 @@ int keyring_trust(struct keyring *ring, json_t *document, struct error *err)
     }
     unite(ring, entries, "worker");
     unite(ring, entries, "name");
+    unite(ring, entries, "owner");
     unite(ring, entries, "host");
     return 0;
 }

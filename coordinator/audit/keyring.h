@@ -23,7 +23,7 @@ extern const struct json_schema keyring_key_schema;
 MUST_CHECK int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err);
 
 /* Then the auditor's: a keys.json, a list of identities, or one. Keys that share a `worker`, a
- * `name` or a `host` in it become one witness; nothing in it can part two keys. */
+ * `name`, an `owner` or a `host` in it become one witness; nothing in it can part two keys. */
 MUST_CHECK int keyring_trust(struct keyring *ring, json_t *document, struct error *err);
 
 struct known_key *keyring_find(const struct keyring *ring, const char *hex); /* Or NULL. */

@@ -91,7 +91,8 @@ static void find_slots(struct tally *tally, const struct need *need, const struc
         load->fits[slot - tally->slots->items] = true;
         load->slots++;
         first = first ? first : &slot->witness;
-        needs_two = needs_two && witness_share_host(first, &slot->witness);
+        needs_two = needs_two && (witness_share_host(first, &slot->witness) ||
+                                  witness_share_owner(first, &slot->witness));
     }
     if (needs_two)
         load->slots = 0;

@@ -2,6 +2,7 @@
 
 static const struct field slot_fields[] =
     TABLE_OF(FIELD(online_slot, worker), FIELD_AS("worker_id", online_slot, witness.worker),
+             FIELD_AS("owner_id", online_slot, witness.owner),
              FIELD_AS("host_hash", online_slot, witness.host),
              FIELD_AS("boot_hash", online_slot, witness.boot),
              FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
@@ -35,6 +36,8 @@ char *waiting_reason(const struct online_slots *slots, const struct need *need,
             continue;
         if (!strings_has(&slot->device_names, slot->info.name))
             buffer_puts(&lack, "the worker is not approved for this device");
+        else if (unlike && witness_share_owner(&slot->witness, unlike))
+            buffer_puts(&lack, "replication needs a worker of another owner");
         else if (unlike && !witness_independent(&slot->witness, unlike))
             buffer_puts(&lack, "replication needs another worker, host and device");
         else if (need_fits(need, &slot->info, &lack) && !slot->doubted)

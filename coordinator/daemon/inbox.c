@@ -10,6 +10,7 @@ enum {
     UNSEALED_BYTES_MAX = 8 << 20,
     VALUES_BYTES = 1 << 20, /* What a hello, or a message with long lists, is counted as. */
     SHORT_LIST_MAX = 128,
+    NAME_BYTES = 1 << 10,
     GATHERING_MESSAGES_MAX = 64, /* PostgreSQL may be waiting for the rest of its batch. */
     GATHERING_RESULTS_MAX = 8,
 };
@@ -19,7 +20,8 @@ static size_t weigh(const struct message *message)
     const size_t listed = json_array_size(message->attempts) + json_array_size(message->paused) +
                           json_array_size(message->reasons);
 
-    return message->data_size + message->steps.count * sizeof(struct step_report) +
+    return message->data_size + json_array_size(message->hardware) * NAME_BYTES +
+           message->steps.count * sizeof(struct step_report) +
            (message->slots || message->order || listed > SHORT_LIST_MAX ? VALUES_BYTES : 0);
 }
 

@@ -56,6 +56,7 @@ struct leader {
     const struct rows *answer; /* The one that the stage is about. */
     const struct rows *schema;
     const struct rows *workers;
+    const struct rows *invitations;
     const struct rows *leases;
     struct turn_rows turn_rows;
 
@@ -85,7 +86,7 @@ static bool admits(void *context, const char *key)
     struct leader *leader = context;
     const struct fleet_worker *worker = fleet_find(&leader->fleet, key);
 
-    if (worker && worker->admitted)
+    if ((worker && worker->admitted) || fleet_find_invitation(&leader->fleet, key))
         return true;
     leader->counts.connections_refused++;
     if (throttle_allows(&leader->refusals, "refused connections"))
@@ -209,7 +210,9 @@ static void on_claimed(struct leader *leader)
     batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     batch_add(batch, SQL_LISTEN);
     batch_add(batch, SQL_LEADER_SESSION);
+    batch_add(batch, SQL_LEADER_SET_KEY, P_TEXT(leader->settings->keys.public_key.text));
     leader->workers = batch_add(batch, SQL_LEADER_WORKERS);
+    leader->invitations = batch_add(batch, SQL_LEADER_INVITATIONS);
     leader->leases = batch_add(batch, SQL_LEADER_LEASES);
     leader->answer = batch_add(batch, SQL_LEADER_LAST_ATTEMPT);
 }
@@ -217,6 +220,7 @@ static void on_claimed(struct leader *leader)
 static void on_loaded(struct leader *leader)
 {
     turn_read_workers(leader->workers, &leader->fleet);
+    turn_read_invitations(leader->invitations, &leader->fleet);
     /* What is left of a deadline counts from the asking, however late the answer is read. */
     turn_read_leases(leader->leases, leader->due_ms - timeout_ms(STAGE_LOADING), &leader->fleet);
     fleet_excuse_absence(&leader->fleet, clock_ms());
@@ -354,6 +358,8 @@ static void consider_turn(struct leader *leader)
     free(heads.requeued.items);
     if (periodic || leader->fleet.presence_changed)
         add_presence(leader, batch);
+    if (periodic)
+        batch_add(batch, SQL_RENTALS_RETIRE, P_INTEGER(0));
 }
 
 /* Heads were asked for by the last turn's lanes, so a lane that has opened since is unread. */

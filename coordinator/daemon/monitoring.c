@@ -40,6 +40,11 @@ static void write_workers(struct metrics *metrics, const struct fleet *fleet)
             metrics_sample(metrics, (*worker)->session != NULL,
                            LABELS("worker", (*worker)->name, "state",
                                   (*worker)->takes_jobs ? "approved" : "draining"));
+    metrics_gauge(metrics, "reprise_fleet_worker_away",
+                  "1 for each that has never joined, or has left as a pilot or a rental does.");
+    EACH (worker, fleet->workers)
+        if ((*worker)->admitted && (*worker)->excused && !(*worker)->session)
+            metrics_sample(metrics, 1, LABELS("worker", (*worker)->name));
 }
 
 enum slot_activity {

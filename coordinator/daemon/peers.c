@@ -47,18 +47,23 @@ static void forget_route(struct peers *peers, struct peer *peer)
     peer->sender.route.size = 0;
 }
 
-/* A routing id is the sender's choice. Whoever used it before must not be sent to there. */
+void peers_forget_route(struct peers *peers, const struct route *route)
+{
+    struct peer *peer = NULL;
+
+    HASH_FIND(by_route, peers->routed, route->bytes, route->size, peer);
+    forget_route(peers, peer);
+}
+
 void peers_learn_route(struct peers *peers, const struct fleet_worker *worker,
                        const struct sender *sender)
 {
     struct peer *peer = peers_get(peers, worker);
     const struct route *route = &peer->sender.route;
-    struct peer *other = NULL;
 
     if (route_equal(route, &sender->route))
         return;
-    HASH_FIND(by_route, peers->routed, sender->route.bytes, sender->route.size, other);
-    forget_route(peers, other);
+    peers_forget_route(peers, &sender->route);
     forget_route(peers, peer);
     peer->sender = *sender;
     if (route->size > 0)

@@ -44,6 +44,8 @@ void peers_free(struct peers *peers);
 /* Makes it if need be. It lasts until peers_free(). */
 struct peer *peers_get(struct peers *peers, const struct fleet_worker *worker);
 
+/* A routing id is the sender's choice. Whoever used it before must not be sent to there. */
+void peers_forget_route(struct peers *peers, const struct route *route);
 void peers_learn_route(struct peers *peers, const struct fleet_worker *worker,
                        const struct sender *sender);
 void peers_tell(struct peers *peers, const struct fleet_worker *worker, struct message message);

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "coordinator/daemon/announce.h"
+#include "coordinator/daemon/enrolment.h"
 #include "coordinator/daemon/progress_book.h"
 #include "coordinator/daemon/twins.h"
 
@@ -29,6 +30,7 @@ struct reception {
     struct inbox inbox;
     struct peers peers;
     LIST(struct deferred_message) deferred;
+    struct enrolments enrolments;
     struct progress_book progress;
     bool heard_progress; /* Since the last turn. */
     size_t turn_bytes;
@@ -60,6 +62,7 @@ void reception_destroy(struct reception *reception)
 
     peers_free(&reception->peers);
     clear_deferred(reception);
+    enrolments_free(&reception->enrolments);
     inbox_free(&reception->inbox);
     progress_book_free(&reception->progress);
     free(reception->deferred.items);
@@ -74,20 +77,20 @@ static void defer(struct reception *reception, struct fleet_worker *worker, stru
     *message = (struct message){.type = MESSAGE_UNKNOWN};
 }
 
-/* A turn stores only a worker's last hello, which may be large. */
-static void add_hello(struct reception *reception, struct fleet_worker *worker,
-                      struct message *hello)
+/* A turn stores only a worker's last message of this type. A hello may be large. */
+static void defer_last(struct reception *reception, struct fleet_worker *worker,
+                       struct message *message)
 {
     EACH (entry, reception->deferred) {
-        if (entry->worker == worker && entry->message.type == MESSAGE_HELLO) {
+        if (entry->worker == worker && entry->message.type == message->type) {
             const struct message earlier = entry->message;
 
-            entry->message = *hello;
-            *hello = earlier;
+            entry->message = *message;
+            *message = earlier;
             return;
         }
     }
-    defer(reception, worker, hello);
+    defer(reception, worker, message);
 }
 
 static void learn_pauses(struct fleet *fleet, struct fleet_worker *worker,
@@ -162,7 +165,7 @@ static void on_hello(struct reception *reception, struct fleet_worker *worker,
                                 .heartbeat_ms = HEARTBEAT_MS,
                                 .lease_ms = reception->fleet->lease_ms});
     if (!is_known)
-        add_hello(reception, worker, hello);
+        defer_last(reception, worker, hello);
 }
 
 static void on_heartbeat(struct reception *reception, struct fleet_worker *worker,
@@ -292,6 +295,10 @@ static void on_message(struct reception *reception, struct fleet_worker *worker,
         if (peers_may_log(&reception->peers, worker))
             log_info_on(peers_subject(worker), "worker %s left", worker->name);
         fleet_leave(reception->fleet, worker);
+        defer_last(reception, worker, message);
+        break;
+    case MESSAGE_RETIRE:
+        defer_last(reception, worker, message);
         break;
     default:
         break;
@@ -302,7 +309,14 @@ static void on_arrival(struct reception *reception, struct arrival *arrival, str
 {
     /* A connection outlasts its key by a moment, so every message is checked. */
     struct fleet_worker *worker = fleet_find(reception->fleet, arrival->sender.key.text);
+    struct fleet_invitation *invitation =
+        worker ? NULL : fleet_find_invitation(reception->fleet, arrival->sender.key.text);
 
+    if (invitation) {
+        enrolments_hear(&reception->enrolments, &reception->peers, reception->fleet, invitation,
+                        arrival, turn->now_ms);
+        return;
+    }
     if (!worker || !worker->admitted) {
         link_cut(reception->peers.link, &arrival->sender.key);
         return;
@@ -376,12 +390,29 @@ bool reception_has_work(const struct reception *reception, bool gathering)
 
 int64_t reception_due_ms(const struct reception *reception)
 {
-    return reception->deferred.count > 0 ? 0 : progress_book_due_ms(&reception->progress);
+    return reception->deferred.count + reception->enrolments.requests.count > 0
+               ? 0
+               : progress_book_due_ms(&reception->progress);
 }
 
 bool reception_has_progress(const struct reception *reception)
 {
     return reception->heard_progress;
+}
+
+static void store_hello(const struct fleet_worker *worker, const struct message *hello,
+                        struct batch *batch)
+{
+    /* A pilot of the first release tells only the time that it has left. */
+    const char *lifetime = text_equal(hello->lifetime, "rental") ? "rental"
+                           : hello->lifetime || hello->left_ms   ? "pilot"
+                                                                 : NULL;
+
+    batch_add(batch, SQL_WORKER_JOINED, P_INTEGER(worker->id), P_TEXT(worker->host.text),
+              P_TEXT(hello->software), P_JSON(hello->slots), P_TEXT(hello->session),
+              P_TEXT(worker->boot.text));
+    batch_add(batch, SQL_WORKER_LIFETIME, P_INTEGER(worker->id), P_TEXT(lifetime),
+              P_INTEGER(hello->left_ms));
 }
 
 void reception_add_deferred(struct reception *reception, const struct turn *turn,
@@ -391,10 +422,11 @@ void reception_add_deferred(struct reception *reception, const struct turn *turn
         const struct message *message = &entry->message;
 
         if (message->type == MESSAGE_HELLO)
-            batch_add(batch, SQL_WORKER_JOINED, P_INTEGER(entry->worker->id),
-                      P_TEXT(entry->worker->host.text), P_TEXT(message->software),
-                      P_JSON(message->slots), P_TEXT(message->session),
-                      P_TEXT(entry->worker->boot.text));
+            store_hello(entry->worker, message, batch);
+        else if (message->type == MESSAGE_BYE && !entry->worker->session)
+            batch_add(batch, SQL_WORKER_LEFT, P_INTEGER(entry->worker->id));
+        else if (message->type == MESSAGE_RETIRE)
+            batch_add(batch, SQL_RENTALS_RETIRE, P_INTEGER(entry->worker->id));
         else if (message->type == MESSAGE_REJECT)
             batch_add(batch, SQL_WORKER_TWIN_SEEN, P_INTEGER(entry->worker->id));
         else if (message->type == MESSAGE_FETCH)
@@ -404,6 +436,7 @@ void reception_add_deferred(struct reception *reception, const struct turn *turn
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
                       P_INTEGER(message->offset), P_BYTES(message->data, message->data_size));
     }
+    enrolments_add(&reception->enrolments, batch);
     progress_book_write(&reception->progress, turn, batch);
 }
 
@@ -422,6 +455,7 @@ static void send_blob(struct reception *reception, const struct deferred_message
 void reception_answer(struct reception *reception, const struct turn *turn)
 {
     announce_decisions(&reception->peers, turn);
+    enrolments_answer(&reception->enrolments, reception->peers.link);
     EACH (worker, reception->fleet->workers)
         if ((*worker)->dismissal)
             peers_dismiss(&reception->peers, *worker);

@@ -5,8 +5,9 @@ const char *const set_aside_names[] = {"doubted", "other_software", "unproven", 
 
 bool witness_equal(const struct witness *a, const struct witness *b)
 {
-    return a->worker == b->worker && text_equal(a->host.text, b->host.text) &&
-           text_equal(a->device.text, b->device.text) && text_equal(a->boot.text, b->boot.text);
+    return a->worker == b->worker && a->owner == b->owner &&
+           text_equal(a->host.text, b->host.text) && text_equal(a->device.text, b->device.text) &&
+           text_equal(a->boot.text, b->boot.text);
 }
 
 bool witness_share_host(const struct witness *a, const struct witness *b)
@@ -16,9 +17,14 @@ bool witness_share_host(const struct witness *a, const struct witness *b)
            (*a->boot.text && digest_equal(&a->boot, &b->boot));
 }
 
+bool witness_share_owner(const struct witness *a, const struct witness *b)
+{
+    return a->owner && a->owner == b->owner;
+}
+
 bool witness_independent(const struct witness *a, const struct witness *b)
 {
-    return a->worker != b->worker && !witness_share_host(a, b) &&
+    return a->worker != b->worker && !witness_share_owner(a, b) && !witness_share_host(a, b) &&
            !digest_equal(&a->device, &b->device);
 }
 

@@ -24,6 +24,7 @@ struct witness {
     struct digest device;
     struct digest fleet; /* Names the salt of the two; empty where all have the same. */
     struct digest boot;  /* Of the host's kernel; empty if the worker tells none. */
+    int64_t owner;       /* Of the worker, or 0. */
 };
 
 struct evidence {
@@ -76,6 +77,7 @@ extern const char *const set_aside_names[];
 
 bool witness_equal(const struct witness *a, const struct witness *b);
 bool witness_share_host(const struct witness *a, const struct witness *b);
+bool witness_share_owner(const struct witness *a, const struct witness *b);
 bool witness_independent(const struct witness *a, const struct witness *b);
 
 /* From the specs of a run and of its implementation, which may be NULL: source and raw evidence are

@@ -5,8 +5,23 @@
 const char *const ending_names[] = {"",        "result",   "lost",       "overdue",  "fault",
                                     "refused", "released", "superseded", "cancelled"};
 
+static void clear_invitations(struct fleet *fleet)
+{
+    struct fleet_invitation *invitation = fleet->invitations;
+
+    HASH_CLEAR(hh, fleet->invitations);
+    while (invitation) {
+        struct fleet_invitation *next = invitation->hh.next;
+
+        free(invitation->link_key);
+        free(invitation);
+        invitation = next;
+    }
+}
+
 void fleet_clear(struct fleet *fleet)
 {
+    clear_invitations(fleet);
     HASH_CLEAR(hh, fleet->by_key);
     EACH (entry, fleet->workers) {
         struct fleet_worker *worker = *entry;
@@ -61,6 +76,24 @@ struct fleet_worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *na
     worker->link_key = xstrdup(link_key);
     HASH_ADD_KEYPTR(hh, fleet->by_key, worker->link_key, strlen(link_key), worker);
     return worker;
+}
+
+struct fleet_invitation *fleet_find_invitation(const struct fleet *fleet, const char *link_key)
+{
+    struct fleet_invitation *invitation = NULL;
+
+    HASH_FIND_STR(fleet->invitations, link_key, invitation);
+    return invitation;
+}
+
+void fleet_add_invitation(struct fleet *fleet, int64_t id, const char *link_key)
+{
+    if (fleet_find_invitation(fleet, link_key))
+        return;
+
+    struct fleet_invitation *invitation = xcalloc(1, sizeof(*invitation));
+    *invitation = (struct fleet_invitation){id, xstrdup(link_key)};
+    HASH_ADD_KEYPTR(hh, fleet->invitations, invitation->link_key, strlen(link_key), invitation);
 }
 
 /* A fleet has few kinds of slot, so equal parts of their documents are held once. */
@@ -228,7 +261,8 @@ void fleet_set_ahead(struct slot *slot, int64_t asked)
 
 struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot)
 {
-    return (struct witness){worker->id, worker->host, slot->device, .boot = worker->boot};
+    return (struct witness){worker->id, worker->host, slot->device, .boot = worker->boot,
+                            .owner = worker->owner};
 }
 
 bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct slot *slot)

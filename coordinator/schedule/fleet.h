@@ -73,8 +73,10 @@ struct fleet_worker {
     bool admitted;               /* It may connect. */
     bool takes_jobs;
     bool doubted;
+    bool excused;          /* It has never joined, or has left as a pilot or a rental does. */
     const char *dismissal; /* Why its link is cut, until it has been told. */
     int64_t resumes;
+    int64_t owner; /* Or 0. */
 
     char *session;      /* NULL while it is not present. */
     char *last_session; /* Also while it is away, and from one leader to the next; or NULL. */
@@ -90,6 +92,15 @@ struct fleet_worker {
     UT_hash_handle hh;
 };
 
+/* Its key may connect, but only to ask for an enrolment. */
+struct fleet_invitation {
+    int64_t id;
+    char *link_key;
+    int64_t counted_until_ms; /* For the limit on its requests. */
+    int64_t requests;
+    UT_hash_handle hh;
+};
+
 struct fleet {
     struct nonce salt;
     int64_t lease_ms;
@@ -98,8 +109,9 @@ struct fleet {
     bool asks_for_more; /* A slot does, for jobs ahead, since the last turn began. */
     LIST(struct fleet_worker *) workers;
     struct fleet_worker *by_key;
-    size_t leaving;     /* The workers that have a leaves_ms. */
-    json_t *slot_parts; /* By digest. */
+    struct fleet_invitation *invitations; /* By key. */
+    size_t leaving;                       /* The workers that have a leaves_ms. */
+    json_t *slot_parts;                   /* By digest. */
     struct device_state *devices;
     int64_t last_device; /* The highest id among the rows that have been read. */
     struct doubts doubts;
@@ -113,6 +125,10 @@ void fleet_clear(struct fleet *fleet);
 struct fleet_worker *fleet_enrol(struct fleet *fleet, int64_t id, const char *name,
                                  const char *link_key);
 struct fleet_worker *fleet_find(const struct fleet *fleet, const char *link_key);
+
+void fleet_add_invitation(struct fleet *fleet, int64_t id,
+                          const char *link_key); /* If it is new. */
+struct fleet_invitation *fleet_find_invitation(const struct fleet *fleet, const char *link_key);
 
 /* Makes the worker present with these slots, whose members it may replace with equal ones. On
  * failure the worker is as it was. */

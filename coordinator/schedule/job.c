@@ -97,9 +97,10 @@ static json_t *witness_encode(const struct witness *witness)
 {
     if (!witness->worker)
         return json_object();
-    return json_pack("{sI ss ss ss*}", "worker", (json_int_t)witness->worker, "host",
+    return json_pack("{sI ss ss ss* so*}", "worker", (json_int_t)witness->worker, "host",
                      witness->host.text, "device", witness->device.text, "boot",
-                     *witness->boot.text ? witness->boot.text : NULL);
+                     *witness->boot.text ? witness->boot.text : NULL, "owner",
+                     witness->owner ? json_integer(witness->owner) : NULL);
 }
 
 bool lane_route_equal(const struct lane_route *a, const struct lane_route *b)
@@ -129,7 +130,8 @@ static const struct json_schema witness_schema = {FIELDS(
     MUST("worker", &schema_counting),
     MUST("host", &schema_digest),
     MUST("device", &schema_digest),
-    MAY("boot", &schema_digest))};
+    MAY("boot", &schema_digest),
+    MAY("owner", &schema_counting))};
 static const struct json_schema purpose_schema = {FIELDS(
     MAY("purpose", NAME_FROM(purpose_names)),
     MAY("probed", &schema_digest))};
@@ -144,7 +146,8 @@ int lane_route_decode(json_t *value, struct lane_route *route, struct error *err
     *route = (struct lane_route){
         (enum purpose)text_index(purpose_names, json_doc_text_or(value, "purpose", "work")),
         {json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
-         json_doc_digest_at(value, "device"), .boot = json_doc_digest_at(value, "boot")},
+         json_doc_digest_at(value, "device"), .boot = json_doc_digest_at(value, "boot"),
+         .owner = json_doc_integer(value, "owner", 0)},
         json_doc_digest_at(value, "probed")};
     return 0;
 }

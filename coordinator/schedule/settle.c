@@ -91,6 +91,7 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
         .band = job->lane->profile.band,
     };
     evidence->witness.boot = rerun->boot;
+    evidence->witness.owner = submission->worker->owner;
     fleet_mark_history(turn->fleet, &record->history);
     turn_add(turn, (struct decision){
                        DECISION_STORE_RERUN, submission->worker, attempt->id, job, record,

@@ -12,7 +12,7 @@ struct stored_rerun {
     const char *run_digest, *name; /* These and the claim are its record's. */
     double claimed_ns;
 
-    const char *worker, *device_name;
+    const char *worker, *owner, *device_name;
     const char *device_start; /* The first digits of its hash. */
     int64_t slot;
     struct witness witness;

@@ -10,7 +10,9 @@ groups:
           summary: No coordinator leads. Read a coordinator's /healthz, and check PostgreSQL.
 
       - alert: RepriseWorkerLost
-        expr: max by (worker) (reprise_fleet_worker_online{state="approved"}) == 0
+        expr: >-
+          max by (worker) (reprise_fleet_worker_online{state="approved"}) == 0
+          unless on (worker) reprise_fleet_worker_away
         for: 5m
         labels: {severity: warning}
         annotations:

@@ -2,8 +2,11 @@
 # One Reprise worker as a pilot job; docs/reference/slurm.md explains it.
 #
 #     sbatch [SLURM OPTIONS] pilot.sbatch POOL [OPTIONS of `reprise-worker run`]
+#     sbatch [SLURM OPTIONS] pilot.sbatch [OPTIONS of `reprise-worker join`]
 #
-# POOL holds a folder for each approved worker. REPRISE_WORKER names the program, if PATH lacks it.
+# POOL holds a folder for each approved worker. Without one, the job enrols a worker of its own with
+# the token in REPRISE_INVITE, or in the file that `sbatch --input` names. REPRISE_WORKER names the
+# program, if PATH lacks it.
 #
 #SBATCH --job-name=reprise
 #SBATCH --nodes=1
@@ -101,32 +104,48 @@ add_default() {
     options+=("$1" "$2")
 }
 
-[[ -n ${SLURM_JOB_ID:-} && $# -ge 1 ]] ||
-    fail "usage: sbatch pilot.sbatch POOL [OPTIONS of \`reprise-worker run\`]" 2
-pool=$1
-options=("${@:2}")
+use_pool() {
+    local workers=("$pool"/*/worker.conf)
+
+    [ ${#workers[@]} -gt 0 ] ||
+        fail "$pool holds no worker; make one with \`reprise-worker init --dir $pool/NAME\`"
+    claim_any
+    # A GPU's history of calibrations is the GPU's, whichever worker has it next.
+    mkdir -p "$pool/.calibration"
+    [ -e "$folder/calibration" ] || ln -s ../.calibration "$folder/calibration"
+    command=run
+}
+
+use_token() {
+    local node=${HOSTNAME%%.*}
+
+    folder=$(mktemp -d "$scratch/reprise-pilot-XXXXXX")
+    trap 'rm -rf "$folder"' EXIT
+    add_default --name "${node:0:40}-$SLURM_JOB_ID"
+    command="join"
+}
+
+[ -n "${SLURM_JOB_ID:-}" ] ||
+    fail "usage: sbatch pilot.sbatch [POOL] [OPTIONS of \`reprise-worker run\`, or of \`join\`]" 2
+pool=
+[[ $# = 0 || $1 == -* ]] || { pool=$1 && shift; }
+options=("$@")
 cluster=${SLURM_CLUSTER_NAME:-}
 me=$cluster:$SLURM_JOB_ID
+scratch=${SLURM_TMPDIR:-${TMPDIR:-/tmp}}
 program=$(command -v "${REPRISE_WORKER:-reprise-worker}") ||
     fail "${REPRISE_WORKER:-reprise-worker} is not found; name it in REPRISE_WORKER"
-workers=("$pool"/*/worker.conf)
-[ ${#workers[@]} -gt 0 ] ||
-    fail "$pool holds no worker; make one with \`reprise-worker init --dir $pool/NAME\`"
 
-claim_any
+if [ -n "$pool" ]; then use_pool; else use_token; fi
 left_s=$(seconds_left)
 ((left_s > margin_s)) || fail "only $left_s s are left; ask for more time"
 echo "pilot: job $SLURM_JOB_ID runs $folder on $HOSTNAME, with $left_s s left" >&2
 
-# A GPU's history of calibrations is the GPU's, whichever worker has it next.
-mkdir -p "$pool/.calibration"
-[ -e "$folder/calibration" ] || ln -s ../.calibration "$folder/calibration"
-
 add_default --for "$((left_s - margin_s))s"
 add_default --idle 5m
 add_default --metrics off
-add_default --scratch "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}"
-"$program" run --dir "$folder" "${options[@]}" &
+add_default --scratch "$scratch"
+"$program" "$command" --dir "$folder" "${options[@]}" <&0 &
 worker=$!
 
 # SIGKILL follows SIGTERM too soon for a drain: two signals make the worker hand its jobs back.

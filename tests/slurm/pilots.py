@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import cluster, empty_template, make_site, own_folders, site  # noqa: F401 (fixtures)
 from harness import BIN, ROOT, STEADY, run, wait_for
+from invited import invite
 from one_node import Pilot, Slurm, ask
 from samples import B200, bundle, c_kernel, package
 from standin import StandIn, standin, uuid_of  # noqa: F401 (a fixture)
@@ -121,7 +122,8 @@ def home():
         yield Path(folder)
 
 
-def test_an_ordinary_user_follows_the_manual(pool, home):
+@pytest.mark.parametrize("way", ["token", "pool"])
+def test_an_ordinary_user_follows_the_manual(pool, home, way):
     gpus = StandIn(home / "standin")
     machine = Machine(gpus, home)
     gpus.configure(gpus=2)
@@ -140,13 +142,17 @@ def test_an_ordinary_user_follows_the_manual(pool, home):
         user = {"user": "nobody", "group": "nogroup", "extra_groups": []}
         subprocess.run(["bash", "-ec", text], cwd=home, env=env, check=True, **user)
 
-    join, submit = re.findall(
+    with_token, join, submit = re.findall(
         r"```sh\n(.*?)```", (ROOT / "docs/reference/slurm.md").read_text(), re.S
     )
-    type_in(join)
-    for name in ("pilot-1", "pilot-2"):
-        pool.site.cli("workers", "approve", home / f"{name}.json")
-    type_in(f"{join.splitlines()[0]}\n{submit}")
+    if way == "token":
+        (home / "token").write_text(invite(pool.site))
+        type_in(with_token)
+    else:
+        type_in(join)
+        for name in ("pilot-1", "pilot-2"):
+            pool.site.cli("workers", "approve", home / f"{name}.json")
+        type_in(f"{join.splitlines()[0]}\n{submit}")
 
     def owners():
         return ask("squeue", "--noheader", "--format=%u")

@@ -1,6 +1,15 @@
 #include "worker/cli/options.h"
 
 #include "common/base/file.h"
+#include "worker/cli/commands.h"
+#include "worker/machine/settings.h"
+
+const struct option folder_options[] = {
+    {"dir", "D", WORKER_DIR_HELP},
+    {"metrics", "ADDRESS|off",
+     "where to serve /metrics and /healthz (default " SETTINGS_METRICS ")"},
+    {0},
+};
 
 const struct option sandbox_options[] = {
     {"sandbox", "on|off", "off runs package code as you (default $REPRISE_SANDBOX, else on)"},

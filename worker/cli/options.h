@@ -4,6 +4,7 @@
 #include "common/cli/command.h"
 #include "worker/sandbox/sandbox.h"
 
+extern const struct option folder_options[]; /* --dir and --metrics. */
 extern const struct option sandbox_options[];
 
 /* An option that was given replaces all the setting's values. */

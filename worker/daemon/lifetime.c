@@ -30,3 +30,10 @@ int64_t lifetime_left_ms(const struct lifetime *lifetime)
         return 0;
     return left_ms > 1 ? left_ms : 1;
 }
+
+const char *lifetime_name(const struct lifetime *lifetime)
+{
+    if (!lifetime->idle_ms && !lifetime->until_ms)
+        return NULL;
+    return lifetime->is_rental ? "rental" : "pilot";
+}

@@ -1,4 +1,5 @@
-/* How long a worker runs, when it is a pilot job: until it is idle, or its time is up. */
+/* How long a worker runs, when it is a pilot job or a rental: until it is idle, or its time is up.
+ */
 #pragma once
 
 #include "common/service/loop.h"
@@ -7,7 +8,15 @@
 struct lifetime {
     int64_t idle_ms;
     int64_t until_ms; /* On clock_ms(). */
+    int64_t since_ms;
     int64_t idle_since_ms;
+    bool is_rental; /* Its machine ends with it, and so does its spool. */
+
+    /* What it came to. */
+    bool is_over;        /* It has run out, and no signal had stopped the worker before. */
+    int64_t trials_ms;   /* Of all slots. */
+    int64_t reruns;      /* Delivered. */
+    int64_t undelivered; /* Results. */
 };
 
 enum lifetime_end {
@@ -19,4 +28,5 @@ enum lifetime_end {
 /* `busy` is whether it holds an attempt or a result. */
 enum lifetime_end lifetime_advance(struct lifetime *lifetime, bool busy, struct loop *loop);
 
-int64_t lifetime_left_ms(const struct lifetime *lifetime); /* As a heartbeat has it. */
+int64_t lifetime_left_ms(const struct lifetime *lifetime);  /* As a heartbeat has it. */
+const char *lifetime_name(const struct lifetime *lifetime); /* As a hello has it. */

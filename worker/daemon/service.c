@@ -9,8 +9,9 @@
 
 enum {
     TURN_MESSAGES_MAX = 256,
-    DRAIN_WAIT_MS = 5000, /* For each answer, once nothing runs. */
-    HALT_WAIT_MS = 2000   /* For killed trials to go. */
+    DRAIN_WAIT_MS = 5000,    /* For each answer, once nothing runs. */
+    RENTAL_WAIT_MS = 120000, /* For the results that would be lost with the machine. */
+    HALT_WAIT_MS = 2000      /* For killed trials to go. */
 };
 
 struct service {
@@ -20,10 +21,21 @@ struct service {
     struct result_sender sender;
     struct notifier notifier;
     json_t *wishes; /* The slots' pauses and jobs ahead, as the last turn had them. */
-    struct lifetime lifetime;
+    struct lifetime *lifetime;
     bool halting;
     int64_t leave_at_ms;
 };
+
+static void count_reruns(struct service *service, int64_t attempt)
+{
+    AUTO(buffer_free) struct buffer result = {0};
+    struct error ignored;
+
+    if (lifetime_name(service->lifetime) && spool_has(service->worker.spool, attempt) &&
+        spool_read(service->worker.spool, attempt, &result, &ignored) == 0)
+        for (const char *line = result.data; *line; line = text_next_line(line))
+            service->lifetime->reruns++;
+}
 
 static void on_message(struct service *service, const struct message *message)
 {
@@ -36,6 +48,8 @@ static void on_message(struct service *service, const struct message *message)
         break;
     case MESSAGE_ACK:
     case MESSAGE_REFUSE:
+        if (message->type == MESSAGE_ACK)
+            count_reruns(service, message->attempt);
         if (result_sender_on_answer(&service->sender, message) && !service->halting)
             service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
         break;
@@ -82,7 +96,8 @@ static void send_heartbeat(struct service *service, struct loop *loop)
                    &(struct message){MESSAGE_HEARTBEAT, .attempts = held, .paused = paused,
                                      .reasons = reasons, .ahead = ahead,
                                      .stopping = worker->stopping,
-                                     .left_ms = lifetime_left_ms(&service->lifetime)},
+                                     .lifetime = lifetime_name(service->lifetime),
+                                     .left_ms = lifetime_left_ms(service->lifetime)},
                    loop);
 }
 
@@ -128,20 +143,28 @@ static void halt(struct service *service, const char *why)
 
 static void follow_lifetime(struct service *service, struct loop *loop)
 {
-    const bool busy = !attempts_all(&service->attempts, attempt_is_spent) ||
-                      spool_count(service->worker.spool) > 0;
-    const enum lifetime_end end = lifetime_advance(&service->lifetime, busy, loop);
+    /* A rental must not be paid for until a coordinator comes back. */
+    const bool awaits_answers =
+        !service->lifetime->is_rental || uplink_joined(service->worker.uplink);
+    const bool busy =
+        !attempts_all(&service->attempts, awaits_answers ? attempt_is_spent : attempt_has_ended) ||
+        (awaits_answers && spool_count(service->worker.spool) > 0);
+    const enum lifetime_end end = lifetime_advance(service->lifetime, busy, loop);
 
     if (end == LIFETIME_IDLE && !service->worker.stopping) {
-        log_info("leaving: no job has come for %s", text_span(service->lifetime.idle_ms).text);
+        log_info("leaving: no job has come for %s", text_span(service->lifetime->idle_ms).text);
         drain(service);
     } else if (end == LIFETIME_TIME_UP && !service->halting) {
         log_info("leaving: the time is up");
         drain(service);
         halt(service, "the worker's time is up");
+        if (service->lifetime->is_rental && spool_count(service->worker.spool) > 0 &&
+            loop->stop_requests == 0)
+            service->leave_at_ms = clock_ms() + RENTAL_WAIT_MS;
     } else {
         return;
     }
+    service->lifetime->is_over = loop->stop_requests == 0;
     loop_wake_now(loop);
 }
 
@@ -153,6 +176,8 @@ static void follow_signals(struct service *service, struct loop *loop)
     }
     if (loop->stop_requests >= 2 && !service->halting)
         halt(service, "the worker stopped");
+    if (loop->stop_requests >= 1 && service->leave_at_ms > clock_ms() + DRAIN_WAIT_MS)
+        service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
     if (loop->reload_requested && !service->worker.stopping) {
         notifier_reloading();
         reload(service);
@@ -184,7 +209,7 @@ static bool may_leave(struct service *service, struct loop *loop)
 {
     const struct spool *spool = service->worker.spool;
     /* A pilot's next run may be days away. */
-    const bool delivers = !service->halting || service->lifetime.until_ms;
+    const bool delivers = !service->halting || service->lifetime->until_ms;
 
     if (!service->worker.stopping)
         return false;
@@ -228,6 +253,9 @@ static int serve(struct service *service, struct loop *loop, struct error *err)
         loop_wait(loop);
     }
     exporter_close(exporter);
+    service->lifetime->undelivered = (int64_t)spool_count(spool);
+    EACH (slot, service->worker.inventory->slots)
+        service->lifetime->trials_ms += slot_state_busy_ms(&service->worker.slots[slot->index]);
     if (spool_save(spool, err) < 0)
         return FAIL_WRAP(err, "a result is lost, and its job will be run again");
     log_info("stopped, with %zu result%s in the spool", spool_count(spool),
@@ -243,7 +271,7 @@ int service_run(const struct service_spec *spec, struct loop *loop, struct error
 
     service->spec = spec;
     service->lifetime = spec->lifetime;
-    service->worker.is_pilot = spec->lifetime.until_ms != 0;
+    service->worker.is_pilot = spec->lifetime->until_ms != 0;
     service->attempts.worker = &service->worker;
     if (result == 0)
         result = serve(service, loop, err);

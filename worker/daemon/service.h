@@ -13,8 +13,8 @@ struct service_spec {
     const struct worker_keys *keys;
     struct inventory *inventory;
     const struct cores *cores;
-    const char *work_folder; /* For the cache and the running jobs; it may be `folder`. */
-    struct lifetime lifetime;
+    const char *work_folder;   /* For the cache and the running jobs; it may be `folder`. */
+    struct lifetime *lifetime; /* It is told what it came to. */
 };
 
 /* Serves until a signal or the end of its lifetime has asked it to stop, and it has drained. */

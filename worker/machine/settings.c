@@ -7,6 +7,7 @@
 
 #include "common/base/file.h"
 #include "common/textfile/config.h"
+#include "proto/endpoint.h"
 #include "worker/machine/inventory.h"
 #include "worker/storage/cache.h"
 
@@ -18,7 +19,6 @@
 enum {
     NAME_BYTES_MAX = 64,
     VALUE_BYTES_MAX = 180, /* With its name, it fits on a line of the file. */
-    PORT_MAX = 65535
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -141,19 +141,6 @@ static int check_software(const struct settings *settings, struct error *err)
     return sandbox_settings_check(&settings->sandbox, err);
 }
 
-static bool is_endpoint(const char *text)
-{
-    const size_t scheme = strlen("tcp://");
-    const char *colon = strrchr(text, ':');
-    int64_t port;
-
-    if (strlen(text) <= scheme || !fits_on_a_line(text))
-        return false;
-    return text_starts_with(text, "ipc://") ||
-           (text_starts_with(text, "tcp://") && colon > text + scheme && !strpbrk(text, " *") &&
-            text_to_integer(colon + 1, &port) && port > 0 && port <= PORT_MAX);
-}
-
 int settings_check(struct settings *settings, struct error *err)
 {
     if (settings->name.count == 0)
@@ -174,11 +161,8 @@ int settings_check(struct settings *settings, struct error *err)
     if (!link_key_is_valid(settings->coordinator_key.items[0]))
         return FAIL(err, "the coordinator's key is not 40 characters of Z85");
     EACH (endpoint, settings->coordinators)
-        if (!is_endpoint(*endpoint))
-            return FAIL(err,
-                        "the coordinator \"%s\" is not tcp://HOST:PORT or ipc://PATH, of at "
-                        "most %d bytes",
-                        *endpoint, VALUE_BYTES_MAX);
+        if (!endpoint_is_valid(*endpoint) || !fits_on_a_line(*endpoint))
+            return FAIL(err, "the coordinator \"%s\" is not " ENDPOINT_RULE, *endpoint);
     EACH (device, settings->devices)
         if (!inventory_is_device(*device))
             return FAIL(err, "the device \"%s\" is not auto, %s", *device, INVENTORY_DEVICES_TEXT);
@@ -268,6 +252,15 @@ int settings_make_keys(const char *folder, struct error *err)
     if (!file_exists(link) && link_keys_create(link, err) < 0)
         return -1;
     return file_exists(signing) ? 0 : signing_key_create(signing, err);
+}
+
+void settings_remove_keys(const char *folder)
+{
+    AUTO_FREE char *link = xasprintf("%s/" LINK_KEY_FILE, folder);
+    AUTO_FREE char *signing = xasprintf("%s/" SIGNING_KEY_FILE, folder);
+
+    (void)unlink(link);
+    (void)unlink(signing);
 }
 
 int settings_load_keys(const char *folder, struct worker_keys *keys, struct error *err)

@@ -57,4 +57,5 @@ void settings_free(struct settings *settings);
 
 /* Makes whichever key the folder lacks. */
 MUST_CHECK int settings_make_keys(const char *folder, struct error *err);
+void settings_remove_keys(const char *folder);
 MUST_CHECK int settings_load_keys(const char *folder, struct worker_keys *keys, struct error *err);

@@ -1,8 +1,8 @@
 #include <stdio.h>
 
-#include "coordinator/admin/approval.h"
 #include "coordinator/cli/view/forecast_view.h"
 #include "coordinator/cli/watch.h"
+#include "proto/identity.h"
 
 static int read_request(const struct arguments *arguments, struct campaign_request *request,
                         struct error *err)
@@ -10,7 +10,7 @@ static int read_request(const struct arguments *arguments, struct campaign_reque
     int above_verified = 0;
 
     request->name = arguments->operands.items[0];
-    if (!approval_is_name(request->name))
+    if (!identity_is_name(request->name))
         return FAIL_AS(err, ERROR_USAGE,
                        "a campaign's name has up to 64 letters, digits and . _ -");
     if (argument_choice(arguments, "target", level_names + LEVEL_VERIFIED, &above_verified, err) <

@@ -25,7 +25,8 @@ static const struct field blockage_fields[] =
 static const struct field rerun_fields[] = TABLE_OF(
     RERUN_FIELD(id), RERUN_FIELD(attempt_id), RERUN_FIELD(job_id), RERUN_FIELD(campaign),
     RERUN_FIELD(worker), FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(slot),
-    RERUN_FIELD(device_name), FIELD_AS("host_hash", stored_rerun, witness.host),
+    RERUN_FIELD(device_name), FIELD_AS("owner_id", stored_rerun, witness.owner, .unprinted = true),
+    RERUN_FIELD(owner), FIELD_AS("host_hash", stored_rerun, witness.host),
     FIELD_AS("boot_hash", stored_rerun, witness.boot), RERUN_FIELD(package_id),
     RERUN_FIELD(problem_digest), FIELD_AS("device_hash", stored_rerun, witness.device),
     RERUN_FIELD(binding, .names = binding_names), RERUN_FIELD(status),

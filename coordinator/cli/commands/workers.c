@@ -27,35 +27,28 @@ static const struct field slot_fields[] = TABLE_OF(
 
 struct listed_worker {
     const char *name, *software, *signing_key, *approved_by, *approved_at, *last_seen_at,
-        *twin_seen_at;
+        *twin_seen_at, *owner, *lifetime;
+    int64_t invitation_id;
     enum worker_status state;
     bool online, has_twin;
     struct strings hardware;
     LIST(struct listed_slot) slots;
 };
 
-static const struct field worker_fields[] =
-    TABLE_OF(FIELD(listed_worker, name), FIELD(listed_worker, state, .names = worker_status_names),
-             FIELD(listed_worker, online), FIELD(listed_worker, hardware),
-             FIELD(listed_worker, software), FIELD(listed_worker, signing_key),
-             FIELD(listed_worker, approved_by), FIELD(listed_worker, approved_at),
-             FIELD(listed_worker, last_seen_at), FIELD(listed_worker, has_twin),
-             FIELD(listed_worker, twin_seen_at), FIELD_OF_LIST(listed_worker, slots, slot_fields));
-
-static char *join_texts(const struct strings *list)
-{
-    struct buffer text = {0};
-
-    EACH (item, *list)
-        buffer_join(&text, ", ", *item);
-    return buffer_release(&text);
-}
+static const struct field worker_fields[] = TABLE_OF(
+    FIELD(listed_worker, name), FIELD(listed_worker, state, .names = worker_status_names),
+    FIELD(listed_worker, online), FIELD(listed_worker, hardware), FIELD(listed_worker, software),
+    FIELD(listed_worker, signing_key), FIELD(listed_worker, approved_by),
+    FIELD(listed_worker, approved_at), FIELD(listed_worker, last_seen_at),
+    FIELD(listed_worker, has_twin), FIELD(listed_worker, twin_seen_at),
+    FIELD(listed_worker, invitation_id), FIELD(listed_worker, owner),
+    FIELD(listed_worker, lifetime), FIELD_OF_LIST(listed_worker, slots, slot_fields));
 
 /* A worker that has never joined has no slots, and gets one row without. */
 static void add_row(struct table *table, const struct listed_worker *worker,
                     const struct listed_slot *slot)
 {
-    AUTO_FREE char *approved = join_texts(&worker->hardware);
+    AUTO_FREE char *approved = strings_join(&worker->hardware, ", ");
     const struct clocks clocks = {slot && slot->locked_sm_mhz > 0 ? slot->locked_sm_mhz : 0,
                                   slot && slot->locked_memory_mhz > 0 ? slot->locked_memory_mhz
                                                                       : 0};
@@ -171,7 +164,7 @@ static int run_approve(const struct arguments *arguments, struct error *err)
     AUTO(strings_free) struct strings stated = {0};
     json_doc_to_strings(json_doc_at(identity, "hardware"), &stated);
 
-    AUTO_FREE char *approved = join_texts(&stated);
+    AUTO_FREE char *approved = strings_join(&stated, ", ");
     if (!cli_print_json(arguments, identity))
         command_print("Approved worker %s for %s.\n", json_doc_text(identity, "name"), approved);
     return EXIT_DONE;

@@ -8,7 +8,7 @@ SELECT v.statement, v.vouched_by, v.vouched_at, p.solution_digest
 -- A lapsed rerun comes with the act that ended it.
 SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_index AS slot,
        r.device_name, f.host_hash, f.boot_hash, f.device_hash, f.package_id, r.binding, r.status,
-       r.verdict, r.reason,
+       r.verdict, r.reason, coalesce(o.id, 0) AS owner_id, o.name AS owner,
        r.trials, r.measured_ns, r.low_ns, r.high_ns, r.counted, r.set_aside, r.doubt_id,
        coalesce((SELECT trust FROM device WHERE hash = f.device_hash), 'unproven') AS trust, f.valid, f.lapse,
        act.actor AS lapsed_by, act.at AS lapsed_at, act.reason AS lapse_reason, r.stored_at,
@@ -19,6 +19,7 @@ SELECT r.id, r.attempt_id, f.job_id, r.campaign, r.worker, f.worker_id, a.slot_i
   JOIN rerun_fact f USING (id)
   JOIN attempt a ON a.id = f.attempt_id
   JOIN rerun_environment e ON e.digest = f.environment_digest
+  LEFT JOIN owner o ON o.id = (SELECT owner_id FROM worker WHERE id = f.worker_id)
   LEFT JOIN operator_act act ON act.id = f.lapse_act_id
  WHERE r.run_digest = $1
  ORDER BY r.id;

@@ -15,7 +15,7 @@ VALUES ($1, $2, $3, $4, $5)
 
 -- name: workers_list
 SELECT name, state, online, hardware, software, signing_key, approved_by, approved_at, last_seen_at,
-       has_twin, twin_seen_at
+       has_twin, twin_seen_at, invitation_id, owner, lifetime
   FROM reprise.workers
  ORDER BY name;
 
@@ -24,6 +24,7 @@ SELECT * FROM reprise.slots ORDER BY worker, slot;
 
 -- name: slots_online
 SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
+       coalesce(w.owner_id, 0) AS owner_id,
        w.device_names, s.info,
        EXISTS (SELECT FROM open_doubt WHERE key = s.device_hash OR worker_id = w.id) AS doubted,
        EXISTS (SELECT FROM device WHERE hash = s.device_hash AND trust = 'unproven') AS unproven

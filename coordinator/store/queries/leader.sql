@@ -43,7 +43,8 @@ SELECT a.id, a.job_id, a.worker_id, a.slot_index, a.device_hash, j.faults, p.pro
  WHERE a.state <> 'ended';
 
 -- name: leader_workers
-SELECT id, name, link_key, signing_key, state, device_names, session, resumes, connected
+SELECT id, name, link_key, signing_key, state, device_names, session, resumes, connected, owner_id,
+       excused
   FROM worker_fact;
 
 -- name: leader_cancelled

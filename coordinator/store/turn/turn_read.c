@@ -29,6 +29,8 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
                            (text_equal(state, "approved") || text_equal(state, "draining"));
         worker->takes_jobs = worker->admitted && text_equal(state, "approved");
         worker->resumes = rows_integer(rows, row, "resumes");
+        worker->owner = rows_integer(rows, row, "owner_id");
+        worker->excused = rows_flag(rows, row, "excused");
         if (!worker->last_session && rows_text(rows, row, "session")) {
             worker->last_session = xstrdup(rows_text(rows, row, "session"));
             worker->awaited = rows_flag(rows, row, "connected");
@@ -40,6 +42,13 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
         strings_free(&worker->device_names);
         json_doc_to_strings(device_names, &worker->device_names);
     }
+}
+
+void turn_read_invitations(const struct rows *rows, struct fleet *fleet)
+{
+    for (size_t row = 0; row < rows_count(rows); row++)
+        fleet_add_invitation(fleet, rows_integer(rows, row, "id"),
+                             rows_text(rows, row, "link_key"));
 }
 
 void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet)
@@ -179,6 +188,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         batch_add(batch, SQL_REVIEWS_SPREAD);
         rows.reviews = batch_add(batch, SQL_REVIEWS_TAKE, P_INTEGER(TURN_REVIEWS_MAX));
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
+        rows.invitations = batch_add(batch, SQL_LEADER_INVITATIONS);
         rows.devices = batch_add(batch, SQL_TRUST_DEVICES, P_INTEGER(fleet->last_device));
         rows.doubts = batch_add(batch, SQL_TRUST_DOUBTS);
         rows.cancelled = batch_add(batch, SQL_LEADER_CANCELLED);
@@ -421,6 +431,7 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
 {
     if (rows->workers) {
         turn_read_workers(rows->workers, fleet);
+        turn_read_invitations(rows->invitations, fleet);
         trust_read_devices(rows->devices, fleet);
         trust_read_doubts(rows->doubts, fleet);
         read_cancelled(rows->cancelled, fleet);

@@ -8,6 +8,9 @@
 /* From the rows of SQL_LEADER_WORKERS. */
 void turn_read_workers(const struct rows *rows, struct fleet *fleet);
 
+/* From the rows of SQL_LEADER_INVITATIONS. */
+void turn_read_invitations(const struct rows *rows, struct fleet *fleet);
+
 /* From the rows of SQL_LEADER_LEASES. Every lease's clock starts anew. */
 void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet);
 
@@ -15,6 +18,7 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
 struct turn_rows {
     const struct rows *reviews;
     const struct rows *workers;
+    const struct rows *invitations;
     const struct rows *devices;
     const struct rows *doubts;
     const struct rows *inquiries;

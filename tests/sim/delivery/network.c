@@ -170,6 +170,11 @@ void network_cut(int worker, int coordinator, int64_t span_ms)
 
 /* The double of link.h. */
 
+bool link_key_is_valid(const char *text)
+{
+    return *text;
+}
+
 bool route_equal(const struct route *a, const struct route *b)
 {
     return a->size == b->size && a->bytes[0] == b->bytes[0] && a->bytes[1] == b->bytes[1];

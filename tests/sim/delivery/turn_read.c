@@ -19,6 +19,12 @@ static struct fleet_worker *worker_at(const struct fleet *fleet, int index)
     return fleet_find(fleet, fixtures.names[index]);
 }
 
+/* Nobody is invited. */
+void turn_read_invitations(const struct rows *rows, struct fleet *fleet)
+{
+    (void)rows, (void)fleet;
+}
+
 void turn_read_workers(const struct rows *rows, struct fleet *fleet)
 {
     for (int i = 0; i < world.worker_count; i++) {

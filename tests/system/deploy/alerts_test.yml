@@ -21,12 +21,14 @@ tests:
     alert_rule_test:
       - {alertname: RepriseNoLeader, eval_time: 2m, exp_alerts: *no_leader}
 
-  - name: a worker is lost, unless it is drained or only restarts
+  - name: a worker is lost, unless it is drained, away or only restarts
     interval: 1m
     input_series:
       - {series: 'reprise_fleet_worker_online{worker="gone", state="approved"}', values: 1 0x20}
       - {series: 'reprise_fleet_worker_online{worker="back", state="approved"}', values: 1 0 0 1x20}
       - {series: 'reprise_fleet_worker_online{worker="off", state="draining"}', values: 0x20}
+      - {series: 'reprise_fleet_worker_online{worker="pilot", state="approved"}', values: 1 0x20}
+      - {series: 'reprise_fleet_worker_away{worker="pilot"}', values: _ 1x20}
     alert_rule_test:
       - {alertname: RepriseWorkerLost, eval_time: 2m}
       - alertname: RepriseWorkerLost

@@ -33,6 +33,7 @@ def test_metrics_are_well_formed_and_hold_all_that_the_alerts_read(site):
     site.cli("workers", "approve", "-", input=site.init_worker("real"))
     worker = site.start("reprise-worker", "run", "--dir", site.folder / "real", *WATCHED)
     worker.wait_for_log("metrics are at")
+    site.pose("unused", locked_b200(), join=False)
     site.pose("b200", locked_b200(), join=False).join(paused=[0], reasons=['"}\n\x1b[2J'])
     wait_for(lambda: "quarantined{" in page(coordinator, "/metrics")[1], "the quarantine")
 
@@ -43,4 +44,4 @@ def test_metrics_are_well_formed_and_hold_all_that_the_alerts_read(site):
         served |= set(re.findall(r"^reprise_\w+", text, re.MULTILINE))
     rules = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
     read = {name for rule in rules for name in re.findall(r"reprise_\w+", rule["expr"])}
-    assert len(read) == 6 and read <= served
+    assert len(read) == 7 and read <= served

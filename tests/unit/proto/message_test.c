@@ -16,7 +16,7 @@ static const struct example {
     const char *map;
     const char *data;
 } examples[MESSAGE_UNKNOWN] = {
-    {"{'type': 'hello', 'left_ms': 5, 'stopping': false,"
+    {"{'type': 'hello', 'left_ms': 5, 'stopping': false, 'lifetime': 'rental',"
      " 'version': 1, 'session': 's', 'host': 'h', 'boot': 'b', 'software': 'é',"
      " 'slots': [{'index': 0, 'clocks': null, 'x': [-1, 0.5, true]}], 'attempts': [3]}"},
     {"{'type': 'heartbeat', 'left_ms': 5, 'stopping': true,"
@@ -28,6 +28,10 @@ static const struct example {
     {"{'type': 'result', 'attempt': 1, 'offset': 2, 'total': 3}", "x"},
     {"{'type': 'release', 'attempt': 1, 'reason': 'r', 'fault': true}"},
     {"{'type': 'bye'}"},
+    {"{'type': 'enrol', 'name': 'n', 'link_key': '0000000000000000000000000000000000000000', "
+     "'hardware': ['h'],"
+     " 'signing_key': '0000000000000000000000000000000000000000000000000000000000000000'}"},
+    {"{'type': 'retire'}"},
     {"{'type': 'welcome', 'version': 1, 'name': 'n', 'heartbeat_ms': 2, 'lease_ms': 3}"},
     {"{'type': 'reject', 'reason': 'r'}"},
     {"{'type': 'rejoin'}"},
@@ -37,6 +41,7 @@ static const struct example {
     {"{'type': 'cancel', 'attempt': 1, 'reason': 'r'}"},
     {"{'type': 'ack', 'attempt': 1}"},
     {"{'type': 'refuse', 'attempt': 1, 'reason': 'r'}"},
+    {"{'type': 'enrolled', 'name': 'n'}"},
 };
 
 static struct buffer frame_of(enum message_type type, const char *edits)

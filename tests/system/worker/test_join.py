@@ -1,0 +1,126 @@
+"""`reprise-worker join` with the real coordinator: from a token to the end of a rental."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import BIN, ROOT, run, wait_for
+from invited import invite
+from test_worker import gated, publish, wait_until_running  # noqa: F401 (a fixture)
+
+# ruff: noqa: F811
+
+
+@pytest.fixture
+def token(site, publish):
+    publish("modest", "")
+    site.start_coordinator()
+    return invite(site, hardware=json.loads(site.init_worker("real"))["hardware"][0])
+
+
+def options(site, name):
+    folder = site.folder / name
+    return ("join", "--dir", folder, "--name", name, "--device", "host", "--metrics", "off")
+
+
+def start(site, token, monkeypatch, name, *more):
+    with monkeypatch.context() as patch:
+        patch.setenv("REPRISE_INVITE", token)
+        return site.start("reprise-worker", *options(site, name), *more)
+
+
+def workers(site):
+    return site.sql("SELECT name, state FROM reprise.workers")
+
+
+def test_a_rental_works_retires_tells_its_time_and_shuts_down(site, token, tmp_path):
+    site.cli("enqueue", "c")
+    then = ("--then", f"env > {tmp_path}/down; cat /proc/$PPID/environ >> {tmp_path}/down")
+    environment = os.environ | {"REPRISE_INVITE": token}
+    done = run("reprise-worker", *options(site, "a"), "--idle", "3s", *then, env=environment)
+
+    (reruns,) = site.column("SELECT count(*) FROM reprise.reruns")
+    account = (
+        rf"Worker a ran for .+, spent [1-9]\d*% of that in trials, and delivered {reruns} rerun"
+    )
+    assert reruns > 0 and re.match(account, done.stdout), done.stdout
+    assert workers(site) == [("a", "retired")]
+    assert not list(site.folder.glob("a/*.key"))
+    seen = (
+        done.stderr + (tmp_path / "down").read_text() + (site.folder / "a/worker.conf").read_text()
+    )
+    assert "PATH=" in seen and token.strip() not in seen
+
+    (tmp_path / "down").unlink()
+    late = run("reprise-worker", *options(site, "a"), "--idle", "1s", *then, input=token, status=1)
+    assert "cannot enrol: invitation 1 is spent: it was for one host" in late.stderr
+    assert (tmp_path / "down").exists()
+
+
+def test_of_two_hosts_one_joins_and_goes_on_after_a_restart(site, token, monkeypatch, tmp_path):
+    rental = ("--for", "1h", "--then", f"touch {tmp_path}/down")
+    hosts = {name: start(site, token, monkeypatch, name, *rental[:2]) for name in "ab"}
+    (loser,) = wait_for(lambda: [n for n in hosts if hosts[n].process.poll()], "a refusal")
+    assert "is spent" in hosts.pop(loser).log.read_text()
+    assert not (site.folder / loser / "worker.conf").exists()
+    ((name, winner),) = hosts.items()
+    winner.wait_for_log("joined the coordinator")
+    winner.stop()
+
+    again = start(site, token, monkeypatch, name, *rental)
+    again.wait_for_log("joined the coordinator")
+    again.stop()
+    assert workers(site) == [(name, "approved")]
+    assert not (tmp_path / "down").exists()
+
+
+def test_a_rental_whose_coordinator_is_gone_still_ends(site, token, publish, monkeypatch, tmp_path):
+    publish("gated", gated(tmp_path / "gate/open"))
+    (tmp_path / "gate").mkdir()
+    site.cli("enqueue", "c", "--record", "gated")
+    rental = ("--idle", "3s", "--show", tmp_path / "gate", "--then", f"touch {tmp_path}/down")
+    worker = start(site, token, monkeypatch, "a", *rental)
+    wait_until_running(site)
+    site.daemons[0].stop()
+    (tmp_path / "gate/open").touch()
+
+    assert worker.process.wait(120) == 0
+    assert "Not delivered: 1 result" in worker.log.read_text()
+    assert (tmp_path / "down").exists() and (site.folder / "a/signing.key").exists()
+
+
+def test_a_token_is_taken_as_it_was_saved_and_never_quoted(site, token):
+    site.cli("workers", "withdraw", 1)
+    word = token.strip()
+
+    def error(*more, status=1, **how):
+        command = [BIN / "reprise-worker", *options(site, "a"), *more]
+        done = subprocess.run(command, capture_output=True, check=False, **how)
+        assert done.returncode == status and word[20:40].encode() not in done.stderr
+        return done.stderr.decode()
+
+    pasted = f'\u00a0"{word[:50]}\r\n  {word[50:]}"\r\n'
+    assert "was withdrawn" in error(input=pasted.encode("utf-16"))
+    assert "cut short" in error(input=word[:-3].encode())
+    assert "cut short" in error(input=(word[:60] + word[61] + word[60:]).encode())
+    assert "no token of this release" in error(input=word[1:].encode())
+    assert "missing the token" in error(input=b"", status=2)
+    assert "others can read a command line" in error(word, status=2)
+    assert "--then needs" in error("--then", "true", input=word.encode(), status=2)
+
+
+def test_the_slurm_pilot_joins_with_a_token(site, token, tmp_path):
+    (tmp_path / "node").mkdir()
+    (tmp_path / "squeue").write_text("#!/bin/sh\necho 7 1:00:00\n")
+    (tmp_path / "squeue").chmod(0o755)
+    job = {"SLURM_JOB_ID": "7", "SLURM_TMPDIR": str(tmp_path / "node")}
+    job["PATH"] = f"{tmp_path}:{BIN}:{os.environ['PATH']}"
+    pilot = [ROOT / "deploy/slurm/pilot.sbatch", "--device", "host", "--idle", "1ms"]
+    subprocess.run(["bash", *pilot], input=token, text=True, env=os.environ | job, check=True)
+
+    ((name, state),) = workers(site)
+    assert name.endswith("-7") and state == "retired"
+    assert not list(Path(job["SLURM_TMPDIR"]).iterdir())
