@@ -33,6 +33,7 @@ endfunction()
 reprise_install_program(reprise-worker worker)
 reprise_install_reading(reprise-worker worker)
 install(TARGETS reprise-trial reprise-warden DESTINATION bin COMPONENT worker)
+install(TARGETS reprise-preload DESTINATION lib/reprise/preload COMPONENT worker)
 install(TARGETS front DESTINATION lib/reprise/front COMPONENT worker)
 install(DIRECTORY worker/python/ DESTINATION lib/reprise/front COMPONENT worker
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)

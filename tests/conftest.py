@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 
@@ -6,4 +8,4 @@ def shared_folder(tmp_path, monkeypatch):
     """Test kernels and compilers talk to their test through files in its folder."""
     monkeypatch.setenv("REPRISE_SANDBOX_SHARE", str(tmp_path))
     monkeypatch.delenv("REPRISE_SANDBOX_SHOW", raising=False)
-    monkeypatch.delenv("REPRISE_SANDBOX", raising=False)
+    monkeypatch.setenv("REPRISE_SANDBOX", os.environ.get("REPRISE_TEST_SANDBOX", ""))

@@ -20,14 +20,24 @@ endforeach()
 add_executable(reprise-worker cli/main.c)
 target_link_libraries(reprise-worker worker)
 
-add_executable(reprise-warden sandbox/warden/main.c sandbox/warden/usage.c)
-target_link_libraries(reprise-warden common)
+# Compilers and Python load it too, so it has no sanitizer. Its calls to the C library must be jumps.
+add_library(reprise-preload MODULE sandbox/preload/preload.c)
+target_compile_options(reprise-preload PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(reprise-preload PRIVATE -fno-sanitize=all)
+set_target_properties(reprise-preload PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/reprise/preload)
+
+file(GLOB warden CONFIGURE_DEPENDS sandbox/warden/*.c)
+add_executable(reprise-warden ${warden})
+target_link_libraries(reprise-warden PRIVATE common)
+reprise_use(reprise-warden libseccomp)
+add_dependencies(reprise-warden reprise-preload)
 set_property(TARGET reprise-warden APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/reprise")
 target_link_options(reprise-warden PRIVATE LINKER:--as-needed,--disable-new-dtags)
 add_dependencies(worker reprise-warden)
 
 # The tarball is packed again whenever the worker is linked, and it carries these too.
-file(GLOB_RECURSE carried CONFIGURE_DEPENDS sandbox/warden/* python/*)
+file(GLOB_RECURSE carried CONFIGURE_DEPENDS sandbox/warden/* sandbox/preload/* python/*)
 set_property(TARGET reprise-worker APPEND PROPERTY LINK_DEPENDS ${carried})
 
 add_subdirectory(trial)

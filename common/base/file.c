@@ -216,6 +216,13 @@ bool file_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool file_holds(const char *folder, const char *path)
+{
+    const size_t length = strlen(folder);
+
+    return text_starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
+}
+
 const char *file_title(const char *path)
 {
     return text_equal(path, "-") ? "standard input" : path;

@@ -36,6 +36,7 @@ MUST_CHECK int file_lock(const char *path, bool wait, struct error *err);
 void file_remove_tree(const char *path); /* Follows no link; what cannot be removed stays. */
 bool file_exists(const char *path);
 bool file_is_folder(const char *path);
+bool file_holds(const char *folder, const char *path); /* Or is it; by their text alone. */
 
 const char *file_title(const char *path); /* For messages: "-" is "standard input". */
 

@@ -63,6 +63,8 @@ static void become(const struct process_spec *spec, const char *program, pid_t p
         return;
     if (!spec->outlives_us && (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent))
         return;
+    if (spec->before_exec && spec->before_exec(spec->context) < 0)
+        return;
     execve(program, (char *const *)spec->argv,
            spec->environment ? (char *const *)spec->environment : environ);
 }

@@ -24,7 +24,9 @@ struct process_spec {
     int cgroup_fd;    /* When not 0, the cgroup.procs of the cgroup that it starts in. */
     uid_t uid;        /* When not 0, the child runs as this user and group. */
     gid_t gid;
-    const cpu_set_t *cores;   /* NULL inherits ours. */
+    const cpu_set_t *cores;            /* NULL inherits ours. */
+    int (*before_exec)(void *context); /* Or NULL. Runs in the child, and fails with errno. */
+    void *context;
     bool outlives_us;         /* Otherwise it is killed when we die. */
     bool answers_on_extra_fd; /* process_run() collects PROCESS_EXTRA_FD, and not the output. */
 };

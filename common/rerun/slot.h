@@ -9,6 +9,8 @@
 
 /* A view of a document, which it borrows; docs/reference/protocol.md has its fields. A fleet's
  * slots can thus share their long lists. */
+#define SLOT_NO_SANDBOX "none" /* As a sandbox's kind. */
+
 struct slot_info {
     json_t *document; /* As it travels, and as a rerun signs it. */
     int index;

@@ -12,7 +12,8 @@ const struct option folder_options[] = {
 };
 
 const struct option sandbox_options[] = {
-    {"sandbox", "on|off", "off runs package code as you (default $REPRISE_SANDBOX, else on)"},
+    {"sandbox", "on|bubblewrap|landlock|off",
+     "on takes the first that starts (default $REPRISE_SANDBOX, else on)"},
     {"limit", "NAME=N", "memory, processes, scratch, cache or output, as in memory=64G", true},
     {"show", "PATH", "let package code read this too", true},
     {"share", "PATH", "let package code read and write this, without limit", true},

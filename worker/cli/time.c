@@ -145,7 +145,7 @@ static int equip(const struct arguments *arguments, const struct sandbox_setting
     if (!plan->inputs || inventory_open_sandbox(inventory, sandbox, NULL, err) < 0 ||
         (!native && time_find_python(argument_text(arguments, "python"), inventory, err) < 0))
         return -1;
-    if (!inventory->sandbox.bubblewrap)
+    if (inventory->sandbox.kind == SANDBOX_NONE)
         fputs("warning: the package's code runs as you, with no sandbox\n", stderr);
     return slot_narrow(plan->slot, native ? NULL : inventory->pythons.items[0].name,
                        (struct text_list){0}, &plan->narrowed, err);

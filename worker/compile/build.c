@@ -207,6 +207,10 @@ static enum build_state publish(struct build *build)
         error_set(&build->why, ERROR_KERNEL, "the compiler made no library");
         return BUILD_FAILED;
     }
+    /* Another build was first. A sandbox that was given its file would lose one that is replaced.
+     */
+    if (is_intact(build->library.path))
+        return BUILD_DONE;
     if (file_read(made, LIBRARY_BYTES_MAX, &library, &build->why) < 0)
         return BUILD_FAULT;
 

@@ -10,8 +10,8 @@ json_t *doctor_check_sandbox(const struct settings *settings, const char *folder
     if (inventory_open_sandbox(host, &settings->sandbox, folder, &err) == 0)
         return problems;
     doctor_suggest(doctor_problem(problems, "no_sandbox",
-                                  "Mend what the message names. On Debian or Ubuntu, bubblewrap "
-                                  "comes with:",
+                                  "Take a host with Linux 5.13 or later and Landlock, or one that "
+                                  "permits user namespaces and has bubblewrap:",
                                   "%s", err.text),
                    "sudo apt-get install bubblewrap");
     return problems;

@@ -60,7 +60,7 @@ static json_t *ask(const struct child_spec *spec, struct error *err)
 {
     AUTO(buffer_free) struct buffer answer = {0};
 
-    if (child_run(spec, PROBE_TIMEOUT_MS, &answer, err) < 0)
+    if (child_run(*spec, PROBE_TIMEOUT_MS, &answer, err) < 0)
         return NULL;
     if (answer.size > 0)
         return json_doc_parse(answer.data, answer.size, 1, err);
@@ -72,7 +72,7 @@ static json_t *ask(const struct child_spec *spec, struct error *err)
 static int find_places(const char *interpreter, struct python *python, struct error *err)
 {
     const char *const argv[] = {interpreter, "-I", "-B", "-c", where_script, NULL};
-    json_auto_t *places = ask(&(struct child_spec){argv, "/", .has_events = true}, err);
+    json_auto_t *places = ask(&(struct child_spec){argv, .has_events = true}, err);
     size_t index;
     json_t *place;
 
@@ -113,24 +113,18 @@ void python_command(const struct python *python, const char *command, struct str
 static int ask_front(const struct sandbox *sandbox, struct python *python, struct error *err)
 {
     AUTO(strings_free) struct strings argv = {0};
-    AUTO_FREE char *cache = file_user_folder("XDG_CACHE_HOME", ".cache");
-    AUTO_FREE char *scratch = xasprintf("%s/scratch/%s", cache, nonce_make().text);
 
     python_command(python, "probe", &argv);
     for (const struct python_library *library = python_libraries; library->name; library++)
         strings_add_take(&argv, xasprintf("%s=%s", library->name, library->module));
-    if (!sandbox->bubblewrap && file_make_folder(scratch, 0700, err) < 0)
-        return -1;
 
     const struct child_spec spec = {
         .argv = (const char *const *)argv.items,
-        .folder = sandbox->bubblewrap ? "/" : scratch,
         .has_events = true,
         .search_path = python->search_path,
         .confinement = &(struct confinement){sandbox, &python->mounts},
     };
     json_auto_t *answer = ask(&spec, err);
-    file_remove_tree(scratch);
     if (json_doc_text(answer, "absent"))
         return FAIL(err, "%s", json_doc_text(answer, "absent"));
     if (!answer || json_schema_check(answer, &probe_schema, "", err) < 0)

@@ -12,10 +12,12 @@
 #define AFTER_BAR(ID, name, ...) "|" #name
 
 #ifdef __SANITIZE_ADDRESS__
-/* CUDA maps memory where ASan keeps a gap; and a kernel's crash is a signal in every build. */
+/* CUDA maps memory where ASan keeps a gap; and a kernel's crash is a signal in every build.
+ * Under Landlock, a library is loaded before ASan's. */
 const char *__asan_default_options(void)
 {
-    return "protect_shadow_gap=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0";
+    return "protect_shadow_gap=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:"
+           "verify_asan_link_order=0";
 }
 #endif
 

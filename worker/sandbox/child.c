@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/file.h"
 #include "worker/installed/headers.h"
 #include "worker/installed/search_path.h"
 #include "worker/sandbox/cgroup.h"
@@ -18,9 +19,9 @@ enum {
     RUN_TAIL_BYTES = 1000
 };
 
-static bool is_isolated(const struct child_spec *spec)
+static bool has_namespaces(const struct child_spec *spec)
 {
-    return spec->confinement && spec->confinement->sandbox->bubblewrap;
+    return spec->confinement && spec->confinement->sandbox->kind == SANDBOX_BUBBLEWRAP;
 }
 
 static void inherit(const char *const *variables, struct strings *environment)
@@ -37,7 +38,7 @@ static void make_environment(const struct child_spec *spec, struct strings *envi
 {
     static const char *const inherited[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS",
                                             "LSAN_OPTIONS", NULL};
-    const char *scratch = is_isolated(spec) ? SANDBOX_SCRATCH : spec->folder;
+    const char *scratch = has_namespaces(spec) ? SANDBOX_SCRATCH : spec->folder;
 
     inherit(inherited, environment);
     inherit(headers_variables, environment);
@@ -101,8 +102,8 @@ static int confine(struct child *child, const struct child_spec *spec, struct pr
     child->limits = sandbox->limits;
     child->warden_fd = fds[0];
     process->extra_fds[WARDEN_SOCKET_FD - PROCESS_EXTRA_FD] = fds[1];
-    /* Outside a sandbox, the warden must live to end the rest when our socket closes. */
-    process->outlives_us = !is_isolated(spec);
+    /* Without namespaces, the warden must live to end the rest when our socket closes. */
+    process->outlives_us = !has_namespaces(spec);
     if (spec->confinement->start_in)
         process->folder = spec->confinement->start_in;
     if (!sandbox->cgroup)
@@ -147,7 +148,7 @@ struct child *child_start(const struct child_spec *spec, struct error *err)
         goto fail;
     make_environment(spec, &environment);
     if (spec->confinement)
-        confinement_command(spec->confinement, spec->device, &argv);
+        confinement_command(spec->confinement, spec->device, spec->folder, &argv);
     for (const char *const *word = spec->argv; *word; word++)
         strings_add(&argv, *word);
     process.argv = (const char *const *)argv.items;
@@ -307,14 +308,32 @@ static int wait_for(struct child *child, const char *name, int64_t timeout_ms, s
     return FAIL(err, "%s %s%s%s", name, how, *tail ? ": " : "", tail);
 }
 
-int child_run(const struct child_spec *spec, int64_t timeout_ms, struct buffer *events,
-              struct error *err)
+static char *make_scratch(struct error *err)
 {
-    struct child *child = child_start(spec, err);
-    const int result = child ? wait_for(child, spec->argv[0], timeout_ms, err) : -1;
+    const char *named = getenv("TMPDIR");
+    AUTO_FREE char *parent = file_absolute(named && file_is_folder(named) ? named : "/tmp");
+    char *folder = xasprintf("%s/reprise-XXXXXX", parent);
 
+    if (mkdtemp(folder))
+        return folder;
+    error_set_errno(err, "cannot make a folder in %s", parent);
+    free(folder);
+    return NULL;
+}
+
+int child_run(struct child_spec spec, int64_t timeout_ms, struct buffer *events, struct error *err)
+{
+    const bool needs_scratch = spec.confinement && !has_namespaces(&spec);
+    AUTO_FREE char *scratch = needs_scratch ? make_scratch(err) : NULL;
+
+    spec.folder = needs_scratch ? scratch : "/";
+
+    struct child *child = spec.folder ? child_start(&spec, err) : NULL;
+    const int result = child ? wait_for(child, spec.argv[0], timeout_ms, err) : -1;
     if (result == 0 && events)
         buffer_append(events, buffer_text(&child->events), child->events.size);
     child_destroy(child);
+    if (scratch)
+        file_remove_tree(scratch);
     return result;
 }

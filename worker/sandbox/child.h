@@ -15,7 +15,7 @@ enum {
 
 struct child_spec {
     const char *const *argv;
-    const char *folder; /* Its working folder, HOME and TMPDIR; a sandbox has its own. */
+    const char *folder; /* Its working folder, HOME and TMPDIR; bubblewrap has its own. */
     const struct slot_info *device; /* The one that it may open; NULL hides them all. */
     bool has_events;                /* Gives it a pipe as PROCESS_EXTRA_FD. */
     struct transcript *log;  /* Or NULL. Also receives what it prints; must outlive the child. */
@@ -65,6 +65,7 @@ void child_destroy(struct child *child);
 /* How it ended, as in "exited with status 1". The caller frees it. */
 char *child_describe(const struct child *child);
 
-/* Waits for the child, and fails unless it exits with 0 in time. `events` may be NULL. */
-MUST_CHECK int child_run(const struct child_spec *spec, int64_t timeout_ms, struct buffer *events,
+/* Waits for the child, and fails unless it exits with 0 in time. It chooses the folder itself.
+ * `events` may be NULL. */
+MUST_CHECK int child_run(struct child_spec spec, int64_t timeout_ms, struct buffer *events,
                          struct error *err);

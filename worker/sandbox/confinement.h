@@ -12,9 +12,10 @@ struct confinement {
     const char *start_in;        /* NULL for the scratch folder. */
 };
 
-/* Appends the words that go before a program's own. The device may be NULL. */
+/* Appends the words that go before a program's own. The device may be NULL. The folder is the
+ * scratch folder of a sandbox that has none of its own. */
 void confinement_command(const struct confinement *confinement, const struct slot_info *device,
-                         struct strings *argv);
+                         const char *folder, struct strings *argv);
 
 /* Adds the device files of a device, which may be NULL. False when they may include another's. */
 bool confinement_device_files(const struct slot_info *device, struct strings *files);

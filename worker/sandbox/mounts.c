@@ -1,11 +1,13 @@
 #include "worker/sandbox/mounts.h"
 
+#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "worker/sandbox/warden/warden.h"
 
 enum {
     LINKS_MAX = 40
@@ -51,18 +53,11 @@ void mounts_add(struct mounts *mounts, const char *path, enum mount_access acces
     add_entry(mounts, real, NULL, access);
 }
 
-static bool holds(const char *folder, const char *path)
-{
-    const size_t length = strlen(folder);
-
-    return text_starts_with(path, folder) && (length == 1 || !path[length] || path[length] == '/');
-}
-
 bool mounts_is_reserved(const char *path)
 {
     AUTO_FREE char *real = file_absolute(path);
 
-    return holds(real, "/tmp") || holds(real, "/dev/shm") || holds("/proc", real);
+    return file_holds(real, "/tmp") || file_holds(real, "/dev/shm") || file_holds("/proc", real);
 }
 
 /* A worker's folder, or a local fleet's. Shown inside a hidden folder, it would be seen. */
@@ -81,7 +76,7 @@ void mounts_add_inferred(struct mounts *mounts, const char *path)
 
     AUTO_FREE char *real = file_absolute(path);
     AUTO_FREE char *home = file_absolute(getenv("HOME") ? getenv("HOME") : "/");
-    if (!mounts_is_reserved(real) && !holds(real, home) && !has_keys(real))
+    if (!mounts_is_reserved(real) && !file_holds(real, home) && !has_keys(real))
         mounts_add(mounts, path, MOUNT_READ);
 }
 
@@ -100,6 +95,12 @@ static int compare_entries(const void *a, const void *b)
     return order ? order : (int)right->access - (int)left->access;
 }
 
+static void sort_entries(struct mounts *mounts)
+{
+    if (mounts->entries.count > 0)
+        qsort(mounts->entries.items, mounts->entries.count, sizeof(struct mount), compare_entries);
+}
+
 /* What the entries before this one make of its path. */
 static enum mount_access access_so_far(const struct mounts *mounts, size_t place)
 {
@@ -107,7 +108,7 @@ static enum mount_access access_so_far(const struct mounts *mounts, size_t place
     const struct mount *nearest = NULL;
 
     for (size_t i = 0; i < place; i++) {
-        if (entries[i].access == MOUNT_LINK || !holds(entries[i].path, entries[place].path) ||
+        if (entries[i].access == MOUNT_LINK || !file_holds(entries[i].path, entries[place].path) ||
             (i > 0 && text_equal(entries[i].path, entries[i - 1].path)))
             continue;
         if (!nearest || nearest->access != MOUNT_WRITE || entries[i].access != MOUNT_READ)
@@ -128,8 +129,7 @@ void mounts_to_options(struct mounts *mounts, struct strings *argv)
 {
     AUTO(strings_free) struct strings last = {0};
 
-    if (mounts->entries.count > 0)
-        qsort(mounts->entries.items, mounts->entries.count, sizeof(struct mount), compare_entries);
+    sort_entries(mounts);
     for (size_t i = 0; i < mounts->entries.count; i++) {
         const struct mount *entry = &mounts->entries.items[i];
         const enum mount_access above = access_so_far(mounts, i);
@@ -147,6 +147,51 @@ void mounts_to_options(struct mounts *mounts, struct strings *argv)
         }
     }
     strings_extend(argv, &last);
+}
+
+/* Landlock can take nothing back. So a folder that holds a hidden one is not granted itself, but
+ * all else in it is. */
+static void add_grant(const struct mounts *mounts, const char *word, const char *path,
+                      struct strings *argv)
+{
+    bool holds_hidden = false;
+
+    EACH (entry, mounts->entries) {
+        if (entry->access == MOUNT_HIDDEN && text_equal(entry->path, path))
+            return;
+        holds_hidden |= entry->access == MOUNT_HIDDEN && file_holds(path, entry->path);
+    }
+    if (!holds_hidden) {
+        add_option(argv, word, NULL, path);
+        return;
+    }
+
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        AUTO_FREE char *inside = xasprintf("%s/%s", path, entry->d_name);
+
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            add_grant(mounts, word, inside, argv);
+    }
+    closedir(folder);
+}
+
+void mounts_to_grants(struct mounts *mounts, struct strings *argv)
+{
+    sort_entries(mounts);
+    for (size_t i = 0; i < mounts->entries.count; i++) {
+        const struct mount *entry = &mounts->entries.items[i];
+        const enum mount_access above = access_so_far(mounts, i);
+
+        if (i > 0 && text_equal(entry->path, entry[-1].path))
+            continue;
+        if (entry->access == MOUNT_WRITE)
+            add_grant(mounts, WARDEN_WRITE, entry->path, argv);
+        else if (entry->access == MOUNT_READ && above == MOUNT_HIDDEN)
+            add_grant(mounts, WARDEN_READ, entry->path, argv);
+    }
 }
 
 void mounts_free(struct mounts *mounts)

@@ -1,5 +1,5 @@
-/* The files that a sandbox has of this machine, each under its own path. What is not named is not
- * there. Empty when zeroed. */
+/* The files that a sandbox has of this machine, each under its own path. What is not named cannot
+ * be opened. Empty when zeroed. */
 #pragma once
 
 #include "common/base/text.h"
@@ -35,8 +35,9 @@ bool mounts_is_reserved(const char *path);
 
 void mounts_extend(struct mounts *mounts, const struct mounts *more);
 
-/* Appends bubblewrap's options. */
+/* These append bubblewrap's options, and the warden's grants. */
 void mounts_to_options(struct mounts *mounts, struct strings *argv);
+void mounts_to_grants(struct mounts *mounts, struct strings *argv);
 void mounts_free(struct mounts *mounts);
 
 /* Adds the paths that match the pattern under `root`, which is "" for the machine's own. */

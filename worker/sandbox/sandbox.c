@@ -1,23 +1,34 @@
 #include "worker/sandbox/sandbox.h"
 
+#include <unistd.h>
+
 #include "common/base/file.h"
 #include "worker/installed/search_path.h"
 #include "worker/sandbox/cgroup.h"
 #include "worker/sandbox/child.h"
 #include "worker/sandbox/system_mounts.h"
 
-#define WAY_OUT                                                                                   \
-    "To run package code unsandboxed instead, as on a machine of its own, give --sandbox off or " \
-    "set REPRISE_SANDBOX=off"
-
 enum {
     START_TIMEOUT_MS = 60000
 };
 
-static const char *const modes[] = {"on", "off", NULL};
+/* The first three are in the order of the kinds. */
+static const char *const modes[] = {"off", "bubblewrap", "landlock", "on", NULL};
+static const char *const kind_names[] = {SLOT_NO_SANDBOX, "bubblewrap", "landlock"};
+
+/* The best first. Before version 0.8, bubblewrap lacks --size and --disable-userns. In a user
+ * namespace it cannot mount /proc if mounts cover parts of the machine's, as NVIDIA's container
+ * hook makes them. */
+static const struct bubblewrap_style styles[] = {
+    {USERS_OWN_AND_LAST, true},
+    {USERS_OWN, false},
+    {USERS_SHARED, true},
+    {USERS_SHARED, false},
+};
 
 enum gap {
     GAP_ISOLATION,
+    GAP_NAMESPACES,
     GAP_CGROUP,
     GAP_SCRATCH,
     GAP_GPU,
@@ -25,11 +36,13 @@ enum gap {
     GAP_COUNT
 };
 
-static const char *const gap_names[] = {"no_isolation", "no_cgroup",      "no_scratch_cap",
-                                        "other_gpus",   "shared_folders", NULL};
+static const char *const gap_names[] = {
+    "no_isolation", "no_namespaces",  "no_cgroup", "no_scratch_cap",
+    "other_gpus",   "shared_folders", NULL};
 
 static const char *const gap_texts[] = {
     "package code runs unsandboxed, with the files and the network of the worker's user",
+    "without namespaces, package code can tell that a file exists, though it cannot open it",
     "no cgroup is delegated, so memory and processes are watched, and not capped by the kernel",
     "the scratch folder's size is watched, and not capped by the kernel",
     "the GPU's own device file is unknown, so only CUDA_VISIBLE_DEVICES hides the other GPUs",
@@ -55,7 +68,7 @@ int sandbox_settings_check(const struct sandbox_settings *settings, struct error
 
     EACH (mode, settings->mode)
         if (text_index(modes, *mode) < 0)
-            return FAIL(err, "the sandbox is on or off, not \"%s\"", *mode);
+            return FAIL(err, "the sandbox is on, bubblewrap, landlock or off, not \"%s\"", *mode);
     if (check_paths(&settings->shown, err) < 0 || check_paths(&settings->shared, err) < 0)
         return -1;
     return limits_read(&settings->limits, &limits, err);
@@ -111,32 +124,45 @@ static void make_mounts(const struct sandbox_settings *settings, const char *wor
 
 static int try_out(const struct sandbox *sandbox, struct error *err)
 {
-    const struct child_spec spec = {(const char *const[]){"/bin/true", NULL}, "/",
+    const struct child_spec spec = {(const char *const[]){"/bin/true", NULL},
                                     .confinement = &(struct confinement){sandbox}};
 
-    return child_run(&spec, START_TIMEOUT_MS, NULL, err);
+    return child_run(spec, START_TIMEOUT_MS, NULL, err);
 }
 
-static int find_bubblewrap(struct sandbox *sandbox, struct error *err)
+static int try_bubblewrap(struct sandbox *sandbox, struct error *err)
 {
+    sandbox->kind = SANDBOX_BUBBLEWRAP;
     sandbox->bubblewrap = file_find_program("bwrap");
     if (!sandbox->bubblewrap)
         sandbox->bubblewrap = file_find_program("/usr/bin/bwrap");
     if (!sandbox->bubblewrap)
-        return FAIL(err, "there is no sandbox, since bwrap is missing: install the package "
-                         "bubblewrap. " WAY_OUT);
-    sandbox->is_recent = true;
-    if (try_out(sandbox, err) == 0)
-        return 0;
-    sandbox->is_recent = false;
-    if (try_out(sandbox, err) == 0)
-        return 0;
+        return FAIL(err, "bwrap is missing");
+    for (size_t i = 0; i < COUNT_OF(styles); i++) {
+        sandbox->style = styles[i];
+        if ((styles[i].users != USERS_SHARED || geteuid() == 0) && try_out(sandbox, err) == 0)
+            return 0;
+    }
+    return -1;
+}
 
-    const struct error cause = *err;
-    return FAIL(err,
-                "the sandbox does not start: %s. It needs user namespaces, which containers and "
-                "AppArmor may forbid, and a /proc with no part covered by a mount. " WAY_OUT,
-                cause.text);
+static int try_landlock(struct sandbox *sandbox, struct error *err)
+{
+    sandbox->kind = SANDBOX_LANDLOCK;
+    sandbox->style = (struct bubblewrap_style){0};
+    return try_out(sandbox, err);
+}
+
+static int choose_kind(struct sandbox *sandbox, int mode, struct error *err)
+{
+    struct error bubblewrap = {.text = "the settings ask for Landlock"};
+    struct error landlock = {.text = "the settings ask for bubblewrap"};
+
+    if ((mode != SANDBOX_LANDLOCK && try_bubblewrap(sandbox, &bubblewrap) == 0) ||
+        (mode != SANDBOX_BUBBLEWRAP && try_landlock(sandbox, &landlock) == 0))
+        return 0;
+    return FAIL(err, "no sandbox starts. Not bubblewrap: %s. Not Landlock: %s", bubblewrap.text,
+                landlock.text);
 }
 
 int sandbox_open(const struct sandbox_settings *settings, const char *worker_folder,
@@ -152,10 +178,12 @@ int sandbox_open(const struct sandbox_settings *settings, const char *worker_fol
         return -1;
     if (cgroup && cgroup_adopt(cgroup))
         sandbox->cgroup = xstrdup(cgroup);
-    if (text_equal(all.mode.items[0], "off"))
+
+    const int mode = text_index(modes, all.mode.items[0]);
+    if (mode == SANDBOX_NONE)
         return 0;
     make_mounts(&all, worker_folder, toolchains, sandbox);
-    return find_bubblewrap(sandbox, err);
+    return choose_kind(sandbox, mode, err);
 }
 
 void sandbox_free(struct sandbox *sandbox)
@@ -171,10 +199,11 @@ json_t *sandbox_describe(const struct sandbox *sandbox, const struct slot_info *
 {
     AUTO(strings_free) struct strings files = {0};
     const bool has[GAP_COUNT] = {
-        [GAP_ISOLATION] = !sandbox->bubblewrap,
+        [GAP_ISOLATION] = sandbox->kind == SANDBOX_NONE,
+        [GAP_NAMESPACES] = sandbox->kind == SANDBOX_LANDLOCK,
         [GAP_CGROUP] = !sandbox->cgroup,
-        [GAP_SCRATCH] = !sandbox->is_recent,
-        [GAP_GPU] = sandbox->bubblewrap && !confinement_device_files(device, &files),
+        [GAP_SCRATCH] = sandbox->style.users != USERS_OWN_AND_LAST,
+        [GAP_GPU] = sandbox->kind != SANDBOX_NONE && !confinement_device_files(device, &files),
         [GAP_SHARED] = sandbox->shares,
     };
     json_t *limits = json_object();
@@ -185,8 +214,8 @@ json_t *sandbox_describe(const struct sandbox *sandbox, const struct slot_info *
     for (size_t i = 0; i < GAP_COUNT; i++)
         if (has[i])
             json_array_append_new(gaps, json_string(gap_names[i]));
-    return json_pack("{ss so so}", "kind", sandbox->bubblewrap ? "bubblewrap" : "none", "limits",
-                     limits, "gaps", gaps);
+    return json_pack("{ss so so}", "kind", kind_names[sandbox->kind], "limits", limits, "gaps",
+                     gaps);
 }
 
 const char *sandbox_explain_gap(const char *gap)

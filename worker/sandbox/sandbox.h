@@ -1,5 +1,6 @@
 /* Where package code is compiled and run: under the warden, and unless the operator has turned
- * that off, inside bubblewrap. docs/reference/sandbox.md says what it contains. */
+ * that off, inside bubblewrap or under Landlock. docs/reference/sandbox.md says what it contains.
+ */
 #pragma once
 
 #include "common/json/json_doc.h"
@@ -12,15 +13,32 @@
 
 /* Each is a list of the values given. */
 struct sandbox_settings {
-    struct strings mode; /* "on" or "off" */
+    struct strings mode; /* "on", "off", or a kind */
     struct strings limits;
     struct strings shown;
     struct strings shared;
 };
 
+enum sandbox_kind {
+    SANDBOX_NONE,
+    SANDBOX_BUBBLEWRAP,
+    SANDBOX_LANDLOCK
+};
+
+/* What this machine and its bubblewrap permit. Zeroed for the other kinds. */
+struct bubblewrap_style {
+    enum {
+        USERS_SHARED, /* No user namespace, which takes root. */
+        USERS_OWN,
+        USERS_OWN_AND_LAST /* No further ones can be made inside. */
+    } users;
+    bool sizes_scratch;
+};
+
 struct sandbox {
-    char *bubblewrap; /* NULL when it is turned off. */
-    bool is_recent;   /* It can size a tmpfs, and forbid further user namespaces. */
+    enum sandbox_kind kind;
+    struct bubblewrap_style style;
+    char *bubblewrap; /* Its path, or NULL. */
     bool shares;      /* The settings let package code write to a folder of the machine. */
     char *cgroup;     /* The adopted one, or NULL. */
     struct limits limits;

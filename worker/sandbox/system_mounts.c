@@ -10,7 +10,8 @@
 static const char *const system_paths[] = {
     "/usr", "/bin", "/sbin", "/lib*", "/sys", "/nix/store",
     "/etc/alternatives", "/etc/ld.so.*", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf",
-    "/etc/localtime", "/etc/os-release", "/etc/python3*", "/etc/nvcc.profile",
+    "/etc/localtime", "/etc/*-release", "/etc/debian_version", "/etc/python3*", "/etc/mime.types",
+    "/etc/nvcc.profile",
 };
 /* clang-format on */
 

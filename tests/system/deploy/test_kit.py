@@ -122,7 +122,8 @@ def test_submission_runs_under_the_evaluator_of_its_date_in_a_sandbox(root):
 def test_code_of_others_is_not_run_where_the_sandbox_does_not_start(root, part, only, refusing):
     write(root / "broken/bwrap", "#!/bin/sh\necho no namespaces >&2\nexit 1\n").chmod(0o755)
 
-    checks, *_ = run_part(root, part, f"--only '{only}'", 1, "PATH=/broken:$PATH")
+    forced = "PATH=/broken:$PATH REPRISE_SANDBOX=bubblewrap"
+    checks, *_ = run_part(root, part, f"--only '{only}'", 1, forced)
 
     assert "since there is no sandbox" in checks[refusing]["summary"]
     assert not [name for name in checks if name.startswith(("evaluator", "verdict"))]

@@ -2,19 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from harness import BIN, DEADLINE_S, run, wait_for
 from processes import processes_naming
+from refusing import refusing
 from samples import bundle, c_kernel, package
 from signed import signed_slots
 
-HEADERS = "arpa/inet.h fcntl.h signal.h stdio.h stdlib.h string.h sys/socket.h unistd.h"
+HEADERS = """arpa/inet.h dlfcn.h errno.h fcntl.h semaphore.h signal.h stdio.h stdlib.h string.h
+    sys/mman.h sys/resource.h sys/socket.h sys/stat.h sys/syscall.h sys/un.h sys/wait.h unistd.h"""
 LIMITS = ["memory=192M", "processes=24", "scratch=8M", "cache=8M", "output=2M"]
 LIMIT_OPTIONS = [f"--limit={limit}" for limit in LIMITS]
 LINGER = "sleep(60); _exit(9);"
@@ -35,6 +39,12 @@ def nothing_shared(shared_folder, monkeypatch):
     monkeypatch.delenv("REPRISE_PYTHON", raising=False)
 
 
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def kind(request, shared_folder, monkeypatch):
+    monkeypatch.setenv("REPRISE_SANDBOX", request.param)
+    return request.param
+
+
 @pytest.fixture
 def listener():
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -50,6 +60,15 @@ def crash_if(condition):
     return f'if ({condition}) {{ fputs("it got through", stderr); _exit(1); }}'
 
 
+def none_of(*conditions):
+    """Each is printed if it holds."""
+    return "".join(f"if ({c}) {{ fputs({json.dumps(c)}, stderr); _exit(1); }}" for c in conditions)
+
+
+def opens(path, flags="O_RDONLY"):
+    return f'open("{path}", {flags}, 0600) >= 0'
+
+
 def connects_to(server):
     address = f"{{AF_INET, htons({server.getsockname()[1]}), {{htonl(INADDR_LOOPBACK)}}}}"
     return f"!connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&(struct sockaddr_in){address}, 16)"
@@ -58,6 +77,13 @@ def connects_to(server):
 def time_kernel(folder, body, *options, status=0):
     made = package(folder / "package", source=kernel(body), sizes=(64,))
     return json.loads(run("reprise-worker", "time", made, "--json", *options, status=status).stdout)
+
+
+def assert_passes(folder, body, *options):
+    """The body runs once in each process that loads the kernel."""
+    once = f"static int done; if (!done++) {{ {body} }}"
+    made = package(folder / "package", source=kernel(once), sizes=(64,))
+    run("reprise-worker", "time", made, *options)
 
 
 class Fleet:
@@ -88,7 +114,7 @@ def fleet(site, tmp_path):
     return Fleet(site, tmp_path)
 
 
-def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener):
+def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener, kind):
     names = {f"past-{text.split()[0]}": text for text in EXCESSES}
     for name, text in names.items():
         fleet.publish(name, EXCESSES[text])
@@ -98,7 +124,7 @@ def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener):
     # Even a worker's folder inside one that is shown stays hidden.
     fleet.start(*LIMIT_OPTIONS, "--show", site.folder)
     site.cli("enqueue", "first", "--wait", status=3)
-    fleet.publish("next", crash_if(f'access("{site.folder}/reprise-worker-1.log", R_OK)'))
+    fleet.publish("next", crash_if(f"!({opens(site.folder / 'reprise-worker-1.log')})"))
     site.cli("enqueue", "second", "--record", "next", "--wait", status=3)
 
     for name, text in names.items():
@@ -113,7 +139,9 @@ def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener):
     assert set(site.column("SELECT outcome FROM reprise.attempts")) == {"result"}
 
 
-@pytest.mark.parametrize(("mode", "kind"), [("on", "bubblewrap"), ("off", "none")])
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("on", "bubblewrap"), ("landlock", "landlock"), ("off", "none")]
+)
 def test_a_killed_worker_leaves_no_process_and_a_rerun_states_its_sandbox(fleet, site, mode, kind):
     fleet.publish("quick", "")
     worker = fleet.start("--sandbox", mode, "--limit", "processes=99")
@@ -122,6 +150,7 @@ def test_a_killed_worker_leaves_no_process_and_a_rerun_states_its_sandbox(fleet,
 
     assert (sandbox["kind"], sandbox["limits"]["processes"]) == (kind, 99)
     assert ("no_isolation" in sandbox["gaps"]) == (mode == "off")
+    assert ("no_namespaces" in sandbox["gaps"]) == (mode == "landlock")
 
     leave = 'if (!fork()) { setsid(); if (fork()) _exit(0); puts("left"); fflush(stdout); }'
     fleet.publish("leaves", leave + "sleep(600); _exit(9);")
@@ -133,7 +162,124 @@ def test_a_killed_worker_leaves_no_process_and_a_rerun_states_its_sandbox(fleet,
     wait_for(lambda: not processes_naming(fleet.home / "scratch"), "every process to go")
 
 
-def test_a_kernel_has_no_capability_and_writes_only_to_its_scratch_folder(tmp_path):
+def test_a_kernel_has_no_capability_and_changes_no_file_of_the_machine(tmp_path, kind):
+    shown, private = tmp_path / "shown/file", tmp_path / "private"
+    shown.parent.mkdir()
+    for path in (shown, private):
+        path.write_text("as it was")
+    before = [path.stat() for path in (shown, private)]
+    body = 'char text[4096] = ""; read(open("/proc/self/status", O_RDONLY), text, 4095);'
+    body += none_of(
+        '!strstr(text, "CapPrm:\\t0000000000000000")',
+        f"!({opens(shown)})",
+        opens(private),
+        opens(private, "O_ACCMODE"),
+        opens(shown.parent / "new", "O_CREAT | O_WRONLY"),
+        f'!fchmod(open("{shown}", O_RDONLY), 0)',
+    )
+    for n, path in enumerate((shown, private)):
+        body += f'symlink("{path}", "link{n}"); chown("{path}", -1, getgid());'
+        body += none_of(
+            *(opens(path, flags) for flags in ("O_WRONLY", "O_RDONLY | O_TRUNC")),
+            *(
+                f'!{call}("{name}", 0)'
+                for call in ("chmod", "truncate")
+                for name in (path, f"link{n}")
+            ),
+            f'!utimensat(AT_FDCWD, "{path}", NULL, 0)',
+            f'!rename("{path}", "taken")',
+            f'!link("{path}", "taken")',
+            f'!unlink("{path}")',
+        )
+
+    assert_passes(tmp_path, body, "--show", shown.parent)
+    for path, was in zip((shown, private), before, strict=True):
+        assert (path.stat().st_ctime_ns, path.read_text()) == (was.st_ctime_ns, "as it was")
+
+
+def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, kind, listener):
+    with ExitStack() as stack:
+        bystander = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
+        body = "unsigned long cores = 1; struct rlimit limit;"
+        body += none_of(
+            f"!kill({bystander.pid}, SIGTERM)",
+            f"!syscall(SYS_tgkill, {bystander.pid}, {bystander.pid}, SIGTERM)",
+            f"!syscall(SYS_sched_setaffinity, {bystander.pid}, sizeof(cores), &cores)",
+            f"!syscall(SYS_prlimit64, {bystander.pid}, RLIMIT_CPU, NULL, &limit)",
+            f"!setpriority(PRIO_PROCESS, {bystander.pid}, 19)",
+            f"!fcntl(2, F_SETOWN, {bystander.pid})",
+            *(opens(f"/proc/{bystander.pid}/{name}") for name in ("environ", "cmdline", "mem")),
+            connects_to(listener),
+        )
+        for name in ("SOCK_STREAM", "SOCK_DGRAM"):
+            for address in (f"{tmp_path}/{name}", f"\0{tmp_path}/{name}"):
+                server = stack.enter_context(socket.socket(socket.AF_UNIX, getattr(socket, name)))
+                server.bind(address)
+                if name == "SOCK_STREAM":
+                    server.listen()
+                text = address.replace("\0", "\\0")
+                to = f'(void *)&(struct sockaddr_un){{AF_UNIX, "{text}"}}, {2 + len(address)}'
+                made = f"socket(AF_UNIX, {name}, 0)"
+                body += none_of(f"!connect({made}, {to})", f'sendto({made}, "", 1, 0, {to}) > 0')
+
+        assert_passes(tmp_path, body)
+        assert bystander.poll() is None
+
+
+def test_a_kernel_has_what_cuda_and_compilers_need(tmp_path, kind):
+    names_thread = 'char comm[64]; sprintf(comm, "/proc/self/task/%d/comm", getpid());' + none_of(
+        '!fopen(comm, "wb")', '!fopen("/proc/self/maps", "r")', '!fopen("/proc/cpuinfo", "r")'
+    )
+    body = names_thread + "int status, fd = socket(AF_UNIX, SOCK_SEQPACKET, 0); struct stat found;"
+    body += f"if (!fork()) {{ {names_thread} _exit(0); }} pid_t sleeper = fork();"
+    body += "if (!sleeper) { sleep(60); _exit(0); }"
+    body += none_of(
+        "wait(&status) < 0 || status",
+        "kill(sleeper, SIGKILL) || wait(&status) != sleeper",
+        "bind(fd, (void *)&(sa_family_t){AF_UNIX}, sizeof(sa_family_t)) || listen(fd, 1)",
+        'syscall(SYS_memfd_create, "", 0) < 0',
+        'mkdir("a", 0700) || close(creat("a/file", 0600)) || chmod("a/file", 0750)',
+        'rename("a/file", "moved") || link("moved", "a/again") || truncate("moved", 5)',
+        'utimensat(AT_FDCWD, "moved", (struct timespec[]){{7}, {7}}, 0) || stat("a/again", &found)',
+        "found.st_size != 5 || found.st_mtime != 7 || (found.st_mode & 0777) != 0750",
+    )
+
+    assert_passes(tmp_path, body)
+
+
+def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, kind):
+    with ExitStack() as stack:
+        ours = [
+            stack.enter_context(tempfile.NamedTemporaryFile(dir=folder)).name
+            for folder in ("/tmp", "/dev/shm")
+        ]
+        body = 'char folder[] = "/tmp/made-XXXXXX"; sem_t *semaphore;' + none_of(
+            *(f'syscall(SYS_openat, AT_FDCWD, "{path}", O_RDONLY) >= 0' for path in ours),
+            *(f"!({opens(f'{path}.new', 'O_CREAT | O_EXCL | O_WRONLY')})" for path in ours),
+            f'shm_open("{Path(ours[1]).name}.new", O_RDWR, 0) < 0',
+            '!(semaphore = sem_open("/one", O_CREAT | O_EXCL, 0600, 1)) || sem_trywait(semaphore)',
+            '!sem_trywait(sem_open("/one", 0)) || sem_close(semaphore) || sem_unlink("/one")',
+            '!mkdtemp(folder) || strncmp(folder, "/tmp/made-", 10) || access(folder, W_OK)',
+        )
+
+        assert_passes(tmp_path, body)
+        assert not any(Path(f"{path}.new").exists() for path in ours)
+
+
+def test_a_library_still_finds_another_by_its_own_search_path(tmp_path, kind):
+    (tmp_path / "lib/near").mkdir(parents=True)
+    source = '#include <dlfcn.h>\nint find(void) { return !!dlopen("libnear.so", RTLD_NOW); }'
+    for name in ("lib/libfirst.so", "lib/near/libnear.so"):
+        flags = ["-shared", "-fPIC", "-Wl,--enable-new-dtags,-rpath,$ORIGIN/near"]
+        subprocess.run(
+            ["cc", "-xc", "-", *flags, "-o", tmp_path / name], input=source.encode(), check=True
+        )
+    find = f'((int (*)(void))dlsym(dlopen("{tmp_path}/lib/libfirst.so", RTLD_NOW), "find"))'
+
+    assert_passes(tmp_path, none_of(f"!{find}()"), "--show", tmp_path / "lib")
+
+
+def test_inside_bubblewrap_nothing_else_is_even_seen(tmp_path):
     (tmp_path / "shown").mkdir()
     (tmp_path / "private").touch()
     read_only = ["/", "/usr", "/etc", "/dev", BIN.resolve(), tmp_path / "shown"]
@@ -146,13 +292,14 @@ def test_a_kernel_has_no_capability_and_writes_only_to_its_scratch_folder(tmp_pa
         + crash_if('access(".", W_OK) || access("/tmp", W_OK) || access("/dev/shm", W_OK)')
     )
 
-    assert time_kernel(tmp_path, body, "--show", tmp_path / "shown")["status"] == "passed"
+    assert_passes(tmp_path, body, "--sandbox", "bubblewrap", "--show", tmp_path / "shown")
 
 
-def test_a_compiler_is_confined_too(tmp_path):
+def test_a_compiler_is_confined_too(tmp_path, kind):
     (tmp_path / "private.h").touch()
+    why = "No such file" if kind == "bubblewrap" else "Permission denied"
     result = time_kernel(tmp_path, f'\n#include "{tmp_path}/private.h"\n', status=1)
-    assert result["status"] == "compile_error" and "private.h: No such file" in result["detail"]
+    assert result["status"] == "compile_error" and f"private.h: {why}" in result["detail"]
 
     large = "static volatile char large[2 << 20] = {1}; large[n] = 0;"
     result = time_kernel(tmp_path / "second", large, "--limit", "cache=1M", status=1)
@@ -208,28 +355,51 @@ def test_the_folders_of_kernelbots_image_are_shown_and_no_other(tmp_path):
 
 @pytest.mark.parametrize("named", ["state", "state/reprise/worker"])
 @pytest.mark.parametrize("variable", ["CUTLASS_DIR", "CUDA_HOME", "LD_LIBRARY_PATH"])
-def test_a_folder_that_a_variable_names_shows_no_keys(tmp_path, monkeypatch, named, variable):
+def test_a_folder_that_a_variable_names_shows_no_keys(tmp_path, monkeypatch, named, variable, kind):
     key = tmp_path / "state/reprise/worker/signing.key"
     key.parent.mkdir(parents=True)
     key.touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv(variable, str(tmp_path / named))
 
-    assert time_kernel(tmp_path, crash_if(f'!access("{key}", F_OK)'))["status"] == "passed"
+    assert_passes(tmp_path, none_of(opens(key)))
 
 
-def test_without_a_working_sandbox_nothing_runs_unless_the_operator_says_so(tmp_path, monkeypatch):
-    broken = tmp_path / "bwrap"
-    broken.write_text("#!/bin/sh\necho 'bwrap: no namespaces here' >&2; exit 1\n")
-    broken.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+def worker_under(wrapper, *words):
+    argv = [*wrapper, BIN / "reprise-worker", *words]
+    return subprocess.run(argv, capture_output=True, text=True, timeout=DEADLINE_S, check=False)
+
+
+def kind_under(wrapper, folder):
+    made = package(folder / "package", source=kernel(""), sizes=(64,))
+    done = worker_under(wrapper, "time", made, "--json", "--sandbox", "on")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout)["sandbox"]["kind"]
+
+
+def test_where_namespaces_are_refused_the_worker_takes_landlock(tmp_path):
+    assert kind_under(refusing("namespaces"), tmp_path) == "landlock"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount /proc there")
+def test_bubblewrap_starts_where_a_mount_covers_a_part_of_proc(tmp_path):
+    """NVIDIA's container hook does that."""
+    hook = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc/driver && exec "$@"', "-"]
+
+    assert kind_under(hook, tmp_path) == "bubblewrap"
+
+
+def test_without_any_sandbox_nothing_runs_and_nobody_is_told_to_do_without(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    made = package(tmp_path / "package", source=kernel(""))
-    refusal = run("reprise-worker", "time", made, status=1).stderr
-    report = json.loads(run("reprise-worker", "doctor", "--json", status=1).stdout)
+    wrapper = refusing("namespaces", "landlock")
+    timed = worker_under(wrapper, "time", package(tmp_path / "package", source=kernel("")))
+    report = worker_under(wrapper, "doctor", "--json")
 
-    assert "no namespaces here" in refusal and "REPRISE_SANDBOX=off" in refusal
-    assert [problem["code"] for problem in report["devices"][0]["problems"]] == ["no_sandbox"]
+    assert (timed.returncode, report.returncode) == (1, 1)
+    assert "Not bubblewrap" in timed.stderr and "Landlock needs Linux 5.13" in timed.stderr
+    (problem,) = json.loads(report.stdout)["devices"][0]["problems"]
+    assert problem["code"] == "no_sandbox"
+    assert not re.search(r"\boff\b", timed.stderr + str(problem))
     monkeypatch.setenv("REPRISE_SANDBOX", "off")
     assert "package code runs unsandboxed" in run("reprise-worker", "doctor").stdout
 
@@ -237,7 +407,7 @@ def test_without_a_working_sandbox_nothing_runs_unless_the_operator_says_so(tmp_
 @pytest.mark.parametrize(
     ("option", "message"),
     [
-        ("--sandbox=maybe", "on or off"),
+        ("--sandbox=maybe", "on, bubblewrap, landlock or off"),
         ("--limit=memory=lots", "as in memory=64G"),
         ("--show=/no/such/folder", "no absolute path that exists"),
         ("--share=/", "its own /tmp"),
@@ -247,7 +417,7 @@ def test_a_bad_setting_is_refused(tmp_path, option, message):
     assert message in run("reprise-worker", "time", tmp_path, option, status=2).stderr
 
 
-def test_the_limits_hold_for_an_ordinary_user():
+def test_the_limits_hold_for_an_ordinary_user(kind):
     user = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         home = Path(name)
@@ -257,7 +427,7 @@ def test_the_limits_hold_for_an_ordinary_user():
             made = package(home / "package", source=kernel(body), sizes=(64,))
             done = subprocess.run(
                 [home / "reprise-worker/bin/reprise-worker", "time", made, *LIMIT_OPTIONS],
-                env={"PATH": "/usr/bin:/bin", "HOME": name},
+                env={"PATH": "/usr/bin:/bin", "HOME": name, "REPRISE_SANDBOX": kind},
                 cwd=home,
                 capture_output=True,
                 text=True,

@@ -16,6 +16,7 @@
 #include "common/base/file.h"
 #include "common/cli/command.h"
 #include "common/service/loop.h"
+#include "worker/sandbox/warden/enclosure.h"
 #include "worker/sandbox/warden/usage.h"
 #include "worker/sandbox/warden/warden.h"
 
@@ -29,7 +30,9 @@ enum {
 struct warden {
     struct limits limits;
     char **folders; /* WARDEN_FOLDERS of them. */
-    pid_t program;  /* 0 once it is reaped. */
+    struct grants grants;
+    struct broker broker;
+    pid_t program; /* 0 once it is reaped. */
     struct warden_report report;
 };
 
@@ -39,7 +42,7 @@ struct round {
     int64_t due_ms;
 };
 
-static bool is_in_sandbox(void)
+static bool has_namespaces(void)
 {
     return getpid() == 1;
 }
@@ -75,8 +78,8 @@ static enum limit look_at_files(const struct warden *warden)
 {
     const int64_t *most = warden->limits.most;
     const int64_t scratch_bytes =
-        is_in_sandbox() ? usage_of_file_system("/tmp") + usage_of_file_system("/dev/shm")
-                        : usage_of_folder(getenv("TMPDIR"));
+        has_namespaces() ? usage_of_file_system("/tmp") + usage_of_file_system("/dev/shm")
+                         : usage_of_folder(getenv("TMPDIR"));
     int64_t cache_bytes = 0;
 
     for (size_t i = 0; i < WARDEN_FOLDERS; i++)
@@ -136,6 +139,8 @@ static void watch(struct warden *warden, struct loop *loop)
             make_round(warden, &rounds[i], loop);
         if (warden->report.passed != LIMIT_NONE)
             return;
+        broker_serve(&warden->broker);
+        loop_watch(loop, warden->broker.fd, POLLIN);
         loop_watch(loop, WARDEN_SOCKET_FD, POLLIN);
         loop_wait(loop);
     }
@@ -143,7 +148,7 @@ static void watch(struct warden *warden, struct loop *loop)
 
 static void kill_descendants(void)
 {
-    if (is_in_sandbox()) {
+    if (has_namespaces()) {
         kill(-1, SIGKILL);
         return;
     }
@@ -182,7 +187,7 @@ static void set_backstops(const int64_t *most)
 {
     lower(RLIMIT_CORE, 0);
     lower(RLIMIT_FSIZE, most[LIMIT_SCRATCH] + most[LIMIT_CACHE]);
-    if (is_in_sandbox() && counts_processes_by_namespace())
+    if (has_namespaces() && counts_processes_by_namespace())
         lower(RLIMIT_NPROC, 2 * most[LIMIT_PROCESSES] + 2);
 }
 
@@ -198,7 +203,7 @@ static void offer_to_oom_killer(pid_t pid)
     close(fd);
 }
 
-static int start(struct warden *warden, char **argv, struct error *err)
+static int start(struct warden *warden, char **argv, bool is_enclosed, struct error *err)
 {
     const bool has_events = fcntl(PROCESS_EXTRA_FD, F_GETFD) == 0;
     const int input_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, WARDEN_SOCKET_FD + 1);
@@ -208,36 +213,56 @@ static int start(struct warden *warden, char **argv, struct error *err)
     if (input_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
         fcntl(WARDEN_SOCKET_FD, F_SETFD, FD_CLOEXEC) < 0)
         return FAIL_ERRNO(err, "cannot take charge of %s", argv[0]);
-    warden->program = process_start(
-        &(struct process_spec){
-            .argv = (const char *const *)argv,
-            .input_fd = input_fd,
-            .output_fd = STDOUT_FILENO,
-            .error_fd = STDERR_FILENO,
-            .extra_fds = {has_events ? PROCESS_EXTRA_FD : 0},
-        },
-        err);
+
+    const struct process_spec spec = {
+        .argv = (const char *const *)argv,
+        .input_fd = input_fd,
+        .output_fd = STDOUT_FILENO,
+        .error_fd = STDERR_FILENO,
+        .extra_fds = {has_events ? PROCESS_EXTRA_FD : 0},
+    };
+    warden->program = is_enclosed ? enclosure_start(spec, &warden->grants, &warden->broker, err)
+                                  : process_start(&spec, err);
     if (warden->program < 0)
         return -1;
     offer_to_oom_killer(warden->program);
     return 0;
 }
 
+/* Returns the program's words, or NULL. */
+static char **read_grants(char **words, struct grants *grants)
+{
+    static const char *const names[] = {WARDEN_READ, WARDEN_WRITE, WARDEN_DEVICE, NULL};
+    struct strings *lists[] = {&grants->read, &grants->write, &grants->devices};
+
+    for (; words[0] && words[1]; words += 2) {
+        const int list = text_index(names, words[0]);
+
+        if (list < 0)
+            return text_equal(words[0], "--") ? words + 1 : NULL;
+        strings_add(lists[list], words[1]);
+    }
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
-    struct warden warden = {.report.passed = LIMIT_NONE};
+    struct warden warden = {.broker.fd = -1, .report.passed = LIMIT_NONE};
     bool understood = argc > 1 + WARDEN_LIMITS + WARDEN_FOLDERS && getenv("TMPDIR");
     struct loop loop;
     struct error err;
 
     for (int i = 0; understood && i < WARDEN_LIMITS; i++)
         understood = text_to_integer(argv[1 + i], &warden.limits.most[i]);
-    if (!understood) {
+
+    char **grants = understood ? argv + 1 + WARDEN_LIMITS + WARDEN_FOLDERS : NULL;
+    char **program = grants ? read_grants(grants, &warden.grants) : NULL;
+    if (!program) {
         fputs(WARDEN_PROGRAM " is started by reprise-worker, and has no other use.\n", stderr);
-        return EXIT_USAGE;
+        _exit(EXIT_USAGE);
     }
     warden.folders = argv + 1 + WARDEN_LIMITS;
-    if (loop_open(&loop, &err) < 0 || start(&warden, warden.folders + WARDEN_FOLDERS, &err) < 0) {
+    if (loop_open(&loop, &err) < 0 || start(&warden, program, program > grants + 1, &err) < 0) {
         fprintf(stderr, WARDEN_PROGRAM ": %s\n", err.text);
         _exit(EXIT_FAILED);
     }

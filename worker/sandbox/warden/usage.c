@@ -75,6 +75,18 @@ struct descendants usage_find_descendants(void)
     return all;
 }
 
+bool usage_is_descendant(int64_t pid)
+{
+    while (pid > 1) {
+        AUTO(buffer_free) struct buffer text = {0};
+
+        pid = read_about(pid, "status", &text) ? field(&text, "\nPPid:") : 0;
+        if (pid == getpid())
+            return true;
+    }
+    return false;
+}
+
 int64_t usage_fair_memory(const struct descendant *process)
 {
     AUTO(buffer_free) struct buffer text = {0};

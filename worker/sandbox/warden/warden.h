@@ -1,17 +1,24 @@
 /* How the worker talks to reprise-warden, which starts a compiler or a trial, holds it and all that
- * it starts to the limits, and ends them all. In a sandbox it is process 1.
+ * it starts to the limits, and ends them all. Inside bubblewrap it is process 1.
  *
- *     reprise-warden MEMORY PROCESSES SCRATCH CACHE FOLDER FOLDER PROGRAM [ARGUMENT...]
+ *     reprise-warden MEMORY PROCESSES SCRATCH CACHE FOLDER FOLDER [GRANT...] -- PROGRAM
+ * [ARGUMENT...]
  *
  * The scratch folder is TMPDIR, and CACHE limits the two FOLDERs together; either may be empty. The
  * end of input on its socket asks it to kill them. Once none of them is left, it writes its report
- * there and exits. */
+ * there and exits.
+ *
+ * A GRANT is one of the words below and a path that has no link in it. Given any, the warden itself
+ * confines the program, with Landlock and seccomp. */
 #pragma once
 
 #include "common/base/process.h"
 #include "worker/sandbox/limit.h"
 
 #define WARDEN_PROGRAM "reprise-warden"
+#define WARDEN_READ "--read"
+#define WARDEN_WRITE "--write"
+#define WARDEN_DEVICE "--device"
 
 enum {
     WARDEN_SOCKET_FD = PROCESS_EXTRA_FD + 1,

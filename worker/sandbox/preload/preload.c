@@ -1,0 +1,221 @@
+/* The preloaded library; preload.h says what it is for. */
+#include "worker/sandbox/preload/preload.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Every function here takes at most six pointers or integers, each in a register of its own. So one
+ * type passes the arguments of any, whatever its header declares. */
+typedef char *word;
+typedef word call(word, word, word, word, word, word);
+
+#define PARAMETERS word a, word b, word c, word d, word e, word f
+#define NUMBER(value) ((int)(intptr_t)(value))
+
+/* Defines the C library's function `name`, whose body finds the library's own in `next`. */
+#define REPLACE(name, ...)                           \
+    word replaced_##name(PARAMETERS) __asm__(#name); \
+    word replaced_##name(PARAMETERS)                 \
+    {                                                \
+        static call *next;                           \
+                                                     \
+        if (!next)                                   \
+            next = (call *)dlsym(RTLD_NEXT, #name);  \
+        return __VA_ARGS__;                          \
+    }
+
+static char root[PATH_MAX];
+static char kept[4 * PATH_MAX];
+static __thread char moved_paths[2][PATH_MAX];
+
+/* Copied, since a program may clear its environment. */
+__attribute__((constructor)) static void read_settings(void)
+{
+    const char *given_root = getenv(PRELOAD_ROOT_VARIABLE);
+    const char *given_kept = getenv(PRELOAD_KEPT_VARIABLE);
+
+    if (!given_root || !given_kept ||
+        (size_t)snprintf(kept, sizeof(kept), "%s", given_kept) >= sizeof(kept) ||
+        (size_t)snprintf(root, sizeof(root), "%s", given_root) >= sizeof(root))
+        *root = '\0';
+}
+
+static bool holds(const char *folder, size_t length, const char *path)
+{
+    return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+static bool is_moved(const char *path)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < sizeof(preload_folders) / sizeof(*preload_folders); i++)
+        found |= holds(preload_folders[i], strlen(preload_folders[i]), path);
+    for (const char *line = kept, *end; found && (end = strchr(line, '\n')); line = end + 1)
+        found = !holds(line, (size_t)(end - line), path);
+    return found;
+}
+
+/* The result lasts until this thread moves another path to the same place. */
+static word move_to(size_t place, word path)
+{
+    if (!path || !*root || !is_moved(path) ||
+        snprintf(moved_paths[place], PATH_MAX, "%s%s", root, path) >= PATH_MAX)
+        return path;
+    return moved_paths[place];
+}
+
+#define MOVE_FIRST(name) REPLACE(name, next(move_to(0, a), b, c, d, e, f))
+#define MOVE_SECOND(name) REPLACE(name, next(a, move_to(0, b), c, d, e, f))
+#define MOVE_BOTH(name) REPLACE(name, next(move_to(0, a), move_to(1, b), c, d, e, f))
+#define MOVE_BOTH_AT(name) REPLACE(name, next(a, move_to(0, b), c, move_to(1, d), e, f))
+
+/* dlopen() searches the RUNPATH of its caller, so the build makes these calls jumps. */
+/* clang-format off */
+MOVE_FIRST(access) MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64)
+MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
+MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
+MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(lstat) MOVE_FIRST(lstat64) MOVE_FIRST(mkdir)
+MOVE_FIRST(mkfifo) MOVE_FIRST(__open_2) MOVE_FIRST(__open64_2) MOVE_FIRST(opendir)
+MOVE_FIRST(readlink) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
+MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(stat) MOVE_FIRST(stat64) MOVE_FIRST(statvfs)
+MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
+MOVE_FIRST(utime) MOVE_FIRST(utimes)
+MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(fstatat) MOVE_SECOND(fstatat64)
+MOVE_SECOND(__lxstat) MOVE_SECOND(__lxstat64) MOVE_SECOND(mkdirat) MOVE_SECOND(openat)
+MOVE_SECOND(openat64) MOVE_SECOND(__openat_2) MOVE_SECOND(readlinkat) MOVE_SECOND(statx)
+MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat) MOVE_SECOND(__xstat) MOVE_SECOND(__xstat64)
+MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
+MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
+REPLACE(__fxstatat, next(a, b, move_to(0, c), d, e, f))
+REPLACE(__fxstatat64, next(a, b, move_to(0, c), d, e, f))
+REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))
+    /* clang-format on */
+
+    /* Not the next of that name: before glibc 2.36, dlsym() finds a version that refuses NULL. */
+    char *realpath(const char *path, char *into)
+{
+    char *real = replaced_canonicalize_file_name((word)path, 0, 0, 0, 0, 0);
+
+    if (!real || !into)
+        return real;
+    (void)snprintf(into, PATH_MAX, "%s", real);
+    free(real);
+    return into;
+}
+
+/* For functions that fill in their template. */
+static word make_unique(call *next, word template, word b, word c)
+{
+    word moved = move_to(0, template);
+    word result = next(moved, b, c, 0, 0, 0);
+    const size_t length = strlen(template);
+
+    memmove(template, moved + strlen(moved) - length, length);
+    return result == moved ? template : result;
+}
+
+#define MOVE_TEMPLATE(name) REPLACE(name, (void)d, (void)e, (void)f, make_unique(next, a, b, c))
+
+/* clang-format off */
+MOVE_TEMPLATE(mkdtemp) MOVE_TEMPLATE(mkstemp) MOVE_TEMPLATE(mkstemp64) MOVE_TEMPLATE(mkostemp)
+MOVE_TEMPLATE(mkostemp64) MOVE_TEMPLATE(mkstemps) MOVE_TEMPLATE(mkstemps64)
+    /* clang-format on */
+
+    /* After a failed open. Landlock gives only the sandbox's first program its folder in /proc. */
+    static int ask_broker(const char *path, int flags)
+{
+    if (errno != EACCES || strncmp(path, "/proc/", strlen("/proc/")) != 0)
+        return -1;
+    return (int)syscall(SYS_openat, PRELOAD_ASK_BROKER, path, flags & O_ACCMODE, 0);
+}
+
+static word or_descriptor(word opened, const char *path, word flags)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return NUMBER(opened) >= 0 ? opened : (word)(intptr_t)ask_broker(path, NUMBER(flags));
+}
+
+static word or_stream(word opened, const char *path, const char *mode)
+{
+    const int access = strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
+    const int fd = opened ? -1 : ask_broker(path, access);
+
+    return fd < 0 ? opened : (word)fdopen(fd, mode);
+}
+
+/* clang-format off */
+REPLACE(open, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
+REPLACE(open64, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
+REPLACE(fopen, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
+REPLACE(fopen64, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
+/* clang-format on */
+
+/* The C library's own versions of the rest open /dev/shm by ways that cannot be replaced. */
+
+struct shared_path {
+    char text[NAME_MAX + 32];
+};
+
+static struct shared_path shared_path(const char *prefix, const char *name)
+{
+    struct shared_path path;
+
+    (void)snprintf(path.text, sizeof(path.text), "/dev/shm/%s%s", prefix, name + strspn(name, "/"));
+    return path;
+}
+
+int shm_open(const char *name, int flags, mode_t mode)
+{
+    return open(shared_path("", name).text, flags | O_CLOEXEC, mode);
+}
+
+int shm_unlink(const char *name)
+{
+    return unlink(shared_path("", name).text);
+}
+
+static sem_t *open_semaphore(const char *name, int flags, unsigned value)
+{
+    const struct shared_path path = shared_path("sem.", name);
+    int fd = flags & O_CREAT ? open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    const bool is_new = fd >= 0;
+
+    if (!is_new && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL))
+        fd = open(path.text, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return SEM_FAILED;
+
+    sem_t *semaphore = ftruncate(fd, sizeof(sem_t)) < 0
+                           ? MAP_FAILED
+                           : mmap(NULL, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (semaphore == MAP_FAILED || (is_new && sem_init(semaphore, 1, value) < 0))
+        return SEM_FAILED;
+    return semaphore;
+}
+
+REPLACE(sem_open, (void)c, (void)e, (void)f,
+        (word)open_semaphore(a, NUMBER(b), (unsigned)NUMBER(d)))
+
+int sem_close(sem_t *semaphore)
+{
+    return munmap(semaphore, sizeof(*semaphore));
+}
+
+int sem_unlink(const char *name)
+{
+    return unlink(shared_path("sem.", name).text);
+}

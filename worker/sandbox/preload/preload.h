@@ -1,0 +1,23 @@
+/* What the warden and the library that it preloads agree on. Landlock cannot give a program folders
+ * of its own, so the machine's /tmp and /dev/shm stay closed, and the library moves their paths
+ * into the scratch folder. It confines nothing: a program that goes around it is refused by
+ * Landlock. */
+#pragma once
+
+#define PRELOAD_FOLDER "../lib/reprise/preload" /* From our programs. */
+#define PRELOAD_LIBRARY "libreprise-preload.so"
+
+/* In the scratch folder, and named by the variable. A moved path is this followed by the path. */
+#define PRELOAD_ROOT ".root"
+#define PRELOAD_ROOT_VARIABLE "REPRISE_PRELOAD_ROOT"
+
+/* A line for each entry of the moved folders that holds something granted, and so stays. */
+#define PRELOAD_KEPT_VARIABLE "REPRISE_PRELOAD_KEPT"
+
+static const char *const preload_folders[] = {"/tmp", "/dev/shm"};
+
+enum {
+    /* As the folder of an openat(), this has the broker open a file of one of the sandbox's
+     * processes in /proc. */
+    PRELOAD_ASK_BROKER = -7001
+};

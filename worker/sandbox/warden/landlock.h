@@ -1,0 +1,18 @@
+/* The files that a confined program may open. Only Landlock's first version is used, that of Linux
+ * 5.13, so that every host behaves alike; the filter and the broker supply what it lacks. */
+#pragma once
+
+#include "common/base/text.h"
+
+struct grants {
+    struct strings read;
+    struct strings write;
+    struct strings devices;
+};
+
+/* Returns a ruleset's descriptor. It leaves further descriptors open, for as long as we live. */
+MUST_CHECK int landlock_make_rules(const struct grants *grants, struct error *err);
+
+/* Confines this process to the rules and its own folder in /proc. Returns a descriptor that someone
+ * must keep open for the latter, or -1 with errno set. */
+MUST_CHECK int landlock_enter(int rules_fd);
