@@ -142,12 +142,12 @@ if "hold" in sys.orig_argv:
     assert site.sql("SELECT * FROM reprise.reruns") == []
 
 
-def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path):
+def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox):
     prying = """
         import glob, os, pathlib
         def run(x):
             own = pathlib.Path(os.environ["XDG_CACHE_HOME"], "mark")
-            marks = glob.glob(f"{own.parents[3]}/*/*/xdg/mark")
+            marks = {*glob.glob(f"{own.parents[3]}/*/*/xdg/mark"), *glob.glob(str(own))}
             seen = [pathlib.Path(mark).read_text() for mark in marks]
             own.write_text("NAME")
             try:
@@ -161,8 +161,9 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path):
     kernel = solution(prying.replace("NAME", "second").replace("OTHER", str(mark)))
     second = write(tmp_path / "second", definition(), kernel)
 
-    assert "saw []; FileNotFoundError" in time_failure(second, "--share", tmp_path)["detail"]
-    assert "saw ['second']; FileNotFoundError" in time_failure(second)["detail"]
+    refusal = "FileNotFoundError" if sandbox == "bubblewrap" else "PermissionError"
+    assert f"saw []; {refusal}" in time_failure(second, "--share", tmp_path)["detail"]
+    assert f"saw ['second']; {refusal}" in time_failure(second)["detail"]
     assert mark.read_text() == "first"
 
 

@@ -39,12 +39,6 @@ def nothing_shared(shared_folder, monkeypatch):
     monkeypatch.delenv("REPRISE_PYTHON", raising=False)
 
 
-@pytest.fixture(params=["bubblewrap", "landlock"])
-def kind(request, shared_folder, monkeypatch):
-    monkeypatch.setenv("REPRISE_SANDBOX", request.param)
-    return request.param
-
-
 @pytest.fixture
 def listener():
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -114,7 +108,7 @@ def fleet(site, tmp_path):
     return Fleet(site, tmp_path)
 
 
-def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener, kind):
+def test_each_excess_is_contained_and_the_next_job_runs(fleet, site, listener, sandbox):
     names = {f"past-{text.split()[0]}": text for text in EXCESSES}
     for name, text in names.items():
         fleet.publish(name, EXCESSES[text])
@@ -162,7 +156,7 @@ def test_a_killed_worker_leaves_no_process_and_a_rerun_states_its_sandbox(fleet,
     wait_for(lambda: not processes_naming(fleet.home / "scratch"), "every process to go")
 
 
-def test_a_kernel_has_no_capability_and_changes_no_file_of_the_machine(tmp_path, kind):
+def test_a_kernel_has_no_capability_and_changes_no_file_of_the_machine(tmp_path, sandbox):
     shown, private = tmp_path / "shown/file", tmp_path / "private"
     shown.parent.mkdir()
     for path in (shown, private):
@@ -197,7 +191,7 @@ def test_a_kernel_has_no_capability_and_changes_no_file_of_the_machine(tmp_path,
         assert (path.stat().st_ctime_ns, path.read_text()) == (was.st_ctime_ns, "as it was")
 
 
-def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, kind, listener):
+def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, sandbox, listener):
     with ExitStack() as stack:
         bystander = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         body = "unsigned long cores = 1; struct rlimit limit;"
@@ -226,7 +220,7 @@ def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, kind, listener):
         assert bystander.poll() is None
 
 
-def test_a_kernel_has_what_cuda_and_compilers_need(tmp_path, kind):
+def test_a_kernel_has_what_cuda_and_compilers_need(tmp_path, sandbox):
     names_thread = 'char comm[64]; sprintf(comm, "/proc/self/task/%d/comm", getpid());' + none_of(
         '!fopen(comm, "wb")', '!fopen("/proc/self/maps", "r")', '!fopen("/proc/cpuinfo", "r")'
     )
@@ -247,7 +241,7 @@ def test_a_kernel_has_what_cuda_and_compilers_need(tmp_path, kind):
     assert_passes(tmp_path, body)
 
 
-def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, kind):
+def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, sandbox):
     with ExitStack() as stack:
         ours = [
             stack.enter_context(tempfile.NamedTemporaryFile(dir=folder)).name
@@ -266,7 +260,7 @@ def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, kind):
         assert not any(Path(f"{path}.new").exists() for path in ours)
 
 
-def test_a_library_still_finds_another_by_its_own_search_path(tmp_path, kind):
+def test_a_library_still_finds_another_by_its_own_search_path(tmp_path, sandbox):
     (tmp_path / "lib/near").mkdir(parents=True)
     source = '#include <dlfcn.h>\nint find(void) { return !!dlopen("libnear.so", RTLD_NOW); }'
     for name in ("lib/libfirst.so", "lib/near/libnear.so"):
@@ -295,9 +289,9 @@ def test_inside_bubblewrap_nothing_else_is_even_seen(tmp_path):
     assert_passes(tmp_path, body, "--sandbox", "bubblewrap", "--show", tmp_path / "shown")
 
 
-def test_a_compiler_is_confined_too(tmp_path, kind):
+def test_a_compiler_is_confined_too(tmp_path, sandbox):
     (tmp_path / "private.h").touch()
-    why = "No such file" if kind == "bubblewrap" else "Permission denied"
+    why = "No such file" if sandbox == "bubblewrap" else "Permission denied"
     result = time_kernel(tmp_path, f'\n#include "{tmp_path}/private.h"\n', status=1)
     assert result["status"] == "compile_error" and f"private.h: {why}" in result["detail"]
 
@@ -355,7 +349,9 @@ def test_the_folders_of_kernelbots_image_are_shown_and_no_other(tmp_path):
 
 @pytest.mark.parametrize("named", ["state", "state/reprise/worker"])
 @pytest.mark.parametrize("variable", ["CUTLASS_DIR", "CUDA_HOME", "LD_LIBRARY_PATH"])
-def test_a_folder_that_a_variable_names_shows_no_keys(tmp_path, monkeypatch, named, variable, kind):
+def test_a_folder_that_a_variable_names_shows_no_keys(
+    tmp_path, monkeypatch, named, variable, sandbox
+):
     key = tmp_path / "state/reprise/worker/signing.key"
     key.parent.mkdir(parents=True)
     key.touch()
@@ -417,7 +413,7 @@ def test_a_bad_setting_is_refused(tmp_path, option, message):
     assert message in run("reprise-worker", "time", tmp_path, option, status=2).stderr
 
 
-def test_the_limits_hold_for_an_ordinary_user(kind):
+def test_the_limits_hold_for_an_ordinary_user(sandbox):
     user = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         home = Path(name)
@@ -427,7 +423,7 @@ def test_the_limits_hold_for_an_ordinary_user(kind):
             made = package(home / "package", source=kernel(body), sizes=(64,))
             done = subprocess.run(
                 [home / "reprise-worker/bin/reprise-worker", "time", made, *LIMIT_OPTIONS],
-                env={"PATH": "/usr/bin:/bin", "HOME": name, "REPRISE_SANDBOX": kind},
+                env={"PATH": "/usr/bin:/bin", "HOME": name, "REPRISE_SANDBOX": sandbox},
                 cwd=home,
                 capture_output=True,
                 text=True,
