@@ -7,10 +7,14 @@
 
 #include "common/base/alloc.h"
 
+enum {
+    FIRST_SLACK_BYTES = 63 /* Most are short texts, made of several pieces. */
+};
+
 char *buffer_extend(struct buffer *buffer, size_t size)
 {
     if (!buffer->data || buffer->size + size >= buffer->capacity) {
-        const size_t needed = buffer->size + size + 1;
+        const size_t needed = buffer->size + size + 1 + (buffer->data ? 0 : FIRST_SLACK_BYTES);
 
         buffer->capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;
         buffer->data = xrealloc(buffer->data, buffer->capacity);

@@ -32,17 +32,19 @@ DECLARE
     mark bigint := (SELECT through FROM phase_tally_mark);
 BEGIN
     RETURN QUERY
-    SELECT a.campaign_id, p.place::integer - 1, sum(p.seconds)
-      FROM (SELECT attempt_id, phase_seconds, row_number() OVER (PARTITION BY attempt_id) AS nth
-              FROM (SELECT attempt_id, phase_seconds FROM rerun
-                     WHERE id > mark AND phase_seconds IS NOT NULL OFFSET 0) later) r
-     CROSS JOIN LATERAL (
-           SELECT charged_ms(outcome, leased_at, started_at, ended_at, deadline_at) AS ms,
-                  (SELECT campaign_id FROM lane
-                    WHERE id = (SELECT lane_id FROM job WHERE id = attempt.job_id))
-             FROM attempt WHERE id = r.attempt_id OFFSET 0) a,
-           unnest(CASE WHEN nth = 1 THEN a.ms::float8 / 1000 ELSE 0 END || phase_seconds::float8[])
-           WITH ORDINALITY AS p (seconds, place)
+    SELECT (SELECT campaign_id FROM lane WHERE id = lane_id), p.place::integer - 1, sum(p.seconds)
+      FROM (SELECT a.lane_id,
+                   ARRAY[sum(CASE WHEN nth = 1 THEN a.ms::float8 ELSE 0 END) / 1000, sum(s[1]), sum(s[2]),
+                         sum(s[3]), sum(s[4]), sum(s[5]), sum(s[6]), sum(s[7]), sum(s[8])] AS sums
+              FROM (SELECT attempt_id, s, row_number() OVER (PARTITION BY attempt_id) AS nth
+                      FROM (SELECT attempt_id, phase_seconds::float8[] AS s FROM rerun
+                             WHERE id > mark AND phase_seconds IS NOT NULL OFFSET 0) later) r
+             CROSS JOIN LATERAL (
+                   SELECT charged_ms(outcome, leased_at, started_at, ended_at, deadline_at) AS ms,
+                          (SELECT lane_id FROM job WHERE id = attempt.job_id)
+                     FROM attempt WHERE id = r.attempt_id OFFSET 0) a
+             GROUP BY 1) by_lane,
+           unnest(sums) WITH ORDINALITY AS p (seconds, place)
      GROUP BY 1, 2;
 END $$;
 

@@ -1,5 +1,7 @@
 #include "coordinator/store/turn/turn_write.h"
 
+#include <math.h>
+
 #include <assert.h>
 
 #include "coordinator/store/turn/trust_write.h"
@@ -74,7 +76,7 @@ static void write_phases(const struct phases *phases, struct buffer *text)
     if (phases_total(phases) == 0)
         return;
     for (size_t i = 0; i < TIME_PHASE_COUNT; i++)
-        buffer_printf(text, "%c%.6f", i ? ',' : '{', phases->seconds[i]);
+        buffer_printf(text, "%c%llde-6", i ? ',' : '{', llround(phases->seconds[i] * 1e6));
     buffer_puts(text, "}");
 }
 
@@ -94,8 +96,10 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
     EACH (entry, rerun->outcome.timings.cases) {
         const double ns = decision->rerun.cases_ns[entry - rerun->outcome.timings.cases.items];
 
-        buffer_printf(&cases, "%s[%zu,%.17g]", cases.size > 1 ? "," : "", entry->index,
-                      ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile));
+        /* To the picosecond, since a whole number is printed ten times as fast as a fraction. */
+        buffer_printf(
+            &cases, "%s[%zu,%llde-3]", cases.size > 1 ? "," : "", entry->index,
+            llround(1e3 * (ns > 0 ? ns : timings_case_ns(entry, &decision->job->lane->profile))));
     }
     buffer_puts(&cases, "]");
     write_phases(&rerun->phases, &phases);

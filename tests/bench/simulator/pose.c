@@ -12,6 +12,10 @@
 
 #define PRODUCT "NVIDIA B200"
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"
+#define SECONDS                                                                                    \
+    "\"seconds\":{\"starting\":2.113047,\"compiling\":0.347912,\"inputs\":0.521386,"               \
+    "\"references\":1.209554,\"flushing\":0.183271,\"samples\":0.096408,\"calibration\":0.412733," \
+    "\"other\":0.274165}"
 
 enum {
     SM_MHZ = 1500,
@@ -130,7 +134,8 @@ static void write_statement(const struct pose *pose, const struct script *script
         "\"solution\":\"%s\",\"profile\":\"%s\",\"binding\":\"%s\",\"fleet\":\"%s\",\"host\":\"%"
         "s\","
         "\"device\":\"%s\",\"slot\":{\"index\":%" PRId64 ",%s,\"health\":{\"sm_mhz\":[%d,%d],"
-        "\"memory_mhz\":[%d,%d]},\"finished_at\":\"%s\",\"status\":\"passed\",\"cases\":[",
+        "\"memory_mhz\":[%d,%d]},\"finished_at\":\"%s\"," SECONDS
+        ",\"status\":\"passed\",\"cases\":[",
         digest_hex(&subject), json_doc_integer(order, "attempt", 0), json_doc_text(order, "nonce"),
         json_doc_text(order, "problem"), json_doc_text(order, "solution"),
         json_doc_text(order, "profile_digest"), json_doc_text(record, "binding"),
