@@ -2,7 +2,7 @@ reprise_library(common base cli device json manifest package profile rerun termi
 target_sources(common PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/service/loop.c)
 file(GLOB profiles CONFIGURE_DEPENDS profile/*.json)
 reprise_embed(common profiles ${profiles})
-reprise_use(common jansson yaml-0.1 libcrypto libsodium)
+reprise_use(common jansson yaml-0.1 libcrypto libsodium libzstd)
 target_link_libraries(common PUBLIC m)
 
 # Only the daemons need these libraries.

@@ -72,7 +72,8 @@ struct message {
     int64_t left_ms; /* Until the worker hands back what it has not finished; 0 for never. */
     bool fault;
     bool stopping;
-    bool twin; /* A second process with the worker's keys is being turned away. */
+    bool packed; /* Results may come packed. */
+    bool twin;   /* A second process with the worker's keys is being turned away. */
     const char *session;
     const char *host;
     const char *boot;

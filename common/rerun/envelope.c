@@ -93,6 +93,8 @@ void envelope_seal(const void *statement, size_t size, json_t *messages,
     json_doc_canonical(document, envelope);
 }
 
+static const char *const payload_path[] = {"payload", NULL};
+
 struct opening {
     const char *envelope;
     struct payload *payload;
@@ -121,12 +123,10 @@ static bool take_payload(struct json_fast *fast, void *context)
 static json_t *parse_envelope(const char *envelope, size_t size, struct payload *payload,
                               struct error *err)
 {
-    static const char *const path[] = {"payload", NULL};
-    json_t *document =
-        size > 0
-            ? json_fast_document(&(struct json_fast){envelope, envelope + size, path, take_payload,
-                                                     &(struct opening){envelope, payload}})
-            : NULL;
+    json_t *document = size > 0 ? json_fast_document(&(struct json_fast){
+                                      envelope, envelope + size, payload_path, take_payload,
+                                      &(struct opening){envelope, payload}})
+                                : NULL;
 
     if (!document) {
         payload_free(payload);
@@ -149,12 +149,9 @@ static bool decode_payload(const json_t *document, struct payload *payload)
     return true;
 }
 
-int envelope_open(const void *envelope, size_t size, const struct public_key *key,
-                  struct payload *payload, struct error *err)
+static int verify(json_t *document, const struct public_key *key, struct payload *payload,
+                  struct error *err)
 {
-    *payload = (struct payload){0};
-
-    json_auto_t *document = parse_envelope(envelope, size, payload, err);
     const struct buffer *message = &payload->signed_bytes;
     size_t signature_size = 0;
 
@@ -164,7 +161,7 @@ int envelope_open(const void *envelope, size_t size, const struct public_key *ke
     AUTO_FREE uint8_t *signature =
         base64_decode(json_doc_text(json_array_get(json_doc_at(document, "signatures"), 0), "sig"),
                       &signature_size);
-    if (!signature || (payload->text_size == 0 && !decode_payload(document, payload)))
+    if (!signature || (message->size == 0 && !decode_payload(document, payload)))
         return FAIL(err, "the envelope's payload or signature is not base64");
     start_sodium();
     if (signature_size != crypto_sign_BYTES ||
@@ -173,6 +170,45 @@ int envelope_open(const void *envelope, size_t size, const struct public_key *ke
     payload->statement = message->data + message->size - payload->size;
     payload->messages = json_incref(json_doc_at(document, MESSAGES_KEY));
     return 0;
+}
+
+int envelope_open(const void *envelope, size_t size, const struct public_key *key,
+                  struct payload *payload, struct error *err)
+{
+    *payload = (struct payload){0};
+
+    json_auto_t *document = parse_envelope(envelope, size, payload, err);
+    return verify(document, key, payload, err);
+}
+
+void envelope_find_payload(const void *envelope, size_t size, struct payload *payload)
+{
+    struct error ignored;
+
+    *payload = (struct payload){0};
+    json_decref(parse_envelope(envelope, size, payload, &ignored));
+}
+
+static bool take_gap(struct json_fast *fast, void *gap)
+{
+    return json_fast_character(fast, '"') && fast->at == gap && json_fast_character(fast, '"');
+}
+
+bool envelope_open_parts(const struct envelope_parts *parts, const struct public_key *key,
+                         struct payload *payload)
+{
+    json_auto_t *document = json_fast_document(
+        &(struct json_fast){parts->rest, parts->rest + parts->rest_size, payload_path, take_gap,
+                            (char *)parts->rest + parts->gap_at});
+    struct error ignored;
+
+    *payload = (struct payload){.size = parts->statement_size};
+    if (!json_doc_at(document, "payload"))
+        return false;
+    json_object_set_new(document, "payload", json_string("decoded"));
+    begin_signed(parts->statement_size, &payload->signed_bytes);
+    buffer_append(&payload->signed_bytes, parts->statement, parts->statement_size);
+    return verify(document, key, payload, &ignored) == 0;
 }
 
 void payload_free(struct payload *payload)

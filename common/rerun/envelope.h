@@ -49,6 +49,23 @@ MUST_CHECK int envelope_open(const void *envelope, size_t size, const struct pub
                              struct payload *payload, struct error *err);
 void payload_free(struct payload *payload);
 
+/* Only where it lies, and what it decodes to. No signature is looked at. */
+void envelope_find_payload(const void *envelope, size_t size, struct payload *payload);
+
+/* An envelope is the rest, with the statement's base64 in the gap. */
+struct envelope_parts {
+    const char *statement;
+    size_t statement_size;
+    const char *rest;
+    size_t rest_size;
+    size_t gap_at;
+};
+
+/* A short cut to envelope_open(), which must be asked when this says no. The caller frees the
+ * payload either way. */
+bool envelope_open_parts(const struct envelope_parts *parts, const struct public_key *key,
+                         struct payload *payload);
+
 /* Takes the messages out of an envelope, whose signature still holds, and returns them. NULL when
  * it has none: it then keeps its bytes. */
 json_t *envelope_take_messages(struct buffer *envelope);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/rerun/packed_envelope.h"
+
 enum {
     INBOX_MESSAGES_MAX = 2048,
     INBOX_BYTES_MAX = 8 << 20,
@@ -95,6 +97,8 @@ static bool receive(struct inbox *inbox, struct link *link, struct arrival *arri
         const struct steps steps = arrival->message.steps;
 
         arrival->message.steps = (struct steps){0};
+        arrival->result_weight =
+            envelopes_weight(arrival->message.data, arrival->message.data_size);
         if (waits_already(&inbox->results, arrival))
             message_free(&arrival->message);
         else
@@ -129,7 +133,7 @@ bool inbox_has_sealed(const struct inbox *inbox)
     if (inbox->tried == count_of(&inbox->results) || inbox->tried == TURN_RESULTS_MAX)
         return false;
     for (size_t i = 0; i < inbox->tried; i++)
-        bytes += inbox->results.all.items[inbox->results.next + i].message.data_size;
+        bytes += inbox->results.all.items[inbox->results.next + i].result_weight;
     return bytes < UNSEALED_BYTES_MAX;
 }
 

@@ -18,6 +18,7 @@ struct arrival {
     struct message message;
     char *fault;             /* Why it was dropped, or NULL. */
     struct result *unsealed; /* Or NULL. */
+    size_t result_weight;
 };
 
 struct arrivals {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/clock.h"
+#include "common/rerun/packed_envelope.h"
 #include "coordinator/daemon/announce.h"
 #include "coordinator/daemon/enrolment.h"
 #include "coordinator/daemon/progress_book.h"
@@ -162,7 +163,7 @@ static void on_hello(struct reception *reception, struct fleet_worker *worker,
                     worker->slots.count, text_plural((int64_t)worker->slots.count));
     peers_tell(&reception->peers, worker,
                (struct message){MESSAGE_WELCOME, PROTOCOL_VERSION, .name = worker->name,
-                                .heartbeat_ms = HEARTBEAT_MS,
+                                .heartbeat_ms = HEARTBEAT_MS, .packed = true,
                                 .lease_ms = reception->fleet->lease_ms});
     if (!is_known)
         defer_last(reception, worker, hello);
@@ -227,7 +228,7 @@ static void on_result(struct reception *reception, struct fleet_worker *worker,
     }
     peer->upload_attempt = 0;
     peer->results++;
-    reception->turn_bytes += submission.size;
+    reception->turn_bytes += envelopes_weight(submission.bytes, submission.size);
     *LIST_ADD(&turn->submissions) = submission;
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/profile/sampling.h"
-#include "coordinator/evidence/packed_envelope.h"
+#include "common/rerun/packed_envelope.h"
 
 static int check_samples(const struct timings *timings, const struct case_list *cases,
                          const struct profile *profile, struct error *err)
@@ -77,30 +77,49 @@ int result_check(const struct result *result, const struct order *order, struct 
     return 0;
 }
 
-static int unseal_line(const char *line, size_t size, struct result *result, struct error *err)
+/* Takes the first envelope of these bytes, and tells how many it has used. */
+static int unseal_line(const char *lines, size_t size, struct result *result, size_t *used,
+                       struct error *err)
+{
+    const char *newline = memchr(lines, '\n', size);
+    const size_t length = newline ? (size_t)(newline - lines) : size;
+    AUTO(payload_free) struct payload payload = {0};
+
+    *used = length + 1;
+    if (length == 0)
+        return 0;
+
+    struct signed_rerun *added = LIST_ADD(&result->reruns);
+    if (envelope_open(lines, length, &result->signer, &payload, err) < 0 ||
+        rerun_read_payload(&payload, &added->rerun, err) < 0)
+        return -1;
+    envelope_pack(lines, length, &payload, &added->packed);
+    return 0;
+}
+
+static int unseal_frame(const char *frames, size_t size, struct result *result, size_t *used,
+                        struct error *err)
 {
     struct signed_rerun *added = LIST_ADD(&result->reruns);
     AUTO(payload_free) struct payload payload = {0};
 
-    if (envelope_open(line, size, &result->signer, &payload, err) < 0 ||
-        rerun_read_payload(&payload, &added->rerun, err) < 0)
+    if (envelope_open_packed(frames, size, &result->signer, &payload, used, err) < 0)
         return -1;
-    envelope_pack(line, size, &payload, &added->packed);
-    return 0;
+    buffer_append(&added->packed, frames, *used);
+    return rerun_read_payload(&payload, &added->rerun, err);
 }
 
 /* It stops after `most` envelopes. */
 static int unseal(const char *bytes, size_t size, size_t most, struct result *result,
                   struct error *err)
 {
-    for (size_t at = 0; at < size && result->reruns.count < most;) {
-        const char *newline = memchr(bytes + at, '\n', size - at);
-        const size_t length = newline ? (size_t)(newline - bytes) - at : size - at;
+    const bool is_packed = envelope_is_packed(bytes, size);
 
-        if (length > 0 && unseal_line(bytes + at, length, result, err) < 0)
+    if (envelopes_weight(bytes, size) > RESULT_BYTES_MAX)
+        return FAIL(err, "the result is larger than the limit of 16 MiB");
+    for (size_t at = 0, used = 0; at < size && result->reruns.count < most; at += used)
+        if ((is_packed ? unseal_frame : unseal_line)(bytes + at, size - at, result, &used, err) < 0)
             return FAIL_WRAP(err, "envelope %zu", result->reruns.count);
-        at += length + 1;
-    }
     return 0;
 }
 

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
+#include "common/rerun/packed_envelope.h"
 #include "coordinator/admin/product.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/original.h"
-#include "coordinator/evidence/packed_envelope.h"
 #include "coordinator/export/privacy.h"
 #include "coordinator/store/stored_rerun.h"
 

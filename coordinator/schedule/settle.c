@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "common/rerun/packed_envelope.h"
+
 static void refuse(struct turn *turn, const struct submission *submission,
                    const struct digest *digest, const char *reason)
 {
@@ -140,6 +142,21 @@ static void accept(struct turn *turn, struct fleet *fleet, const struct submissi
         turn_route_records(turn, attempt->job, false, &attempt->witness.device);
 }
 
+/* A worker that was upgraded before it heard the answer packs what it had sent plain. */
+static bool is_stored_result(const struct answered_attempt *attempt,
+                             const struct submission *submission, const struct digest *digest)
+{
+    AUTO(buffer_free) struct buffer lines = {0};
+    struct error ignored;
+
+    if (!*attempt->result.text || digest_equal(&attempt->result, digest))
+        return *attempt->result.text;
+    if (!envelope_is_packed(submission->bytes, submission->size) ||
+        envelopes_unpack(submission->bytes, submission->size, &lines, &ignored) < 0)
+        return false;
+    return text_equal(attempt->result.text, digest_of(lines.data, lines.size).text);
+}
+
 void settle_submission(struct turn *turn, struct fleet *fleet, const struct submission *submission)
 {
     const struct digest digest = digest_of(submission->bytes, submission->size);
@@ -153,7 +170,7 @@ void settle_submission(struct turn *turn, struct fleet *fleet, const struct subm
         refuse(turn, submission, &digest, "this worker is no longer admitted");
     } else if (!attempt) {
         refuse(turn, submission, &digest, "this worker has no such attempt");
-    } else if (digest_equal(&attempt->result, &digest)) {
+    } else if (is_stored_result(attempt, submission, &digest)) {
         turn_add(turn, (struct decision){DECISION_ACCEPT_AGAIN, submission->worker, attempt->id});
     } else if (*attempt->result.text) {
         refuse(turn, submission, &digest, "the attempt has another result already");

@@ -1,6 +1,6 @@
 #include "coordinator/store/stored_rerun.h"
 
-#include "coordinator/evidence/packed_envelope.h"
+#include "common/rerun/packed_envelope.h"
 
 int stored_rerun_open(const struct stored_rerun *rerun, struct rerun *opened, struct error *err)
 {

@@ -4,6 +4,7 @@ import simulated
 import tables
 from figures import NotDone, per_job, require, steady_rate
 from samples import sha256
+from signed import unpacked
 from stage import peak_megabytes
 
 ENVELOPES_CHECKED = 64
@@ -40,7 +41,7 @@ def check(site, workers, proven=True):
     stored = tables.envelopes(site, list(sent))
     require("envelopes", {attempt: sha256(envelope) for attempt, _, envelope in stored}, sent)
     require("cases", site.column(CASES, list(sent)), [len(sent) * simulated.CASES])
-    return [{"key": key, "envelope": envelope.decode()} for _, key, envelope in stored]
+    return [{"key": key, "envelope": unpacked(envelope).decode()} for _, key, envelope in stored]
 
 
 def start(stage, site, *options, real=False):

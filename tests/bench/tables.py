@@ -9,7 +9,6 @@ import psycopg
 import samples
 import simulated
 from figures import require
-from signed import unpacked
 
 CASE_SIZES = [64 * (case + 1) for case in range(simulated.CASES)]
 SOURCE = "/* Only a simulated worker is given kernel 0000000. */\n"
@@ -119,4 +118,4 @@ def finish(site, share):
 
 def envelopes(site, attempts):
     rows = execute(site, SQL["envelopes"], attempts=attempts)
-    return [(attempt, key, unpacked(stored)) for attempt, key, stored in rows]
+    return [(attempt, key, stored) for attempt, key, stored in rows]

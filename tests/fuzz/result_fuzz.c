@@ -2,6 +2,7 @@
  * bytes come out of one as they went in, and a rerun that is taken can be written and read again.
  */
 #include "common/rerun/envelope.h"
+#include "common/rerun/packed_envelope.h"
 #include "common/rerun/rerun.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -13,14 +14,23 @@ static void check_envelope(const char *data, size_t size)
     AUTO(payload_free) struct payload opened = {0};
     json_auto_t *given = json_pack("{ss}", "salt", "any");
     struct error err;
+    size_t used;
 
     assert(envelope_open(data, size, &unused.public_key, &opened, &err) < 0);
     payload_free(&opened);
+    assert(envelope_open_packed(data, size, &unused.public_key, &opened, &used, &err) < 0);
+    payload_free(&opened);
+    assert(envelopes_weight(data, size) >= size);
     if (size == 0)
         return;
     envelope_seal(data, size, given, &key, &envelope);
     assert(envelope_open(envelope.data, envelope.size, &key.public_key, &opened, &err) == 0);
     assert(json_equal(opened.messages, given));
+    assert(opened.size == size && memcmp(opened.statement, data, size) == 0);
+    payload_free(&opened);
+    envelopes_pack(&envelope);
+    assert(envelope_open_packed(envelope.data, envelope.size, &key.public_key, &opened, &used,
+                                &err) == 0);
     assert(opened.size == size && memcmp(opened.statement, data, size) == 0);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/rerun/packed_envelope.h"
 
 /* Longer than the uplink bears silence, so that resending never keeps a dead socket open. */
 enum {
@@ -52,6 +53,8 @@ static void send_result(struct result_sender *sender, struct sending *sending)
         *sending = (struct sending){0};
         return;
     }
+    if (sender->packs)
+        envelopes_pack(&result);
     for (size_t offset = 0; offset < result.size; offset += CHUNK_BYTES) {
         const size_t left = result.size - offset;
         const struct message chunk = {
@@ -114,8 +117,9 @@ bool result_sender_on_answer(struct result_sender *sender, const struct message 
     return true;
 }
 
-void result_sender_restart(struct result_sender *sender)
+void result_sender_restart(struct result_sender *sender, const struct message *welcome)
 {
+    sender->packs = welcome->packed;
     for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
         sender->under_way[i] = (struct sending){0};
 }

@@ -22,6 +22,7 @@ struct result_sender {
     struct uplink *uplink;
     struct sending under_way[RESULTS_UNDER_WAY_MAX];
     int64_t fates[FATE_COUNT];
+    bool packs;
 };
 
 void result_sender_advance(struct result_sender *sender, struct loop *loop);
@@ -29,5 +30,5 @@ void result_sender_advance(struct result_sender *sender, struct loop *loop);
 /* Takes an ack or a refusal. True when a result was waiting for it. */
 bool result_sender_on_answer(struct result_sender *sender, const struct message *answer);
 
-/* Sends again without waiting, as after joining anew. */
-void result_sender_restart(struct result_sender *sender);
+/* Sends again without waiting, in the form that this coordinator takes. */
+void result_sender_restart(struct result_sender *sender, const struct message *welcome);

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 
 #include "common/base/clock.h"
+#include "common/rerun/packed_envelope.h"
 #include "common/rerun/slot.h"
 #include "proto/progress.h"
 
@@ -42,6 +43,7 @@ struct worker {
     struct link *link;
     size_t connections;
     bool joined;
+    bool packs;
     int64_t heartbeat_ms;
     int64_t heard_ns;
     int64_t speak_ns; /* The next hello or heartbeat. */
@@ -141,6 +143,7 @@ static void on_welcome(struct worker *worker, const struct message *welcome)
     if (worker->joined)
         return;
     worker->joined = true;
+    worker->packs = welcome->packed;
     worker->heartbeat_ms = welcome->heartbeat_ms;
     /* Real hosts do not beat in step. */
     worker->speak_ns =
@@ -296,6 +299,8 @@ static void take_step(struct worker *worker, struct attempt *attempt)
     if (attempt->step == attempt->steps) {
         leave_slot(worker, attempt, attempt->due_ns);
         pose_result(&worker->pose, &worker->simulation->script, attempt->order, &attempt->result);
+        if (worker->packs)
+            envelopes_pack(&attempt->result);
         return;
     }
     if (between_trials)

@@ -11,7 +11,7 @@ from harness import wait_for
 from posing_worker import PosingWorker
 from queued import outcomes, queued  # noqa: F401 (a fixture)
 from samples import bundle, envelopes, finish_job, locked_b200, offered_nothing, package
-from signed import stored_envelopes
+from signed import compressed, packed, stored_envelopes
 
 # ruff: noqa: F811
 
@@ -87,6 +87,30 @@ def test_repeated_result_counts_once_and_is_stored_byte_for_byte(queued):
     second = worker.deliver(order, envelopes(worker, order, 10_001))
     assert "another result already" in second["reason"]
     assert stored_envelopes(queued) == result
+
+
+@pytest.mark.parametrize("first", [packed, bytes])
+def test_packed_result_is_the_same_result(queued, first):
+    queued.start_coordinator()
+    worker = queued.pose("b200", locked_b200())
+    assert worker.join()["packed"]
+    order = worker.take_job()
+    result = envelopes(worker, order, 10_000)
+
+    assert worker.deliver(order, result, form=first)["type"] == "ack"
+    assert worker.deliver(order, result, form=packed, chunk_bytes=100)["type"] == "ack"
+    other = worker.deliver(order, envelopes(worker, order, 10_001), form=packed)
+    assert "another result already" in other["reason"]
+    assert stored_envelopes(queued) == result
+    assert queued.standing("record") == ("verified", False)
+
+
+def test_packed_result_counts_at_its_plain_size(queued):
+    queued.start_coordinator()
+    worker = queued.pose("b200", locked_b200())
+
+    answer = worker.deliver(worker.take_job(), [], form=lambda _: compressed(bytes(7 << 20)) * 2)
+    assert "larger than the limit of 16 MiB" in answer["reason"]
 
 
 def forge_signature(worker, statement):

@@ -306,7 +306,7 @@ def test_samples_are_summarised_and_a_damaged_envelope_costs_only_its_own(site, 
     )
     damaged = rerun()
     assert (damaged["verdict"], "cases" in damaged) == ("match", False)
-    assert "cannot decompress the stored envelope" in damaged["unreadable"]
+    assert "cannot decompress the packed envelope" in damaged["unreadable"]
 
 
 def test_command_names_its_file_and_keeps_the_old_one_when_it_fails(mixed):

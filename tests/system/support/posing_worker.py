@@ -242,9 +242,9 @@ class PosingWorker:
         }
         return json.dumps(envelope).encode()
 
-    def deliver(self, order, envelopes, *, chunk_bytes=512 * 1024, timeout=60):
+    def deliver(self, order, envelopes, *, chunk_bytes=512 * 1024, timeout=60, form=bytes):
         attempt, sendings = order["attempt"], 0
-        result = b"".join(envelope + b"\n" for envelope in envelopes)
+        result = form(b"".join(envelope + b"\n" for envelope in envelopes))
 
         def ask():
             nonlocal sendings

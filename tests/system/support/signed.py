@@ -18,6 +18,22 @@ def unpacked(stored):
     return rest[:at] + base64.b64encode(statement) + rest[at:]
 
 
+def packed(result):
+    """A result's lines, as the manual says to pack them."""
+    frames = b""
+    for line in result.splitlines():
+        text = json.loads(line)["payload"].encode()
+        statement, at = base64.b64decode(text), line.index(text)
+        content = statement + line.replace(text, b"") + struct.pack(">II", len(statement), at)
+        frames += compressed(content)
+    return frames
+
+
+def compressed(content):
+    command = ["zstd", "-c", f"--stream-size={len(content)}"]
+    return subprocess.run(command, input=content, capture_output=True, check=True).stdout
+
+
 def stored_envelopes(site):
     table = site.column("SELECT schemaname FROM pg_tables WHERE tablename = 'rerun'")[0]
     return list(map(unpacked, site.column(f"SELECT envelope FROM {table}.rerun ORDER BY id")))

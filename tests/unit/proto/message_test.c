@@ -32,7 +32,8 @@ static const struct example {
      "'hardware': ['h'],"
      " 'signing_key': '0000000000000000000000000000000000000000000000000000000000000000'}"},
     {"{'type': 'retire'}"},
-    {"{'type': 'welcome', 'version': 1, 'name': 'n', 'heartbeat_ms': 2, 'lease_ms': 3}"},
+    {"{'type': 'welcome', 'version': 1, 'name': 'n', 'heartbeat_ms': 2, 'lease_ms': 3, 'packed': "
+     "true}"},
     {"{'type': 'reject', 'reason': 'r'}"},
     {"{'type': 'rejoin'}"},
     {"{'type': 'alive', 'resumes': 2, 'twin': true}"},
