@@ -34,6 +34,8 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
     const enum json_error_code code = json_error_code(problem);
     size_t before = problem->position > 0 ? (size_t)problem->position - 1 : 0;
 
+    if (!*problem->text)
+        return "there is too little memory to read it";
     if (code == json_error_null_character || code == json_error_null_byte_in_key)
         return "no text may hold \\u0000";
     if (strstr(problem->text, "near '/'") || strstr(problem->text, "near '#'"))
@@ -46,7 +48,35 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
                                                  : problem->text;
 }
 
-json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
+/* It counts without building anything, and leaves all other faults to the parser. */
+static int check_value_count(const char *data, size_t size, bool numbers, size_t first_line,
+                             struct error *err)
+{
+    size_t count = 0;
+    char last = ',';
+
+    for (size_t at = 0; size > JSON_DOC_VALUES_MAX && at < size; at++) {
+        const char c = data[at];
+
+        if (c == ' ' || c == '\n' || c == '\t' || c == '\r')
+            continue;
+        if (c == ':' && last == '"' && count > 0)
+            count--; /* That was a key. */
+        else if (c == '"' || c == '{' || c == '[' ||
+                 ((last == ',' || last == ':' || last == '[') && c != ']' &&
+                  (numbers || (c != '-' && !isdigit((unsigned char)c)))))
+            count++;
+        while (c == '"' && ++at < size && data[at] != '"')
+            at += data[at] == '\\';
+        last = c;
+    }
+    if (count <= JSON_DOC_VALUES_MAX)
+        return 0;
+    return FAIL(err, "line %zu: more than the limit of %s values in one document", first_line,
+                text_count(JSON_DOC_VALUES_MAX).text);
+}
+
+static json_t *parse(const char *data, size_t size, size_t first_line, struct error *err)
 {
     json_t *plain = size > 0 ? json_fast_document(&(struct json_fast){data, data + size}) : NULL;
 
@@ -73,6 +103,13 @@ json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct 
     return NULL;
 }
 
+json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
+{
+    return check_value_count(data, size, false, first_line, err) < 0
+               ? NULL
+               : parse(data, size, first_line, err);
+}
+
 const char *json_doc_value_end(const char *text)
 {
     bool quoted = false;
@@ -90,17 +127,26 @@ const char *json_doc_value_end(const char *text)
     return text;
 }
 
-json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err)
+static json_t *parse_pasted(const char *text, size_t size, bool numbers, size_t first_line,
+                            struct error *err)
 {
     AUTO(buffer_free) struct buffer mended = {0};
-    json_auto_t *value = json_doc_parse(text, size, first_line, err);
 
+    if (check_value_count(text, size, numbers, first_line, err) < 0)
+        return NULL;
+
+    json_auto_t *value = parse(text, size, first_line, err);
     if (value || encoding_check(text, size, first_line, err) < 0)
         return json_incref(value);
     spaces_mend_json(text, size, &mended);
-    value = json_doc_parse(mended.data, mended.size, first_line, err);
+    value = parse(mended.data, mended.size, first_line, err);
     return value && spaces_check_values(mended.data, first_line, err) == 0 ? json_incref(value)
                                                                            : NULL;
+}
+
+json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err)
+{
+    return parse_pasted(text, size, true, first_line, err);
 }
 
 json_t *json_doc_read(const char *path, size_t bytes_max, struct error *err)
@@ -113,7 +159,7 @@ json_t *json_doc_read(const char *path, size_t bytes_max, struct error *err)
     if (text.size == 0)
         error_set(err, ERROR_FAILED, "%s: it is empty", file_title(path));
     else if (encoding_decode(&text, err) < 0 ||
-             !(value = json_doc_parse_pasted(text.data, text.size, 1, err)))
+             !(value = parse_pasted(text.data, text.size, false, 1, err)))
         error_wrap(err, "%s", file_title(path));
     return value;
 }

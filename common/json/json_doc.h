@@ -10,11 +10,13 @@
 #include "common/base/text.h"
 
 enum {
-    JSON_DOC_DEPTH_MAX = 64
+    JSON_DOC_DEPTH_MAX = 64,
+    JSON_DOC_VALUES_MAX = 500000 /* One can take a hundred times the memory of its text. */
 };
 #define JSON_DOC_INTEGER_MAX 9007199254740991.0
 
-/* Refuses duplicate keys and deep nesting. Every number is read as a double, as RFC 8785 wants;
+/* Refuses duplicate keys, deep nesting, and too many values other than numbers, which may be
+ * samples. Every number is read as a double, as RFC 8785 wants;
  * json_schema_check() turns them into integers where integers belong. Errors name the line,
  * counting from first_line. */
 json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err);
@@ -25,8 +27,8 @@ const char *json_doc_value_end(const char *text);
 
 bool json_doc_within_depth(const json_t *value, int levels);
 
-/* As json_doc_parse(), for text that a person may have pasted, as spaces.h has it. A NUL follows
- * the text, at size or later. */
+/* As json_doc_parse(), for text that a person may have pasted, as spaces.h has it. Numbers count as
+ * values too. A NUL follows the text, at size or later. */
 json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err);
 
 /* Reads a JSON file in any form that encoding.h takes, pasted or not. Errors name the file. */

@@ -8,7 +8,8 @@
 
 /* Aliases can multiply a small text into a huge value. */
 enum {
-    ALIASED_BYTES_MAX = 16 << 20
+    ALIASED_BYTES_MAX = 16 << 20,
+    VALUES_MAX = JSON_DOC_VALUES_MAX / 2, /* A reader may hold two readings of a text. */
 };
 
 struct yaml_reader {
@@ -18,6 +19,7 @@ struct yaml_reader {
     size_t first_line;
     json_t *anchors;
     size_t aliased_bytes;
+    size_t values;
     struct error *err;
 };
 
@@ -26,6 +28,29 @@ static json_t *refuse(struct yaml_reader *reader, const char *cause, const char 
     error_set(reader->err, ERROR_FAILED, "line %zu: %s%.100s",
               reader->event.start_mark.line + reader->first_line, cause, subject);
     return NULL;
+}
+
+static bool has_room(struct yaml_reader *reader, size_t values)
+{
+    reader->values += values;
+    if (reader->values > VALUES_MAX)
+        error_set(reader->err, ERROR_FAILED,
+                  "line %zu: more than the limit of %s values, with those that aliases repeat",
+                  reader->event.start_mark.line + reader->first_line, text_count(VALUES_MAX).text);
+    return reader->values <= VALUES_MAX;
+}
+
+static size_t count_values(const json_t *value)
+{
+    size_t count = 1;
+    const char *key;
+    json_t *child;
+
+    json_object_foreach ((json_t *)value, key, child)
+        count += count_values(child);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        count += count_values(json_array_get(value, i));
+    return count;
 }
 
 static int advance(struct yaml_reader *reader)
@@ -122,7 +147,7 @@ static json_t *read_alias(struct yaml_reader *reader, int depth)
     reader->aliased_bytes += json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
     if (reader->aliased_bytes > ALIASED_BYTES_MAX)
         return refuse(reader, "aliases expand to more than the limit of 16 MiB", "");
-    return json_deep_copy(value);
+    return has_room(reader, count_values(value)) ? json_deep_copy(value) : NULL;
 }
 
 /* Reads the node that the current event starts, and stops on its last event. */
@@ -169,6 +194,8 @@ static json_t *read_node(struct yaml_reader *reader, int depth)
 
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(reader, depth);
+    if (!has_room(reader, 1))
+        return NULL;
 
     const yaml_char_t *anchor = scalar    ? event->data.scalar.anchor
                                 : mapping ? event->data.mapping_start.anchor

@@ -59,6 +59,18 @@ static int check_export_end(struct intake_reader *reader, const struct json_line
     return intake_reader_leave(reader);
 }
 
+static bool is_fence(const char *text)
+{
+    return text_starts_with(text, "```") || text_starts_with(text, "~~~");
+}
+
+static int refuse_fence(struct intake_reader *reader, size_t line)
+{
+    return FAIL(reader->err,
+                "line %zu: a Markdown fence; save what is inside it, without the text around it",
+                line);
+}
+
 static int take_line(struct intake_reader *reader, struct json_lines *lines, const char *text,
                      size_t size, size_t number)
 {
@@ -66,6 +78,10 @@ static int take_line(struct intake_reader *reader, struct json_lines *lines, con
 
     if (start == text + size || *start == '\n' || text_starts_with(start, "---\n"))
         return 0;
+    if (is_fence(start)) {
+        (void)refuse_fence(reader, number);
+        return intake_reader_leave(reader);
+    }
 
     json_auto_t *value =
         json_doc_parse_pasted(text, size - (text[size - 1] == '\n'), number, reader->err);
@@ -142,6 +158,20 @@ static int take_html(struct intake_reader *reader, const char *html)
     return 0;
 }
 
+/* The first line of a Markdown fence, or NULL. An indented one may be text in a YAML block. */
+static const char *find_fence(const char *text)
+{
+    const char *block = strpbrk(text, "|>");
+
+    for (const char *line = text; *line; line = text_next_line(line)) {
+        const char *start = block && block < line ? line : spaces_skip(line);
+
+        if (is_fence(start))
+            return line;
+    }
+    return NULL;
+}
+
 static int take_whole(struct intake_reader *reader, const struct buffer *text)
 {
     if (encoding_check(text->data, text->size, 1, reader->err) < 0)
@@ -150,6 +180,10 @@ static int take_whole(struct intake_reader *reader, const struct buffer *text)
         return take_html(reader, text->data);
     if (page_recognize(text->data))
         return page_take(reader, text->data);
+
+    const char *fence = find_fence(text->data);
+    if (fence)
+        return refuse_fence(reader, text_line_number(text->data, fence));
     if (text_starts_with(skip_space(text->data), "//") ||
         text_starts_with(skip_space(text->data), "/*"))
         return FAIL(reader->err, "line %zu: JSON has no comments; remove this one",

@@ -99,8 +99,8 @@ static json_t *read_object(struct intake_reader *reader, const char *plain, cons
 
     spaces_mend_json(start, (size_t)(json_doc_value_end(start) - start), &mended);
 
-    json_auto_t *object = json_doc_parse(mended.data, mended.size,
-                                         text_line_number(plain, object_start(plain)), reader->err);
+    json_auto_t *object = json_doc_parse_pasted(
+        mended.data, mended.size, text_line_number(plain, object_start(plain)), reader->err);
     if (!object || intake_reader_check_triple(reader, object, "", triple) < 0 ||
         check_printed_digest(plain, &triple->run.digest, reader->err) < 0)
         return NULL;

@@ -5,6 +5,10 @@
 #include "common/json/yaml_doc.h"
 #include "common/textfile/spaces.h"
 
+enum {
+    LARGE_BYTES = 1 << 20
+};
+
 static json_t *parse_quietly(const char *text)
 {
     struct error ignored;
@@ -21,7 +25,8 @@ static size_t count_invalid(const json_t *documents)
     return documents ? count : SIZE_MAX;
 }
 
-/* Odd spaces are left as they are, unless the text is invalid with those in its layout. */
+/* Odd spaces are left as they are, unless the text is invalid with those in its layout. Only then
+ * does `mended` get a text. */
 static int mend_spaces(const char *text, struct buffer *mended, struct error *err)
 {
     if (spaces_find_odd(text)) {
@@ -33,8 +38,7 @@ static int mend_spaces(const char *text, struct buffer *mended, struct error *er
         if (invalid > 0 && count_invalid(after) <= invalid && !text_equal(text, mended->data))
             return spaces_check_values(mended->data, 1, err);
     }
-    buffer_truncate(mended, 0);
-    buffer_puts(mended, text);
+    buffer_free(mended);
     return 0;
 }
 
@@ -127,11 +131,13 @@ int yaml_file_take(struct intake_reader *reader, const char *text)
 
     if (mend_spaces(text, &mended, reader->err) < 0)
         return -1;
-    if (reader->observer->leave) {
-        json_auto_t *documents = parse_quietly(mended.data);
+    text = mended.data ?: text;
+    /* Documents that have too many values together may each be within the limit. */
+    if ((reader->observer->leave || strlen(text) > LARGE_BYTES) && strstr(text, "\n---")) {
+        json_auto_t *documents = parse_quietly(text);
 
         if (!documents)
-            return take_apart(reader, mended.data);
+            return take_apart(reader, text);
     }
-    return take_part(reader, mended.data, 1, false, &number);
+    return take_part(reader, text, 1, false, &number);
 }

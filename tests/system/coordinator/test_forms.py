@@ -18,6 +18,7 @@ from harness import BIN, DEADLINE_S, run, write_json
 from samples import bundle, digest, run_digest
 from saved_forms import NBSP, dossier, export_row, page_html, page_text, pretty, saved, zstd
 from screen import Screen
+from volume import peak_mb
 
 RECORD = bundle("one")
 RECORD["runs"][0]["run"]["metadata"]["title"] = "<b> & 'µ' \"\U0001f600\" {"
@@ -179,6 +180,58 @@ def test_text_that_holds_no_record_to_take_is_refused_with_the_cause(tmp_path):
     }
     causes = refusals(tmp_path, files)
     assert [name for name in files if name not in causes[name]] == []
+
+
+def test_a_markdown_fence_is_named_wherever_it_stands(tmp_path):
+    text = pretty(TRIPLE[2])
+    files = {
+        "prose": f"The manifest is below.\n```json\n{text}\n```\n",
+        "colon": f"Here it is:\n\n```json\n{text}\n```\n",
+        "link": f"[The run](page)\n~~~\n{text}\n~~~\n",
+        "listed": f"1. Save this\n   ```\n{text}\n   ```\n",
+        "after": f"{text}\n```\n",
+        "lines": f"{json.dumps(TRIPLE[2])}\n```\n",
+    }
+    causes = refusals(tmp_path, files)
+    assert [name for name in files if "Markdown fence" not in causes[name]] == []
+    assert causes["prose"].startswith("line 2: ")
+
+    titled = as_yaml(TRIPLE[0]).replace("metadata:\n", "metadata:\n  description: |\n    ```\n")
+    assert digests("-", input=titled)[0] == [digest(TRIPLE[0])]
+
+
+ALIASES = "a0: &a0 [{}, {}, {}, {}]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    "head, part, mib, tail",
+    [
+        ("[", "{},", 6, "{}]"),
+        ('{"spec": [', "0,", 63, "0]}\n"),
+        ("Canonical manifest\n{", '"":{},', 6, "}"),
+        ("<pre>[", "{},", 6, "{}]</pre>"),
+        ("apiVersion:\n", "- {}\n", 6, ""),
+        (ALIASES, "\n", 0, ""),
+    ],
+    ids=["objects", "numbers", "page", "html", "yaml", "aliases"],
+)
+def test_too_many_values_are_refused_in_little_memory(tmp_path, head, part, mib, tail):
+    text = head + part * ((mib << 20) // len(part)) + tail
+    said, peak = peak_mb("digest", write_all(tmp_path, {"big": zstd(text.encode())}), status=1)
+    assert re.search("more than the limit of (500|250),000 values", said)
+    assert (peak or 0) < 200
+
+
+def test_the_limit_on_values_is_exact_and_holds_for_each_document(tmp_path):
+    def listed(count):
+        return json.dumps({"key": {"a:[": 'b",{', "c": []}, "list": [0] * (count - 5)})
+
+    causes = refusals(tmp_path, {"at": listed(500_000), "over": listed(500_001)})
+    assert "limit" not in causes["at"] and "limit" in causes["over"]
+    rows = f"table: other\nrow: {{list: {[0] * 130_000}}}\n---\n" * 3
+    assert digests("-", input=rows + as_yaml(TRIPLE[0]))[0] == [digest(TRIPLE[0])]
 
 
 @pytest.mark.parametrize(
