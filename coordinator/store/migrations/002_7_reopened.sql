@@ -13,8 +13,9 @@ BEGIN
         INSERT INTO review (run_digest)
         SELECT run_digest FROM added
          WHERE rerun_id IS NOT NULL
-           AND EXISTS (SELECT FROM campaign_record c
-                        WHERE c.run_digest = added.run_digest AND reopened);
+           -- By key. As a join it would be planned once, while few are reopened, to read them all.
+           AND (SELECT true FROM campaign_record c
+                 WHERE c.run_digest = added.run_digest AND reopened LIMIT 1);
     END IF;
     RETURN NULL;
 END $$;

@@ -1,0 +1,42 @@
+"""Work in proportion to the reruns. REPRISE_TEST_RERUNS=20000 gives these their full size."""
+
+import os
+import time
+
+from harness import wait_for
+from volume import with_reruns
+
+RERUNS = int(os.environ.get("REPRISE_TEST_RERUNS", "1024"))
+
+ROWS_READ = """
+    SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) +
+           (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)"""
+OTHERS = """SELECT 1 FROM pg_stat_activity
+             WHERE datname = current_database() AND pid <> pg_backend_pid()"""
+
+
+def rows_read(site):
+    """A connection's counts are in when it has ended."""
+    wait_for(lambda: not site.sql(OTHERS), "the connections' end")
+    return site.column(ROWS_READ)[0]
+
+
+def test_review_of_a_revoked_worker_reads_few_rows_for_each_rerun(site, tmp_path):
+    coordinator = site.start_coordinator()
+    with_reruns(site, tmp_path, RERUNS)
+    coordinator.stop()
+    site.sql("VACUUM ANALYZE")
+    site.cli("workers", "revoke", "b200", "--reason", "it lies")
+    before, start = rows_read(site), time.monotonic()
+
+    coordinator = site.start_coordinator()
+    last = "SELECT 1 FROM reprise_data.review ORDER BY id DESC LIMIT 1"
+    wait_for(lambda: not site.sql(last), "the reviews", 600)
+    coordinator.stop()
+    each = (rows_read(site) - before) / RERUNS
+    print(f"{time.monotonic() - start:.1f} s, and {each:.0f} rows for each rerun")
+    assert each < 60
+    # Each turn reopens more records, so no turn may read them all.
+    query = "SELECT idx_tup_read FROM pg_stat_user_indexes WHERE indexrelname = %s"
+    assert site.column(query, "campaign_record_reopened")[0] < RERUNS
+    assert site.column("SELECT count(*) FROM reprise_data.standing WHERE level IS NULL") == [RERUNS]
