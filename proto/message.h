@@ -11,6 +11,7 @@ enum {
     HEARTBEAT_MS = 1000,
     LEASE_MS = 30000,
     LOG_BYTES_MAX = 1 << 20,
+    LOG_HEAD_BYTES = LOG_BYTES_MAX / 2, /* What follows is sent when the attempt ends. */
     RESULTS_UNDER_WAY_MAX = 2, /* Of our worker: the next travels while the last is being stored. */
 };
 

@@ -46,7 +46,8 @@ static int write_settings(const char *path, const struct strings *listen, struct
     if (!file_exists(path))
         buffer_puts(&text, "# Read when reprise-coordinator starts.\n"
                            "#metrics = " COORDINATOR_METRICS "\n"
-                           "#lease = 30s\n");
+                           "#lease = 30s\n"
+                           "#keep-logs = " COORDINATOR_KEEP_LOGS "\n");
     else if (lines_read(path, SETTINGS_BYTES_MAX, &lines, err) < 0)
         return -1;
     EACH (line, lines)

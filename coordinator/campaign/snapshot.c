@@ -110,6 +110,9 @@ char *snapshot_describe_wait(const struct campaign_wait *wait)
                      text_plural(wait->jobs), wait->reason, wait->need);
 }
 
+static const struct field leadership_fields[] =
+    TABLE_OF(FIELD(leadership, leading), FIELD(leadership, storing_failure));
+
 /* `rivals` names the other campaigns that hold slots, or is NULL. The caller frees the text. */
 static char *find_obstacle(const struct snapshot *snapshot, bool all_wait, const char *rivals)
 {
@@ -122,7 +125,9 @@ static char *find_obstacle(const struct snapshot *snapshot, bool all_wait, const
                          campaign->name);
     if (campaign->state != CAMPAIGN_RUNNING)
         return NULL;
-    if (!snapshot->coordinator_leading)
+    if (campaign->cannot_store)
+        return xasprintf("results cannot be stored: %s", snapshot->leadership.storing_failure);
+    if (!snapshot->leadership.leading)
         return xstrdup("waiting for a coordinator; start reprise-coordinator");
     if (snapshot->attempts.count > 0)
         return NULL;
@@ -135,11 +140,12 @@ static char *find_obstacle(const struct snapshot *snapshot, bool all_wait, const
 /* Sets `ruled_out` and `estimate`. One that is not running, or has no coordinator, gets no finish
  * time. */
 static int add_outlook(struct store *store, struct campaign *campaign,
-                       const struct queued_lanes *lanes, bool leading,
+                       const struct queued_lanes *lanes, const struct leadership *leadership,
                        const struct online_slots *slots, struct error *err)
 {
     struct forecast *estimate = &campaign->estimate;
 
+    campaign->cannot_store = leadership->storing_failure != NULL;
     campaign->ruled_out = lanes->count > 0 && campaign->jobs_leased == 0;
     EACH (lane, *lanes)
         campaign->ruled_out &= !lane->approved;
@@ -151,7 +157,8 @@ static int add_outlook(struct store *store, struct campaign *campaign,
         estimate->over_budget =
             campaign->spent_seconds + fmax(estimate->device_seconds, 0) > campaign->budget_seconds;
     }
-    if (estimate->over_budget || !leading || campaign->state != CAMPAIGN_RUNNING)
+    if (estimate->over_budget || !leadership->leading || campaign->cannot_store ||
+        campaign->state != CAMPAIGN_RUNNING)
         estimate->finish_seconds = NAN;
     return 0;
 }
@@ -174,15 +181,14 @@ int snapshot_read(struct store *store, const char *name, struct arena *arena,
     batch_read(batch, FIRST_VALUE(arena, "names", &rivals), SQL_CAMPAIGN_RIVALS, P_TEXT(name));
     batch_read(batch, ALL_ROWS(arena, live_attempt_fields, &snapshot->attempts),
                SQL_CAMPAIGN_ATTEMPTS, P_TEXT(name));
-    batch_read(batch, FIRST_VALUE(NULL, "leading", &snapshot->coordinator_leading),
+    batch_read(batch, FIRST_ROW(arena, leadership_fields, &snapshot->leadership),
                SQL_LEADER_STATUS);
     if (store_run(store, batch, err) < 0 || waiting_read_slots(store, arena, &slots, err) < 0 ||
         store_do(store, err, SQL_COMMIT) < 0)
         return -1;
     if (!snapshot->campaign.name)
         return 0;
-    if (add_outlook(store, &snapshot->campaign, &lanes, snapshot->coordinator_leading, &slots,
-                    err) < 0)
+    if (add_outlook(store, &snapshot->campaign, &lanes, &snapshot->leadership, &slots, err) < 0)
         return -1;
 
     const bool all_wait = find_waits(snapshot, &lanes, &slots, arena);
@@ -207,11 +213,12 @@ int snapshot_read_results(struct store *store, int records_max, struct arena *ar
 }
 
 int snapshot_read_all(struct store *store, struct arena *arena, struct campaigns *campaigns,
-                      bool *leading, struct error *err)
+                      struct leadership *leadership, struct error *err)
 {
     struct online_slots slots = {0};
 
-    if (store_read(store, FIRST_VALUE(NULL, "leading", leading), err, SQL_LEADER_STATUS) < 0 ||
+    if (store_read(store, FIRST_ROW(arena, leadership_fields, leadership), err, SQL_LEADER_STATUS) <
+            0 ||
         waiting_read_slots(store, arena, &slots, err) < 0 ||
         store_read(store, ALL_ROWS(arena, campaign_fields, campaigns), err, SQL_CAMPAIGNS_LIST,
                    P_TEXT(NULL)) < 0)
@@ -222,7 +229,7 @@ int snapshot_read_all(struct store *store, struct arena *arena, struct campaigns
         if ((campaign->jobs_queued > 0 &&
              store_read(store, ALL_ROWS(arena, lane_fields, &lanes), err, SQL_CAMPAIGN_WAITS,
                         P_TEXT(campaign->name)) < 0) ||
-            add_outlook(store, campaign, &lanes, *leading, &slots, err) < 0)
+            add_outlook(store, campaign, &lanes, leadership, &slots, err) < 0)
             return -1;
     }
     return 0;

@@ -17,6 +17,7 @@ struct campaign {
     json_t *lanes; /* Maps each lane's id to the number of its queued jobs. */
 
     struct forecast estimate;
+    bool cannot_store;
     bool ruled_out;    /* Nothing runs, and no approved worker could take any of its jobs. */
     const char *as_of; /* Only a report reads these two. */
     bool uses_host;
@@ -58,12 +59,17 @@ struct abandoned_job {
     const char *worker, *outcome, *detail; /* Of its last attempt. */
 };
 
+struct leadership {
+    bool leading;
+    const char *storing_failure; /* Or NULL. */
+};
+
 struct snapshot {
     struct campaign campaign;
     LIST(struct campaign_wait) waiting;
     LIST(struct live_attempt) attempts;
     int64_t jobs_skipped; /* Those of jobs_done that ended without a result. */
-    bool coordinator_leading;
+    struct leadership leadership;
     const char *waits_for; /* Why it makes no progress; NULL while it does or once it has ended. */
 
     /* Only after snapshot_read_results(). */
@@ -83,6 +89,7 @@ MUST_CHECK int snapshot_read_results(struct store *store, int records_max /* 0 f
                                      struct arena *arena, struct snapshot *snapshot,
                                      struct error *err);
 MUST_CHECK int snapshot_read_all(struct store *store, struct arena *arena,
-                                 struct campaigns *campaigns, bool *leading, struct error *err);
+                                 struct campaigns *campaigns, struct leadership *leadership,
+                                 struct error *err);
 
 char *snapshot_describe_wait(const struct campaign_wait *wait); /* The caller frees it. */

@@ -4,8 +4,10 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "coordinator/daemon/database_clock.h"
 #include "coordinator/daemon/inbox.h"
 #include "coordinator/daemon/reception.h"
+#include "coordinator/daemon/storing.h"
 #include "coordinator/daemon/throttle.h"
 #include "coordinator/store/schema.h"
 #include "coordinator/store/turn/turn_read.h"
@@ -23,6 +25,8 @@ enum {
     CLAIM_TIMEOUT_MS = 10000,
     BATCH_TIMEOUT_MS = 30000,
     RESIGN_TIMEOUT_MS = 2000,
+    PRUNE_EVERY_MS = 60000,
+    PRUNE_ATTEMPTS_MAX = 256, /* In one turn. */
 };
 
 /* In a stage that ends in -ING, a batch is under way. */
@@ -51,9 +55,14 @@ struct leader {
     char complaint[sizeof(((struct error *)NULL)->text)];
     struct throttle refusals;
     struct leader_counts counts;
+    struct storing storing;
+    struct database_clock clock;
+    struct clock_reading reading; /* Of the transaction under way. */
 
     struct batch *batch;
     const struct rows *answer; /* The one that the stage is about. */
+    const struct rows *look;   /* At the leader's row: an election's, or the fence. */
+    const struct rows *pruned; /* NULL unless the turn prunes. */
     const struct rows *schema;
     const struct rows *workers;
     const struct rows *invitations;
@@ -67,6 +76,7 @@ struct leader {
     struct turn turn;
     struct turn last_turn; /* Its lanes say which heads to ask for. */
     int64_t presence_due_ms;
+    int64_t prune_due_ms;
     /* Much of a turn's cost is the same for one result as for many. So after one that had any, the
      * next waits twice as long for company, unless it is full or an operator has acted. */
     int64_t rests_until_ms;
@@ -139,6 +149,14 @@ static void enter(struct leader *leader, enum stage stage, int64_t wait_ms)
     leader->due_ms = clock_ms() + wait_ms;
 }
 
+/* A turn that the fence has stopped, or that found the connection gone, says nothing of storing. */
+static bool failed_to_store(const struct leader *leader)
+{
+    if (leader->stage != STAGE_LOADING && leader->stage != STAGE_READING)
+        return leader->stage == STAGE_WRITING;
+    return rows_came(leader->look) || clock_ms() >= leader->due_ms;
+}
+
 static void fall_back(struct leader *leader, const struct error *err)
 {
     const struct turn *turn = &leader->turn;
@@ -147,6 +165,8 @@ static void fall_back(struct leader *leader, const struct error *err)
         log_error("%s; trying again", err->text);
     TEXT_COPY(leader->complaint, err->text);
     leader->counts.database_errors++;
+    if (failed_to_store(leader))
+        storing_note_failure(&leader->storing, turn, err, clock_ms());
     if (err->code == ERROR_DATA && turn->submissions.count > 0) {
         if (clock_ms() < leader->careful_until_ms)
             leader->unstorable =
@@ -181,20 +201,49 @@ static struct batch *begin_batch(struct leader *leader, enum stage stage)
     return leader->batch;
 }
 
+static void read_clock(struct leader *leader)
+{
+    leader->reading = (struct clock_reading){leader->due_ms - timeout_ms(leader->stage), clock_ms(),
+                                             rows_integer(leader->look, 0, "now_us"),
+                                             rows_integer(leader->look, 0, "renewed_us")};
+}
+
+static void follow_clock(struct leader *leader, struct batch *batch)
+{
+    const int64_t step_ms = database_clock_step_ms(&leader->clock, &leader->reading);
+
+    if (step_ms == 0)
+        return;
+    log_warning("the database's clock has stepped %s by %s; waits and charges are not affected",
+                step_ms > 0 ? "forward" : "back", text_span(imaxabs(step_ms)).text);
+    batch_add(batch, SQL_LEADER_FOLLOW_CLOCK, P_INTEGER(step_ms));
+}
+
 static void claim(struct leader *leader)
 {
+    const bool silent = database_clock_silence_ms(&leader->clock, clock_ms()) >= FRESH_MS;
+    const struct param stale = P_INTEGER(silent ? leader->clock.renewed_us : 0);
     struct batch *batch = begin_batch(leader, STAGE_CLAIMING);
 
-    batch_add(batch, SQL_LEADER_EVICT);
-    leader->answer = batch_add(batch, SQL_LEADER_CLAIM);
+    leader->look = batch_add(batch, SQL_LEADER_LOOK);
+    batch_add(batch, SQL_LEADER_EVICT, stale);
+    leader->answer =
+        batch_add(batch, SQL_LEADER_CLAIM, stale, P_TEXT(storing_news(&leader->storing)));
     /* A migration may have ended since the last look, and none can begin after a claim. */
     leader->schema = schema_ask(batch);
 }
 
 static void on_claimed(struct leader *leader)
 {
+    const bool elected = rows_count(leader->answer) > 0;
+
     leader->fresh_until_ms = clock_ms() + FRESH_MS;
-    if (rows_count(leader->answer) == 0) {
+    read_clock(leader);
+    database_clock_look(&leader->clock, &leader->reading);
+    storing_learn(&leader->storing,
+                  rows_text(elected ? leader->answer : leader->look, 0, "storing_failure"),
+                  clock_ms());
+    if (!elected) {
         if (!leader->said_standby)
             log_info("standing by: another coordinator leads, or a migration runs");
         leader->said_standby = true;
@@ -205,9 +254,12 @@ static void on_claimed(struct leader *leader)
     leader->epoch = rows_integer(leader->answer, 0, "epoch");
     leader->fleet.lease_ms = leader->settings->lease_ms;
     TEXT_COPY(leader->fleet.salt.text, rows_text(leader->answer, 0, "salt"));
+    leader->reading.renewed_us = leader->reading.now_us;
+    database_clock_renew(&leader->clock, &leader->reading, false);
 
     struct batch *batch = begin_batch(leader, STAGE_LOADING);
-    batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
+    leader->look = batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
+    follow_clock(leader, batch);
     batch_add(batch, SQL_LISTEN);
     batch_add(batch, SQL_LEADER_SESSION);
     batch_add(batch, SQL_LEADER_SET_KEY, P_TEXT(leader->settings->keys.public_key.text));
@@ -219,6 +271,8 @@ static void on_claimed(struct leader *leader)
 
 static void on_loaded(struct leader *leader)
 {
+    leader->reading.renewed_us = rows_integer(leader->look, 0, "renewed_us");
+    database_clock_renew(&leader->clock, &leader->reading, true);
     turn_read_workers(leader->workers, &leader->fleet);
     turn_read_invitations(leader->invitations, &leader->fleet);
     /* What is left of a deadline counts from the asking, however late the answer is read. */
@@ -351,7 +405,7 @@ static void consider_turn(struct leader *leader)
     const struct heads heads = heads_wanted(leader, acts);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
-    batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
+    leader->look = batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
     leader->turn_rows = turn_read_ask(batch, turn, &leader->fleet, &heads, scope);
     free(heads.items);
@@ -373,8 +427,22 @@ static void mark_new_lanes(struct turn *turn, const struct turn *before)
     }
 }
 
+static void prune_when_due(struct leader *leader, struct batch *batch)
+{
+    const int64_t keep_ms = leader->settings->keep_logs_ms;
+
+    leader->pruned = NULL;
+    if (keep_ms == 0 || leader->turn.now_ms < leader->prune_due_ms)
+        return;
+    leader->pruned =
+        batch_add(batch, SQL_LEADER_PRUNE, P_INTEGER(keep_ms), P_INTEGER(PRUNE_ATTEMPTS_MAX));
+    leader->prune_due_ms =
+        leader->turn.now_ms + (keep_ms < PRUNE_EVERY_MS ? keep_ms : PRUNE_EVERY_MS);
+}
+
 static int on_read(struct leader *leader, struct error *err)
 {
+    read_clock(leader);
     if (turn_read(&leader->turn_rows, &leader->turn, &leader->fleet, err) < 0)
         return -1;
     mark_new_lanes(&leader->turn, &leader->last_turn);
@@ -382,8 +450,12 @@ static int on_read(struct leader *leader, struct error *err)
     turn_decide(&leader->turn, &leader->fleet);
 
     struct batch *batch = begin_batch(leader, STAGE_WRITING);
+    follow_clock(leader, batch);
     reception_add_deferred(leader->reception, &leader->turn, batch);
     turn_write(batch, &leader->turn, leader->epoch);
+    prune_when_due(leader, batch);
+    if (storing_recovers(&leader->storing, &leader->turn))
+        batch_add(batch, SQL_LEADER_RECOVER);
     batch_add(batch, SQL_COMMIT);
     return 0;
 }
@@ -430,6 +502,10 @@ static void on_committed(struct leader *leader)
     EACH (lane, leader->turn.lanes)
         again = again || (*lane)->has_unread_jobs;
     count_turn(leader);
+    database_clock_renew(&leader->clock, &leader->reading, true);
+    storing_note_commit(&leader->storing, &leader->turn);
+    if (leader->pruned && rows_integer(leader->pruned, 0, "attempts") >= PRUNE_ATTEMPTS_MAX)
+        leader->prune_due_ms = 0;
     if (leader->turn.submissions.count > 0) {
         const int64_t rest_ms = 2 * (clock_ms() - leader->turn.now_ms);
 
@@ -582,7 +658,7 @@ void leader_reconnect(struct leader *leader)
 struct leader_status leader_status(const struct leader *leader)
 {
     struct leader_status status = {ROLE_OFFLINE, leader->epoch, leader->complaint,
-                                   .counts = leader->counts};
+                                   leader->storing.shared.text, .counts = leader->counts};
 
     if (clock_ms() >= leader->fresh_until_ms)
         return status;

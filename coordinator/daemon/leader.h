@@ -10,6 +10,7 @@ struct leader_settings {
     const struct strings *endpoints;
     struct link_keys keys;
     int64_t lease_ms;
+    int64_t keep_logs_ms; /* And progress, after an attempt's end; 0 for ever. */
 };
 
 enum leader_role {
@@ -33,8 +34,9 @@ struct leader_counts {
 struct leader_status {
     enum leader_role role;
     int64_t epoch;
-    const char *complaint;     /* The last error, or empty. */
-    const struct fleet *fleet; /* NULL unless it leads. */
+    const char *complaint;       /* The last error, or empty. */
+    const char *storing_failure; /* Why the leader, whichever it is, cannot store; or empty. */
+    const struct fleet *fleet;   /* NULL unless it leads. */
     int64_t stalled_ms; /* How long jobs that a slot fits have been queued with nothing moving. */
     struct leader_counts counts;
 };

@@ -95,7 +95,8 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
 
     struct leader_settings settings = {given.database.count ? given.database.items[0] : NULL,
-                                       &given.listen, .lease_ms = given.lease_ms};
+                                       &given.listen, .lease_ms = given.lease_ms,
+                                       .keep_logs_ms = given.keep_logs_ms};
     if (!file_exists(key_path))
         return FAIL(err, "there is no key %s; make it with --init", key_path);
     if (loop_open(&loop, err) < 0 || link_keys_load(key_path, &settings.keys, err) < 0)
@@ -126,10 +127,12 @@ static const struct command command = {
         {"listen", "ENDPOINT", "where workers connect (default " COORDINATOR_ENDPOINT ")", true},
         {"database", "URL", "the database (default REPRISE_DATABASE_URL, else libpq's)"},
         {"database-file", "FILE", "the same from a file, which keeps a password out of sight"},
-        {"config", "FILE", "`name = value` lines for listen, metrics and lease; options win"},
+        {"config", "FILE", "`name = value` lines for listen and the three below; options win"},
         {"metrics", "ADDRESS",
          "of /metrics and /healthz, or off (default " COORDINATOR_METRICS ")"},
-        {"lease", "TIME", "how long a silent worker keeps its attempts (default 30s)"})},
+        {"lease", "TIME", "how long a silent worker keeps its attempts (default 30s)"},
+        {"keep-logs", "TIME",
+         "of attempts, with their progress, or forever (default " COORDINATOR_KEEP_LOGS ")"})},
     .run = run,
 };
 

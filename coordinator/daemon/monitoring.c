@@ -113,6 +113,10 @@ void monitoring_write_metrics(void *context, struct metrics *metrics)
           "1 while it leads, and has committed in the last 5 s.");
     gauge(metrics, "reprise_coordinator_database_up", status.role != ROLE_OFFLINE,
           "1 while the database has answered it in the last 5 s.");
+    metrics_gauge(metrics, "reprise_coordinator_storing_failure",
+                  "1, with the cause, while the database does not take the leader's turns.");
+    metrics_sample(metrics, *status.storing_failure != '\0',
+                   LABELS("cause", status.storing_failure));
     write_counts(metrics, &status.counts);
     if (!status.fleet)
         return;
@@ -130,6 +134,11 @@ bool monitoring_describe(void *context, struct buffer *words)
     const struct leader_status status = leader_status(context);
     int64_t workers = 0;
 
+    if (*status.storing_failure) {
+        buffer_printf(words, "results cannot be stored: %s",
+                      *status.complaint ? status.complaint : status.storing_failure);
+        return false;
+    }
     if (status.role == ROLE_OFFLINE) {
         buffer_printf(words, "without the database: %s",
                       *status.complaint ? status.complaint : "waiting for its answer");

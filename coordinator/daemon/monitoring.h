@@ -6,5 +6,6 @@
 
 void monitoring_write_metrics(void *context, struct metrics *metrics);
 
-/* Appends one line. A standby is healthy, and one without the database is not. */
+/* Appends one line. A standby is healthy. None is without the database, or while results
+ * cannot be stored. */
 bool monitoring_describe(void *context, struct buffer *words);

@@ -281,7 +281,7 @@ static void on_message(struct reception *reception, struct fleet_worker *worker,
         break;
     }
     case MESSAGE_LOG:
-        if (lease && (size_t)message->offset + message->data_size <= LOG_BYTES_MAX)
+        if ((size_t)message->offset + message->data_size <= LOG_BYTES_MAX)
             defer(reception, worker, message);
         break;
     case MESSAGE_RELEASE:
@@ -435,7 +435,8 @@ void reception_add_deferred(struct reception *reception, const struct turn *turn
                                     P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));
         else if (message->type == MESSAGE_LOG)
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
-                      P_INTEGER(message->offset), P_BYTES(message->data, message->data_size));
+                      P_INTEGER(message->offset), P_BYTES(message->data, message->data_size),
+                      P_INTEGER(entry->worker->id));
     }
     enrolments_add(&reception->enrolments, batch);
     progress_book_write(&reception->progress, turn, batch);

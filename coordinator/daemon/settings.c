@@ -4,8 +4,14 @@
 #include "coordinator/daemon/leader.h"
 #include "coordinator/store/address.h"
 
-static int read_lease(struct coordinator_settings *settings, struct error *err)
+static int read_times(struct coordinator_settings *settings, struct error *err)
 {
+    const char *keep =
+        settings->keep_logs.count ? settings->keep_logs.items[0] : COORDINATOR_KEEP_LOGS;
+
+    settings->keep_logs_ms = 0;
+    if (!text_equal(keep, "forever") && !text_to_span_ms(keep, &settings->keep_logs_ms))
+        return FAIL(err, "keep-logs takes a time such as 12h or 90d, or forever, not \"%s\"", keep);
     settings->lease_ms = LEASE_MS;
     EACH (text, settings->lease) {
         if (!text_to_span_ms(*text, &settings->lease_ms))
@@ -40,6 +46,7 @@ int coordinator_settings_load(const char *path, struct coordinator_settings *set
         {"listen", &settings->listen, .repeats = true},
         {"metrics", &settings->metrics},
         {"lease", &settings->lease},
+        {"keep-logs", &settings->keep_logs},
         {0},
     };
 
@@ -47,7 +54,7 @@ int coordinator_settings_load(const char *path, struct coordinator_settings *set
         return -1;
     if (settings->listen.count == 0)
         strings_add(&settings->listen, COORDINATOR_ENDPOINT);
-    return read_lease(settings, err) < 0 ? FAIL_WRAP(err, "%s", path) : 0;
+    return read_times(settings, err) < 0 ? FAIL_WRAP(err, "%s", path) : 0;
 }
 
 static void override(const struct arguments *arguments, const char *name, struct strings *values)
@@ -65,7 +72,8 @@ int coordinator_settings_read(const struct arguments *arguments,
     override(arguments, "listen", &settings->listen);
     override(arguments, "metrics", &settings->metrics);
     override(arguments, "lease", &settings->lease);
-    if (read_lease(settings, err) < 0)
+    override(arguments, "keep-logs", &settings->keep_logs);
+    if (read_times(settings, err) < 0)
         return FAIL_AS(err, ERROR_USAGE, "--%s", err->text);
     return read_database(arguments, &settings->database, err);
 }
@@ -75,5 +83,6 @@ void coordinator_settings_free(struct coordinator_settings *settings)
     strings_free(&settings->listen);
     strings_free(&settings->metrics);
     strings_free(&settings->lease);
+    strings_free(&settings->keep_logs);
     strings_free(&settings->database);
 }

@@ -68,6 +68,11 @@ const struct rows *batch_decode_later(const struct rows *rows, struct destinatio
     return rows;
 }
 
+bool rows_came(const struct rows *rows)
+{
+    return PQresultStatus(rows->result) == PGRES_TUPLES_OK;
+}
+
 size_t rows_count(const struct rows *rows)
 {
     assert(rows->result);

@@ -55,6 +55,9 @@ const struct rows *batch_decode_later(const struct rows *rows, struct destinatio
     batch_add_row_params(batch, query, (struct param[]){__VA_ARGS__, {PARAM_END}})
 void batch_add_row_params(struct batch *batch, enum query query, const struct param *params);
 
+/* Whether the query was answered, even if its batch failed after that. */
+bool rows_came(const struct rows *rows);
+
 /* A null reads as NULL, 0 or false. Naming a column that the query lacks is our bug. */
 size_t rows_count(const struct rows *rows);
 const char *rows_text(const struct rows *rows, size_t row, const char *column);

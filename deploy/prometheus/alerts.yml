@@ -9,6 +9,16 @@ groups:
         annotations:
           summary: No coordinator leads. Read a coordinator's /healthz, and check PostgreSQL.
 
+      # The cause is looked up apart, since a label that changes would start the wait anew.
+      - alert: RepriseCannotStore
+        expr: max(reprise_coordinator_storing_failure) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Results cannot be stored:
+            {{ with query "reprise_coordinator_storing_failure == 1" }}{{ . | first | label "cause" }}{{ end }}
+
       - alert: RepriseWorkerLost
         expr: >-
           max by (worker) (reprise_fleet_worker_online{state="approved"}) == 0

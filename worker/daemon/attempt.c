@@ -71,6 +71,8 @@ static void end(struct attempt *attempt, enum attempt_ending ending)
         runner_stop(attempt->runner);
     if (attempt->control)
         control_stop(attempt->control);
+    /* Now, so that its end goes before the result or the release. */
+    transcript_close(&attempt->reporter.log);
 }
 
 static void release(struct attempt *attempt, bool fault, const char *reason)
@@ -618,7 +620,6 @@ void attempt_settle(struct attempt *attempt, struct loop *loop)
         if ((attempt->control || runner_has_children(attempt->runner)) && !given_up)
             return;
         leave_device(attempt, loop);
-        transcript_close(&attempt->reporter.log);
         attempt->worker->disk.cache_grew = true;
     }
     clear_away(attempt);
@@ -626,7 +627,13 @@ void attempt_settle(struct attempt *attempt, struct loop *loop)
 
 void attempt_flush(struct attempt *attempt)
 {
-    attempt_reporter_flush(&attempt->reporter, attempt->state == ATTEMPT_ENDED, !attempt->runner);
+    attempt_reporter_flush(&attempt->reporter, attempt->state == ATTEMPT_ENDED,
+                           spool_has(attempt->worker->spool, attempt->id));
+}
+
+void attempt_on_welcome(struct attempt *attempt)
+{
+    attempt_reporter_repeat_log(&attempt->reporter);
 }
 
 void attempt_on_blob(struct attempt *attempt, const struct message *blob)

@@ -23,6 +23,9 @@ void attempt_settle(struct attempt *attempt, struct loop *loop);
 /* Sends what is new in the log, and a release that is due. */
 void attempt_flush(struct attempt *attempt);
 
+/* A leader that has begun anew may have lost what it had heard of the log. */
+void attempt_on_welcome(struct attempt *attempt);
+
 void attempt_on_blob(struct attempt *attempt, const struct message *blob);
 
 /* The job came again. If the attempt was released, that message was lost, and is due again. */

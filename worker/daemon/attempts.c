@@ -57,6 +57,8 @@ void attempts_on_message(struct attempts *attempts, const struct message *messag
     if (message->type == MESSAGE_JOB)
         on_job(attempts, message->order);
     EACH (attempt, attempts->list) {
+        if (message->type == MESSAGE_WELCOME)
+            attempt_on_welcome(*attempt);
         if (message->type == MESSAGE_BLOB)
             attempt_on_blob(*attempt, message);
         if (message->type == MESSAGE_CANCEL && message->attempt == attempt_id(*attempt))

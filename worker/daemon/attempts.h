@@ -11,7 +11,7 @@ struct attempts {
 
 void attempts_free(struct attempts *attempts);
 
-/* Takes a job, a blob or a cancel. */
+/* Takes a welcome, a job, a blob or a cancel. */
 void attempts_on_message(struct attempts *attempts, const struct message *message);
 
 /* Every attempt a step further. Devices pass to their next users before any result is signed. */

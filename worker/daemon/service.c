@@ -42,6 +42,7 @@ static void on_message(struct service *service, const struct message *message)
     switch (message->type) {
     case MESSAGE_WELCOME:
         result_sender_restart(&service->sender, message);
+        attempts_on_message(&service->attempts, message);
         break;
     case MESSAGE_ALIVE:
         worker_on_resumes(&service->worker, message->resumes);

@@ -6,8 +6,7 @@
 
 enum {
     MARK_BYTES_MAX = 64,
-    HEAD_BYTES = LOG_BYTES_MAX / 2,
-    TAIL_BYTES = LOG_BYTES_MAX - HEAD_BYTES - MARK_BYTES_MAX,
+    TAIL_BYTES = LOG_BYTES_MAX - LOG_HEAD_BYTES - MARK_BYTES_MAX,
 };
 
 static void trim_tail(struct transcript *transcript)
@@ -20,9 +19,12 @@ static void trim_tail(struct transcript *transcript)
 
 void transcript_add(struct transcript *transcript, const void *data, size_t size)
 {
-    const size_t room = transcript->kept.size < HEAD_BYTES ? HEAD_BYTES - transcript->kept.size : 0;
+    const size_t room =
+        transcript->kept.size < LOG_HEAD_BYTES ? LOG_HEAD_BYTES - transcript->kept.size : 0;
     const size_t for_head = size < room ? size : room;
 
+    if (transcript->closed)
+        return;
     buffer_append(&transcript->kept, data, for_head);
     buffer_append(&transcript->tail, (const char *)data + for_head, size - for_head);
     /* Trimming moves the whole tail, so it is put off until that pays. */
@@ -39,6 +41,7 @@ void transcript_close(struct transcript *transcript)
     buffer_append(&transcript->kept, buffer_text(&transcript->tail), transcript->tail.size);
     buffer_free(&transcript->tail);
     transcript->dropped_bytes = 0;
+    transcript->closed = true;
 }
 
 static void append_end(struct buffer *to, const struct buffer *from, size_t bytes_max)

@@ -3,7 +3,8 @@
 #include "common/base/clock.h"
 
 enum {
-    LOG_GAP_MS = 250 /* Each piece of a log is a row in the database. */
+    LOG_GAP_MS = 250,   /* Each piece of a log is a row in the database. */
+    LOG_KEEP_MS = 5000, /* By then the uplink knows if the leader that it was sent to is gone. */
 };
 
 void attempt_reporter_free(struct attempt_reporter *reporter)
@@ -40,6 +41,11 @@ void attempt_reporter_repeat_release(struct attempt_reporter *reporter)
     reporter->release_due = reporter->release_reason != NULL;
 }
 
+void attempt_reporter_repeat_log(struct attempt_reporter *reporter)
+{
+    reporter->log_sent_bytes = 0;
+}
+
 /* Returns whether all of it has left. */
 static bool send_log(struct attempt_reporter *reporter)
 {
@@ -63,7 +69,7 @@ static bool send_log(struct attempt_reporter *reporter)
     return true;
 }
 
-void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool complete)
+void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool spooled)
 {
     const struct message release = {MESSAGE_RELEASE, .attempt = reporter->attempt,
                                     .reason = reporter->release_reason,
@@ -73,7 +79,9 @@ void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool 
         return;
     if (!send_log(reporter) || !ended)
         return;
-    if (complete) {
+    if (spooled || !uplink_joined(reporter->uplink))
+        reporter->log_due_ms = clock_ms();
+    if (clock_ms() >= reporter->log_due_ms + LOG_KEEP_MS) {
         transcript_free(&reporter->log);
         reporter->log_sent_bytes = 0;
     }
@@ -83,5 +91,5 @@ void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool 
 
 bool attempt_reporter_is_empty(const struct attempt_reporter *reporter)
 {
-    return !reporter->release_due && reporter->log.kept.size == 0;
+    return !reporter->release_due && reporter->log_sent_bytes == reporter->log.kept.size;
 }

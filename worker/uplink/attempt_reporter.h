@@ -24,8 +24,9 @@ void attempt_reporter_free(struct attempt_reporter *reporter);
 void attempt_reporter_progress(struct attempt_reporter *reporter, const struct progress *progress);
 void attempt_reporter_release(struct attempt_reporter *reporter, bool fault, const char *reason);
 void attempt_reporter_repeat_release(struct attempt_reporter *reporter); /* If there was one. */
+void attempt_reporter_repeat_log(struct attempt_reporter *reporter);     /* If it is still kept. */
 
 /* Sends what is new in the log, now and then; and once the attempt has `ended` at once, and then a
- * release that is due. A log that is `complete` is freed when it has left. */
-void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool complete);
+ * release that is due. The log is kept while a result is `spooled`, and a little longer. */
+void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool spooled);
 bool attempt_reporter_is_empty(const struct attempt_reporter *reporter);

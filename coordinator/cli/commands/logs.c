@@ -3,6 +3,7 @@
 
 #include "coordinator/cli/follow.h"
 #include "coordinator/store/states.h"
+#include "proto/message.h"
 
 struct log_event {
     int64_t attempt_id, trial, case_index;
@@ -20,13 +21,15 @@ struct log_attempt {
     enum attempt_status state;
     const char *worker, *outcome, *detail, *leased_at, *log;
     LIST(struct log_event) progress;
+    bool pruned;
 };
 
 static const struct field attempt_fields[] =
     TABLE_OF(FIELD(log_attempt, id), FIELD(log_attempt, worker), FIELD(log_attempt, slot),
              FIELD(log_attempt, state, .names = attempt_status_names), FIELD(log_attempt, outcome),
              FIELD(log_attempt, detail), FIELD(log_attempt, leased_at),
-             FIELD_OF_LIST(log_attempt, progress, event_fields), FIELD(log_attempt, log));
+             FIELD_OF_LIST(log_attempt, progress, event_fields), FIELD(log_attempt, log),
+             FIELD(log_attempt, pruned));
 
 struct log_job {
     int64_t id, records, faults, follows_job_id;
@@ -99,6 +102,8 @@ static void print_news(const struct log_attempt *attempt, bool follows, struct p
     if (!place->begun)
         command_print("Attempt %" PRId64 " on %s/%" PRId64 ", leased %.19sZ: %s\n", attempt->id,
                       attempt->worker, attempt->slot, attempt->leased_at, state);
+    if (!place->begun && attempt->pruned)
+        command_say("  ", "Its progress and log were pruned after the coordinator's keep-logs.");
     for (; place->events < attempt->progress.count; place->events++)
         print_event(&attempt->progress.items[place->events]);
     print_log(attempt->log, outcome || !follows, place);
@@ -126,7 +131,8 @@ static int read_job(struct log_reader *reader, struct store *store, struct error
     arena_clear(arena);
     const struct rows *found =
         batch_read(batch, FIRST_ROW(arena, job_fields, job), SQL_JOB_GET, id);
-    batch_read(batch, ALL_ROWS(arena, attempt_fields, &job->attempts), SQL_JOB_ATTEMPTS, id);
+    batch_read(batch, ALL_ROWS(arena, attempt_fields, &job->attempts), SQL_JOB_ATTEMPTS, id,
+               P_INTEGER(LOG_HEAD_BYTES));
     batch_read(batch, ALL_ROWS(arena, event_fields, &events), SQL_JOB_PROGRESS, id);
     if (store_run(store, batch, err) < 0)
         return -1;

@@ -8,22 +8,22 @@ static int list(const struct arguments *arguments, struct store *store, struct e
     struct campaigns campaigns = {0};
     struct listed_doubts doubts = {0};
     struct time_parts time = {0};
-    bool leading = false;
+    struct leadership leadership = {0};
 
-    if (snapshot_read_all(store, &arena, &campaigns, &leading, err) < 0 ||
+    if (snapshot_read_all(store, &arena, &campaigns, &leadership, err) < 0 ||
         store_read(store, ALL_ROWS(&arena, listed_doubt_fields, &doubts), err,
                    SQL_DOUBTS_OF_CAMPAIGN, P_TEXT(NULL)) < 0 ||
         store_read(store, ALL_ROWS(&arena, time_part_fields, &time), err, SQL_CAMPAIGN_TIME,
                    P_TEXT(NULL)) < 0)
         return -1;
     if (argument_flag(arguments, "json")) {
-        json_t *report = campaign_view_json_of_all(&campaigns, leading);
+        json_t *report = campaign_view_json_of_all(&campaigns, &leadership);
 
         json_object_set_new(report, "doubts", fields_list_to_json(listed_doubt_fields, &doubts));
         json_object_set_new(report, "time", time_parts_to_json(&time));
         return cli_print_take(report);
     }
-    campaign_view_print_all(&campaigns, leading);
+    campaign_view_print_all(&campaigns, &leadership);
     if (campaigns.count > 0 && time.items[0].seconds > 0) {
         command_print("\n");
         campaign_view_print_time(&time, "The fleet's slots");

@@ -12,7 +12,7 @@ static const struct field wait_fields[] =
 
 static bool is_stalled(const struct campaign *campaign)
 {
-    return campaign->state == CAMPAIGN_RUNNING && campaign->ruled_out;
+    return campaign->state == CAMPAIGN_RUNNING && (campaign->ruled_out || campaign->cannot_store);
 }
 
 static const char *state_of(const struct campaign *campaign)
@@ -220,13 +220,14 @@ json_t *campaign_view_json(const struct snapshot *snapshot)
     json_t *report = fields_to_json(campaign_fields, &snapshot->campaign);
 
     /* clang-format off */
-    json_object_update_new(report, json_pack("{sI so so sb so sb ss? so so so so}",
+    json_object_update_new(report, json_pack("{sI so so sb so sb ss? ss? so so so so}",
         "jobs_skipped", (json_int_t)snapshot->jobs_skipped,
         "estimate", forecast_to_json(&snapshot->campaign.estimate, true),
         "waiting", fields_list_to_json(wait_fields, &snapshot->waiting),
         "ruled_out", snapshot->campaign.ruled_out,
         "attempts", fields_list_to_json(live_attempt_fields, &snapshot->attempts),
-        "coordinator_leading", snapshot->coordinator_leading,
+        "coordinator_leading", snapshot->leadership.leading,
+        "storing_failure", snapshot->leadership.storing_failure,
         "waits_for", snapshot->waits_for,
         "time", time_parts_to_json(&snapshot->time),
         "abandoned", fields_list_to_json(abandoned_job_fields, &snapshot->abandoned),
@@ -261,7 +262,7 @@ static void print_table(const struct campaigns *campaigns)
     table_finish(&table);
 }
 
-void campaign_view_print_all(const struct campaigns *campaigns, bool leading)
+void campaign_view_print_all(const struct campaigns *campaigns, const struct leadership *leadership)
 {
     const char *gap = "\n";
 
@@ -278,11 +279,14 @@ void campaign_view_print_all(const struct campaigns *campaigns, bool leading)
         command_say("", "Campaign %s. %s", campaign->name, text.data);
         gap = "";
     }
-    if (!leading)
+    if (leadership->storing_failure)
+        command_say("", "Results cannot be stored: %s", leadership->storing_failure);
+    else if (!leadership->leading)
         command_say("", "No coordinator leads; start reprise-coordinator.");
 }
 
-json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leading)
+json_t *campaign_view_json_of_all(const struct campaigns *campaigns,
+                                  const struct leadership *leadership)
 {
     json_t *list = json_array();
 
@@ -293,5 +297,6 @@ json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leadin
         json_object_set_new(row, "ruled_out", json_boolean(campaign->ruled_out));
         json_array_append_new(list, row);
     }
-    return json_pack("{sb so}", "coordinator_leading", leading, "campaigns", list);
+    return json_pack("{sb ss? so}", "coordinator_leading", leadership->leading, "storing_failure",
+                     leadership->storing_failure, "campaigns", list);
 }

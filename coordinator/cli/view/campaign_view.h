@@ -11,8 +11,10 @@ enum {
 void campaign_view_print(const struct snapshot *snapshot);
 json_t *campaign_view_json(const struct snapshot *snapshot);
 
-void campaign_view_print_all(const struct campaigns *campaigns, bool leading);
-json_t *campaign_view_json_of_all(const struct campaigns *campaigns, bool leading);
+void campaign_view_print_all(const struct campaigns *campaigns,
+                             const struct leadership *leadership);
+json_t *campaign_view_json_of_all(const struct campaigns *campaigns,
+                                  const struct leadership *leadership);
 
 /* `whose` opens each sentence, as "Slots" does. */
 void campaign_view_print_time(const struct time_parts *parts, const char *whose);

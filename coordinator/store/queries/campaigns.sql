@@ -138,9 +138,16 @@ SELECT j.id AS job_id, a.worker, a.outcome, a.detail
 SELECT * FROM reprise.jobs WHERE id = $1;
 
 -- name: job_attempts
+-- A log says where a piece of it is missing. Beyond its first $2 bytes it is sent only at the end.
 SELECT id, worker, slot, state, outcome, detail, leased_at,
-       (SELECT coalesce(string_agg(content, '' ORDER BY byte_offset), '')
-          FROM attempt_log WHERE attempt_id = a.id) AS log
+       coalesce(ended_at <= (SELECT pruned_until FROM leader), false) AS pruned,
+       (SELECT coalesce(string_agg(CASE WHEN lost > 0 THEN format(E'\n[%s bytes did not arrive]\n', lost)
+                                        ELSE '' END::bytea || content, '' ORDER BY byte_offset), '') ||
+               CASE WHEN outcome IS NOT NULL AND max(byte_offset + length(content)) = $2
+                    THEN E'\n[the rest did not arrive]\n' ELSE '' END::bytea
+          FROM (SELECT *, byte_offset - lag(byte_offset + length(content), 1, 0)
+                                        OVER (ORDER BY byte_offset) AS lost
+                  FROM attempt_log WHERE attempt_id = a.id) pieces) AS log
   FROM reprise.attempts a
  WHERE job_id = $1
  ORDER BY id;

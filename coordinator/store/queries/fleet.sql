@@ -33,7 +33,9 @@ SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_h
  ORDER BY w.name, s.slot_index;
 
 -- name: leader_status
-SELECT epoch, coalesce(renewed_at > now() - interval '5 s', false) AS leading FROM leader;
+SELECT epoch, storing_failure,
+       backend_pid IS NOT NULL AND abs(extract(epoch FROM now() - renewed_at)) < 5 AS leading
+  FROM leader;
 
 -- name: local_now
 SELECT now();

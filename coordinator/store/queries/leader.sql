@@ -1,20 +1,26 @@
+-- name: leader_look
+SELECT microseconds(now()) AS now_us, microseconds(renewed_at) AS renewed_us, storing_failure
+  FROM leader;
+
 -- name: leader_evict
--- A frozen leader may hold the lock on its row, which only the end of its connection frees.
+-- A frozen leader may hold the lock on its row, which only the end of its connection frees. $1 is a
+-- renewal that the asker has seen stand for 5 s, by its own clock.
 SELECT pg_terminate_backend(a.pid)
   FROM leader l JOIN pg_stat_activity a ON (a.pid, a.backend_start) = (l.backend_pid, l.backend_start)
- WHERE l.renewed_at < clock_timestamp() - interval '5 s' AND a.pid <> pg_backend_pid();
+ WHERE microseconds(l.renewed_at) = $1 AND a.pid <> pg_backend_pid();
 
 -- name: leader_claim
--- No row back means that another coordinator leads.
+-- No row back means that another coordinator leads. $1 is as above.
 UPDATE leader
-   SET epoch = epoch + 1, renewed_at = clock_timestamp(), backend_pid = pg_backend_pid(),
-       backend_start = (SELECT backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid())
+   SET epoch = epoch + 1, renewed_at = now(), backend_pid = pg_backend_pid(),
+       backend_start = (SELECT backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid()),
+       storing_failure = coalesce(left($2, 300), storing_failure)
  WHERE only_row IN (
        SELECT only_row FROM leader l
-        WHERE l.renewed_at < clock_timestamp() - interval '5 s'
+        WHERE microseconds(l.renewed_at) = $1
            OR NOT EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = l.backend_pid)
           FOR UPDATE SKIP LOCKED)
-RETURNING epoch, (SELECT salt FROM fleet);
+RETURNING epoch, storing_failure, (SELECT salt FROM fleet);
 
 -- name: leader_session
 -- A turn reaches all its rows by key, and a plan that was made while a table was small is kept while
@@ -27,11 +33,22 @@ SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
 
 -- name: leader_fence
 -- Every turn starts here. Being a write, it also makes the turn's commit a fresh one.
-WITH renewed AS (UPDATE leader SET renewed_at = clock_timestamp() WHERE epoch = $1 RETURNING 1)
-SELECT require(count(*) = 1, 'another coordinator has taken over') FROM renewed;
+WITH renewed AS (UPDATE leader SET renewed_at = now() WHERE epoch = $1 RETURNING 1)
+SELECT require(count(*) = 1, 'another coordinator has taken over'),
+       microseconds(now()) AS now_us, microseconds(now()) AS renewed_us
+  FROM renewed;
+
+-- name: leader_follow_clock
+SELECT follow_clock($1::bigint * interval '1 ms');
+
+-- name: leader_recover
+UPDATE leader SET storing_failure = NULL;
+
+-- name: leader_prune
+SELECT prune_logs(now() - least($1::bigint * interval '1 ms', '1000 years'), $2) AS attempts;
 
 -- name: leader_resign
-UPDATE leader SET renewed_at = NULL, backend_pid = NULL WHERE epoch = $1;
+UPDATE leader SET backend_pid = NULL WHERE epoch = $1;
 
 -- name: leader_last_attempt
 SELECT greatest((SELECT max(id) FROM attempt), attempt_floor) AS id FROM leader;

@@ -39,10 +39,10 @@ SELECT pg_advisory_xact_lock(hashtext('reprise'));
 -- name: migration_exclude_leader
 -- No row back means that a coordinator leads. The lock on the row keeps a standby from leading
 -- until the migration ends, and the new epoch fences a frozen leader.
-UPDATE leader SET epoch = epoch + 1, renewed_at = NULL, backend_pid = NULL
+UPDATE leader SET epoch = epoch + 1, backend_pid = NULL
  WHERE only_row IN (
        SELECT only_row FROM leader l
-        WHERE l.renewed_at < clock_timestamp() - interval '5 s'
+        WHERE abs(extract(epoch FROM clock_timestamp() - l.renewed_at)) > 5
            OR NOT EXISTS (SELECT FROM pg_stat_activity a WHERE a.pid = l.backend_pid)
           FOR UPDATE SKIP LOCKED)
 RETURNING epoch;

@@ -7,7 +7,7 @@ SELECT substring(content FROM $2::integer + 1 FOR $3::integer) AS chunk, length(
 -- name: turn_attempts
 SELECT id, job_id, worker_id, nonce, host_hash, device_hash, run_digests, result_digest,
        EXISTS (SELECT FROM refusal r WHERE (r.worker_id, r.attempt_id) = (a.worker_id, a.id)
-                                       AND r.at >= a.leased_at) AS refused
+                                       AND r.of_attempt) AS refused
   FROM attempt a
  WHERE id = ANY (ARRAY(SELECT jsonb_array_elements_text($1)::bigint));
 

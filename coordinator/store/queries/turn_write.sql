@@ -75,11 +75,18 @@ SELECT attempt, sequence, phase, trial, case_index, nullif(status, ''), nullif(l
     ON CONFLICT DO NOTHING;
 
 -- name: attempt_log_add
--- Pieces may not overlap, which holds the log to its limit.
+-- From the worker $4, also after the attempt's end. Only what is not there yet is stored, so pieces
+-- never overlap, which holds the log to its limit.
 INSERT INTO attempt_log
-SELECT $1, $2, $3
- WHERE NOT EXISTS (SELECT FROM attempt_log
-                    WHERE attempt_id = $1::bigint AND byte_offset + length(content) > $2::integer)
+SELECT $1, lower(gap), substring($3 FROM lower(gap) - $2 + 1 FOR upper(gap) - lower(gap))
+  FROM unnest(int4multirange(int4range($2::integer, $2 + length($3::bytea))) - (
+       SELECT coalesce(range_agg(int4range(byte_offset, byte_offset + length(content))), '{}')
+         FROM attempt_log
+        WHERE attempt_id = $1::bigint AND byte_offset < $2 + length($3)
+          AND byte_offset >= (SELECT coalesce(max(byte_offset), 0) FROM attempt_log
+                               WHERE attempt_id = $1 AND byte_offset <= $2))) gap
+ WHERE (SELECT worker_id = $4::bigint AND coalesce(ended_at > (SELECT pruned_until FROM leader), true)
+          FROM attempt WHERE id = $1)
     ON CONFLICT DO NOTHING;
 
 -- name: attempts_end
@@ -149,11 +156,11 @@ SELECT require(count(*) = 1, 'attempt ' || $1 || ' has a result already') FROM a
 
 -- name: result_refuse
 -- Past a worker's first 1,000, only the first refusal of each of its own attempts is kept.
-INSERT INTO refusal
-SELECT $1::bigint, $2::bigint, $3::text, $4::text
+INSERT INTO refusal (worker_id, attempt_id, result_digest, reason, of_attempt)
+SELECT $1::bigint, $2::bigint, $3::text, $4::text, known
+  FROM (SELECT EXISTS (SELECT FROM attempt WHERE (worker_id, id) = ($1, $2)) AS known) a
  WHERE NOT EXISTS (SELECT FROM refusal WHERE worker_id = $1 OFFSET 999)
-    OR EXISTS (SELECT FROM attempt a WHERE (a.worker_id, a.id) = ($1, $2) AND NOT EXISTS (
-               SELECT FROM refusal r WHERE (r.worker_id, r.attempt_id) = ($1, $2) AND r.at >= a.leased_at))
+    OR known AND NOT EXISTS (SELECT FROM refusal WHERE (worker_id, attempt_id) = ($1, $2) AND of_attempt)
     ON CONFLICT DO NOTHING;
 
 -- name: rerun_environments_add

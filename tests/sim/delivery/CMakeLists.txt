@@ -28,7 +28,7 @@ function(sim_mutant name file before after failure)
 endfunction()
 
 sim_mutant(no_fence coordinator/daemon/leader.c
-           "batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));" ""
+           "SQL_LEADER_FENCE" "SQL_LEADER_LOOK"
            "two leaders wrote")
 sim_mutant(early_ack coordinator/daemon/reception.c
            "*LIST_ADD(&turn->submissions) = submission;"

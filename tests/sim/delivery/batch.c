@@ -45,12 +45,17 @@ void batch_add_row_params(struct batch *batch, enum query query, const struct pa
     batch_add_params(batch, query, params);
 }
 
+bool rows_came(const struct rows *rows)
+{
+    return rows->count > 0;
+}
+
 size_t rows_count(const struct rows *rows)
 {
     return rows->count;
 }
 
-/* The daemon's own code reads one text and one number from a statement, at most. */
+/* The daemon's own code reads the clock, one text and one number from a statement, at most. */
 const char *rows_text(const struct rows *rows, size_t row, const char *column)
 {
     (void)rows, (void)row;
@@ -59,8 +64,10 @@ const char *rows_text(const struct rows *rows, size_t row, const char *column)
 
 int64_t rows_integer(const struct rows *rows, size_t row, const char *column)
 {
-    (void)row, (void)column;
-    return rows->answer;
+    (void)row;
+    if (text_equal(column, "now_us"))
+        return 1000 * rows->at_ms;
+    return text_equal(column, "renewed_us") ? 1000 * rows->renewed_ms : rows->answer;
 }
 
 void rows_bytes(const struct rows *rows, size_t row, const char *column, struct buffer *bytes)

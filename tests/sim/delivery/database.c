@@ -6,10 +6,6 @@
 #include "tests/sim/delivery/coordinators.h"
 #include "tests/sim/delivery/tally.h"
 
-enum {
-    TAKEOVER_MS = 5000
-};
-
 /* A connection, seen from both ends. Each may outlive the other. */
 struct store {
     int coordinator;
@@ -26,6 +22,8 @@ struct store {
     const char *error;
 
     bool in_transaction;
+    int64_t began_ms;     /* The transaction's now(), or 0. */
+    int64_t step_ms;      /* That it has followed. */
     int64_t renewed_ms;   /* Not committed yet, or 0. */
     bool reviewing;       /* It has taken reviews or inquiries, */
     struct reviews taken; /* up to these. */
@@ -56,13 +54,25 @@ static void end_transaction(struct store *store)
         free(*change);
     store->changes.count = 0;
     store->in_transaction = store->reviewing = false;
-    store->renewed_ms = 0;
+    store->renewed_ms = store->began_ms = store->step_ms = 0;
     if (database.locker == store)
         database.locker = NULL;
 }
 
+static void follow_clock(struct tables *tables, int64_t step_ms)
+{
+    for (int id = 1; id <= tables->job_count; id++)
+        if (tables->jobs[id].not_before_ms)
+            tables->jobs[id].not_before_ms += step_ms;
+    for (int id = 1; id <= tables->attempt_count; id++)
+        if (tables->attempts[id].ending == ENDING_NONE)
+            tables->attempts[id].deadline_ms += step_ms;
+}
+
 static void commit(struct store *store)
 {
+    if (store->step_ms)
+        follow_clock(tables_edit(), store->step_ms);
     EACH (change, store->changes)
         change_apply(*change, database_now_ms());
     if (store->renewed_ms)
@@ -94,48 +104,51 @@ static void destroy(struct store *store)
     free(store);
 }
 
-static bool is_stale(void)
+static bool is_stale(const struct rows *rows)
 {
-    return database.renewed_ms < database_now_ms() - TAKEOVER_MS;
+    return rows->number == 1000 * database.renewed_ms;
 }
 
 /* It only sends a signal, which a busy backend may take long to act on. */
-static void evict(const struct store *store)
+static void evict(const struct store *store, const struct rows *rows)
 {
     struct store *backend = database.backend;
 
-    if (backend && backend != store && is_stale() && backend->evicted_ms == NEVER)
+    if (backend && backend != store && is_stale(rows) && backend->evicted_ms == NEVER)
         backend->evicted_ms = world.now_ms + (world.faulty && chance(500) ? draw(8000) : 0);
 }
 
 static void claim(struct store *store, struct rows *rows)
 {
-    rows->count = !database.locker && (is_stale() || !database.backend);
+    rows->count = !database.locker && (is_stale(rows) || !database.backend);
     if (rows->count == 0)
         return;
     if (database.epoch > 0 && database.leader != store->coordinator)
         tally(TALLY_TAKEOVER);
     rows->answer = ++database.epoch;
-    database.renewed_ms = database_now_ms();
+    database.renewed_ms = store->began_ms;
     database.backend = store;
     database.leader = store->coordinator;
 }
 
-static void fence(struct store *store, const struct rows *rows)
+static void fence(struct store *store, struct rows *rows)
 {
     if (rows->number != database.epoch) {
         tally(TALLY_FENCED);
         store->error = "another coordinator has taken over";
+        rows->count = 0;
         return;
     }
     database.locker = store;
-    store->renewed_ms = database_now_ms();
+    rows->renewed_ms = store->renewed_ms = store->began_ms;
 }
 
 static void run_statement(struct store *store, struct rows *rows)
 {
     rows->snapshot = rows->change || rows->query == SQL_COMMIT ? NULL : tables_snapshot();
-    rows->at_ms = database_now_ms();
+    store->began_ms = store->began_ms ?: database_now_ms();
+    rows->at_ms = store->began_ms - store->step_ms; /* The snapshot has not followed it. */
+    rows->renewed_ms = database.renewed_ms;
     rows->count = 1;
     if (rows->change)
         *LIST_ADD(&store->changes) = rows->change;
@@ -148,13 +161,16 @@ static void run_statement(struct store *store, struct rows *rows)
         store->listening = true;
         break;
     case SQL_LEADER_EVICT:
-        evict(store);
+        evict(store, rows);
         break;
     case SQL_LEADER_CLAIM:
         claim(store, rows);
         break;
     case SQL_LEADER_FENCE:
         fence(store, rows);
+        break;
+    case SQL_LEADER_FOLLOW_CLOCK:
+        store->step_ms = rows->number;
         break;
     case SQL_LEADER_RESIGN:
         database.backend = rows->number == database.epoch ? NULL : database.backend;

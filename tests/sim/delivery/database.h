@@ -14,7 +14,8 @@ struct rows {
     json_t *lists[2];      /* Its JSON parameters. */
     struct change *change; /* What it does at the commit, or NULL. */
     struct tables *snapshot;
-    int64_t at_ms; /* By the database's clock. */
+    int64_t at_ms;      /* By the database's clock. */
+    int64_t renewed_ms; /* The leader's row, as it found or left it. */
     size_t count;
     int64_t answer;
 };

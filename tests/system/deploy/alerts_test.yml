@@ -21,6 +21,21 @@ tests:
     alert_rule_test:
       - {alertname: RepriseNoLeader, eval_time: 2m, exp_alerts: *no_leader}
 
+  - name: results cannot be stored, whichever file cannot grow
+    interval: 1m
+    input_series:
+      - {series: 'reprise_coordinator_storing_failure', values: 0 stale 0 0 stale}
+      - {series: 'reprise_coordinator_storing_failure{cause="a deadlock"}', values: _ 1 stale}
+      - {series: 'reprise_coordinator_storing_failure{cause="file 1 is full"}', values: _x4 1 stale}
+      - {series: 'reprise_coordinator_storing_failure{cause="file 2 is full"}', values: _x5 1x9}
+    alert_rule_test:
+      - {alertname: RepriseCannotStore, eval_time: 3m}
+      - alertname: RepriseCannotStore
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: 'Results cannot be stored: file 2 is full'}
+
   - name: a worker is lost, unless it is drained, away or only restarts
     interval: 1m
     input_series:

@@ -17,6 +17,32 @@ from posing_coordinator import rig_fixture  # noqa: F401
 from processes import processes_naming
 
 
+def test_end_of_a_long_log_goes_before_the_result_and_again_to_a_new_leader(rig):
+    def log_before_result(coordinator, attempt):
+        coordinator.expect("result", attempt=attempt)
+        heard = [message for message in coordinator.heard if message.get("attempt") == attempt]
+        before = heard[: [message["type"] for message in heard].index("result")]
+        return b"".join(message["data"] for message in before if message["type"] == "log")
+
+    body = (
+        'static int said; if (!said++) { puts("first words");'
+        ' for (int i = 0; i < 40000; i++) printf("%029d\\n", i); puts("last words"); fflush(0); }'
+    )
+    old, new = rig.leader, rig.add_coordinator()
+    old.acks = new.leads = False
+    rig.start()
+    for attempt in 1, 2:
+        old.give(attempt, rig.package("loud", body))
+    logs = [log_before_result(old, attempt) for attempt in (1, 2)]
+    for log in logs:
+        assert log.startswith(b"first words") and log.endswith(b"last words\n")
+        assert b" bytes left out]\n" in log
+
+    old.leads, new.leads = False, True
+    old.send("rejoin")
+    assert log_before_result(new, 1) == logs[0]
+
+
 def test_a_trial_goes_on_while_the_worker_finds_the_next_leader(rig):
     old = rig.leader
     dead, silent, new = (rig.add_coordinator() for _ in range(3))
