@@ -35,14 +35,6 @@ static void sorting_free(struct sorting *sorting)
     memo_free(&sorting->job_numbers);
 }
 
-static bool lacks_only_package(const struct plan *plan)
-{
-    for (size_t i = 0; i < BLOCK_COUNT; i++)
-        if ((plan->causes[i] != NULL) != (i == BLOCK_NO_PACKAGE))
-            return false;
-    return true;
-}
-
 static size_t sum_for(struct sorting *sorting, const struct plan *plan)
 {
     const char *problem =
@@ -122,7 +114,7 @@ int assumed_of_plans(struct catalog *catalog, const struct plans *plans, enum le
 
     EACH (plan, *plans)
         if (status == 0 && plan->record->level < target &&
-            (runnable ? plan->runnable : lacks_only_package(plan)))
+            (runnable ? plan->runnable : plan_lacks_only_package(plan)))
             status = add_plan(catalog, &sorting, plan, err);
     if (status == 0)
         sum_up(&sorting);

@@ -3,6 +3,8 @@
 
 #include "coordinator/campaign/plan.h"
 
+#define CAMPAIGN_NAME_RULE "a campaign's name has up to 64 letters, digits and . _ -"
+
 struct plans {
     struct plan *items;
     size_t count;

@@ -274,6 +274,14 @@ int plan_record(struct catalog *catalog, const struct record *record, bool any_l
     return 0;
 }
 
+bool plan_lacks_only_package(const struct plan *plan)
+{
+    for (size_t i = 0; i < BLOCK_COUNT; i++)
+        if ((plan->causes[i] != NULL) != (i == BLOCK_NO_PACKAGE))
+            return false;
+    return true;
+}
+
 json_t *differences_from_plan(const struct plan *plan, const json_t *ran)
 {
     json_t *found = differences_find(plan->environment, ran, plan->not_libraries);

@@ -39,6 +39,8 @@ struct plan {
 MUST_CHECK int plan_record(struct catalog *catalog, const struct record *record, bool any_libraries,
                            struct plan *plan, struct error *err);
 
+bool plan_lacks_only_package(const struct plan *plan);
+
 /* How a rerun's environment differs from the record's, and from the versions of its date. */
 json_t *differences_from_plan(const struct plan *plan, const json_t *ran);
 

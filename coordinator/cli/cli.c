@@ -188,20 +188,24 @@ static int read_selection(const struct arguments *arguments, struct catalog *cat
     return argument_integer(arguments, "top", 1, INT32_MAX, &selection->top, err);
 }
 
-/* All that the selectors name, by rank. The limit is for the caller to apply. */
-static int select_records(const struct arguments *arguments, struct catalog *catalog,
-                          struct records *records, size_t *limit, struct error *err)
+int cli_read_selection(const struct arguments *arguments, struct catalog *catalog,
+                       struct selection *selection, size_t *limit, struct error *err)
 {
-    AUTO(selection_free) struct selection selection = {0};
     int64_t asked = 0;
 
-    if (argument_integer(arguments, "limit", 1, INT32_MAX, &asked, err) < 0 ||
-        read_selection(arguments, catalog, &selection, err) < 0 ||
-        catalog_select(catalog, &selection, records, err) < 0)
+    if (argument_integer(arguments, "limit", 1, INT32_MAX, &asked, err) < 0)
         return -1;
     *limit = asked ? (size_t)asked : SIZE_MAX;
+    return read_selection(arguments, catalog, selection, err);
+}
+
+static int select_by_rank(struct catalog *catalog, const struct selection *selection,
+                          struct records *records, struct error *err)
+{
+    if (catalog_select(catalog, selection, records, err) < 0)
+        return -1;
     records_sort_by_rank(records);
-    return hint_selection(catalog, &selection, records->count, err);
+    return hint_selection(catalog, selection, records->count, err);
 }
 
 /* Keeps the plans' order. Blocked ones get only the room that the runnable ones leave. */
@@ -225,13 +229,12 @@ static void keep_runnable_first(struct plans *plans, size_t room, bool only_runn
     plans->count = kept;
 }
 
-int cli_plan_selection(const struct arguments *arguments, struct catalog *catalog,
-                       struct plans *plans, struct error *err)
+int cli_plan(const struct arguments *arguments, struct catalog *catalog,
+             const struct selection *selection, struct plans *plans, struct error *err)
 {
     AUTO(meter_clear) struct meter meter = {.title = "Planning"};
     struct records records = {0};
-    size_t limit = 0;
-    const int selected = select_records(arguments, catalog, &records, &limit, err);
+    const int selected = select_by_rank(catalog, selection, &records, err);
 
     arena_take(&catalog->arena, records.items);
     if (selected < 0)
@@ -244,21 +247,41 @@ int cli_plan_selection(const struct arguments *arguments, struct catalog *catalo
                         &plans->items[i], err) < 0)
             return -1;
     }
-    meter_clear(&meter);
+    return 0;
+}
+
+void cli_narrow_plans(const struct arguments *arguments, size_t limit, struct plans *plans)
+{
+    const size_t before = plans->count;
+
     keep_runnable_first(plans, limit, argument_flag(arguments, "runnable"));
-    if (plans->count == 0 && records.count > 0)
-        hint_none_runnable(records.count);
+    if (plans->count == 0 && before > 0)
+        hint_none_runnable(before);
+}
+
+int cli_plan_selection(const struct arguments *arguments, struct catalog *catalog,
+                       struct plans *plans, struct error *err)
+{
+    AUTO(selection_free) struct selection selection = {0};
+    size_t limit = 0;
+
+    if (cli_read_selection(arguments, catalog, &selection, &limit, err) < 0 ||
+        cli_plan(arguments, catalog, &selection, plans, err) < 0)
+        return -1;
+    cli_narrow_plans(arguments, limit, plans);
     return 0;
 }
 
 int cli_select(const struct arguments *arguments, struct catalog *catalog, struct records *records,
                struct error *err)
 {
+    AUTO(selection_free) struct selection selection = {0};
     struct plans plans;
     size_t limit = 0;
 
     if (!argument_flag(arguments, "runnable")) {
-        if (select_records(arguments, catalog, records, &limit, err) < 0)
+        if (cli_read_selection(arguments, catalog, &selection, &limit, err) < 0 ||
+            select_by_rank(catalog, &selection, records, err) < 0)
             return -1;
         records->count = records->count < limit ? records->count : limit;
         return 0;

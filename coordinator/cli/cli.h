@@ -31,6 +31,14 @@ MUST_CHECK int cli_select(const struct arguments *arguments, struct catalog *cat
 MUST_CHECK int cli_plan_selection(const struct arguments *arguments, struct catalog *catalog,
                                   struct plans *plans, struct error *err);
 
+/* Its three steps, for a command that plans twice. Only the last applies the limit, which is
+ * SIZE_MAX for none, and --runnable. */
+MUST_CHECK int cli_read_selection(const struct arguments *arguments, struct catalog *catalog,
+                                  struct selection *selection, size_t *limit, struct error *err);
+MUST_CHECK int cli_plan(const struct arguments *arguments, struct catalog *catalog,
+                        const struct selection *selection, struct plans *plans, struct error *err);
+void cli_narrow_plans(const struct arguments *arguments, size_t limit, struct plans *plans);
+
 /* Who runs the command, as user@host. The caller frees it. */
 char *cli_actor(void);
 

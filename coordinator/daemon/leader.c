@@ -484,6 +484,9 @@ static void count_turn(struct leader *leader)
         counts->leases += decision->kind == DECISION_LEASE;
         counts->results_accepted += decision->kind == DECISION_ACCEPT_RESULT;
         counts->results_refused += decision->kind == DECISION_REFUSE_RESULT;
+        counts->disputes += decision->kind == DECISION_SET_STANDING &&
+                            decision->standing.after.disputed &&
+                            !decision->standing.before.disputed;
         if (decision->kind == DECISION_END_ATTEMPT)
             counts->endings[decision->ending]++;
     }

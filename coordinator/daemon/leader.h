@@ -26,6 +26,7 @@ struct leader_counts {
     int64_t endings[ENDING_COUNT];
     int64_t results_accepted;
     int64_t results_refused;
+    int64_t disputes;
     int64_t database_errors;
     int64_t connections_refused;
 };

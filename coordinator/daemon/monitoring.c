@@ -26,6 +26,7 @@ static void write_counts(struct metrics *metrics, const struct leader_counts *co
     for (int ending = ENDING_RESULT; ending < ENDING_COUNT; ending++)
         metrics_sample(metrics, (double)counts->endings[ending],
                        LABELS("outcome", ending_names[ending]));
+    counter(metrics, "reprise_disputes_total", counts->disputes, "Records that it found disputed.");
     metrics_counter(metrics, "reprise_results_total", "Results that it answered, repeats apart.");
     metrics_sample(metrics, (double)counts->results_accepted, LABELS("answer", "accepted"));
     metrics_sample(metrics, (double)counts->results_refused, LABELS("answer", "refused"));

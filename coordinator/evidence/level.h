@@ -40,6 +40,9 @@ struct evidence {
     bool doubted;  /* Its device is, or it failed on a worker that is. */
     bool problem_doubted;
 
+    bool outdated; /* It lapsed or decided nothing, and `sync` has since given the record a new try.
+                    */
+
     /* Only doubts and inquiries need the rest. */
     struct digest problem_key;
     enum run_status status;

@@ -57,6 +57,13 @@ bool exclusion_is_empty(const struct exclusion *exclusion)
     return !exclusion->workers[0] && !*exclusion->devices[0].text;
 }
 
+bool next_allows_slot(const struct next *next, int64_t worker, const struct digest *device,
+                      const struct need *need, const struct slot_info *slot)
+{
+    return !exclusion_has(&next->exclusion, worker, device) &&
+           !(next->right_software && need_has_other_software(need, slot));
+}
+
 static void hear_failure(struct heard *heard, const struct evidence *rerun, int64_t campaign,
                          int64_t *failed_on)
 {
@@ -89,7 +96,7 @@ static struct heard hear(const struct history *history, int64_t campaign)
 
     EACH (rerun, history->reruns) {
         /* A record does not pay for our own faults. */
-        if (rerun->doubted || rerun->problem_doubted)
+        if (rerun->doubted || rerun->problem_doubted || rerun->outdated)
             continue;
         heard.spent += rerun->campaign == campaign;
         if (!rerun->valid)

@@ -52,6 +52,10 @@ struct outlook {
 
 struct next next_step_of(const struct history *history, const struct outlook *outlook);
 
+/* Whether the rerun may go to a worker's slot, if that fits the need and differs from `unlike`. */
+bool next_allows_slot(const struct next *next, int64_t worker, const struct digest *device,
+                      const struct need *need, const struct slot_info *slot);
+
 /* A has_slot for a fleet that always has one more device. */
 bool outlook_any_slot(const void *context, const struct next *next);
 

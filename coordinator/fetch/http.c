@@ -21,6 +21,8 @@ enum {
 struct http {
     CURL *curl;
     void (*notify)(const char *line);
+    bool key_refused;
+    bool shut_out;
 };
 
 /* A successful body goes to `body`, or to `fd`, or nowhere. */
@@ -37,6 +39,7 @@ struct http_request {
 
     int64_t start;
     int64_t received; /* Counted from the start of the file. */
+    bool unreached;
     struct buffer problem;
     struct error refusal; /* Why we stopped the transfer ourselves. */
 };
@@ -155,6 +158,7 @@ static int try_once(struct http_request *request, struct error *err)
     }
 
     const long status = status_of(request->curl);
+    request->unreached = code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST;
     if (status >= 400) {
         json_auto_t *problem =
             json_doc_parse(request->problem.data, request->problem.size, 1, &ignored);
@@ -200,11 +204,31 @@ static int try_patiently(struct http *http, struct http_request *request, struct
     }
 }
 
+static bool was_turned_away(const struct http *http)
+{
+    return status_of(http->curl) == 401 || status_of(http->curl) == 429;
+}
+
+bool http_is_shut_out(const struct http *http)
+{
+    return http->shut_out;
+}
+
 static int run(struct http *http, struct http_request request, struct error *err)
 {
     request.curl = http->curl;
+    request.bearer = http->key_refused ? NULL : request.bearer;
 
-    const int result = try_patiently(http, &request, err);
+    int result = try_patiently(http, &request, err);
+    if (result < 0 && request.bearer && was_turned_away(http)) {
+        AUTO_FREE char *line = xasprintf("%s; going on without the key", err->text);
+
+        http->notify(line);
+        http->key_refused = true;
+        request.bearer = NULL;
+        result = try_patiently(http, &request, err);
+    }
+    http->shut_out = result < 0 && (request.unreached || was_turned_away(http));
     buffer_free(&request.problem);
     return result < 0 ? FAIL_WRAP(err, "%.300s", request.url) : 0;
 }

@@ -1,6 +1,7 @@
 /* GET over HTTP or HTTPS. A 429, a 5xx and a broken connection are tried again, with back-off. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/base/buffer.h"
@@ -11,7 +12,11 @@ struct http;
 struct http *http_new(void (*notify)(const char *line));
 void http_destroy(struct http *http); /* Accepts NULL. */
 
-/* The bearer key may be NULL. A 404 fails with ERROR_NOT_FOUND. */
+/* Whether the last request failed as any other would: there is no server, or it turns us away. */
+bool http_is_shut_out(const struct http *http);
+
+/* The bearer key may be NULL. Once the server has refused it as spent or invalid, requests go
+ * without it. A 404 fails with ERROR_NOT_FOUND. */
 MUST_CHECK int http_get(struct http *http, const char *url, const char *bearer, size_t bytes_max,
                         struct buffer *body, struct error *err);
 

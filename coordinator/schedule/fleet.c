@@ -295,8 +295,7 @@ bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot
 bool fleet_slot_may_rerun(const struct fleet_worker *worker, const struct slot *slot,
                           const struct need *need, const struct next *next)
 {
-    return !exclusion_has(&next->exclusion, worker->id, &slot->device) &&
-           !(next->right_software && need_has_other_software(need, &slot->info));
+    return next_allows_slot(next, worker->id, &slot->device, need, &slot->info);
 }
 
 /* A worker that was here under the last leader, and has not been heard by this one. */

@@ -21,12 +21,16 @@ int checkout_import_start(struct checkout_import *checkout, const char *source, 
 
     checkout->source = source;
     strings_add(&selection.sources, source);
-    if (catalog_select(checkout->catalog, &selection, &records, err) < 0)
+    if (!checkout->chosen && catalog_select(checkout->catalog, &selection, &records, err) < 0)
         return -1;
-    if (records.count == 0)
+    if (!checkout->chosen && records.count == 0)
         return FAIL(err, "the database has no record from %s; run `reprise fetch export` first",
                     source);
-    EACH (record, records) {
+
+    const struct records *offered = checkout->chosen ? checkout->chosen : &records;
+    EACH (record, *offered) {
+        if (!text_equal(record->source, source))
+            continue;
         if (catalog_spec(checkout->catalog, record->environment_digest, MANIFEST_ENVIRONMENT,
                          &environment, err) < 0)
             return -1;

@@ -29,6 +29,7 @@ struct checkout_import {
     struct catalog *catalog;
     const char *root;
     const char *actor;
+    const struct records *chosen;        /* If not NULL, only these records' code is added. */
     LIST(struct checkout_entry) entries; /* By date. */
     const char *source;
     int64_t left_out;     /* Its other records. */
@@ -47,7 +48,7 @@ struct checkout_group {
 };
 
 /* Lists the source's records that passed on hardware which workers have, each still unbound for
- * this cause and reason. The caller sets catalog, root and actor, and frees the import either way.
+ * this cause and reason. The caller sets the first four members, and frees the import either way.
  */
 MUST_CHECK int checkout_import_start(struct checkout_import *checkout, const char *source,
                                      enum unbound cause, const char *reason, struct error *err);

@@ -15,3 +15,17 @@ const struct checkout_layout *checkouts_find(const char *root)
             return &layouts[i];
     return NULL;
 }
+
+int checkouts_import(struct checkout_import *checkout, struct error *err)
+{
+    const struct checkout_layout *layout = checkouts_find(checkout->root);
+    struct store *store = checkout->catalog->store;
+    struct error ignored;
+
+    if (!layout)
+        return FAIL(err, "it is no checkout of flashinfer-trace or of reference-kernels");
+    if (store_do(store, err, SQL_BEGIN) == 0 && layout->import(checkout, err) == 0)
+        return store_do(store, err, SQL_COMMIT);
+    (void)!store_do(store, &ignored, SQL_ROLLBACK);
+    return -1;
+}

@@ -13,3 +13,7 @@ struct checkout_layout {
 };
 
 const struct checkout_layout *checkouts_find(const char *root); /* Or NULL. */
+
+/* Adds the checkout at its root, in one transaction. The store can be used again after a failure.
+ */
+MUST_CHECK int checkouts_import(struct checkout_import *checkout, struct error *err);

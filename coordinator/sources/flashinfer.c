@@ -210,8 +210,10 @@ int flashinfer_import(struct checkout_import *checkout, struct error *err)
         list_problems(&set, err) < 0 ||
         list_files(set.root, "solutions", ".json", &set.solutions, err) < 0)
         return -1;
-    checkout->remark = (struct checkout_remark){"solutions_without_record",
-                                                "Solutions not added, since no record has them"};
+    checkout->remark = (struct checkout_remark){
+        "solutions_without_record", checkout->chosen
+                                        ? "Solutions not added, since no selected record has them"
+                                        : "Solutions not added, since no record has them"};
     EACH (path, set.solutions)
         if (add_solution(checkout, &set, *path, err) < 0)
             return -1;

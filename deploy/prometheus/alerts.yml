@@ -44,6 +44,12 @@ groups:
         annotations:
           summary: A {{ $labels.kind }} is in doubt, and its reruns do not count. See `reprise doubts`.
 
+      - alert: RepriseNewDispute
+        expr: sum(increase(reprise_disputes_total[1d])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A record is newly disputed. `reprise sync` names it, as does the view `records`.
+
       # A build may take 10 minutes without a sign of life.
       - alert: RepriseQueueStalled
         expr: max(reprise_queue_stalled_seconds) > 900

@@ -13,6 +13,8 @@ endfunction()
 
 if(REPRISE_COORDINATOR)
     reprise_install_unit(reprise-coordinator coordinator)
+    reprise_install_unit(reprise-sync coordinator)
+    install(FILES reprise-sync.timer DESTINATION lib/systemd/system COMPONENT coordinator)
     reprise_install_user(reprise coordinator)
 endif()
 reprise_install_unit(reprise-worker worker)

@@ -11,8 +11,7 @@ static int read_request(const struct arguments *arguments, struct campaign_reque
 
     request->name = arguments->operands.items[0];
     if (!identity_is_name(request->name))
-        return FAIL_AS(err, ERROR_USAGE,
-                       "a campaign's name has up to 64 letters, digits and . _ -");
+        return FAIL_AS(err, ERROR_USAGE, CAMPAIGN_NAME_RULE);
     if (argument_choice(arguments, "target", level_names + LEVEL_VERIFIED, &above_verified, err) <
             0 ||
         argument_integer(arguments, "priority", -PRIORITY_MAX, PRIORITY_MAX, &request->priority,

@@ -121,17 +121,30 @@ static void report(const struct arguments *arguments, const struct package_impor
             print_package(*package, import->checkout && import->packages.count > 1);
 }
 
+/* The first selector that was given, or NULL. */
+static const char *given_selector(const struct arguments *arguments)
+{
+    for (const struct option *option = cli_selector_options; option->name; option++)
+        if (argument_flag(arguments, option->name))
+            return option->name;
+    return NULL;
+}
+
 static int add_checkout(const struct arguments *arguments, const char *root, struct error *err)
 {
     AUTO(catalog_close) struct catalog catalog = {0};
+    AUTO(records_free) struct records chosen = {0};
     AUTO_FREE char *actor = cli_actor();
-    AUTO(checkout_import_free) struct checkout_import checkout = {&catalog, root, actor};
+    AUTO(checkout_import_free)
+    struct checkout_import checkout = {&catalog, root, actor,
+                                       given_selector(arguments) ? &chosen : NULL};
 
     if (cli_open_catalog(arguments, &catalog, err) < 0 ||
-        store_do(catalog.store, err, SQL_BEGIN) < 0 ||
-        checkouts_find(root)->import(&checkout, err) < 0 ||
-        store_do(catalog.store, err, SQL_COMMIT) < 0)
+        (checkout.chosen && cli_select(arguments, &catalog, &chosen, err) < 0) ||
+        checkouts_import(&checkout, err) < 0)
         return -1;
+    if (checkout.entries.count == 0 && checkout.left_out == 0)
+        return FAIL(err, "no selected record is from %s, so nothing was added", checkout.source);
 
     json_auto_t *document = checkout_view_json(&checkout);
     if (!cli_print_json(arguments, document))
@@ -158,6 +171,10 @@ static int run(const struct arguments *arguments, struct error *err)
         return named ? FAIL_AS(err, ERROR_USAGE,
                                "%s is a whole checkout; for one package, name its --solution", path)
                      : add_checkout(arguments, path, err);
+    if (given_selector(arguments))
+        return FAIL_AS(err, ERROR_USAGE,
+                       "--%s selects within a whole checkout; for one package, use --for RECORD",
+                       given_selector(arguments));
     if (package_import_read(&import, path, solution, err) < 0 ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
         store_do(catalog.store, err, SQL_BEGIN) < 0 ||
@@ -180,11 +197,12 @@ const struct command package_add_command = {
                "words are kept.\n"
                "PATH may be a checkout of flashinfer-trace, or one of reference-kernels after\n"
                "`reprise fetch sources`: every package that binds to a record is then added, or\n"
-               "only the --solution. A KernelBot record gets its task as it was on its date.",
+               "only those of the selected records, or only the --solution. A KernelBot record\n"
+               "gets its task as it was on its date.",
     .options = {OPTIONS({"solution", "FILE",
                          "the solution (default: each solution*.json, or submission.py)"},
                         {"for", "RECORD", "refuse the package unless it binds to this record"},
                         {"vouch", "TEXT", "where the code came from"}),
-                cli_database_option, command_json_option},
+                cli_selector_options, cli_database_option, command_json_option},
     .run = run,
 };

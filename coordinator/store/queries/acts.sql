@@ -117,10 +117,11 @@ WITH short AS (
       LEFT JOIN profile_change p ON (p.lane_id, p.run_digest) = (j.lane_id, r.run_digest)
       LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
      CROSS JOIN LATERAL (
-           SELECT count(*) FILTER (WHERE campaign_id = c.id AND doubt_id IS NULL) AS reruns,
+           SELECT count(*) FILTER (WHERE campaign_id = c.id AND doubt_id IS NULL AND NOT EXISTS (
+                                         SELECT FROM outdated_rerun WHERE rerun_id = made.id)) AS reruns,
                   max(id) AS last,
                   bool_or(NOT valid) AS lapsed
-             FROM rerun_alone WHERE run_digest = r.run_digest) made
+             FROM rerun_alone made WHERE run_digest = r.run_digest) made
      WHERE c.id = $1 AND coalesce(s.level NOT IN (c.target, 'replicated'), true)
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked',
                           'removed', 'unproven', 'other_software') OR

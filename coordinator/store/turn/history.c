@@ -30,6 +30,7 @@ void history_decode(const json_t *reruns, struct history *history)
             .verdict = (enum verdict)text_index(verdict_names, built_text(entry, "verdict")),
             .valid = json_is_true(built_member(entry, "valid")),
             .retried = json_is_true(built_member(entry, "retried")),
+            .outdated = json_is_true(json_object_get(entry, "outdated")),
             .campaign = built_integer(entry, "campaign"),
             .witness = {built_integer(entry, "worker"), digest_from_text(built_text(entry, "host")),
                         digest_from_text(built_text(entry, "device")),

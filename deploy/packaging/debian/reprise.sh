@@ -36,6 +36,8 @@ postinst() {
 
 prerm() {
     if [ "$1" = remove ]; then
+        stop_unit reprise-sync.timer
+        stop_unit reprise-sync.service
         stop_unit "$unit"
     elif [ "$1" = upgrade ] && is_running "$unit" && [ ! -e "$(running_versions_file)" ]; then
         versions >"$(running_versions_file)"
@@ -45,6 +47,9 @@ prerm() {
 postrm() {
     if [ "$1" = purge ]; then
         forget_unit "$unit"
+        forget_unit reprise-sync.timer
+        rm -rf /var/cache/reprise-sync
+        say_kept /var/lib/reprise-sync "the checkouts of the weekly sync"
         say_kept /etc/reprise "settings, and the coordinator's key if it has one"
         say_kept /var/lib/reprise "the coordinator's state"
     fi

@@ -81,6 +81,21 @@ tests:
               summary: A device is in doubt, and its reruns do not count. See `reprise doubts`.
       - {alertname: RepriseDoubtRaised, eval_time: 26h}
 
+  - name: a new dispute is told for a day, and a restart is none
+    interval: 1m
+    input_series:
+      - {series: 'reprise_disputes_total{instance="a"}', values: 3x20 0x39 1x1540}
+      - {series: 'reprise_disputes_total{instance="b"}', values: 0x1600}
+    alert_rule_test:
+      - {alertname: RepriseNewDispute, eval_time: 40m}
+      - alertname: RepriseNewDispute
+        eval_time: 3h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A record is newly disputed. `reprise sync` names it, as does the view `records`.
+      - {alertname: RepriseNewDispute, eval_time: 26h}
+
   - name: a long build is no stall
     interval: 1m
     input_series:

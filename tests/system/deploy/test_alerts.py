@@ -44,4 +44,4 @@ def test_metrics_are_well_formed_and_hold_all_that_the_alerts_read(site):
         served |= set(re.findall(r"^reprise_\w+", text, re.MULTILINE))
     rules = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
     read = {name for rule in rules for name in re.findall(r"reprise_\w+", rule["expr"])}
-    assert len(read) == 8 and read <= served
+    assert len(read) == 9 and read <= served

@@ -9,6 +9,7 @@ from booted import SANITIZERS, machine_off, own_cgroup
 from gated import gated_record
 from harness import wait_for
 from posing_smi import B200, PosingSmi
+from samples import bundle
 
 COORDINATOR, WORKER, CLOCKS = "reprise-coordinator", "reprise-worker", "reprise-clocks"
 DAEMONS = [COORDINATOR, WORKER]
@@ -216,3 +217,26 @@ def test_clock_unit_locks_chosen_gpus_and_unlocks_them_on_stop(machine):
     assert machine.sh(locks).split() == ["gpu-1/memory:3996", "gpu-1/sm:1500"]
     machine.sh(f"systemctl stop {CLOCKS}")
     assert machine.sh(locks, status=1) == ""
+
+
+def test_sync_runs_from_its_timer_as_a_user_of_its_own(fleet, machine):
+    export = machine.srv / "api/exports/catalog.jsonl.zst"
+    export.parent.mkdir(parents=True)
+    export.write_text(json.dumps(bundle("weekly", source=None)))
+    machine.sh(
+        """systemd-run --property DefaultDependencies=no --unit api \\
+               /usr/bin/python3 -m http.server --bind 127.0.0.1 --directory /srv/api 8000
+           reprise setup --operator reprise-sync
+           install -m 600 /dev/stdin /etc/reprise/sync.env <<END
+REPRISE_DATABASE_URL="$(cat /etc/reprise/operator-reprise-sync.url)"
+REPRISE_SYNC="weekly --record weekly --budget 10h"
+KI_API=http://127.0.0.1:8000
+END
+           systemctl enable --now reprise-sync.timer"""
+    )
+    assert machine.show("reprise-sync.timer", "NextElapseUSecRealtime").startswith(("Mon", "Sun"))
+    machine.sh(f"systemctl start {machine.show('reprise-sync.timer', 'Unit')}")
+    fleet.wait_for_log("reprise-sync", "The export has 1 new record")
+    assert json.loads(fleet.operate("reprise status weekly --json"))["created_by"].startswith(
+        "reprise-sync@"
+    )

@@ -1,0 +1,375 @@
+"""`reprise sync`, week after week, against a server on loopback."""
+
+import json
+import subprocess
+from collections import Counter
+
+import pytest
+from checkouts import SOLUTION, submission, write_task
+from exports import answer
+from harness import wait_for
+from loopback_api import Server, reply
+from queued import WATCHED, page
+from samples import (
+    CUDA_SOURCE,
+    bundle,
+    digest,
+    locked_b200,
+    package,
+    run_digest,
+    sha256,
+)
+from staff import Staffed
+
+EXPORT = "/v1/exports/catalog.jsonl.zst"
+COLUMNS = {
+    "operations": "semanticDigest",
+    "workloads": "workloadDigest",
+    "implementations": "implementationDigest",
+}
+BROKEN, SLOW = {"status": "compile_error"}, {"ns": 12_000}
+
+
+class KernelIndex:
+    """What the server lists, and what a fleet is asked to do about it."""
+
+    def __init__(self, site, api):
+        self.site, self.api = site, api
+        self.bundles, self.retracted, self.names = {}, set(), {}
+
+    def add(self, published, source=CUDA_SOURCE):
+        name = published["runs"][0]["run"]["metadata"]["name"]
+        self.bundles[name] = published
+        self.names[run_digest(published)] = name
+        run = {"run": {"digest": run_digest(published)}, "implementation": {"slug": name}}
+        self.api.replies[f"/v1/runs/{run_digest(published)}"] = [
+            self.api.json("/runs/{idOrDigest}", run)
+        ]
+        self.api.replies[self.source_of(name)] = [
+            self.api.json("/implementations/{idOrSlug}", {"sourceCode": {"content": source}})
+        ]
+
+    @staticmethod
+    def source_of(name):
+        return f"/v1/implementations/{name}?include=source"
+
+    def rows(self):
+        for name, published in self.bundles.items():
+            for table, column in COLUMNS.items():
+                for item in published[table]:
+                    manifest = item.get("manifest", item)
+                    yield table, {column: digest(manifest), "manifest": manifest}
+            row = {"id": name, "runDigest": run_digest(published), "manifest": published["runs"][0]}
+            gone = {"retractedAt": "2026-09-01"} if name in self.retracted else {}
+            yield "benchmark_runs", row | gone
+
+    def serve(self):
+        text = "".join(json.dumps({"table": t, "row": row}) + "\n" for t, row in self.rows())
+        body = subprocess.check_output(["zstd", "-c"], input=text.encode())
+        path = f"/files/catalog-2026-08-20-{sha256(body)[7:15]}.jsonl.zst"
+        self.api.replies[EXPORT] = [reply(302, headers={"Location": self.api.url + path})]
+        self.api.replies[path] = [reply(200, body)]
+
+    def sync(self, *options):
+        self.serve()
+        return self.site.json("sync", "weekly", *options)
+
+    def pending(self):
+        return self.site.column("SELECT sum(pending) FROM reprise.campaigns")[0]
+
+    def work(self, *workers, **outcomes):
+        """Until no campaign has a record pending. Returns the reruns that were paid for."""
+        outcomes = {run_digest(self.bundles[name]): what for name, what in outcomes.items()}
+        paid = Counter()
+
+        def finished():
+            for worker in workers:
+                try:
+                    order = worker.take_job(timeout=0.05)
+                except TimeoutError:
+                    continue
+                paid.update(self.names[record["record"]] for record in order["records"])
+                answer(worker, order, outcomes)
+            return not self.pending()
+
+        wait_for(finished, "the campaign")
+        return dict(paid)
+
+    def pose(self, name, **options):
+        worker = self.site.pose(name, locked_b200(**options))
+        self.await_slot(name, worker.slots[0])
+        return worker
+
+    def await_slot(self, name, slot):
+        query = """SELECT info -> 'environment' FROM reprise_data.slot
+                     JOIN reprise_data.worker_fact w ON w.id = worker_id
+                    WHERE name = %s AND online"""
+        wait_for(lambda: self.site.column(query, name) == [slot["environment"]], "the slot")
+
+
+@pytest.fixture
+def index(site, data, monkeypatch):
+    """With only an operator's rights, and one package approved."""
+    api = Server(json.loads((data / "schemas/openapi.json").read_text()))
+    monkeypatch.setenv("KI_API", f"{api.url}/v1")
+    site = Staffed(site)
+    site.cli("package", "add", package(site.folder / "package"))
+    yield KernelIndex(site, api)
+    api.close()
+
+
+def queued(report):
+    return report["queued"], report["queued_again"], report["given_up"]
+
+
+def listed(entries):
+    return sorted(entry["name"] for entry in entries)
+
+
+def test_three_weeks_pay_for_nothing_twice(index):
+    site, outcomes = index.site, {"broken": BROKEN, "slow": SLOW}
+    coordinator = site.start_coordinator(*WATCHED)
+    worker = index.pose("node")
+
+    for name in ("good", "broken", "slow"):
+        index.add(bundle(name))
+    index.add(bundle("unread", source="// unread"), "// unread")
+    first = index.sync()
+    assert (first["new_records"], first["sources"]["fetched"], queued(first)) == (4, 2, (3, 0, 0))
+    assert listed(first["awaiting_approval"]) == ["unread"]
+    assert index.work(worker, **outcomes) == {"good": 1, "broken": 1, "slow": 2}
+    assert "reprise_disputes_total 1\n" in page(coordinator, "/metrics")[1]
+
+    # What is queued in the second week waits into the third.
+    site.cli("pause", "weekly")
+    for name in ("later", "regretted"):
+        index.add(bundle(name))
+    second = index.sync()
+    assert (second["new_records"], queued(second)) == (2, (2, 0, 2))
+    assert [(new["name"], new["verdict"]) for new in second["disputes"]] == [("slow", "slower")]
+
+    index.retracted = {"regretted", "stillborn"}
+    for name in ("last", "stillborn"):
+        index.add(bundle(name))
+    third = index.sync()
+    assert (third["withdrawn_records"], queued(third), third["disputes"]) == (2, (1, 0, 2), [])
+    site.cli("resume", "weekly")
+    assert index.work(worker, **outcomes) == {"later": 1, "last": 1}
+
+    jobs = site.sql("SELECT id FROM reprise.jobs ORDER BY id")
+    last = index.sync()
+    assert site.sql("SELECT id FROM reprise.jobs ORDER BY id") == jobs
+    counts = [last["campaign"][key] for key in ("records", "at_target", "disputed", "blocked")]
+    assert counts == [8, 3, 1, 2]
+    asked = Counter(path for path, _ in index.api.requests if path != EXPORT)
+    assert (len(asked), set(asked.values())) == (3 + 2 * 2, {1})
+
+
+def test_failure_is_tried_again_only_when_something_has_changed(index):
+    site = index.site
+    site.start_coordinator()
+    one = index.pose("one")
+    index.add(bundle("record"))
+    site.publish(bundle("record"))
+    site.cli("enqueue", "earlier")
+    assert index.sync()["elsewhere"] == 1
+    assert index.work(one, record=BROKEN) == {"record": 1}
+    assert queued(index.sync()) == (0, 0, 1)
+
+    def costs(*workers, outcome=BROKEN):
+        assert queued(index.sync()) == (0, 1, 0)
+        before = site.column("SELECT max(id) FROM reprise.reruns")[0]
+        index.work(*workers, record=outcome)
+        assert queued(index.sync()) == (0, 0, bool(outcome))
+        return sorted(site.column("SELECT worker FROM reprise.reruns WHERE id > %s", before))
+
+    def install(worker, toolkit):
+        worker.slots[0]["environment"]["spec"]["software"]["cudaToolkit"] = toolkit
+        worker.join()
+        index.await_slot(worker.name, worker.slots[0])
+
+    # Bad news is confirmed on another worker, once.
+    two = index.pose("two")
+    assert costs(one, two) == ["two"]
+
+    install(two, "13.1")
+    assert costs(one, two) == ["two"]
+    install(two, "13.0")
+    assert queued(index.sync()) == (0, 0, 1)
+
+    # Together these are more reruns than a campaign would give one record.
+    for number in range(2):
+        changed = package(site.folder / f"changed-{number}")
+        solution = json.loads((changed / "solution.json").read_text())
+        (changed / "solution.json").write_text(json.dumps(solution | {"name": f"mended-{number}"}))
+        site.cli("package", "add", changed)
+        assert costs(one, two) == ["one", "two"]
+
+    install(one, "13.2")
+    assert costs(one, two, outcome={}) == ["one"]
+    assert site.levels() == {"record": "verified"}
+
+
+def test_real_worker_that_restarts_is_no_new_environment(index):
+    site = index.site.owner
+    identity = site.init_worker("real")
+    hardware = {
+        "vendor": "cpu",
+        "product": json.loads(identity)["hardware"][0],
+        "architecture": "x86_64",
+    }
+    options = {"hardware": hardware, "harness": ("Reprise", "reprise-host-v1")}
+    index.add(bundle("record", source="no C", **options), "no C")
+    site.cli("package", "add", package(site.folder / "broken", source="no C"))
+    site.start_coordinator()
+    worker = site.start_worker()
+    assert queued(index.sync()) == (1, 0, 0)
+    site.cli("status", "weekly", "--watch", status=3)
+    assert site.column("SELECT verdict FROM reprise.reruns") == ["failed"]
+
+    worker.stop()
+    session = "SELECT session FROM reprise_data.worker_fact WHERE online"
+    earlier = site.column("SELECT session FROM reprise_data.worker")
+    site.start_worker(approve=False)
+    wait_for(lambda: site.column(session) not in ([], earlier), "the worker")
+    assert queued(index.sync()) == (0, 0, 1)
+
+
+def test_dispute_gets_its_second_device_and_a_void_its_rerun(index):
+    site = index.site
+    site.start_coordinator()
+    one = index.pose("one")
+    for name in ("slow", "good"):
+        index.add(bundle(name))
+    index.sync()
+    index.work(one, slow=SLOW)
+    two = index.pose("two")
+    (match,) = site.column("SELECT id FROM reprise.reruns WHERE verdict = 'match'")
+    site.cli("void", match, "--reason", "a backup ran")
+    site.await_reviews()
+
+    assert queued(index.sync()) == (0, 2, 0)
+    assert index.work(one, two, slow=SLOW) == {"slow": 1, "good": 1}
+    index.pose("three")
+    assert queued(index.sync()) == (0, 0, 1)
+    assert site.json("export", "--all", "--out", site.folder / "out")["published"]["disputed"] == 1
+
+    # A record brings the level that it has already into the campaign's counts.
+    assert site.json("sync", "late", "--record", "slow")["campaign"]["at_target"] == 0
+    assert site.json("sync", "late")["campaign"]["at_target"] == 1
+
+
+def test_abandoned_job_waits_for_an_operator(index):
+    site = index.site
+    index.add(bundle("record"))
+    index.sync()
+    site.owner.sql("UPDATE reprise_data.job SET state = 'abandoned'")
+    site.owner.sql("UPDATE reprise_data.campaign_record SET outcome = 'abandoned'")
+    assert queued(index.sync()) == (0, 0, 1)
+    assert queued(site.json("sync", "another")) == (0, 0, 1)
+    assert site.json("retry", "weekly")["records"] == 1
+
+
+def test_budget_is_for_each_week_and_a_new_leader_goes_first(index):
+    site = index.site
+
+    def add(name, claim_ns):
+        source = f"{CUDA_SOURCE}// {name}\n"
+        index.add(bundle(name, source=source, claim_ns=claim_ns), source)
+        site.cli("package", "add", package(site.folder / name, source=source))
+
+    def budget_s(*options):
+        return index.sync(*options)["campaign"]["budget_seconds"]
+
+    add("second", 10_100)
+    add("third", 10_200)
+    assert budget_s("--budget", "1h") == 3600
+    site.owner.sql("UPDATE reprise_data.campaign SET spent_ms = 3700000")
+    assert budget_s("--budget", "1h") == budget_s() == 3600
+    assert "Its budget is spent." in site.cli("sync", "weekly").stdout
+    site.owner.sql("UPDATE reprise_data.synced_campaign SET week = week - 7")
+    add("first", 10_000)
+    assert budget_s() == budget_s("--budget", "1h") == 7300
+    assert budget_s("--budget", "2h") == 10900
+
+    site.start_coordinator()
+    paid = index.work(index.pose("node"))
+    assert list(paid.items()) == [("first", 1), ("second", 1), ("third", 1)]
+    assert budget_s("--budget", "none") is budget_s() is None
+
+
+def test_code_is_approved_only_when_asked_and_only_as_selected(index):
+    site, root = index.site, index.site.folder / "reference-kernels"
+    write_task(root)
+    for number, name in enumerate(("first", "second", "third")):
+        source = f"{SOLUTION}# {name}\n"
+        index.add(submission(name, source=source, claim_ns=10_000 + number), source)
+    assert listed(index.sync()["awaiting_approval"]) == ["first", "second", "third"]
+    assert site.json("plan")["runnable"] == 0
+
+    assert site.json("package", "add", root, "--record", "third")["new_packages"] == 1
+    report = index.sync()
+    assert (listed(report["awaiting_approval"]), report["queued"]) == (["first", "second"], 1)
+
+    options = ("--approve", site.folder / "unmounted", "--approve", root, "--runnable", "--limit=1")
+    report = site.json("sync", "weekly", *options, status=1)
+    assert "unmounted: it is no checkout" in report["faults"][0]
+    assert (report["approved"][0]["new_packages"], report["queued"]) == (1, 1)
+    assert listed(index.sync()["awaiting_approval"]) == ["second"]
+
+    refusal = site.cli("package", "add", root, "--source", "other", status=1).stderr
+    assert "no selected record is from gpumode-kernelbot" in refusal
+    site.cli("package", "add", site.folder / "package", "--top", 1, status=2)
+
+
+def test_failing_source_and_failing_export_stop_nothing_else(index):
+    site, api = index.site, index.api
+    down = api.problem(503, "down", {"Retry-After": 3600})
+    index.add(bundle("good", claim_ns=20_000))
+    for number in range(11):
+        index.add(bundle(f"bad{number}", source=f"// {number}", claim_ns=1000 + number))
+        api.replies[index.source_of(f"bad{number}")] = [down]
+
+    # Ten in a row look like an outage. Those then go last.
+    sources = index.sync()["sources"]
+    assert (sources["fetched"], len(sources["unavailable"]), sources["deferred"]) == (0, 10, 2)
+    assert index.sync()["sources"]["fetched"] == 1
+
+    site.publish(bundle("by-hand"))
+    api.replies[EXPORT] = [down]
+    report = site.json("sync", "weekly", status=1)
+    assert ("HTTP 503" in report["faults"][0], report["queued"]) == (True, 1)
+
+
+def test_spent_key_stops_nothing_that_needs_none(index, monkeypatch):
+    api, spent = index.api, index.api.problem(429, "quota exhausted", {"Retry-After": 3600})
+    monkeypatch.setenv("KI_API_KEY", "secret")
+    index.add(bundle("good", claim_ns=1000))
+    for name in ("one", "two"):
+        index.add(bundle(name, source=f"// {name}"))
+        api.replies[index.source_of(name)] = [spent]
+    index.serve()
+    api.replies[EXPORT].insert(0, spent)
+
+    done = index.site.cli("sync", "weekly")
+    assert "going on without the key" in done.stderr
+    assert "The next sync asks for the other 2" in done.stdout
+    assert "queued 1 for a first rerun" in done.stdout
+    keys = [headers["Authorization"] for _, headers in api.requests]
+    assert keys == ["Bearer secret"] + [None] * 6
+
+
+def test_campaign_that_cannot_be_topped_up_is_refused_before_anything_is_fetched(index):
+    site = index.site
+    index.add(bundle("record"))
+    index.sync()
+    site.cli("enqueue", "plain")
+    index.api.requests.clear()
+
+    assert "made by `reprise enqueue`" in site.cli("sync", "plain", status=1).stderr
+    other = site.cli("sync", "weekly", "--target", "replicated", status=1)
+    assert "has the target verified" in other.stderr
+    site.cli("cancel", "weekly")
+    assert "is cancelled" in site.cli("sync", "weekly", status=1).stderr
+    site.cli("sync", "a name", status=2)
+    assert index.api.requests == []
