@@ -15,9 +15,8 @@ enum {
     LOG_BUFFER_BYTES = 64 << 10,
 };
 
-/* For jemalloc. It would pad each of ZeroMQ's queues, of which a worker has six, with a page, and
- * keep what a burst has freed for ten seconds. */
-const char *malloc_conf = "cache_oblivious:false,dirty_decay_ms:2000";
+/* For jemalloc, which would keep what a burst has freed for ten seconds. */
+const char *malloc_conf = "dirty_decay_ms:2000";
 
 /* Each worker takes a descriptor. And a busy turn frees what the next needs again, which would
  * otherwise go back to the system and be faulted in page by page. */
