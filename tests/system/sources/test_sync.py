@@ -74,6 +74,12 @@ class KernelIndex:
         self.serve()
         return self.site.json("sync", "weekly", *options)
 
+    def mend(self, name):
+        """Another package for the same source."""
+        path = package(self.site.folder / name) / "solution.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"name": name}))
+        return self.site.json("package", "add", path.parent)["packages"][0]
+
     def pending(self):
         return self.site.column("SELECT sum(pending) FROM reprise.campaigns")[0]
 
@@ -199,10 +205,7 @@ def test_failure_is_tried_again_only_when_something_has_changed(index):
 
     # Together these are more reruns than a campaign would give one record.
     for number in range(2):
-        changed = package(site.folder / f"changed-{number}")
-        solution = json.loads((changed / "solution.json").read_text())
-        (changed / "solution.json").write_text(json.dumps(solution | {"name": f"mended-{number}"}))
-        site.cli("package", "add", changed)
+        index.mend(f"mended-{number}")
         assert costs(one, two) == ["one", "two"]
 
     install(one, "13.2")
@@ -257,6 +260,16 @@ def test_dispute_gets_its_second_device_and_a_void_its_rerun(index):
     # A record brings the level that it has already into the campaign's counts.
     assert site.json("sync", "late", "--record", "slow")["campaign"]["at_target"] == 0
     assert site.json("sync", "late")["campaign"]["at_target"] == 1
+
+
+def test_waiting_record_moves_to_its_newest_package(index):
+    index.add(bundle("record"))
+    index.sync()
+    mended = index.mend("mended")
+    assert queued(index.sync()) == (0, 0, 0)
+    index.site.start_coordinator()
+    assert index.work(index.pose("node")) == {"record": 1}
+    assert index.site.column("SELECT package_id FROM reprise_data.rerun_fact") == [mended["id"]]
 
 
 def test_abandoned_job_waits_for_an_operator(index):
