@@ -1,5 +1,5 @@
 # The pure rules link to neither libpq nor ZeroMQ.
-reprise_library(rules evidence schedule)
+reprise_library(rules evidence ranking schedule)
 target_link_libraries(rules PUBLIC common)
 
 reprise_library(coordinator store store/turn daemon)

@@ -2,6 +2,7 @@
 
 #include "coordinator/campaign/assumed.h"
 #include "coordinator/campaign/job_packer.h"
+#include "coordinator/campaign/paired.h"
 #include "coordinator/evidence/next_step.h"
 #include "coordinator/store/array.h"
 
@@ -102,21 +103,27 @@ int campaign_enqueue(struct catalog *catalog, const struct campaign_request *req
                      const struct plans *plans, struct error *err)
 {
     AUTO(work_free) struct work work = {.case_lists = json_array(), .idle = json_array()};
+    AUTO(paired_groups_free) struct paired_groups paired = {0};
     struct store *store = catalog->store;
     struct assumed_sums sums;
     AUTO_BATCH(batch);
 
-    if (assumed_of_plans(catalog, plans, request->target, true, &sums, err) < 0)
+    if ((request->paired && paired_sort(plans, &paired, err) < 0) ||
+        assumed_of_plans(catalog, plans, request->paired ? LEVEL_REPLICATED : request->target, true,
+                         &sums, err) < 0)
         return -1;
 
     json_auto_t *assumed = assumed_encode(&sums);
-    EACH (plan, *plans)
+    const struct plans *unpaired = request->paired ? &paired.others : plans;
+    EACH (plan, *unpaired)
         add_plan(&work, plan, request->target);
     batch_add(batch, SQL_BEGIN);
     batch_add(batch, SQL_BULK_SETUP);
     batch_add(batch, SQL_CAMPAIGN_ADD, P_TEXT(request->name), P_TEXT(level_names[request->target]),
-              P_INTEGER(request->priority), P_INTEGER(request->budget_ms), P_TEXT(request->actor));
+              P_INTEGER(request->priority), P_INTEGER(request->budget_ms), P_TEXT(request->actor),
+              P_FLAG(request->paired));
     write_work(batch, &work);
+    paired_write(batch, &paired);
     batch_add(batch, SQL_FORECAST_ASSUME, P_JSON(assumed));
     batch_add(batch, SQL_NOTIFY);
     batch_add(batch, SQL_COMMIT);

@@ -16,6 +16,7 @@ struct campaign_request {
     int64_t priority;
     int64_t budget_ms; /* 0 for none. */
     const char *actor;
+    bool paired;
 };
 
 /* Stores the campaign, all its records and its jobs, or nothing. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "coordinator/campaign/job_packer.h"
+#include "coordinator/ranking/ranking.h"
 #include "coordinator/schedule/job.h"
 
 enum {
@@ -225,7 +226,8 @@ int forecast_of_campaign(struct store *store, const char *name, enum level targe
     AUTO_BATCH(batch);
 
     batch_read(batch, ALL_ROWS(&tally.arena, job_fields, &tally.sample), SQL_FORECAST_JOBS,
-               P_TEXT(name), P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(queued));
+               P_TEXT(name), P_INTEGER(LANE_JOBS_SAMPLED), P_JSON(queued),
+               P_INTEGER(ROUNDS_ASSUMED));
     batch_read(batch, ALL_ROWS(&tally.arena, lane_fields, &tally.loads), SQL_FORECAST_LANES,
                P_TEXT(name));
     batch_read(batch, FIRST_VALUE(&tally.arena, "sums", &assumed), SQL_FORECAST_ASSUMED,

@@ -12,7 +12,7 @@ const struct field campaign_fields[] = TABLE_OF(
     FIELD(campaign, jobs_leased), FIELD(campaign, jobs_done), FIELD(campaign, jobs_abandoned),
     FIELD(campaign, jobs_cancelled), FIELD(campaign, spent_seconds),
     FIELD(campaign, budget_seconds), FIELD(campaign, created_by), FIELD(campaign, created_at),
-    FIELD(campaign, lanes, .unprinted = true));
+    FIELD(campaign, groups), FIELD(campaign, lanes, .unprinted = true));
 
 const struct field campaign_record_fields[] = TABLE_OF(
     FIELD(campaign_record, run_digest), FIELD(campaign_record, name),
@@ -153,6 +153,11 @@ static int add_outlook(struct store *store, struct campaign *campaign,
         if (forecast_of_campaign(store, campaign->name, campaign->target, campaign->lanes, slots,
                                  estimate, err) < 0)
             return -1;
+        const int64_t in_rounds = json_doc_integer(campaign->groups, "in_rounds", 0);
+        /* A group keeps to one device. */
+        if (in_rounds > 0 &&
+            estimate->device_seconds / (double)in_rounds > estimate->finish_seconds)
+            estimate->finish_seconds = estimate->device_seconds / (double)in_rounds;
         /* An unknown estimate counts as 0, and nothing exceeds the NAN of no budget. */
         estimate->over_budget =
             campaign->spent_seconds + fmax(estimate->device_seconds, 0) > campaign->budget_seconds;

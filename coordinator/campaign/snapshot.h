@@ -14,7 +14,8 @@ struct campaign {
     int64_t priority, records, at_target, disputed, blocked, pending, reopened;
     int64_t jobs_queued, jobs_leased, jobs_done, jobs_abandoned, jobs_cancelled;
     double spent_seconds, budget_seconds;
-    json_t *lanes; /* Maps each lane's id to the number of its queued jobs. */
+    json_t *groups; /* Of a paired one: how many are `in_rounds`, and how many have each order. */
+    json_t *lanes;  /* Maps each lane's id to the number of its queued jobs. */
 
     struct forecast estimate;
     bool cannot_store;

@@ -14,7 +14,8 @@ int main(int argc, char **argv)
         {"Bring in records and their code", {"fetch", "import", "package"}},
         {"Rerun them", {"plan", "enqueue", "sync", "status", "logs"}},
         {"Steer a campaign", {"pause", "resume", "adjust", "retry", "cancel"}},
-        {"Read and hand on the evidence", {"explain", "report", "void", "doubts", "export"}},
+        {"Read and hand on the evidence",
+         {"explain", "board", "report", "void", "doubts", "export"}},
         {"Check, without a database", {"digest", "judge", "verify"}},
         {0},
     };

@@ -13,6 +13,7 @@ struct heard {
     bool other_software; /* In the campaign, a refutation was set aside for that. */
     struct digest unproven;
     struct exclusion all;     /* Each device that has an opinion, and each worker that failed. */
+    struct exclusion asked;   /* By a paired campaign. */
     struct exclusion settled; /* Of those, the ones whose vote another rerun could not change. */
 };
 
@@ -89,8 +90,19 @@ static void hear_opinion(struct heard *heard, const struct history *history,
         exclusion_add_device(&heard->settled, &rerun->witness.device);
 }
 
-static struct heard hear(const struct history *history, int64_t campaign)
+/* However many rounds a device has run, they count as one rerun, and more there would add nothing.
+ */
+static void hear_rounds(struct heard *heard, const struct evidence *rerun)
 {
+    heard->spent += !exclusion_has(&heard->asked, -1, &rerun->witness.device);
+    exclusion_add_device(&heard->asked, &rerun->witness.device);
+    if (rerun->valid)
+        exclusion_add_device(&heard->all, &rerun->witness.device);
+}
+
+static struct heard hear(const struct history *history, const struct outlook *outlook)
+{
+    const int64_t campaign = outlook->campaign;
     struct heard heard = {0};
     int64_t failed_on = 0;
 
@@ -98,7 +110,10 @@ static struct heard hear(const struct history *history, int64_t campaign)
         /* A record does not pay for our own faults. */
         if (rerun->doubted || rerun->problem_doubted || rerun->outdated)
             continue;
-        heard.spent += rerun->campaign == campaign;
+        if (rerun->campaign == campaign && outlook->paired)
+            hear_rounds(&heard, rerun);
+        else
+            heard.spent += rerun->campaign == campaign;
         if (!rerun->valid)
             continue;
         if (rerun->verdict == VERDICT_FAILED)
@@ -139,6 +154,8 @@ static struct next without_another_device(const struct heard *heard, const struc
         return (struct next){STEP_REFUTED};
     if (heard->failed && (next.unlike.worker || !*heard->all.devices[0].text))
         return (struct next){STEP_FAILED};
+    if (!exclusion_is_empty(&heard->asked) && !next.unlike.worker)
+        return (struct next){heard->failed ? STEP_FAILED : STEP_EXHAUSTED};
     next.exclusion = heard->settled;
     if (!has_slot(outlook, &next))
         next.exclusion = (struct exclusion){0};
@@ -154,7 +171,7 @@ struct next next_step_of(const struct history *history, const struct outlook *ou
     if (outlook->problem_doubted)
         return (struct next){STEP_DOUBTED};
 
-    const struct heard heard = hear(history, outlook->campaign);
+    const struct heard heard = hear(history, outlook);
     const bool spent = heard.spent >= CAMPAIGN_RERUNS_MAX;
     struct next next = {STEP_RERUN, .exclusion = heard.all, .unproven = heard.unproven};
 

@@ -48,6 +48,7 @@ struct outlook {
      */
     bool (*has_slot)(const void *context, const struct next *next);
     const void *context;
+    bool paired; /* The campaign's rounds have had their turn, so a device is asked only once. */
 };
 
 struct next next_step_of(const struct history *history, const struct outlook *outlook);

@@ -288,8 +288,17 @@ bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot
 {
     const struct lane_route *route = &lane->route;
 
-    return (route->purpose != PURPOSE_PROBE || digest_equal(&slot->device, &route->device)) &&
+    return (!*route->device.text || digest_equal(&slot->device, &route->device)) &&
            serves(worker, slot, &route->unlike) && need_fits(&lane->need, &slot->info, NULL);
+}
+
+bool fleet_suits(const struct fleet *fleet, const struct lane *lane)
+{
+    EACH (worker, fleet->workers)
+        EACH (slot, (*worker)->slots)
+            if (fleet_slot_suits(*worker, slot, lane))
+                return true;
+    return false;
 }
 
 bool fleet_slot_may_rerun(const struct fleet_worker *worker, const struct slot *slot,

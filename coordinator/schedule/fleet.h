@@ -162,6 +162,7 @@ bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct sl
 /* Whether the slot could take a job of this lane, busy or not. */
 bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot,
                       const struct lane *lane);
+bool fleet_suits(const struct fleet *fleet, const struct lane *lane); /* Any of its slots. */
 
 /* Whether there is such a slot. While workers may still be looking for this leader, one that is
  * approved for the device is taken to have it. */

@@ -2,7 +2,8 @@
 
 const char *const job_state_names[] = {"queued", "leased", "done", "abandoned", NULL};
 
-static const char *const purpose_names[] = {"work", "repeat", "spot_check", "probe", NULL};
+static const char *const purpose_names[] = {"work",       "repeat", "paired",
+                                            "spot_check", "probe",  NULL};
 
 static const struct job_transition {
     enum job_state from;
@@ -114,14 +115,20 @@ bool lane_route_checks_a_device(const struct lane_route *route)
     return route->purpose >= PURPOSE_SPOT_CHECK;
 }
 
+bool lane_route_opens_rounds(const struct lane_route *route)
+{
+    return route->purpose == PURPOSE_PAIRED && !*route->device.text;
+}
+
 json_t *lane_route_encode(const struct lane_route *route)
 {
     json_t *value = witness_encode(&route->unlike);
 
     if (route->purpose != PURPOSE_WORK)
         json_object_set_new(value, "purpose", json_string(purpose_names[route->purpose]));
-    if (route->purpose == PURPOSE_PROBE)
-        json_object_set_new(value, "probed", json_string(route->device.text));
+    if (*route->device.text)
+        json_object_set_new(value, route->purpose == PURPOSE_PROBE ? "probed" : "pinned",
+                            json_string(route->device.text));
     return value;
 }
 
@@ -134,7 +141,8 @@ static const struct json_schema witness_schema = {FIELDS(
     MAY("owner", &schema_counting))};
 static const struct json_schema purpose_schema = {FIELDS(
     MAY("purpose", NAME_FROM(purpose_names)),
-    MAY("probed", &schema_digest))};
+    MAY("probed", &schema_digest),
+    MAY("pinned", &schema_digest))};
 /* clang-format on */
 
 int lane_route_decode(json_t *value, struct lane_route *route, struct error *err)
@@ -148,6 +156,6 @@ int lane_route_decode(json_t *value, struct lane_route *route, struct error *err
         {json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
          json_doc_digest_at(value, "device"), .boot = json_doc_digest_at(value, "boot"),
          .owner = json_doc_integer(value, "owner", 0)},
-        json_doc_digest_at(value, "probed")};
+        json_doc_digest_at(value, json_object_get(value, "pinned") ? "pinned" : "probed")};
     return 0;
 }

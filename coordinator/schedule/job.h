@@ -24,10 +24,12 @@ enum job_event {
 
 extern const char *const job_state_names[];
 
-/* What a lane's jobs are for. The last two check a device, and no record waits for them. */
+/* What a lane's jobs are for. The last two check a device, and no record waits for them. The last
+ * three rerun a record whatever its campaign still expects. */
 enum purpose {
     PURPOSE_WORK,
     PURPOSE_REPEAT, /* Of what an earlier rerun found. */
+    PURPOSE_PAIRED, /* The rounds of paired groups. */
     PURPOSE_SPOT_CHECK,
     PURPOSE_PROBE, /* One device reruns what others have measured. */
 };
@@ -36,7 +38,7 @@ enum purpose {
 struct lane_route {
     enum purpose purpose;
     struct witness unlike; /* From which a slot must be independent, or nobody. */
-    struct digest device;  /* Of a probe. */
+    struct digest device;  /* Of a probe or of rounds. Empty for any. */
 };
 
 /* A campaign's jobs that fit the same slots. */
@@ -49,8 +51,9 @@ struct lane {
     struct need need;
     struct lane_route route;
     bool has_unread_jobs; /* The next turn, which comes at once, will see them. */
-    int priority;         /* These three are the campaign's. */
-    int64_t budget_ms;    /* 0 for none. */
+    bool paired;          /* These four are the campaign's. */
+    int priority;
+    int64_t budget_ms; /* 0 for none. */
     int64_t spent_ms;
     int64_t first_job; /* Of those queued. */
 
@@ -157,6 +160,8 @@ bool culprits_have(const struct culprits *culprits, int64_t worker);
 
 bool lane_route_equal(const struct lane_route *a, const struct lane_route *b);
 bool lane_route_checks_a_device(const struct lane_route *route);
+bool lane_route_opens_rounds(
+    const struct lane_route *route); /* Its jobs choose a group's device. */
 
 /* As a lane's column `unlike`: {} for plain work. */
 json_t *lane_route_encode(const struct lane_route *route);

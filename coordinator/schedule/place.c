@@ -50,8 +50,9 @@ size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const str
     room = count_room(&vacancies.ahead, &request, room);
     if (request.lane->share->priority > vacancies.lowest_priority)
         room = count_room(&vacancies.full, &request, room);
-    /* A check that no slot fits any more is read, so that it can be dropped. */
-    if (room == 0 && lane_route_checks_a_device(&lane->route))
+    /* A check or a round that no slot fits any more is read, so that it can be dropped. */
+    if (room == 0 && (lane_route_checks_a_device(&lane->route) ||
+                      (*lane->route.device.text && !fleet_suits(fleet, lane))))
         return CHECKS_READ_MIN;
     return room > 0 ? room + lane->passed_over : 0;
 }
@@ -159,9 +160,9 @@ static int64_t next_job(const struct ready_lane *line)
     return line->lane->has_unread_jobs && line->jobs.count == 0 ? line->lane->first_job : INT64_MAX;
 }
 
-/* Priorities and shares choose the campaign. Of its lines, repeats and checks go first, since the
- * sooner a sick device is found, the less it spoils; then the software of the vacancies decides,
- * and under a budget the older job. */
+/* Priorities and shares choose the campaign. Of its lines, repeats, checks and rounds go first,
+ * since the sooner a sick device is found, the less it spoils; then the software of the vacancies
+ * decides, and with a budget or rounds the older job. */
 static struct ready_lane *next_line(const struct placement *placement,
                                     const struct vacancy_list *list)
 {
@@ -178,10 +179,14 @@ static struct ready_lane *next_line(const struct placement *placement,
         if (line->through || line->state->share != first->state->share)
             continue;
 
+        const struct lane *lane = line->lane;
         const int rank =
-            line->lane->route.purpose == PURPOSE_WORK ? software_rank(placement, list, line) : -1;
+            lane->route.purpose == PURPOSE_WORK || lane_route_opens_rounds(&lane->route)
+                ? software_rank(placement, list, line)
+                : -1;
         if (!best || rank < best_rank ||
-            (rank == best_rank && line->lane->budget_ms && next_job(line) < next_job(best))) {
+            (rank == best_rank && (lane->budget_ms || lane->paired) &&
+             next_job(line) < next_job(best))) {
             best = line;
             best_rank = rank;
         }

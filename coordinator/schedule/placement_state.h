@@ -19,6 +19,7 @@ struct lane_placement {
     struct lane lane; /* Only what says which slots suit it. */
     struct share *share;
     int64_t seen_ms;
+    int64_t unsuited_ms;    /* Since when the device of its rounds has not suited it, or 0. */
     LIST(uint64_t) misfits; /* By the index of a worker's state: slots that lack its need. */
     LIST(int) distances;    /* By the index of a worker's state: 1 + need_distance(), or 0. */
     bool has_vacancy;       /* In this turn, an idle slot was left for it, */

@@ -10,7 +10,8 @@ void review_record(struct turn *turn, const struct review *review)
     EACH (closure, review->closures) {
         const struct outlook outlook = {
             closure->campaign, closure->target,
-            doubts_have_problem(&turn->fleet->doubts, &closure->problem_key, closure->package)};
+            doubts_have_problem(&turn->fleet->doubts, &closure->problem_key, closure->package),
+            .paired = closure->paired};
         const enum next_step step = next_step_of(history, &outlook).step;
         const char *outcome = next_step_names[step];
 

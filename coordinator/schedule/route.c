@@ -1,4 +1,5 @@
 /* The part of the step that says where a job's records go next. */
+#include "coordinator/ranking/rounds.h"
 #include "coordinator/schedule/trust.h"
 
 /* What a has_slot is asked about. */
@@ -68,9 +69,9 @@ static void route_record(struct turn *turn, struct job *job, struct job_record *
 {
     const struct history *history = &record->state->history;
     const struct slot_search search = {turn, &job->lane->need};
-    const struct next next =
-        next_step_of(history, &(struct outlook){job->lane->campaign, job->lane->target,
-                                                is_in_doubt(turn, job), has_slot, &search});
+    const struct next next = next_step_of(
+        history, &(struct outlook){job->lane->campaign, job->lane->target, is_in_doubt(turn, job),
+                                   has_slot, &search, job->lane->paired});
     const struct lane_route route = {next.repeats ? PURPOSE_REPEAT : PURPOSE_WORK, next.unlike};
     const char *outcome =
         next.step == STEP_RERUN ? bar_of(job, record) : next_step_names[next.step];
@@ -109,6 +110,21 @@ static void route_check(struct turn *turn, const struct job *job, struct job_rec
         keep_record(turn, record, &next);
 }
 
+/* A job of a round reruns its record whatever the level. What follows is for its pairing to say. */
+static void route_round(struct turn *turn, const struct job *job, struct job_record *record,
+                        bool keep)
+{
+    const char *outcome =
+        is_in_doubt(turn, job) ? next_step_names[STEP_DOUBTED] : bar_of(job, record);
+
+    record->open = keep && !outcome && !rounds_have_lost_device(turn, job->lane);
+    if (outcome)
+        turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job, .record = record->state,
+                                         .text = outcome});
+    if (!record->open)
+        rounds_note_end(turn, job, record);
+}
+
 void turn_route_records(struct turn *turn, struct job *job, bool keep,
                         const struct digest *avoid_device)
 {
@@ -117,6 +133,8 @@ void turn_route_records(struct turn *turn, struct job *job, bool keep,
             continue;
         if (lane_route_checks_a_device(&job->lane->route))
             route_check(turn, job, record, keep);
+        else if (job->lane->route.purpose == PURPOSE_PAIRED)
+            route_round(turn, job, record, keep);
         else
             route_record(turn, job, record, keep, avoid_device);
     }

@@ -1,4 +1,5 @@
 /* The order of the step's parts. */
+#include "coordinator/ranking/rounds.h"
 #include "coordinator/schedule/idle.h"
 #include "coordinator/schedule/trust.h"
 
@@ -9,8 +10,12 @@ void turn_decide(struct turn *turn, struct fleet *fleet)
     placement_advance(turn->placing, fleet, turn->now_ms);
     EACH (attempt, turn->started)
         placement_start(turn->placing, *attempt);
-    EACH (inquiry, turn->inquiries)
-        trust_answer(turn, inquiry);
+    EACH (inquiry, turn->inquiries) {
+        if (!inquiry->of_pairing)
+            trust_answer(turn, inquiry);
+        else if (inquiry->pairing)
+            rounds_answer(turn, inquiry->pairing);
+    }
     EACH (entry, turn->jobs) {
         struct job *job = *entry;
 

@@ -5,6 +5,7 @@
 #include "common/base/arena.h"
 #include "coordinator/evidence/inquiry.h"
 #include "coordinator/evidence/result.h"
+#include "coordinator/ranking/pairing.h"
 #include "coordinator/schedule/placement_state.h"
 
 /* An attempt, live or ended, for which a result has come. */
@@ -34,6 +35,7 @@ struct closure {
     const char *outcome;
     struct digest problem_key; /* These two are of its last job for the record. */
     int64_t package;
+    bool paired;
 };
 
 /* A record of which reruns may have stopped or begun to count. */
@@ -59,11 +61,13 @@ struct inquiry {
     int64_t worker;
     int64_t campaign; /* That is not done before it is answered. */
     bool stranded;    /* The device's reruns wait, and no other device is there to repeat them. */
+    bool of_pairing;  /* It has no kind, and its key is a record of a paired group. */
 
     /* As it is read. */
+    bool probing;                  /* The campaign has probes for it already. */
+    const struct pairing *pairing; /* NULL while its round is under way. */
     struct inquiry_records records;
     LIST(struct probe) probes; /* For one that is stranded; the cheapest first. */
-    bool probing;              /* The campaign has probes for it already. */
 };
 
 enum decision_kind {
@@ -84,6 +88,7 @@ enum decision_kind {
     DECISION_INQUIRE,
     DECISION_RAISE_DOUBT,
     DECISION_ASK_REVIEW,
+    DECISION_RANK_GROUP,
 };
 
 struct decision {
@@ -150,6 +155,11 @@ struct decision {
             struct doubt doubt;
             const struct inquiry_answer *answer;
         } doubt;
+        struct {
+            const struct pairing *pairing;
+            const struct ranking *ranking;
+            struct next_round next; /* If the pairing is due. */
+        } ranked;
     };
 };
 

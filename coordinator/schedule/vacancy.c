@@ -219,9 +219,20 @@ static bool is_open(const struct vacancy *vacancy, const struct placement_reques
     return cleared.room > 0 && (!cleared.leaves || request->duration_ms <= cleared.left_ms);
 }
 
+/* A group stays on the device that opens it, so a slot that is in some rounds opens no more. */
+static bool is_in_rounds(const struct vacancy *vacancy)
+{
+    EACH (lease, vacancy->worker->leases)
+        if (lease->slot == vacancy->slot->info.index && lease->placement &&
+            lease->placement->lane->lane.route.purpose == PURPOSE_PAIRED)
+            return true;
+    return false;
+}
+
 bool vacancy_serves(const struct vacancy *vacancy, const struct placement_request *request)
 {
     return is_open(vacancy, request) &&
+           !(lane_route_opens_rounds(&request->lane->lane.route) && is_in_rounds(vacancy)) &&
            placement_suits(request->lane, vacancy->state, vacancy->worker, vacancy->slot) &&
            (!request->next || fleet_slot_may_rerun(vacancy->worker, vacancy->slot,
                                                    &request->lane->lane.need, request->next));

@@ -18,6 +18,7 @@ static int read_request(const struct arguments *arguments, struct campaign_reque
                          err) < 0)
         return -1;
     request->target = (enum level)(LEVEL_VERIFIED + above_verified);
+    request->paired = argument_flag(arguments, "paired");
     return argument_span_ms(arguments, "budget", &request->budget_ms, err);
 }
 
@@ -82,6 +83,7 @@ const struct command enqueue_command = {
     .options = {OPTIONS({"target", "LEVEL", "verified (the default) or replicated"},
                         {"priority", "N", "higher goes first (default 0)"},
                         {"budget", "TIME", "lease no job after this much device time, such as 10h"},
+                        {"paired", NULL, "rerun each group in rounds on one device, for its order"},
                         {"wait", NULL, "follow the campaign to its end"}),
                 forecast_rate_option, cli_selector_options, cli_libraries_option,
                 cli_database_option, command_json_option},

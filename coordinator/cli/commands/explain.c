@@ -242,9 +242,7 @@ static json_t *to_json(const struct explanation *found)
     const struct record *record = plan->record;
     json_t *report = record_summary(record);
 
-    json_object_update_new(
-        report, json_pack("{ss? so?}", "group", record->group, "claimed_rank",
-                          record->claimed_rank ? json_integer(record->claimed_rank) : NULL));
+    json_object_set_new(report, "group", json_pack("s?", record->group));
     /* clang-format off */
     json_object_update_new(report, json_pack("{ss? ss? ss? sO? so? ss? ss? ss? so? ss? ss? so? sb so ss? ss? so so so so so ss ss?}",
         "source_digest", record->code.source_digest,

@@ -6,6 +6,7 @@
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/forecast_view.h"
 #include "coordinator/cli/view/trust_view.h"
+#include "coordinator/ranking/ranking.h"
 
 static const struct field wait_fields[] =
     TABLE_OF(FIELD(campaign_wait, need), FIELD(campaign_wait, jobs), FIELD(campaign_wait, reason));
@@ -62,6 +63,24 @@ static void print_summary(const struct campaign *campaign, int64_t skipped)
                 text_count(campaign->jobs_abandoned).text, buffer_text(&more),
                 text_span((int64_t)spent_ms).text, budget_ms > 0 ? " of " : "",
                 budget_ms > 0 ? text_span((int64_t)budget_ms).text : "");
+}
+
+static void print_groups(const json_t *groups)
+{
+    const int64_t in_rounds = json_doc_integer(groups, "in_rounds", 0);
+    AUTO(buffer_free) struct buffer counts = {0};
+
+    if (!groups)
+        return;
+    if (in_rounds > 0)
+        buffer_printf(&counts, "%s in rounds (each takes %d to %d, and the estimate assumes %d)",
+                      text_count(in_rounds).text, ROUNDS_MIN, ROUNDS_MAX, ROUNDS_ASSUMED);
+    for (const char *const *order = measured_order_names; *order; order++)
+        if (json_doc_at(groups, *order))
+            buffer_printf(&counts, "%s%s %s", counts.size ? ", " : "",
+                          text_count(json_doc_integer(groups, *order, 0)).text,
+                          text_equal(*order, "holds") ? "as claimed" : *order);
+    command_say("", "Paired groups: %s. `reprise board` shows their order.", counts.data);
 }
 
 static void print_time(const struct time_parts *parts, bool idle, const char *whose)
@@ -207,6 +226,7 @@ static void print_records(const struct snapshot *snapshot)
 void campaign_view_print(const struct snapshot *snapshot)
 {
     print_summary(&snapshot->campaign, snapshot->jobs_skipped);
+    print_groups(snapshot->campaign.groups);
     campaign_view_print_time(&snapshot->time, "Slots");
     forecast_print(&snapshot->campaign.estimate);
     print_advice(snapshot);

@@ -109,7 +109,9 @@ UPDATE campaign SET priority = $2, budget_ms = nullif($3::bigint, 0) WHERE id = 
 WITH short AS (
     SELECT r.run_digest, r.job_id, made.last, made.reruns < $2 AND k.removal_id IS NULL AND
            r.job_id IS NOT NULL AS retried,
-           coalesce(p.new_lane_id, j.lane_id) AS lane_id
+           coalesce(p.new_lane_id, (SELECT lane_id FROM paired_record
+                                     WHERE (campaign_id, run_digest) = (c.id, r.run_digest)),
+                    j.lane_id) AS lane_id
       FROM campaign c
       JOIN campaign_record r ON r.campaign_id = c.id
       LEFT JOIN job j ON j.id = r.job_id

@@ -1,7 +1,7 @@
 -- name: campaign_add
 -- The next three queries fill the campaign that this has just added.
-INSERT INTO campaign (name, target, priority, budget_ms, created_by)
-VALUES ($1, $2, $3, nullif($4::bigint, 0), $5);
+INSERT INTO campaign (name, target, priority, budget_ms, created_by, paired)
+VALUES ($1, $2, $3, nullif($4::bigint, 0), $5, $6);
 
 -- name: campaign_records_add
 -- Those that get no job.
@@ -12,7 +12,7 @@ SELECT currval('campaign_id_seq'), *
 -- name: campaign_lane_add
 WITH known AS (INSERT INTO profile VALUES ($1, $2) ON CONFLICT DO NOTHING)
 INSERT INTO lane (campaign_id, profile_digest, need, unlike)
-VALUES (currval('campaign_id_seq'), $1, $3, '{}');
+VALUES (currval('campaign_id_seq'), $1, $3, '{}') ON CONFLICT DO NOTHING;
 
 -- name: campaign_work_add
 -- For each job, $1 has its lane and $2 its package. For each record, $3 to $7 have its digest, level,
@@ -30,7 +30,16 @@ SELECT (SELECT campaign FROM new), record, level, (SELECT jobs FROM new)[job]
 
 -- name: campaigns_list
 -- The columns of reprise.campaigns, and `lanes`, which spares other queries a count of the queue.
-SELECT * FROM campaign_fact WHERE $1::text IS NULL OR name = $1 ORDER BY created_at, name;
+-- A paired campaign's `groups` counts those in their rounds, and the others by their order.
+SELECT f.*,
+       (SELECT jsonb_object_agg(stage, groups)
+          FROM (SELECT CASE WHEN through THEN measured_order ELSE 'in_rounds' END AS stage,
+                       count(*) AS groups
+                  FROM pairing WHERE campaign_id = (SELECT id FROM campaign WHERE name = f.name)
+                 GROUP BY 1) stages) AS groups
+  FROM campaign_fact f
+ WHERE $1::text IS NULL OR name = $1
+ ORDER BY created_at, name;
 
 -- name: campaign_waits
 -- The lanes with queued jobs; whether any approved worker could ever take them; and, of those

@@ -1,6 +1,7 @@
 -- name: forecast_jobs
 -- What the campaign $1 has left: its leased jobs, and the first $2 queued ones of each lane, which
 -- stand for all of the lane's. $3 maps each lane to the number of those, as of a moment ago.
+-- A paired group also has the rounds that are left of $4.
 WITH lanes AS MATERIALIZED (
     SELECT l.*, ($3::jsonb ->> l.id::text)::float8 AS queued
       FROM campaign c JOIN lane l ON l.campaign_id = c.id
@@ -18,14 +19,20 @@ WITH lanes AS MATERIALIZED (
      UNION ALL
     SELECT (job).lane_id, (job).id, (job).package_id, 1, started_at FROM live
 )
-SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.first AS record,
+(SELECT j.lane_id AS lane, j.package_id AS package, j.jobs, r.cases, r.first AS record,
        (SELECT problem_digest FROM package WHERE id = j.package_id) AS problem,
        coalesce(extract(epoch FROM now() - j.started_at), 0)::float8 AS running_seconds
   FROM jobs j
   JOIN lanes l ON l.id = j.lane_id
  CROSS JOIN LATERAL (SELECT count(DISTINCT c) AS cases, min(run_digest) AS first
                        FROM job_record, jsonb_array_elements(cases) c WHERE job_id = j.id) r
- ORDER BY j.lane_id, j.id;
+ ORDER BY j.lane_id, j.id)
+ UNION ALL
+SELECT m.lane_id, m.package_id, greatest($4::bigint - p.round + p.opening::integer, 1),
+       jsonb_array_length(m.cases), m.run_digest,
+       (SELECT problem_digest FROM package WHERE id = m.package_id), 0
+  FROM pairing p JOIN pairing_member m ON m.pairing_id = p.id
+ WHERE p.campaign_id = (SELECT id FROM campaign WHERE name = $1) AND NOT p.through;
 
 -- name: forecast_lanes
 SELECT l.id, l.need, l.unlike, l.profile_digest AS profile

@@ -11,7 +11,11 @@ SELECT NULL, run_digest
         SELECT a.run_digest
           FROM withdrawal w
           JOIN record_alias a ON a.alias = w.kernelindex_id AND a.is_id
-          JOIN campaign_record c ON c.run_digest = a.run_digest AND c.outcome IS NULL) imported
+          JOIN campaign_record c ON c.run_digest = a.run_digest AND c.outcome IS NULL
+         UNION
+        SELECT run_digest FROM pairing_member m
+         WHERE measured_rank IS NOT NULL
+           AND (SELECT claimed_rank FROM record WHERE run_digest = m.run_digest) IS NULL) imported
  WHERE EXISTS (SELECT FROM wide WHERE worker_id IS NULL);
 
 -- name: reviews_take
@@ -23,6 +27,7 @@ WITH taken AS (
 )
 SELECT s.*, t.act_id, t.cause,
        (SELECT json_agg(json_build_object('campaign', c.id, 'target', c.target, 'outcome', r.outcome,
+                                          'paired', c.paired,
                                           'problem', j.problem_key, 'package', j.package_id))
           FROM campaign_record r JOIN campaign c ON c.id = r.campaign_id
           LEFT JOIN LATERAL (SELECT package_id, problem_key(job) FROM job
@@ -35,7 +40,14 @@ SELECT s.*, t.act_id, t.cause,
  CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = t.run_digest OFFSET 0) s;
 
 -- name: reviews_finish
-DELETE FROM review WHERE taken;
+-- The pairings of those records work their order out anew. After a doubt their rounds may go on.
+WITH finished AS (DELETE FROM review WHERE taken RETURNING run_digest, cause)
+INSERT INTO inquiry (kind, key, worker_id, campaign_id, stranded)
+SELECT DISTINCT ON (m.pairing_id, kind) kind, m.run_digest, 0, m.campaign_id, false
+  FROM finished f, LATERAL (SELECT * FROM paired_record WHERE run_digest = f.run_digest OFFSET 0) m,
+       unnest(CASE WHEN cause IN ('doubt', 'lift') THEN '{order, round}'
+                   WHEN cause IS NULL THEN '{order}' END::text[]) kind
+ WHERE EXISTS (SELECT FROM pairing);
 
 -- name: campaign_record_revise
 -- No row changes when `reprise retry` has taken the record up meanwhile.

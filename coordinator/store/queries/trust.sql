@@ -51,7 +51,9 @@ SELECT t.*,
        CASE WHEN t.stranded THEN EXISTS (
             SELECT FROM probe_job
              WHERE device_hash = t.key AND campaign_id = t.campaign_id AND state IN ('queued', 'leased'))
-       END AS probing
+       END AS probing,
+       CASE WHEN t.kind IN ('round', 'order') THEN pairing_asked(t.kind, t.campaign_id, t.key) END
+           AS pairing
   FROM taken t
  ORDER BY t.id;
 

@@ -20,7 +20,7 @@ SELECT max(id) AS id FROM job;
 -- $5 can have work.
 SELECT l.id, l.campaign_id, c.target, l.need, l.unlike, o.open, w.first_job,
        (SELECT document FROM profile WHERE digest = l.profile_digest) AS profile,
-       c.priority, c.budget_ms, c.spent_ms
+       c.priority, c.budget_ms, c.spent_ms, c.paired
   FROM (SELECT lane_id, min(first_job) AS first_job, bool_or(answered) AS answered
           FROM (SELECT lane_id, first_job, false AS answered FROM waiting_lane WHERE $3::bigint = 0
                  UNION ALL

@@ -23,6 +23,11 @@ SELECT follow_jobs(array_agg($1::bigint), array_agg(record), array_agg(lane), ar
   FROM new, jsonb_array_elements_text($5) record;
 
 -- name: job_records_abandon
+WITH asked AS (
+    INSERT INTO inquiry (kind, key, worker_id, campaign_id, stranded)
+    SELECT 'round', run_digest, 0, (SELECT campaign_id FROM pairing WHERE id = pairing_id), false
+      FROM pairing_job WHERE job_id = $1
+)
 UPDATE campaign_record c SET outcome = 'abandoned'
   FROM job_record r
  WHERE r.job_id = $1 AND c.run_digest = r.run_digest AND c.job_id = $1 AND c.outcome IS NULL;

@@ -1,5 +1,6 @@
 #include "coordinator/store/turn/trust_read.h"
 
+#include "coordinator/store/stored_pairing.h"
 #include "coordinator/store/turn/history.h"
 
 void trust_read_devices(const struct rows *rows, struct fleet *fleet)
@@ -62,12 +63,29 @@ static void read_probes(const json_t *list, struct inquiry *inquiry)
     }
 }
 
+static struct inquiry read_pairing(const struct rows *rows, size_t row, struct turn *turn)
+{
+    json_t *facts = rows_json(rows, row, "pairing");
+    struct pairing *pairing = facts ? pairing_decode_take(facts, &turn->arena) : NULL;
+
+    if (pairing)
+        pairing->due = text_equal(rows_text(rows, row, "kind"), "round");
+    return (struct inquiry){.of_pairing = true, .pairing = pairing};
+}
+
 void trust_read_inquiries(const struct rows *rows, struct turn *turn)
 {
     for (size_t row = 0; row < rows_count(rows); row++) {
+        const int kind = text_index(doubt_kind_names, rows_text(rows, row, "kind"));
+
+        if (kind < 0) {
+            *LIST_ADD(&turn->inquiries) = read_pairing(rows, row, turn);
+            continue;
+        }
+
         json_auto_t *records = rows_json(rows, row, "records");
         struct inquiry inquiry = {
-            .kind = (enum doubt_kind)text_index(doubt_kind_names, rows_text(rows, row, "kind")),
+            .kind = (enum doubt_kind)kind,
             .key = rows_digest(rows, row, "key"),
             .worker = rows_integer(rows, row, "worker_id"),
             .campaign = rows_integer(rows, row, "campaign_id"),

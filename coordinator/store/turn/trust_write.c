@@ -49,7 +49,8 @@ static void write_inquiry(struct batch *batch, const struct decision *decision)
 {
     const struct inquiry *inquiry = &decision->inquiry;
 
-    batch_add_row(batch, SQL_INQUIRIES_ADD, P_TEXT(doubt_kind_names[inquiry->kind]),
+    batch_add_row(batch, SQL_INQUIRIES_ADD,
+                  P_TEXT(inquiry->of_pairing ? "round" : doubt_kind_names[inquiry->kind]),
                   P_TEXT(inquiry->key.text), P_INTEGER(inquiry->worker),
                   P_INTEGER(inquiry->campaign), P_FLAG(inquiry->stranded));
 }

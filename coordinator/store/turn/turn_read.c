@@ -228,6 +228,7 @@ static int read_lane(const struct rows *rows, size_t row, struct turn *turn, str
     lane->campaign = rows_integer(rows, row, "campaign_id");
     lane->target = (enum level)text_index(level_names, rows_text(rows, row, "target"));
     lane->open = rows_flag(rows, row, "open");
+    lane->paired = rows_flag(rows, row, "paired");
     lane->first_job = rows_integer(rows, row, "first_job");
     lane->priority = (int)rows_integer(rows, row, "priority");
     lane->budget_ms = rows_integer(rows, row, "budget_ms");
@@ -346,7 +347,7 @@ static void read_job_record(const struct rows *rows, size_t row, struct turn *tu
                                 .wrong_profile = rows_flag(rows, row, "wrong_profile"),
                                 .published_error = rows_number(rows, row, "published_error"),
                                 .open = rows_flag(rows, row, "open") ||
-                                        lane_route_checks_a_device(&job->lane->route)};
+                                        job->lane->route.purpose >= PURPOSE_PAIRED};
     if (facts) {
         /* They come in the same order each time. */
         record.order = order_record_copy(&facts->job.records.items[job->records.count].order);
@@ -417,11 +418,13 @@ static void read_review(const struct rows *rows, size_t row, struct turn *turn)
     json_t *entry;
 
     json_array_foreach (closed, index, entry)
-        *LIST_ADD(&review.closures) = (struct closure){
-            built_integer(entry, "campaign"),
-            (enum level)text_index(level_names, built_text(entry, "target")),
-            built_text(entry, "outcome"), digest_from_text(built_text(entry, "problem")),
-            built_integer(entry, "package")};
+        *LIST_ADD(&review.closures) =
+            (struct closure){built_integer(entry, "campaign"),
+                             (enum level)text_index(level_names, built_text(entry, "target")),
+                             built_text(entry, "outcome"),
+                             digest_from_text(built_text(entry, "problem")),
+                             built_integer(entry, "package"),
+                             json_is_true(built_member(entry, "paired"))};
     review.cause = cause ? arena_strdup(&turn->arena, cause) : NULL;
     *LIST_ADD(&turn->reviews) = review;
 }

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#include "coordinator/store/turn/pairing_write.h"
 #include "coordinator/store/turn/trust_write.h"
 
 struct turn_writer {
@@ -227,6 +228,8 @@ void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
         }
     }
     trust_write(batch, turn);
+    if (turn->inquiries.count > 0)
+        pairing_write(batch, turn);
     EACH (idle, turn->idle)
         batch_add_row(batch, SQL_IDLE_ADD, P_INTEGER(idle->campaign), P_TEXT(idle->device_name),
                       P_INTEGER(idle->ms[IDLE_BUILD]), P_INTEGER(idle->ms[IDLE_NO_JOB]),

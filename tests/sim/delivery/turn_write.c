@@ -322,5 +322,7 @@ void change_apply(const struct change *change, int64_t now_ms)
     case DECISION_ASK_REVIEW:
         tables_review(tables, change->record);
         break;
+    case DECISION_RANK_GROUP: /* No campaign is paired here. */
+        abort();
     }
 }

@@ -1,7 +1,5 @@
 #include "tests/sim/levels/campaign.h"
 
-#include <math.h>
-
 #include "tests/sim/levels/store.h"
 #include "tests/unit/support/sample.h"
 
@@ -21,19 +19,6 @@ struct run {
     int64_t done_ms[DEVICES_MAX]; /* When its first attempt is; 0 while it has none. */
     LIST(struct nonce) nonces;    /* By attempt, less 1. */
 };
-
-double uniform(uint64_t *seed)
-{
-    return ((double)sample_random(seed) + 0.5) / 0x1p32;
-}
-
-/* By Box and Muller's method. */
-double noise(uint64_t *seed, double deviation)
-{
-    const double radius = uniform(seed);
-
-    return exp(deviation * sqrt(-2 * log(radius)) * cos(2 * M_PI * uniform(seed)));
-}
 
 static void join(struct run *run, int index)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/schedule/turn.h"
+#include "tests/sim/noise.h"
 
 enum {
     DEVICES_MAX = 8,
@@ -32,9 +33,5 @@ struct campaign {
     long reruns;
     long spot_checks;
 };
-
-/* A log-normal factor around 1. The deviation is a standard one, of its logarithm. */
-double noise(uint64_t *seed, double deviation);
-double uniform(uint64_t *seed); /* From 0 to 1. */
 
 void campaign_run(struct campaign *campaign);

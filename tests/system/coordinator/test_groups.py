@@ -3,24 +3,12 @@
 import json
 
 import pytest
-from samples import bundle, finish_job, locked_b200, one_case_bundle, package, run_digest, sha256
+from paired_fleet import entries
+from samples import bundle, finish_job, locked_b200, one_case_bundle, run_digest, sha256
 
 RANKS = "SELECT name, claimed_rank FROM reprise.records"
 ENQUEUED = """SELECT name FROM reprise_data.campaign_record JOIN reprise.records USING (run_digest)
                WHERE campaign_id = (SELECT max(id) FROM reprise_data.campaign) ORDER BY 1"""
-
-
-def entries(site, claims, sizes=(64, 256), blocked=(), **options):
-    """A record with a kernel of its own for each name."""
-    published = {
-        name: bundle(name, claim, source=f"/* {name} */\n", sizes=sizes, **options)
-        for name, claim in claims.items()
-    }
-    site.cli("import", "-", input="\n".join(map(json.dumps, published.values())))
-    for name in claims.keys() - set(blocked):
-        folder = package(site.folder / name, source=f"/* {name} */\n", sizes=sizes)
-        site.cli("package", "add", folder)
-    return {run_digest(record): name for name, record in published.items()}
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,9 @@ class PosingFleet:
             folder = package(self.site.folder / f"{name}-{i}", source=source, sizes=sizes)
             self.site.cli("package", "add", folder)
 
-    def join(self, name, habit=1, **slot):
+    def join(self, name, habit=1, proven=False, **slot):
         """The habit is a factor on the true time, or the status of every rerun."""
-        worker = self.site.pose(name, locked_b200(**slot), proven=False)
+        worker = self.site.pose(name, locked_b200(**slot), proven=proven)
         self.habits[worker] = habit
         return worker
 

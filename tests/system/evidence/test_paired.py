@@ -1,0 +1,232 @@
+"""Paired campaigns, with posing workers whose times are made up."""
+
+import pytest
+from harness import wait_for
+from paired_fleet import PairedFleet
+from staff import Staffed
+
+REVERSED = {"first": (10_000, 10_200), "second": (10_100, 10_100), "third": (10_200, 10_000)}
+REVERSED_RANKS = ("reversed", {"first": 3, "second": 2, "third": 1})
+OUTCOMES = (
+    "SELECT name, outcome FROM reprise_data.campaign_record JOIN reprise.records USING (run_digest)"
+)
+
+
+@pytest.fixture
+def fleet(site):
+    """Commands and the coordinator have only the rights of their roles."""
+    site = Staffed(site)
+    site.start_coordinator("--lease", "3s")
+    return PairedFleet(site)
+
+
+def test_rounds_rotate_on_one_device_and_show_a_reversal_that_changes_no_level(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    fleet.join("a", 0.98, proven=True)
+    fleet.join("b", 1.02, proven=True)
+    assert fleet.board() == [("unknown", dict.fromkeys(REVERSED))]
+    queued = site.json("enqueue", "c", "--paired")
+    assert queued["groups"] == {"in_rounds": 1} and queued["estimate"]["jobs"] >= 3 * 7
+    fleet.finish()
+
+    assert len({worker for worker, _ in fleet.ran}) == 1
+    assert "".join(name[0] for _, name in fleet.ran) == "fst" + "tsf" + "stf" + "fts"
+    assert fleet.board() == fleet.viewed() == [REVERSED_RANKS]
+    assert set(site.levels().values()) == {"verified"}
+    assert set(dict(site.sql(OUTCOMES)).values()) == {"target"}
+    third = site.json("board")[0]["records"][2]
+    assert third["claimed_rank"] == 3
+    assert third["low"] == third["ratio"] == third["high"] == pytest.approx(1 / 1.02, abs=1e-4)
+    assert (
+        "After 4 rounds of the campaign c, the claimed order is reversed."
+        in site.cli("board").stdout
+    )
+    assert "Paired groups: 1 reversed." in site.cli("status", "c").stdout
+    assert "the selection has 1 of them" in site.cli("board", "--top", "1").stdout
+
+
+def test_groups_spread_over_devices_and_verified_records_are_paired_too(fleet):
+    fleet.group({"a1": (10_000, 10_000), "a2": (10_300, 10_300)})
+    fleet.group({"b1": (10_000, 10_030), "b2": (10_100, 10_000), "b3": (10_200, 10_200)})
+    fleet.group({"lone": (500, 500), "blocked": (400, 400)}, blocked=["blocked"])
+    for name in "xy":
+        fleet.join(name, proven=True, ahead=3)
+    fleet.finish("plain", "--top", "1")
+    fleet.ran.clear()
+    fleet.finish("c", "--paired")
+
+    assert fleet.board() == [
+        ("holds", {"a1": 1, "a2": 2}),
+        ("tied", {"b1": 1, "b2": 1, "b3": 2}),
+        ("unknown", {"blocked": None, "lone": None}),
+    ]
+    assert fleet.viewed() == fleet.board()[:2]
+    places = {(name[0], worker) for worker, name in fleet.ran if name != "lone"}
+    assert len(places) == len({worker for _, worker in places}) == 2
+    assert len(fleet.ran) == 4 * 5 + 1
+
+
+def test_only_unsettled_records_go_on_and_only_to_the_limit(fleet):
+    fleet.noise = 0.004
+    fleet.group({"a": (10_000, 10_000), "b": (10_010, 10_000), "far": (20_000, 20_000)})
+    fleet.join("w", proven=True)
+    fleet.finish("c", "--paired")
+
+    reruns = [name for _, name in fleet.ran]
+    assert reruns.count("far") == 4 < reruns.count("a") == reruns.count("b") <= 24
+    assert fleet.board() == [("tied", {"a": 1, "b": 1, "far": 2})]
+
+
+def test_failing_kernel_leaves_the_rounds_and_bad_news_is_confirmed_elsewhere(fleet):
+    fleet.group(
+        {
+            "wrong": (9_000, "incorrect_numerical"),
+            "broken": (9_500, "runtime_error"),
+            "slow": (10_000, 13_000),
+            "good": (11_000, 11_000),
+        }
+    )
+    fleet.join("a", proven=True)
+    fleet.join("b", proven=True)
+    fleet.finish("c", "--paired")
+
+    home = fleet.ran[0][0]
+    assert sorted(name for worker, name in fleet.ran if worker != home) == [
+        "broken",
+        "slow",
+        "wrong",
+    ]
+    assert len(fleet.ran) == 2 + 2 * 4 + 3
+    assert fleet.board() == [("reversed", {"wrong": None, "broken": None, "slow": 2, "good": 1})]
+    assert dict(fleet.site.sql(OUTCOMES)) == {
+        "wrong": "vetoed",
+        "broken": "failed",
+        "slow": "refuted",
+        "good": "target",
+    }
+
+
+def test_unproven_device_gives_an_order_and_its_levels_wait_for_another(fleet):
+    fleet.group(REVERSED)
+    fleet.join("a")
+    fleet.join("b")
+    fleet.finish("c", "--paired")
+
+    assert fleet.board() == [REVERSED_RANKS]
+    assert set(fleet.site.levels().values()) <= {"verified", "replicated"}
+    assert len(fleet.ran) == 3 * 4 + 3
+
+
+def test_rounds_start_anew_when_their_device_is_gone(fleet):
+    fleet.group(REVERSED)
+    first = fleet.join("a", 0.98, proven=True)
+    fleet.site.cli("enqueue", "c", "--paired")
+    fleet.work(lambda: len(fleet.ran) == 5)
+    fleet.leave(first)
+    fleet.join("b", 1.02, proven=True)
+    fleet.finish()
+
+    assert [worker for worker, _ in fleet.ran] == ["a"] * 5 + ["b"] * 12
+    assert fleet.board() == fleet.viewed() == [REVERSED_RANKS]
+
+
+def test_rounds_go_to_the_device_that_can_run_all_of_the_group(fleet):
+    site = fleet.site
+    fleet.group({"plain": (10_000, 10_000), "picky": (10_200, 10_200)})
+    site.cli("enqueue", "c", "--paired")
+    site.owner.sql(
+        """SET search_path = reprise_data;
+           WITH picky AS (
+               INSERT INTO lane (campaign_id, profile_digest, need, unlike)
+               SELECT campaign_id, profile_digest, need || '{"libraries": {"cuda": "12.9"}}', '{}'
+                 FROM lane LIMIT 1 RETURNING id)
+           UPDATE pairing_member SET lane_id = (TABLE picky) WHERE package_id = 2"""
+    )
+    fleet.join("a", proven=True)
+    wait_for(lambda: site.column("SELECT id FROM reprise.attempts"), "the opening job")
+    fleet.join("b", proven=True, software={"cudaToolkit": "12.9"})
+    fleet.finish()
+
+    assert [worker for worker, _ in fleet.ran] == ["a"] + ["b"] * 8
+    assert fleet.board() == [("holds", {"plain": 1, "picky": 2})]
+
+
+def test_a_new_leader_goes_on_and_a_spent_budget_leaves_the_order_unknown(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    worker = fleet.join("a", proven=True)
+    site.cli("enqueue", "c", "--paired", "--budget", "1h")
+    fleet.work(lambda: len(fleet.ran) == 3)
+    site.owner.sql("UPDATE reprise_data.campaign SET spent_ms = budget_ms")
+    fleet.work(lambda: site.json("status", "c")["state"] == "out_of_budget")
+    assert fleet.board() == fleet.viewed() == [("unknown", dict.fromkeys(REVERSED))]
+
+    site.daemons[0].stop()
+    site.cli("adjust", "c", "--budget", "2h")
+    site.start_coordinator()
+    worker.restart()
+    worker.join()
+    fleet.finish()
+    assert len(fleet.ran) == 12 and fleet.board() == [REVERSED_RANKS]
+
+
+def test_order_follows_a_void_with_or_without_a_coordinator(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    fleet.join("a", proven=True)
+    fleet.finish("c", "--paired")
+    site.daemons[0].stop()
+    site.cli("void", "1", "--reason", "the host was busy")
+
+    left = [("reversed", {"first": None, "second": 2, "third": 1})]
+    assert fleet.board() == left
+    assert fleet.viewed() == [("unknown", dict.fromkeys(REVERSED))]
+    site.start_coordinator()
+    wait_for(lambda: fleet.viewed() == left, "the views to follow")
+    assert site.json("status", "c")["jobs_queued"] == 0
+
+
+def test_rounds_of_a_device_in_doubt_are_run_again_elsewhere(fleet):
+    fleet.group(REVERSED)
+    fleet.join("a", proven=True)
+    fleet.finish("c", "--paired")
+    fleet.join("b", proven=True)
+    fleet.site.owner.sql(
+        """SET search_path = reprise_data;
+           INSERT INTO doubt (kind, cause, key, reason, reruns)
+           SELECT 'device', 'slower', device_hash, 'as posed', '{1}' FROM pairing; NOTIFY reprise"""
+    )
+    fleet.work(lambda: len(fleet.ran) > 12)
+    fleet.finish()
+
+    assert {worker for worker, _ in fleet.ran[12:]} == {"b"}
+    assert fleet.board() == fleet.viewed() == [REVERSED_RANKS]
+    assert set(fleet.site.levels().values()) == {"verified"}
+
+
+def test_abandoned_job_and_removed_package_end_only_their_own_rounds(fleet):
+    site = fleet.site
+    fleet.group(
+        {name: (10_000 + 200 * i,) * 2 for i, name in enumerate(["lost", "gone", "c", "d"])}
+    )
+    site.cli("enqueue", "c", "--paired")
+    worker = fleet.join("a", proven=True)
+    for _ in range(3):
+        worker.release(worker.take_job(), "as posed", fault=True)
+    site.cli("package", "remove", "2", "--reason", "it is another kernel")
+    fleet.work(lambda: len(fleet.ran) >= 8)
+    fleet.finish()
+
+    assert fleet.board() == [("holds", {"lost": None, "gone": None, "c": 1, "d": 2})]
+    assert dict(site.sql(OUTCOMES))["lost"] == "abandoned"
+    site.cli("retry", "c")
+    fleet.finish()
+    assert site.levels()["lost"] == "verified"
+
+
+def test_selection_without_two_runnable_records_of_a_group_is_refused(fleet):
+    fleet.group(REVERSED)
+    refusal = fleet.site.cli("enqueue", "c", "--paired", "--top", "1", status=1).stderr
+    assert "nothing to pair" in refusal
+    assert fleet.site.json("status")["campaigns"] == []
