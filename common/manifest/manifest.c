@@ -87,6 +87,39 @@ double manifest_claim_ns(const json_t *run_spec)
     return claim_ns > 0 && claim_ns <= JSON_DOC_INTEGER_MAX ? claim_ns : 0;
 }
 
+static json_t *metric_key(const json_t *run_spec)
+{
+    const json_t *latency = json_doc_at(run_spec, "timing.latencyNs");
+    const json_t *first = json_array_get(json_doc_at(run_spec, "measurements"), 0);
+
+    if (json_doc_at(latency, "mean") || json_doc_at(latency, "median"))
+        return json_sprintf("latency:%s:ns", json_doc_text(run_spec, "timing.primaryStatistic"));
+    if (!first)
+        return json_string("none");
+    return json_sprintf("%s:%s:%s", json_doc_text(first, "metric"),
+                        json_doc_text(first, "statistic"), json_doc_text(first, "unit"));
+}
+
+struct digest manifest_comparison_key(const json_t *run_spec, const json_t *workload_spec)
+{
+    if (!workload_spec)
+        return (struct digest){0};
+
+    json_auto_t *policy =
+        json_pack("{sO}", "correctness", json_doc_at(workload_spec, "correctness"));
+    /* clang-format off */
+    json_auto_t *parts = json_pack("{si sO sO sO sO ss so}",
+        "v", 1,
+        "operation", json_doc_at(workload_spec, "operationSpecDigest"),
+        "workload", json_doc_at(run_spec, "workloadDigest"),
+        "protocol", json_doc_at(run_spec, "protocolDigest"),
+        "environment", json_doc_at(run_spec, "environmentDigest"),
+        "correctness", json_doc_digest(policy).text,
+        "metric", metric_key(run_spec));
+    /* clang-format on */
+    return json_doc_digest(parts);
+}
+
 bool manifest_has_raw_evidence(const json_t *run_spec)
 {
     return json_doc_at(run_spec, "timing.rawSamples") ||

@@ -44,4 +44,7 @@ json_t *manifest_make_take(enum manifest_kind kind, const char *name, const char
 /* The latency that a run's spec claims, or 0 when it claims none. */
 double manifest_claim_ns(const json_t *run_spec);
 
+/* KernelIndex's comparisonKey, as SQL's comparison_key() has it too. Empty without the workload. */
+struct digest manifest_comparison_key(const json_t *run_spec, const json_t *workload_spec);
+
 bool manifest_has_raw_evidence(const json_t *run_spec);

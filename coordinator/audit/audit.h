@@ -72,14 +72,16 @@ struct audit {
     struct memo parts;   /* Of packages. */
     struct memo numbers; /* Stand for solutions and for workers' names, as the rules want them. */
     int64_t last_number;
-    struct memo named;   /* The reruns that a proof or a doubt names. */
-    struct memo devices; /* Their entries in the facts, by hash. */
+    struct memo named;                 /* The reruns that a proof or a doubt names. */
+    struct audited_pairings *pairings; /* Or NULL. */
+    struct memo devices;               /* Their entries in the facts, by hash. */
 
     LIST(struct audit_problem) problems; /* With any, the rest is incomplete. */
     LIST(struct assumption) assumptions;
     LIST(struct audited_record) records;
     /* These are only written out. */
     json_t *verdicts;    /* A row for each rerun. */
+    json_t *orders;      /* A row for each pairing. */
     json_t *profiles;    /* By digest. */
     struct strings runs; /* The bundle's entries, as YAML. */
 };

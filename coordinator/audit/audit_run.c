@@ -5,6 +5,7 @@
 #include "coordinator/audit/assumptions.h"
 #include "coordinator/audit/finding.h"
 #include "coordinator/audit/grounds.h"
+#include "coordinator/audit/pairings.h"
 #include "coordinator/audit/tables.h"
 #include "coordinator/publish/submission.h"
 
@@ -158,9 +159,11 @@ static void audit_record(struct audit *audit, const struct listed_record *record
                   &tallies.stated);
     if (is_ground)
         return;
+    pairings_note_record(audit, record, &original);
     EACH (finding, findings) {
         const struct evidence *stated = &tallies.stated.reruns.items[finding - findings.items];
 
+        pairings_note_rerun(audit, finding, stated);
         finding->set_aside = level_set_aside(&tallies.stated, stated);
         add_profile(audit, sources_profile(&audit->sources, &finding->rerun.profile));
 
@@ -219,11 +222,13 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
         return FAIL_WRAP(err, "%s", keys_path ? keys_path : FOLDER_KEYS);
     assumptions_of_export(audit, keys_path);
     grounds_begin(audit);
+    pairings_begin(audit);
     EACH (record, audit->facts.records)
         audit_record(audit, record, false);
     EACH (record, audit->facts.grounds)
         audit_record(audit, record, true);
     if (audit->problems.count == 0)
         grounds_check(audit);
+    pairings_finish(audit);
     return 0;
 }

@@ -73,20 +73,27 @@ static void write_csv(const json_t *rows, const char *const *columns, struct buf
     }
 }
 
-static int emit_table(struct audit *audit, emit_file *emit, const char *name, const json_t *rows,
-                      const char *const *columns, struct error *err)
+static int emit_lines(struct audit *audit, emit_file *emit, const char *name, const json_t *rows,
+                      struct error *err)
 {
-    AUTO(buffer_free) struct buffer csv = {0};
     AUTO(buffer_free) struct buffer lines = {0};
 
-    write_csv(rows, columns, &csv);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_doc_canonical(json_array_get(rows, i), &lines);
         buffer_puts(&lines, "\n");
     }
+    return emit(audit, arena_printf(&audit->arena, "%s.jsonl", name), &lines, err);
+}
+
+static int emit_table(struct audit *audit, emit_file *emit, const char *name, const json_t *rows,
+                      const char *const *columns, struct error *err)
+{
+    AUTO(buffer_free) struct buffer csv = {0};
+
+    write_csv(rows, columns, &csv);
     if (emit(audit, arena_printf(&audit->arena, "%s.csv", name), &csv, err) < 0)
         return -1;
-    return emit(audit, arena_printf(&audit->arena, "%s.jsonl", name), &lines, err);
+    return emit_lines(audit, emit, name, rows, err);
 }
 
 /* A reader who follows an attestation's link gets the record's rows, which name its envelopes. */
@@ -134,7 +141,8 @@ static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
     json_doc_pretty(audit->profiles, &profiles);
     if (emit_bundles(audit, emit, err) < 0 || emit(audit, "profiles.json", &profiles, err) < 0 ||
         emit_table(audit, emit, "levels", levels, level_columns, err) < 0 ||
-        emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0)
+        emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0 ||
+        (audit->pairings && emit_lines(audit, emit, "orders", audit->orders, err) < 0))
         return -1;
     for (size_t i = 0; audit->facts.version > 1 && i < audit->records.count; i++)
         if (audit->records.items[i].attestation.devices > 0 &&

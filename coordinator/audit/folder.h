@@ -9,6 +9,7 @@
 #define FOLDER_FACTS "export.json"
 #define FOLDER_KEYS "keys.json"
 #define FOLDER_ORIGINALS "originals.jsonl"
+#define FOLDER_PAIRINGS "pairings.json"
 #define FOLDER_ENVELOPES "envelopes"
 #define FOLDER_PACKAGES "packages"
 

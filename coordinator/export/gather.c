@@ -6,6 +6,7 @@
 #include "coordinator/admin/product.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/original.h"
+#include "coordinator/export/pairings.h"
 #include "coordinator/export/privacy.h"
 #include "coordinator/store/stored_rerun.h"
 
@@ -417,6 +418,7 @@ int gather_export(struct catalog *catalog, const struct gather_request *request,
         gather_records(&gathering, err) == 0 && gather_names(&gathering, err) == 0 &&
         gather_vouches(&gathering, err) == 0 && gather_trust(&gathering, err) == 0 &&
         gather_reruns(&gathering, err) == 0 && gather_originals(&gathering, err) == 0 &&
+        export_pairings(catalog->store, gathering.digests, &gathering.privacy, folder, err) == 0 &&
         write_facts(&gathering, err) == 0)
         result = store_do(catalog->store, err, SQL_COMMIT);
     privacy_free(&gathering.privacy);

@@ -46,8 +46,7 @@ bool rounds_have_lost_device(const struct turn *turn, const struct lane *lane)
     }
     if (state->unsuited_ms == 0)
         state->unsuited_ms = turn->now_ms;
-    return (device && device->doubted) ||
-           turn->now_ms - state->unsuited_ms > fleet->lease_ms;
+    return (device && device->doubted) || turn->now_ms - state->unsuited_ms > fleet->lease_ms;
 }
 
 void rounds_note_end(struct turn *turn, const struct job *job, const struct job_record *record)

@@ -10,6 +10,7 @@
 #include "coordinator/campaign/plan.h"
 #include "coordinator/campaign/time_parts.h"
 #include "coordinator/catalog/record_summary.h"
+#include "coordinator/report/boards.h"
 #include "coordinator/report/spread.h"
 #include "coordinator/store/stored_rerun.h"
 
@@ -268,6 +269,7 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
     struct time_parts parts = {0};
     struct listed_devices devices = {0};
     struct listed_doubts doubts = {0};
+    json_auto_t *boards = NULL;
     AUTO_BATCH(batch);
 
     batch_add(batch, SQL_BEGIN_SNAPSHOT);
@@ -284,12 +286,14 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
     if (store_run(catalog->store, batch, err) < 0 ||
         (rows_count(found) == 0 && FAIL(err, "there is no campaign %.200s", name) < 0) ||
         read_records(&reading, err) < 0 || read_reruns(&reading, err) < 0 ||
+        !(boards = boards_read(catalog->store, name, err)) ||
         store_do(catalog->store, err, SQL_COMMIT) < 0)
         return NULL;
     return json_pack(
-        "{so sO so so so sO sO so so so}", "campaign", fields_to_json(heading_fields, campaign),
+        "{so sO so so so sO sO so so so sO}", "campaign", fields_to_json(heading_fields, campaign),
         "records", reading.records, "time", fields_list_to_json(time_fields, &time), "remedies",
         list_remedies(), "weights", list_weights(), "profiles", reading.profiles, "problems",
         reading.problems, "devices", fields_list_to_json(listed_device_fields, &devices), "doubts",
-        fields_list_to_json(listed_doubt_fields, &doubts), "parts", list_parts(&parts));
+        fields_list_to_json(listed_doubt_fields, &doubts), "parts", list_parts(&parts), "boards",
+        boards);
 }

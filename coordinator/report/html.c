@@ -45,16 +45,20 @@ static void put_text(struct buffer *page, const char *text)
 /* For previews that run no script. */
 static void put_answer(struct buffer *page, const struct campaign *campaign)
 {
+    /* Another campaign may have raised a record that was blocked in this one. */
+    const int64_t unblocked = campaign->records - campaign->blocked;
+    const int64_t able = unblocked > campaign->at_target ? unblocked : campaign->at_target;
+
     buffer_puts(page, "<noscript><h1>");
     put_text(page, campaign->name);
     buffer_printf(
         page,
-        "</h1><p>%s of %s record%s %s; %s disputed, %s blocked, %s pending.</p>"
+        "</h1><p>%s of %s record%s%s %s %s; %s disputed, %s blocked, %s pending.</p>"
         "<p>Open this file in a browser with JavaScript to see the rest.</p></noscript>\n",
-        text_count(campaign->at_target).text, text_count(campaign->records).text,
-        campaign->records == 1 ? " is" : "s are", level_names[campaign->target],
-        text_count(campaign->disputed).text, text_count(campaign->blocked).text,
-        text_count(campaign->pending).text);
+        text_count(campaign->at_target).text, text_count(able).text, text_plural(able),
+        able < campaign->records ? " that could run" : "", able == 1 ? "is" : "are",
+        level_names[campaign->target], text_count(campaign->disputed).text,
+        text_count(campaign->blocked).text, text_count(campaign->pending).text);
 }
 
 void html_write(const struct campaign *campaign, const json_t *content, struct buffer *page)

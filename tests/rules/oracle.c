@@ -60,12 +60,19 @@ static json_t *reproducible(const json_t *question)
                                               json_doc_at(question, "implementation")));
 }
 
+static json_t *group(const json_t *question)
+{
+    return json_string(
+        manifest_comparison_key(json_doc_at(question, "run"), json_doc_at(question, "workload"))
+            .text);
+}
+
 int main(int argc, char **argv)
 {
-    static const char *const names[] = {"level",       "weights",      "budget",
-                                        "contradicts", "reproducible", NULL};
-    static json_t *(*const rules[])(const json_t *) = {level_of, weights, budget, contradicts,
-                                                       reproducible};
+    static const char *const names[] = {"level",        "weights", "budget", "contradicts",
+                                        "reproducible", "group",   NULL};
+    static json_t *(*const rules[])(const json_t *) = {level_of,    weights,      budget,
+                                                       contradicts, reproducible, group};
     const int rule = argc == 2 ? text_index(names, argv[1]) : -1;
 
     if (rule < 0)

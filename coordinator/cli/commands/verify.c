@@ -37,6 +37,27 @@ static void print_levels(const struct audit *audit)
     print_rest(audit->records.count);
 }
 
+static void print_orders(const struct audit *audit)
+{
+    struct table table = {0};
+
+    if (json_array_size(audit->orders) == 0)
+        return;
+    command_print("\n");
+    table_start(&table, "GROUP|~CAMPAIGN|>RECORDS|>ROUNDS|CLAIMED ORDER");
+    for (size_t i = 0; i < json_array_size(audit->orders) && i < SHOWN_MAX; i++) {
+        const json_t *row = json_array_get(audit->orders, i);
+
+        table_cell(&table, "%s", digest_short(json_doc_text(row, "group")).text);
+        table_cell(&table, "%s", json_doc_text(row, "campaign"));
+        table_cell(&table, "%zu", json_array_size(json_doc_at(row, "records")));
+        table_cell(&table, "%" PRId64, json_doc_integer(row, "rounds", 0));
+        table_cell(&table, "%s", json_doc_text(row, "order"));
+    }
+    table_finish(&table);
+    print_rest(json_array_size(audit->orders));
+}
+
 /* A long list ends with counts, so that no kind can hide in it. */
 static void print_assumptions(const struct audit *audit)
 {
@@ -70,6 +91,7 @@ static void print_passed(const struct audit *audit)
     EACH (record, audit->records)
         resting += record->standing.level > record->without_word;
     print_levels(audit);
+    print_orders(audit);
     print_assumptions(audit);
     command_print("\nThe export holds: %s signature%s, %s level%s. Higher for a vouch, a void or a "
                   "name: %s.\n",
@@ -112,6 +134,7 @@ static json_t *report_json(const struct audit *audit)
                                         "text", assumption->text));
     json_object_update_new(report, json_pack("{so sO so}", "records", tables_level_rows(audit),
                                              "reruns", audit->verdicts, "operators_word", word));
+    json_object_set(report, "groups", audit->orders);
     return report;
 }
 

@@ -127,8 +127,9 @@ static void print_board(const struct group_board *board)
     struct table table;
 
     print_heading(board);
-    table_start(&table, bars ? ">CLAIMED|>MEASURED|RECORD|~NAME|>CLAIM|>RATIO|INTERVAL|FASTER"
-                             : ">CLAIMED|>MEASURED|RECORD|~NAME|>CLAIM|>RATIO|INTERVAL");
+    table_start(&table,
+                bars ? ">CLAIMED|>MEASURED|RECORD|~NAME|>CLAIM|>RATIO|INTERVAL|FASTER TO SLOWER"
+                     : ">CLAIMED|>MEASURED|RECORD|~NAME|>CLAIM|>RATIO|INTERVAL");
     EACH (row, board->rows) {
         const struct record *record = row->record;
 

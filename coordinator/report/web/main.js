@@ -3,6 +3,7 @@
 const list = records.length > 0 && new RecordList();
 const overview = html("div", { id: "overview" }, answerSection(), list && [
   doubtsSection(),
+  ranksSection(),
   scatterSection(),
   html("div.pair", levelsSection(), timeSection()),
   partsSection(),

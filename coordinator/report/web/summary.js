@@ -23,6 +23,7 @@ function answerText() {
     ownReruns.length > 0 && `It made ${counted(ownReruns.length, "rerun")} in ` +
       `${span(campaign.spent_seconds)} of ${campaign.uses_host ? "device" : "GPU"} time.`,
     lapsed > 0 && `${counted(lapsed, "rerun")} stopped counting.`,
+    ordersText(),
     STATES[campaign.state],
   ].filter(Boolean).join(" ");
 }
@@ -30,16 +31,20 @@ function answerText() {
 function answerSection() {
   const members = groupBy(records, (record) => record.group.key);
   const size = (key) => members.get(key)?.length ?? 0;
+  const blocked = size("blocked");
+  const able = records.length - blocked;
   const notes = { target: "at the target", disputed: "a rerun speaks against the claim",
     unsettled: "ended with no answer", pending: "still to be run", blocked: "could not be run" };
 
   if (records.length === 0)
     return html("section.answer", html("h2", "This campaign has no records"));
   return html("section.answer",
-    html("h2", `${count(size("target"))} of ${counted(records.length, "record")} `,
-      `${size("target") === 1 || records.length === 1 ? "is" : "are"} ${campaign.target}`),
-    html("p", answerText()),
-    bar(GROUPS.map(({ key }) => [key, size(key)]), records.length),
+    html("h2", able === 0 ? "No record could run" : [
+      `${count(size("target"))} of ${counted(able, "record")} `, blocked > 0 && "that could run ",
+      `${size("target") === 1 || able === 1 ? "is" : "are"} ${campaign.target}`]),
+    html("p", blocked > 0 && `${counted(blocked, able > 0 ? "other record" : "record")} ` +
+      `${blocked === 1 ? "was" : "were"} blocked. `, answerText()),
+    bar(GROUPS.filter(({ key }) => key !== "blocked").map(({ key }) => [key, size(key)]), able),
     html("div.tiles", GROUPS.filter(({ key }) => size(key) > 0).map((group) =>
       filterLink(group.key, html("b", count(size(group.key))), groupBadge(group),
         html("small", notes[group.key])))));

@@ -6,7 +6,7 @@ CREATE FUNCTION canonical_number(n numeric) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN n = 0 OR n >= 1e-6 AND n < 1e21 THEN trim_scale(n)::text
                 ELSE replace(n::float8::text, 'e-0', 'e-') END;
 
--- KernelIndex's comparisonKey, from the spec of a run; null until its workload is known. A workload's
+-- manifest_comparison_key(), from the spec of a run; null until its workload is known. A workload's
 -- `correctness` has only texts and numbers, under ASCII keys.
 CREATE FUNCTION comparison_key(run jsonb) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE

@@ -24,9 +24,9 @@ CREATE INDEX ON pairing (group_digest);
 -- With all that a job for it needs. Its lane is the one that it would have in any campaign.
 CREATE TABLE pairing_member (
     pairing_id bigint NOT NULL REFERENCES pairing,
-    run_digest text COLLATE "C" NOT NULL REFERENCES record,
-    lane_id bigint NOT NULL REFERENCES lane,
-    package_id bigint NOT NULL REFERENCES package,
+    run_digest text COLLATE "C" NOT NULL,
+    lane_id bigint NOT NULL,
+    package_id bigint NOT NULL,
     binding text NOT NULL,
     cases jsonb NOT NULL,
     measured_rank integer,
@@ -38,7 +38,7 @@ CREATE TABLE pairing_member (
 CREATE INDEX ON pairing_member (run_digest);
 
 CREATE TABLE pairing_job (
-    job_id bigint PRIMARY KEY REFERENCES job,
+    job_id bigint PRIMARY KEY,
     pairing_id bigint NOT NULL,
     run_digest text COLLATE "C" NOT NULL,
     round integer NOT NULL,

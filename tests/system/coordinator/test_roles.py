@@ -42,12 +42,17 @@ def test_operator_writes_no_evidence_and_the_coordinator_no_act_or_catalog(staff
         "lane",
         "job",
         "job_record",
+        "pairing",
+        "pairing_job",
+        "pairing_member",
     }
     assert not writable(staffed, "reprise_dashboard")
 
     for statement in (
         "INSERT INTO @standing SELECT run_digest, 'verified', false, 1 FROM @record",
         "UPDATE @record SET claimed_ns = 1",
+        "UPDATE @pairing SET measured_order = 'holds'",
+        "UPDATE @pairing_member SET measured_rank = 1",
         "UPDATE @manifest SET spec = '{}'",
         "UPDATE @package SET entry_digest = ''",
         "INSERT INTO @operator_act (act, subject, actor, database_user) VALUES ('', '', '', 'x')",

@@ -6,6 +6,7 @@ from harness import DEADLINE_S, ROOT, run
 from samples import bundle, finish_job, locked_b200, package
 
 VIEWS = {
+    *("groups", "ranks"),
     *("records", "jobs", "reruns", "campaigns", "attempts", "rerun_cases", "workers", "slots"),
     *("evidence_events", "acts", "levels", "devices", "doubts", "invitations"),
     *("time_spent", "attempt_time", "rerun_time", "idle_time"),
@@ -70,7 +71,9 @@ def test_dashboard_reads_every_view_and_nothing_else(verified):
         connection.execute("SET ROLE reprise_dashboard")
         for view in VIEWS:
             rows = connection.execute(f"SELECT * FROM reprise.{view}").fetchall()
-            assert rows or view in ("doubts", "idle_time", "invitations"), view  # Idle time is stored later.
+            assert rows or view in ("groups", "ranks", "doubts", "idle_time", "invitations"), (
+                view
+            )  # Idle time is stored later.
         for statement in ("SELECT * FROM reprise_data.blob", "DELETE FROM reprise.acts"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
                 connection.execute(statement)

@@ -11,6 +11,7 @@ import yaml
 from dashboard_queries import DEFAULT_RANGE, FOLDER, expanded_queries, load_dashboards
 from harness import ROOT
 from mixed_campaign import HOSTILE, mixed_site  # noqa: F401 (a fixture)
+from posing_fleet import PairedFleet
 from posing_worker import make_slot
 from psycopg.rows import dict_row
 from samples import B200
@@ -56,7 +57,7 @@ def test_every_panel_gets_the_rows_and_columns_that_it_shows(mixed):
     worker = mixed.pose("h100", make_slot("NVIDIA H100 80GB HBM3", clocks=(1410, 1593)))
     mixed.cli("enqueue", "other", "--record", "elsewhere", "--priority", "-1")
     worker.take_job()
-    queries = expanded_queries("mixed")
+    queries = [query for query in expanded_queries("mixed") if not query.name.startswith("ranks")]
     found = answers(mixed, queries)
 
     assert len(found) == len(queries)
@@ -97,6 +98,28 @@ def test_every_panel_gets_the_rows_and_columns_that_it_shows(mixed):
     assert totals(found["evidence: Verdicts by device"]) == verdicts
     assert found["evidence: Verdicts by worker"][0]["not counted"] == 3
     assert {row["record"] for row in found["evidence: Disputed records"]} == {"slow", HOSTILE}
+
+
+def test_ranks_show_claimed_against_measured(site):
+    site.start_coordinator()
+    fleet = PairedFleet(site)
+    fleet.group({"first": (10_000, 10_000), "second": (10_100, 9_800)})
+    fleet.join("b200", proven=True)
+    fleet.finish("c", "--paired")
+    group = site.json("explain", "first")["group"]
+    queries = [q for q in expanded_queries("c", group=group) if q.name.startswith("ranks")]
+    found = answers(site, queries)
+
+    for query in queries[1:]:
+        check_form(query.owner, found[query.name])
+    assert found["ranks: $group"][0]["__value"] == group
+    assert totals(found["ranks: Paired groups"]) == {"reversed": 1}
+    assert found["ranks: Claimed against measured in $group"][1] == {
+        "record": "2. second",
+        "claimed": pytest.approx(0.01),
+        "measured": pytest.approx(-0.02),
+    }
+    assert [row["measured"] for row in found["ranks: Ranks in $group"]] == [2, 1]
 
 
 def test_history_is_read_only_within_the_time_range_and_the_limit(mixed):
@@ -141,7 +164,7 @@ def test_dashboards_read_documented_views_through_the_provisioned_source():
             assert f"## `{view}`" in documented
 
 
-@pytest.mark.parametrize("name", ["campaigns", "evidence", "fleet", "time"])
+@pytest.mark.parametrize("name", ["campaigns", "evidence", "fleet", "ranks", "time"])
 def test_panels_are_described_and_do_not_overlap(name):
     dashboard = load_dashboards()[name]
     panels = dashboard["panels"]

@@ -1,8 +1,13 @@
 """Paired campaigns, with posing workers whose times are made up."""
 
+import json
+import shutil
+
 import pytest
-from harness import wait_for
-from paired_fleet import PairedFleet
+from exports import lines, notes, verify
+from harness import wait_for, write_json
+from posing_fleet import PairedFleet
+from samples import locked_b200
 from staff import Staffed
 
 REVERSED = {"first": (10_000, 10_200), "second": (10_100, 10_100), "third": (10_200, 10_000)}
@@ -13,10 +18,10 @@ OUTCOMES = (
 
 
 @pytest.fixture
-def fleet(site):
+def fleet(site, request):
     """Commands and the coordinator have only the rights of their roles."""
     site = Staffed(site)
-    site.start_coordinator("--lease", "3s")
+    site.start_coordinator("--lease", getattr(request, "param", "30s"))
     return PairedFleet(site)
 
 
@@ -47,11 +52,14 @@ def test_rounds_rotate_on_one_device_and_show_a_reversal_that_changes_no_level(f
 
 
 def test_groups_spread_over_devices_and_verified_records_are_paired_too(fleet):
+    site = fleet.site
     fleet.group({"a1": (10_000, 10_000), "a2": (10_300, 10_300)})
     fleet.group({"b1": (10_000, 10_030), "b2": (10_100, 10_000), "b3": (10_200, 10_200)})
     fleet.group({"lone": (500, 500), "blocked": (400, 400)}, blocked=["blocked"])
     for name in "xy":
-        fleet.join(name, proven=True, ahead=3)
+        worker = site.pose(name, locked_b200() | {"ahead": 1})
+        worker.ahead = [3]
+        fleet.habits[worker] = 1
     fleet.finish("plain", "--top", "1")
     fleet.ran.clear()
     fleet.finish("c", "--paired")
@@ -118,10 +126,11 @@ def test_unproven_device_gives_an_order_and_its_levels_wait_for_another(fleet):
     assert len(fleet.ran) == 3 * 4 + 3
 
 
+@pytest.mark.parametrize("fleet", ["3s"], indirect=True)
 def test_rounds_start_anew_when_their_device_is_gone(fleet):
     fleet.group(REVERSED)
-    first = fleet.join("a", 0.98, proven=True)
     fleet.site.cli("enqueue", "c", "--paired")
+    first = fleet.join("a", 0.98, proven=True)
     fleet.work(lambda: len(fleet.ran) == 5)
     fleet.leave(first)
     fleet.join("b", 1.02, proven=True)
@@ -230,3 +239,52 @@ def test_selection_without_two_runnable_records_of_a_group_is_refused(fleet):
     refusal = fleet.site.cli("enqueue", "c", "--paired", "--top", "1", status=1).stderr
     assert "nothing to pair" in refusal
     assert fleet.site.json("status")["campaigns"] == []
+
+
+def test_export_carries_the_rounds_and_verify_works_the_order_out_anew(fleet, tmp_path):
+    fleet.noise = 0.0005
+    fleet.group(REVERSED)
+    fleet.group({"x": (500, 500), "y": (600, 600)})
+    fleet.join("a", proven=True)
+    fleet.finish("c", "--paired")
+    folder, keys = tmp_path / "export", tmp_path / "export/keys.json"
+    fleet.site.cli("export", "c", "--out", folder)
+    report = verify(folder, keys)
+
+    def places(groups):
+        names = ("run_digest", "measured_rank", "ratio", "low", "high")
+        return {
+            g["group"]: (g["order"], [[r[n] for n in names] for r in g["records"]]) for g in groups
+        }
+
+    assert places(report["groups"]) == places(fleet.site.json("board"))
+    assert report["groups"] == lines(folder / "orders.jsonl")
+    assert not notes(report, "outside_rounds")
+
+    def swap_rounds(pairings):
+        one, other = pairings[0]["members"][0]["reruns"][:2]
+        one["round"], other["round"] = other["round"], one["round"]
+
+    def mix_groups(pairings):
+        pairings[0]["members"].append(pairings[1]["members"][0])
+
+    for change, flaw in (
+        (swap_rounds, "has rounds in another order than they ran"),
+        (mix_groups, "is not of the group"),
+        (lambda p: p[0]["members"].append(p[0]["members"][0]), "with itself"),
+        (lambda p: p[0]["members"][0]["reruns"].append({"id": 999, "round": 1}), "does not have"),
+        (lambda p: p[0]["members"][0]["reruns"].pop(), "where the evidence gives"),
+        (lambda p: p[0]["members"][0]["reruns"][0].update(round=73), "round"),
+        (lambda p: p[0].update(device=p[0]["group"]), "where the evidence gives"),
+    ):
+        copy = shutil.copytree(folder, tmp_path / "copy", dirs_exist_ok=True)
+        pairings = json.loads((folder / "pairings.json").read_text())
+        change(pairings)
+        write_json(copy / "pairings.json", pairings)
+        assert flaw in verify(copy, keys, status=1)["problems"][0]["problem"]
+
+    orders = folder / "orders.jsonl"
+    orders.write_text(orders.read_text().replace('"reversed"', '"holds"'))
+    assert verify(folder, keys, status=1)["problems"][0]["file"] == "orders.jsonl"
+    fleet.site.cli("export", "--record", "x", "--out", tmp_path / "part")
+    assert verify(tmp_path / "part", keys)["groups"] == []

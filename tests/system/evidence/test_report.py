@@ -8,6 +8,7 @@ import statistics
 import pytest
 from browser import Browser, find_chromium
 from mixed_campaign import HOSTILE, MARKUP, mixed_site  # noqa: F401 (a fixture)
+from posing_fleet import PairedFleet
 from samples import bundle, finish_job, locked_b200, package
 
 CONTENT = '(?<=id="content">).*?(?=</script>)'
@@ -42,11 +43,33 @@ def names(browser):
     return browser.texts("#records tbody a")
 
 
+def test_paired_groups_show_their_order_with_reversals_first(site, browser):
+    site.start_coordinator()
+    fleet = PairedFleet(site)
+    fleet.group({"a": (10_000, 10_000), "b": (10_010, 10_000), "c": (9_000, "runtime_error")})
+    fleet.group({"first": (10_000, 10_000), "second": (10_100, 9_800)})
+    fleet.join("b200", proven=True)
+    fleet.finish("c", "--paired")
+    browser.open(write(site, "c"))
+
+    assert "Of 2 paired groups: 1 reversed, 1 tied." in browser.texts(".answer > p")[0]
+    assert [row[:3] + row[4:5] for row in browser.rows("#ranks")] == [
+        ["1", "2", "first", "0.0%"],
+        ["2", "1", "second", "−2.0%"],
+        ["1", "–", "c", "–"],
+        ["2", "=1", "a", "0.0%"],
+        ["3", "=1", "b", "0.0%"],
+    ]
+    assert len(browser.each("#ranks .strip", "node.tagName")) == 4
+    assert browser.complaints() == []
+
+
 def test_page_gives_the_answer_and_asks_for_nothing_else(mixed, browser):
     path = write(mixed)
     browser.open(path)
 
-    assert browser.texts(".answer h2") == ["3 of 9 records are verified"]
+    assert browser.texts(".answer h2") == ["3 of 7 records that could run are verified"]
+    assert browser.texts(".answer > p")[0].startswith("2 other records were blocked.")
     assert [tile.split()[:2] for tile in browser.texts(".tiles a")] == [
         ["3", "verified"],
         ["2", "disputed"],
@@ -161,8 +184,8 @@ def test_later_campaign_shows_the_reruns_behind_a_level_but_not_as_its_own(mixed
     mixed.cli("enqueue", "later", "--record", "honest", "--record", "closed")
     path = write(mixed, "later")
     browser.open(path)
-    assert browser.texts(".answer h2") == ["1 of 2 records is verified"]
-    assert browser.texts(".answer p")[0].startswith("No level has risen")
+    assert browser.texts(".answer h2") == ["1 of 1 record that could run is verified"]
+    assert browser.texts(".answer p")[0].startswith("1 other record was blocked. No level has")
     assert browser.texts("#devices") == []
 
     browser.open(path, link_to(mixed, "honest"))
@@ -199,7 +222,7 @@ def test_policy_stops_a_script_that_is_not_the_reports_own(mixed, browser):
 
     assert browser.evaluate("window.ran") is None
     assert "Content Security Policy" in str(browser.complaints())
-    assert browser.texts(".answer h2") == ["3 of 9 records are verified"]
+    assert browser.texts(".answer h2") == ["3 of 7 records that could run are verified"]
 
 
 def test_page_fits_a_narrow_screen_and_follows_the_dark_scheme(mixed, browser):
@@ -270,7 +293,7 @@ def test_campaign_with_nothing_to_show_says_so(mixed, browser):
     )
     mixed.sql(f"{drop} AND outcome IS NULL")
     browser.open(write(mixed, "stuck"))
-    assert browser.texts(".answer h2") == ["0 of 1 record is verified"]
+    assert browser.texts(".answer h2") == ["No record could run"]
     assert browser.each("section[id]", "node.id") == ["levels", "time", "blocked", "records"]
 
     mixed.sql(drop)
@@ -314,7 +337,10 @@ def test_command_names_its_file_and_keeps_the_old_one_when_it_fails(mixed):
     path = mixed.folder / "mixed.html"
     before = path.read_bytes()
     assert summary == {"campaign": "mixed", "file": path.name, "records": 9, "bytes": len(before)}
-    assert "3 of 9 records are verified" in mixed.cli("report", "mixed", "--out", "-").stdout
+    assert (
+        "3 of 7 records that could run are verified"
+        in mixed.cli("report", "mixed", "--out", "-").stdout
+    )
 
     for arguments, status, message in [
         (["mixd", "--out", path], 1, "there is no campaign mixd; did you mean mixed?"),

@@ -123,3 +123,18 @@ def test_what_reproducible_means_in_every_view(site):
                       JOIN reprise_data.record r USING (run_digest) ORDER BY r.run_name"""
         assert_agree(kinds, from_c, site.column(query), {False, True})
     assert site.json("plan", "--level", "reproducible")["records"] == sum(from_c)
+
+
+def test_a_records_group(catalog):
+    """One record for each kind of metric and correctness policy in the catalog."""
+    rows = catalog.sql(
+        """SELECT DISTINCT ON (r.source, r.status, w.spec -> 'correctness',
+                               run.spec #> '{measurements,0,statistic}')
+                  group_digest, run.spec, w.spec
+             FROM reprise_data.record r
+             JOIN reprise_data.manifest run ON run.digest = run_digest
+             JOIN reprise_data.manifest w ON w.digest = workload_digest"""
+    )
+    assert len(rows) > 5
+    questions = [{"run": run, "workload": workload} for _, run, workload in rows]
+    assert ask_c("group", questions) == [row[0] for row in rows]

@@ -52,7 +52,7 @@ def expanded_queries(campaign, start=None, end=None, **chosen):
     for key, dashboard in load_dashboards().items():
         variables = dashboard["templating"]["list"]
         values = {v["name"]: v["current"]["value"] for v in variables if v["type"] == "custom"}
-        values.update(chosen, campaign=campaign)
+        values.update({"group": ""} | chosen, campaign=campaign)
         owned = [(f"${v['name']}", v["query"], v) for v in variables if v["type"] == "query"]
         owned += [(p["title"], t["rawSql"], p) for p in dashboard["panels"] for t in p["targets"]]
         queries += [

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from paired_fleet import entries
+from posing_fleet import entries
 from samples import bundle, finish_job, locked_b200, one_case_bundle, run_digest, sha256
 
 RANKS = "SELECT name, claimed_rank FROM reprise.records"
