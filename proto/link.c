@@ -128,6 +128,18 @@ static struct link *link_new(int type, const struct link_keys *keys, struct erro
     return link;
 }
 
+/* ZeroMQ says "no such device" of a name that has no address of the family. */
+static int bind_to(struct link *link, const char *endpoint)
+{
+    zsock_set_ipv6(link->socket, strchr(endpoint, '[') != NULL);
+    if (zsock_bind(link->socket, "%s", endpoint) >= 0)
+        return 0;
+    if (errno != ENODEV && errno != EADDRNOTAVAIL)
+        return -1;
+    zsock_set_ipv6(link->socket, 1);
+    return zsock_bind(link->socket, "%s", endpoint);
+}
+
 struct link *link_listen(const struct strings *endpoints, const struct link_keys *keys,
                          bool (*admits)(void *context, const char *key), void *context,
                          struct error *err)
@@ -149,8 +161,7 @@ struct link *link_listen(const struct strings *endpoints, const struct link_keys
     zsock_set_router_handover(link->socket, 0);
     zsock_set_backlog(link->socket, 1024);
     EACH (endpoint, *endpoints) {
-        zsock_set_ipv6(link->socket, strchr(*endpoint, '[') != NULL);
-        if (zsock_bind(link->socket, "%s", *endpoint) < 0) {
+        if (bind_to(link, *endpoint) < 0) {
             error_set_errno(err, "cannot listen on %s", *endpoint);
             goto fail;
         }
@@ -162,7 +173,7 @@ fail:
 }
 
 struct link *link_connect(const char *endpoint, const struct link_keys *keys,
-                          const char *coordinator_key, struct error *err)
+                          const char *coordinator_key, bool ipv6, struct error *err)
 {
     struct link *link = link_new(ZMQ_DEALER, keys, err);
 
@@ -170,7 +181,7 @@ struct link *link_connect(const char *endpoint, const struct link_keys *keys,
         return NULL;
     zsock_set_curve_serverkey(link->socket, coordinator_key);
     zsock_set_reconnect_ivl(link->socket, RECONNECT_MS);
-    zsock_set_ipv6(link->socket, strchr(endpoint, '[') != NULL);
+    zsock_set_ipv6(link->socket, ipv6 || strchr(endpoint, '['));
     if (zsock_connect(link->socket, "%s", endpoint) == 0)
         return link;
     error_set_errno(err, "cannot connect to %s", endpoint);

@@ -50,9 +50,10 @@ struct link *link_listen(const struct strings *endpoints, const struct link_keys
                          bool (*admits)(void *context, const char *key), void *context,
                          struct error *err);
 
-/* A worker's side. A link that was refused stays dead: close it, and connect again. */
+/* A worker's side. A link that was refused stays dead: close it, and connect again. A host name
+ * stands for its first IPv4 address, or with `ipv6` for its first IPv6 address if it has one. */
 struct link *link_connect(const char *endpoint, const struct link_keys *keys,
-                          const char *coordinator_key, struct error *err);
+                          const char *coordinator_key, bool ipv6, struct error *err);
 
 /* Gives messages that are still queued linger_ms to leave. Accepts NULL. */
 void link_close(struct link *link, int linger_ms);

@@ -24,6 +24,7 @@ static const struct json_schema reason = {SCHEMA_TEXT, 0, TEXT_LENGTH_MAX};
 #define BODY(...) OPEN_OBJECT(__VA_ARGS__)
 #define NO_BODY BODY(MAY("type", &schema_text))
 #define ATTEMPT MUST("attempt", &schema_counting)
+#define STAMP MAY("stamp", &schema_natural)
 #define HOLDINGS                                                                               \
     MUST("attempts", &integers), MAY("paused", &integers),                                     \
         MAY("reasons", LIST_OF(&reason, 0, 4096)), MAY("left_ms", INTEGER_IN(0, LEFT_MS_MAX)), \
@@ -43,9 +44,10 @@ static const struct body {
         MAY("lifetime", &schema_line),
         MUST("slots", LIST_OF(&schema_any, 0, 0)),
         HOLDINGS)},
-    [MESSAGE_HEARTBEAT] = {BODY(HOLDINGS)},
+    [MESSAGE_HEARTBEAT] = {BODY(HOLDINGS, STAMP)},
     [MESSAGE_FETCH] = {BODY(MUST("digest", &schema_digest),
-                            MUST("offset", INTEGER_IN(0, 1 << 30)))},
+                            MUST("offset", INTEGER_IN(0, 1 << 30)),
+                            MAY("limit", INTEGER_IN(0, CHUNK_BYTES)))},
     [MESSAGE_PROGRESS] = {BODY(
         ATTEMPT,
         MUST("sequence", INTEGER_IN(1, STEP_NUMBER_MAX)),
@@ -69,7 +71,7 @@ static const struct body {
         MAY("packed", &schema_flag))},
     [MESSAGE_REJECT] = {BODY(MUST("reason", &reason))},
     [MESSAGE_REJOIN] = {NO_BODY},
-    [MESSAGE_ALIVE] = {BODY(MAY("resumes", &schema_natural), MAY("twin", &schema_flag))},
+    [MESSAGE_ALIVE] = {BODY(MAY("resumes", &schema_natural), MAY("twin", &schema_flag), STAMP)},
     [MESSAGE_JOB] = {BODY(MUST("order", BODY(ATTEMPT)))},
     [MESSAGE_BLOB] = {BODY(
         MUST("digest", &schema_digest),
@@ -100,6 +102,8 @@ static const struct member {
     {"attempt", MEMBER_INTEGER, offsetof(struct message, attempt)},
     {"offset", MEMBER_INTEGER, offsetof(struct message, offset)},
     {"total", MEMBER_INTEGER, offsetof(struct message, total)},
+    {"limit", MEMBER_INTEGER, offsetof(struct message, limit)},
+    {"stamp", MEMBER_INTEGER, offsetof(struct message, stamp)},
     {"sequence", MEMBER_INTEGER, offsetof(struct message, sequence)},
     {"trial", MEMBER_INTEGER, offsetof(struct message, trial)},
     {"case", MEMBER_INTEGER, offsetof(struct message, case_index)},

@@ -63,6 +63,8 @@ struct message {
     int64_t attempt;
     int64_t offset;
     int64_t total;
+    int64_t limit; /* The most bytes that a blob is to hold; 0 for CHUNK_BYTES. */
+    int64_t stamp; /* A heartbeat's, which its answer repeats; or 0. */
     int64_t sequence;
     int64_t trial;
     int64_t case_index;

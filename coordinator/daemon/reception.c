@@ -70,10 +70,16 @@ void reception_destroy(struct reception *reception)
     free(reception);
 }
 
+static int64_t chunk_bytes(const struct message *fetch)
+{
+    return fetch->limit ? fetch->limit : CHUNK_BYTES;
+}
+
 /* Takes the message. */
 static void defer(struct reception *reception, struct fleet_worker *worker, struct message *message)
 {
-    reception->turn_bytes += message->type == MESSAGE_FETCH ? CHUNK_BYTES : message->data_size;
+    reception->turn_bytes +=
+        message->type == MESSAGE_FETCH ? (size_t)chunk_bytes(message) : message->data_size;
     *LIST_ADD(&reception->deferred) = (struct deferred_message){worker, *message};
     *message = (struct message){.type = MESSAGE_UNKNOWN};
 }
@@ -191,7 +197,8 @@ static void on_heartbeat(struct reception *reception, struct fleet_worker *worke
                                         .reason = "the attempt has ended"});
     learn_pauses(reception->fleet, worker, heartbeat);
     peers_tell(&reception->peers, worker,
-               (struct message){MESSAGE_ALIVE, .resumes = worker->resumes,
+               (struct message){MESSAGE_ALIVE, .stamp = heartbeat->stamp,
+                                .resumes = worker->resumes,
                                 .twin = twins_seen_lately(&reception->peers, worker, now_ms)});
 }
 
@@ -432,7 +439,7 @@ void reception_add_deferred(struct reception *reception, const struct turn *turn
             batch_add(batch, SQL_WORKER_TWIN_SEEN, P_INTEGER(entry->worker->id));
         else if (message->type == MESSAGE_FETCH)
             entry->rows = batch_add(batch, SQL_TURN_BLOB_CHUNK, P_TEXT(message->digest),
-                                    P_INTEGER(message->offset), P_INTEGER(CHUNK_BYTES));
+                                    P_INTEGER(message->offset), P_INTEGER(chunk_bytes(message)));
         else if (message->type == MESSAGE_LOG)
             batch_add(batch, SQL_ATTEMPT_LOG_ADD, P_INTEGER(message->attempt),
                       P_INTEGER(message->offset), P_BYTES(message->data, message->data_size),

@@ -187,12 +187,12 @@ static int unpack(struct attempt *attempt, struct error *err)
     return 0;
 }
 
-static void fetch(struct attempt *attempt, struct loop *loop)
+static void fetch(struct attempt *attempt)
 {
     struct error err;
 
-    download_advance(&attempt->problem_part, attempt->worker->uplink, loop);
-    download_advance(&attempt->solution_part, attempt->worker->uplink, loop);
+    download_advance(&attempt->problem_part, attempt->worker->uplink);
+    download_advance(&attempt->solution_part, attempt->worker->uplink);
     if (!attempt->problem_part.complete || !attempt->solution_part.complete)
         return;
     if (unpack(attempt, &err) < 0) {
@@ -595,7 +595,7 @@ void attempt_advance(struct attempt *attempt, struct loop *loop)
     if (attempt->state < ATTEMPT_RUNNING)
         yield_if_paused(attempt);
     if (attempt->state == ATTEMPT_FETCHING)
-        fetch(attempt, loop);
+        fetch(attempt);
     if (attempt->state == ATTEMPT_WAITING)
         prepare(attempt, loop);
     if (attempt->runner)
@@ -641,8 +641,8 @@ void attempt_on_blob(struct attempt *attempt, const struct message *blob)
     struct error err;
 
     if (attempt->state == ATTEMPT_FETCHING &&
-        (download_on_blob(&attempt->problem_part, blob, &err) < 0 ||
-         download_on_blob(&attempt->solution_part, blob, &err) < 0))
+        (download_on_blob(&attempt->problem_part, attempt->worker->uplink, blob, &err) < 0 ||
+         download_on_blob(&attempt->solution_part, attempt->worker->uplink, blob, &err) < 0))
         release(attempt, true, err.text);
 }
 
@@ -673,6 +673,11 @@ int64_t attempt_id(const struct attempt *attempt)
 bool attempt_has_ended(const struct attempt *attempt)
 {
     return attempt->state == ATTEMPT_ENDED;
+}
+
+bool attempt_is_held(const struct attempt *attempt)
+{
+    return attempt->state != ATTEMPT_ENDED || attempt->reporter.release_waits;
 }
 
 bool attempt_is_spent(const struct attempt *attempt)

@@ -39,5 +39,7 @@ void attempt_hand_back(struct attempt *attempt, const char *reason);
 int64_t attempt_id(const struct attempt *attempt);
 bool attempt_has_ended(const struct attempt *attempt);
 
+bool attempt_is_held(const struct attempt *attempt); /* Its lease is still needed. */
+
 /* Whether it has ended, and has neither a child nor anything to send. */
 bool attempt_is_spent(const struct attempt *attempt);

@@ -120,7 +120,7 @@ json_t *attempts_list_held(const struct attempts *attempts)
     json_t *held = json_array();
 
     EACH (attempt, attempts->list)
-        if (!attempt_has_ended(*attempt))
+        if (attempt_is_held(*attempt))
             json_array_append_new(held, json_integer(attempt_id(*attempt)));
     for (size_t i = 0; i < spool_count(spool) && json_array_size(held) < LISTED_MAX; i++)
         json_array_append_new(held, json_integer(spool_attempt(spool, i)));

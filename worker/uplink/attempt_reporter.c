@@ -58,10 +58,10 @@ static bool send_log(struct attempt_reporter *reporter)
             .attempt = reporter->attempt,
             .offset = (int64_t)reporter->log_sent_bytes,
             .data = kept->data + reporter->log_sent_bytes,
-            .data_size = left < CHUNK_BYTES ? left : CHUNK_BYTES,
+            .data_size = uplink_room(reporter->uplink, left),
         };
 
-        if (!uplink_send(reporter->uplink, &piece))
+        if (piece.data_size == 0 || !uplink_send(reporter->uplink, &piece))
             return false;
         reporter->log_sent_bytes += piece.data_size;
         reporter->log_due_ms = clock_ms() + LOG_GAP_MS;
@@ -77,7 +77,11 @@ void attempt_reporter_flush(struct attempt_reporter *reporter, bool ended, bool 
 
     if (!ended && clock_ms() < reporter->log_due_ms)
         return;
-    if (!send_log(reporter) || !ended)
+
+    const bool has_left = send_log(reporter);
+    reporter->release_waits =
+        reporter->release_due && !has_left && uplink_is_catching_up(reporter->uplink);
+    if (!has_left || !ended)
         return;
     if (spooled || !uplink_joined(reporter->uplink))
         reporter->log_due_ms = clock_ms();

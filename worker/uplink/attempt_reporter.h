@@ -17,6 +17,7 @@ struct attempt_reporter {
     char *release_reason; /* NULL unless it was released. */
     bool release_fault;
     bool release_due;
+    bool release_waits; /* Behind its log, on a slow link. */
 };
 
 void attempt_reporter_free(struct attempt_reporter *reporter);

@@ -7,7 +7,7 @@
 #include "worker/storage/cache.h"
 
 enum {
-    ASK_AGAIN_MS = 2000,
+    ANSWER_MS = 1000, /* From when the coordinator has read a fetch. */
     MISMATCHES_MAX = 3,
     /* The files, and a line for each. */
     PART_BYTES_MAX = PACKAGE_BYTES_MAX + PACKAGE_FILES_MAX * (PACKAGE_PATH_BYTES_MAX + 32),
@@ -40,18 +40,17 @@ void download_start(struct download *download, const struct digest *digest,
     buffer_free(&download->bytes);
 }
 
-void download_advance(struct download *download, struct uplink *uplink, struct loop *loop)
+void download_advance(struct download *download, struct uplink *uplink)
 {
     const struct message fetch = {MESSAGE_FETCH, .digest = download->digest.text,
-                                  .offset = (int64_t)download->bytes.size};
+                                  .offset = (int64_t)download->bytes.size,
+                                  .limit = (int64_t)uplink_fetch_window(uplink)->bytes};
 
-    if (download->complete || !uplink_joined(uplink))
+    /* Not by the clock: each copy of a chunk that is only slow would make the next slower. */
+    if (download->complete ||
+        (download->asked_ms && uplink_read_until_ms(uplink) < download->asked_ms + ANSWER_MS))
         return;
-    if (clock_ms() >= download->ask_at_ms) {
-        uplink_send(uplink, &fetch);
-        download->ask_at_ms = clock_ms() + ASK_AGAIN_MS;
-    }
-    loop_wake_at(loop, download->ask_at_ms);
+    download->asked_ms = uplink_send(uplink, &fetch) ? clock_ms() : 0;
 }
 
 /* A torn file does no harm, since it is checked when read; nor does a missing one. */
@@ -63,7 +62,8 @@ static void keep(const struct download *download)
         log_warning("cannot cache a package: %s", err.text);
 }
 
-int download_on_blob(struct download *download, const struct message *blob, struct error *err)
+int download_on_blob(struct download *download, struct uplink *uplink, const struct message *blob,
+                     struct error *err)
 {
     if (download->complete || !text_equal(blob->digest, download->digest.text) ||
         (size_t)blob->offset != download->bytes.size || blob->data_size == 0)
@@ -71,7 +71,11 @@ int download_on_blob(struct download *download, const struct message *blob, stru
     if (blob->total > PART_BYTES_MAX)
         return FAIL(err, "%s is larger than the limit of 64 MiB", blob->digest);
     buffer_append(&download->bytes, blob->data, blob->data_size);
-    download->ask_at_ms = 0;
+
+    struct window *window = uplink_fetch_window(uplink);
+    if (download->asked_ms)
+        window_learn(window, blob->data_size >= window->bytes, clock_ms() - download->asked_ms);
+    download->asked_ms = 0;
     if (download->bytes.size < (size_t)blob->total)
         return 0;
     check_digest(download);

@@ -9,7 +9,7 @@ struct download {
     struct buffer bytes;
     bool complete; /* The bytes have the digest. */
     int mismatches;
-    int64_t ask_at_ms;
+    int64_t asked_ms; /* 0 unless a chunk is awaited. */
 };
 
 /* It is complete at once if the cache has the part intact. */
@@ -17,11 +17,11 @@ void download_start(struct download *download, const struct digest *digest,
                     const char *cache_folder);
 
 /* Asks for the next chunk, or again for one that has not come. */
-void download_advance(struct download *download, struct uplink *uplink, struct loop *loop);
+void download_advance(struct download *download, struct uplink *uplink);
 
 /* Ignores a blob that is not the awaited one. Fails when the part is too large, or keeps arriving
  * with another digest. */
-MUST_CHECK int download_on_blob(struct download *download, const struct message *blob,
-                                struct error *err);
+MUST_CHECK int download_on_blob(struct download *download, struct uplink *uplink,
+                                const struct message *blob, struct error *err);
 
 void download_free(struct download *download);

@@ -36,7 +36,7 @@ static bool hear(const struct exchange_call *call, struct message *answer)
 
 /* With sockets of its own, since one that was refused stays dead. Returns 1 with an answer, 0
  * without, and -1 when it was asked to stop. */
-static int call_until(const struct exchange *exchange, int64_t until_ms,
+static int call_until(const struct exchange *exchange, int64_t until_ms, bool ipv6,
                       const struct message *request, struct message *answer, struct loop *loop)
 {
     const int stop_requests = loop->stop_requests;
@@ -47,7 +47,7 @@ static int call_until(const struct exchange *exchange, int64_t until_ms,
 
     EACH (endpoint, *exchange->endpoints) {
         struct link *link =
-            link_connect(*endpoint, exchange->keys, exchange->coordinator_key, &err);
+            link_connect(*endpoint, exchange->keys, exchange->coordinator_key, ipv6, &err);
 
         if (link)
             *LIST_ADD(&call.links) = link;
@@ -79,14 +79,16 @@ int exchange_run(const struct exchange *exchange, const struct message *request,
 {
     const int64_t end_ms = clock_ms() + exchange->patience_ms;
     AUTO_FREE char *addresses = strings_join(exchange->endpoints, " or ");
+    bool ipv6 = false;
 
     for (int64_t call_ms = CALL_FIRST_MS; clock_ms() < end_ms;
          call_ms = call_ms < CALL_MS_MAX ? 2 * call_ms : call_ms) {
         const int64_t until_ms = clock_ms() + call_ms < end_ms ? clock_ms() + call_ms : end_ms;
-        const int answered = call_until(exchange, until_ms, request, answer, loop);
+        const int answered = call_until(exchange, until_ms, ipv6, request, answer, loop);
 
         if (answered != 0)
             return answered > 0 ? 0 : FAIL(err, "stopped before %s answered", addresses);
+        ipv6 = !ipv6;
         if (call_ms == CALL_FIRST_MS)
             log_warning("no answer yet from %s; trying on", addresses);
     }

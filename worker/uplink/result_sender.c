@@ -6,10 +6,15 @@
 #include "common/base/log.h"
 #include "common/rerun/packed_envelope.h"
 
-/* Longer than the uplink bears silence, so that resending never keeps a dead socket open. */
 enum {
-    RESEND_MS = 4000
+    ANSWER_MS = 3000 /* From when the coordinator has read a result's last chunk. */
 };
+
+static void forget(struct sending *sending)
+{
+    buffer_free(&sending->bytes);
+    *sending = (struct sending){0};
+}
 
 static bool is_under_way(const struct result_sender *sender, int64_t attempt)
 {
@@ -38,58 +43,61 @@ static int64_t choose(const struct result_sender *sender, int64_t unanswered)
     return 0;
 }
 
-static void send_result(struct result_sender *sender, struct sending *sending)
+static void begin(struct result_sender *sender, struct sending *sending)
 {
-    AUTO(buffer_free) struct buffer result = {0};
     struct error err;
 
-    if (spool_read(sender->spool, sending->attempt, &result, &err) < 0) {
-        log_error_on(uplink_subject(sender->uplink, 0, sending->attempt),
-                     "attempt %" PRId64 ": the result is damaged, and kept in spool/refused: %s",
-                     sending->attempt, err.text);
-        sender->fates[FATE_DAMAGED]++;
-        if (spool_set_aside(sender->spool, sending->attempt, &err) < 0)
-            log_warning("%s", err.text);
-        *sending = (struct sending){0};
+    *sending = (struct sending){choose(sender, sending->attempt)};
+    if (!sending->attempt ||
+        spool_read(sender->spool, sending->attempt, &sending->bytes, &err) == 0)
         return;
-    }
-    if (sender->packs)
-        envelopes_pack(&result);
-    for (size_t offset = 0; offset < result.size; offset += CHUNK_BYTES) {
-        const size_t left = result.size - offset;
+    log_error_on(uplink_subject(sender->uplink, 0, sending->attempt),
+                 "attempt %" PRId64 ": the result is damaged, and kept in spool/refused: %s",
+                 sending->attempt, err.text);
+    sender->fates[FATE_DAMAGED]++;
+    if (spool_set_aside(sender->spool, sending->attempt, &err) < 0)
+        log_warning("%s", err.text);
+    forget(sending);
+}
+
+/* Returns whether all of it has left. */
+static bool send_rest(struct result_sender *sender, struct sending *sending)
+{
+    if (!sending->attempt || sending->sent_ms)
+        return true;
+    while (sending->sent_bytes < sending->bytes.size) {
         const struct message chunk = {
             .type = MESSAGE_RESULT,
             .attempt = sending->attempt,
-            .offset = (int64_t)offset,
-            .total = (int64_t)result.size,
-            .data = result.data + offset,
-            .data_size = left < CHUNK_BYTES ? left : CHUNK_BYTES,
+            .offset = (int64_t)sending->sent_bytes,
+            .total = (int64_t)sending->bytes.size,
+            .data = sending->bytes.data + sending->sent_bytes,
+            .data_size = uplink_room(sender->uplink, sending->bytes.size - sending->sent_bytes),
         };
 
-        if (!uplink_send(sender->uplink, &chunk))
-            break;
+        if (chunk.data_size == 0 || !uplink_send(sender->uplink, &chunk))
+            return false;
+        sending->sent_bytes += chunk.data_size;
     }
-
-    /* It queues behind the others. */
-    int64_t from_ms = clock_ms() + RESEND_MS;
-    for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
-        if (sender->under_way[i].resend_at_ms > from_ms)
-            from_ms = sender->under_way[i].resend_at_ms;
-    sending->resend_at_ms = from_ms + (int64_t)(result.size / UPLINK_BYTES_PER_MS);
+    buffer_free(&sending->bytes);
+    sending->sent_ms = clock_ms();
+    return true;
 }
 
-void result_sender_advance(struct result_sender *sender, struct loop *loop)
+/* The coordinator takes all of one result before the next. */
+void result_sender_advance(struct result_sender *sender)
 {
+    for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
+        if (!send_rest(sender, &sender->under_way[i]))
+            return;
     for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX && uplink_joined(sender->uplink); i++) {
         struct sending *sending = &sender->under_way[i];
 
-        if (clock_ms() >= sending->resend_at_ms) {
-            *sending = (struct sending){choose(sender, sending->attempt)};
-            if (!sending->attempt)
-                continue;
-            send_result(sender, sending);
-        }
-        loop_wake_at(loop, sending->resend_at_ms);
+        if (!sending->attempt ||
+            uplink_read_until_ms(sender->uplink) >= sending->sent_ms + ANSWER_MS)
+            begin(sender, sending);
+        if (!send_rest(sender, sending))
+            return;
     }
 }
 
@@ -113,7 +121,7 @@ bool result_sender_on_answer(struct result_sender *sender, const struct message 
         log_warning("%s", err.text);
     for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
         if (sender->under_way[i].attempt == attempt)
-            sender->under_way[i] = (struct sending){0};
+            forget(&sender->under_way[i]);
     return true;
 }
 
@@ -121,5 +129,5 @@ void result_sender_restart(struct result_sender *sender, const struct message *w
 {
     sender->packs = welcome->packed;
     for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
-        sender->under_way[i] = (struct sending){0};
+        forget(&sender->under_way[i]);
 }

@@ -14,7 +14,9 @@ enum fate {
 /* Free when zeroed. */
 struct sending {
     int64_t attempt;
-    int64_t resend_at_ms;
+    struct buffer bytes; /* Until they have left. */
+    size_t sent_bytes;
+    int64_t sent_ms; /* When the last of them left, or 0. */
 };
 
 struct result_sender {
@@ -25,7 +27,9 @@ struct result_sender {
     bool packs;
 };
 
-void result_sender_advance(struct result_sender *sender, struct loop *loop);
+void result_sender_advance(struct result_sender *sender);
+
+void result_sender_free(struct result_sender *sender);
 
 /* Takes an ack or a refusal. True when a result was waiting for it. */
 bool result_sender_on_answer(struct result_sender *sender, const struct message *answer);

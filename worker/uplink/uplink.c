@@ -9,6 +9,12 @@ enum {
     SILENT_BEATS = 3,
     WARNING_GAP_MS = 60000,
     LINGER_MS = 1000,
+    UNREAD_BYTES_MAX = 16 * CHUNK_BYTES,
+    CATCHING_UP_MS = 3000, /* More patience, while a full window is under way. */
+    HELLO_BYTES_PER_MS =
+        10, /* The slowest link that a hello, which has no pieces, gets time for. */
+    HANDSHAKE_EXTRA_MS = 2000,
+    EXTRA_FIRST_MS = 250,
     DROPS_MAX = 64 /* From one address in one call, so that a flood cannot hold the loop. */
 };
 
@@ -25,6 +31,15 @@ enum complaint {
 struct uplink_socket {
     char *endpoint;
     struct link *link; /* NULL while it is closed. */
+    bool ipv6;         /* The family that is tried, for a host name. */
+};
+
+/* The data of logs and results that the coordinator is not known to have read. */
+struct unread {
+    size_t bytes;
+    size_t stamped_bytes; /* Of those, what went before the heartbeat with this stamp. */
+    int64_t stamp;
+    bool is_full;
 };
 
 struct uplink {
@@ -41,6 +56,13 @@ struct uplink {
     int64_t heartbeat_ms;
     int64_t beat_at_ms;
     int64_t give_up_at_ms;
+    int64_t hello_at_ms;
+    int64_t hello_ms; /* What the last one takes on a slow link. */
+    int64_t extra_ms; /* Of patience. It grows with each call that goes unanswered. */
+    int64_t read_until_ms;
+    struct unread unread;
+    struct window send_window;
+    struct window fetch_window;
     int64_t quiet_until_ms[COMPLAINT_COUNT];
 };
 
@@ -49,8 +71,13 @@ struct uplink *uplink_new(const struct settings *settings, const struct link_key
 {
     struct uplink *uplink = xcalloc(1, sizeof(*uplink));
 
-    *uplink =
-        (struct uplink){settings, keys, inventory, nonce_make(), .heartbeat_ms = HEARTBEAT_MS};
+    *uplink = (struct uplink){settings,
+                              keys,
+                              inventory,
+                              nonce_make(),
+                              .heartbeat_ms = HEARTBEAT_MS,
+                              .send_window = window_make(UNREAD_BYTES_MAX),
+                              .fetch_window = window_make(CHUNK_BYTES)};
     uplink_readdress(uplink);
     return uplink;
 }
@@ -88,6 +115,7 @@ void uplink_readdress(struct uplink *uplink)
         *LIST_ADD(&uplink->lines) = (struct uplink_socket){xstrdup(*endpoint)};
     uplink->expects_answer = false;
     uplink->give_up_at_ms = 0;
+    uplink->extra_ms = 0;
 }
 
 static void restart_patience(struct uplink *uplink)
@@ -96,6 +124,15 @@ static void restart_patience(struct uplink *uplink)
         uplink->heartbeat_ms > HEARTBEAT_MS ? uplink->heartbeat_ms : HEARTBEAT_MS;
 
     uplink->give_up_at_ms = clock_ms() + SILENT_BEATS * beat_ms;
+}
+
+/* A heartbeat's answer waits for all that went before it. */
+static int64_t give_up_at_ms(const struct uplink *uplink)
+{
+    if (!uplink->joined)
+        return uplink->give_up_at_ms + uplink->extra_ms;
+    return uplink->give_up_at_ms + (uplink->unread.is_full ? CATCHING_UP_MS : 0) +
+           (uplink->announcing ? uplink->hello_ms : 0);
 }
 
 static bool may_complain(struct uplink *uplink, enum complaint complaint)
@@ -115,12 +152,13 @@ static void seek(struct uplink *uplink)
     EACH (line, uplink->lines) {
         if (!line->link)
             line->link = link_connect(line->endpoint, uplink->keys,
-                                      uplink->settings->coordinator_key.items[0], &err);
+                                      uplink->settings->coordinator_key.items[0], line->ipv6, &err);
         if (!line->link && may_complain(uplink, COMPLAINT_ADDRESS))
             log_warning("%s", err.text);
     }
     uplink->joined = NULL;
     uplink->expects_answer = true;
+    uplink->hello_at_ms = 0;
     uplink->heartbeat_ms = HEARTBEAT_MS;
     restart_patience(uplink);
     uplink_hurry(uplink);
@@ -137,6 +175,8 @@ static void on_welcome(struct uplink *uplink, struct uplink_socket *from,
     TEXT_COPY(uplink->name, welcome->name);
     uplink->heartbeat_ms = welcome->heartbeat_ms;
     uplink->quiet_until_ms[COMPLAINT_SILENCE] = 0;
+    uplink->extra_ms = 0;
+    uplink->unread = (struct unread){0};
     restart_patience(uplink);
     uplink_hurry(uplink);
 }
@@ -149,6 +189,18 @@ static void on_reject(struct uplink *uplink, const struct uplink_socket *from, c
                   from->endpoint, PROTOCOL_VERSION, reason);
     uplink->joined = NULL;
     uplink->expects_answer = false;
+}
+
+/* A coordinator that repeats no stamp is taken to have read everything. */
+static void on_alive(struct uplink *uplink, int64_t stamp)
+{
+    struct unread *unread = &uplink->unread;
+
+    uplink->read_until_ms = stamp ? stamp : clock_ms();
+    if (!unread->stamp || uplink->read_until_ms < unread->stamp)
+        return;
+    window_learn(&uplink->send_window, unread->is_full, clock_ms() - unread->stamp);
+    *unread = (struct unread){unread->bytes - unread->stamped_bytes};
 }
 
 /* Returns whether the message is for the caller. */
@@ -173,6 +225,7 @@ static bool on_message(struct uplink *uplink, struct uplink_socket *from,
         on_welcome(uplink, from, message);
         return true;
     case MESSAGE_ALIVE:
+        on_alive(uplink, message->stamp);
         if (message->twin && may_complain(uplink, COMPLAINT_TWIN))
             log_warning("another live worker has the same keys as this one, and the coordinator "
                         "turns it away; is it a copy of this worker's folder?");
@@ -217,14 +270,26 @@ static void give_up(struct uplink *uplink)
                     "worker is not approved; trying on",
                     uplink->lines.items[0].endpoint,
                     uplink->lines.count > 1 ? " or any other address" : "");
+    if (uplink->joined) {
+        window_on_silence(&uplink->send_window);
+        window_on_silence(&uplink->fetch_window);
+    } else if (uplink->expects_answer) {
+        const int64_t most_ms = HANDSHAKE_EXTRA_MS + uplink->hello_ms;
+        const int64_t extra_ms = 2 * uplink->extra_ms + EXTRA_FIRST_MS;
+
+        uplink->extra_ms = extra_ms < most_ms ? extra_ms : most_ms;
+        EACH (line, uplink->lines)
+            line->ipv6 = !line->ipv6;
+    }
     /* A socket that was refused stays dead. */
     EACH (line, uplink->lines)
         close_line(line, 0);
     seek(uplink);
 }
 
-static void beat(struct uplink *uplink, const struct message *heartbeat)
+static void say_hello(struct uplink *uplink, const struct message *heartbeat)
 {
+    AUTO(buffer_free) struct buffer frame = {0};
     struct message hello = *heartbeat;
 
     hello.type = MESSAGE_HELLO;
@@ -235,25 +300,39 @@ static void beat(struct uplink *uplink, const struct message *heartbeat)
     hello.software = "reprise-worker " REPRISE_VERSION;
     hello.slots = uplink->inventory->documents;
     EACH (line, uplink->lines)
-        if (line->link && (!uplink->joined || uplink->announcing))
+        if (line->link)
             link_send(line->link, NULL, &hello);
-    uplink_send(uplink, heartbeat);
+    message_encode(&hello, &frame);
+    uplink->hello_ms = (int64_t)frame.size / HELLO_BYTES_PER_MS;
+    uplink->hello_at_ms = clock_ms() + uplink->hello_ms;
+}
+
+static void beat(struct uplink *uplink, struct message heartbeat)
+{
+    struct unread *unread = &uplink->unread;
+
+    if ((!uplink->joined || uplink->announcing) && clock_ms() >= uplink->hello_at_ms)
+        say_hello(uplink, &heartbeat);
+    heartbeat.stamp = clock_ms();
+    if (uplink_send(uplink, &heartbeat) && unread->bytes > 0 && !unread->stamp) {
+        unread->stamp = heartbeat.stamp;
+        unread->stamped_bytes = unread->bytes;
+    }
     uplink->beat_at_ms = clock_ms() + uplink->heartbeat_ms;
 }
 
-void uplink_advance(struct uplink *uplink, const struct message *heartbeat, struct loop *loop)
+void uplink_advance(struct uplink *uplink, const struct message *heartbeat)
 {
-    if (clock_ms() >= uplink->give_up_at_ms)
+    if (clock_ms() >= give_up_at_ms(uplink))
         give_up(uplink);
     if (clock_ms() >= uplink->beat_at_ms)
-        beat(uplink, heartbeat);
-    loop_wake_at(loop, uplink->beat_at_ms);
-    loop_wake_at(loop, uplink->give_up_at_ms);
+        beat(uplink, *heartbeat);
 }
 
 void uplink_announce(struct uplink *uplink)
 {
     uplink->announcing = true;
+    uplink->hello_at_ms = 0;
     uplink_hurry(uplink);
 }
 
@@ -276,9 +355,39 @@ bool uplink_send(struct uplink *uplink, const struct message *message)
 {
     if (!uplink->joined || !progress_send_with(uplink->joined->link, &uplink->waiting, message))
         return false;
-    /* Heartbeats queue behind it, and their answers come that much later. */
-    uplink->give_up_at_ms += (int64_t)(message->data_size / UPLINK_BYTES_PER_MS);
+    uplink->unread.bytes += message->data_size;
     return true;
+}
+
+size_t uplink_room(struct uplink *uplink, size_t left)
+{
+    struct unread *unread = &uplink->unread;
+    const size_t window = uplink->send_window.bytes;
+    const size_t chunk = left < CHUNK_BYTES ? left : CHUNK_BYTES;
+    const size_t piece = chunk < window ? chunk : window;
+
+    if (!uplink->joined)
+        return 0;
+    if (!unread->is_full && unread->bytes + piece > window) {
+        unread->is_full = true;
+        uplink_hurry(uplink);
+    }
+    return unread->is_full ? 0 : piece;
+}
+
+bool uplink_is_catching_up(const struct uplink *uplink)
+{
+    return uplink->joined && uplink->unread.is_full;
+}
+
+int64_t uplink_read_until_ms(const struct uplink *uplink)
+{
+    return uplink->read_until_ms;
+}
+
+struct window *uplink_fetch_window(struct uplink *uplink)
+{
+    return &uplink->fetch_window;
 }
 
 void uplink_tell_progress(struct uplink *uplink, const struct message *progress)
@@ -288,6 +397,8 @@ void uplink_tell_progress(struct uplink *uplink, const struct message *progress)
 
 void uplink_watch(struct uplink *uplink, struct loop *loop)
 {
+    loop_wake_at(loop, uplink->beat_at_ms);
+    loop_wake_at(loop, give_up_at_ms(uplink));
     EACH (line, uplink->lines)
         if (line->link)
             link_watch(line->link, true, loop);

@@ -5,11 +5,7 @@
 #include "common/base/log.h"
 #include "worker/machine/inventory.h"
 #include "worker/machine/settings.h"
-
-/* The slowest link that large messages are given time for: 256 kB/s. */
-enum {
-    UPLINK_BYTES_PER_MS = 256
-};
+#include "worker/uplink/window.h"
 
 struct uplink;
 
@@ -25,7 +21,7 @@ void uplink_destroy(struct uplink *uplink);
 bool uplink_receive(struct uplink *uplink, struct message *message);
 
 /* Connects, and sends a hello or a heartbeat, as far as they are due. */
-void uplink_advance(struct uplink *uplink, const struct message *heartbeat, struct loop *loop);
+void uplink_advance(struct uplink *uplink, const struct message *heartbeat);
 
 /* The addresses in the settings have changed: leaves the coordinator, and calls those. */
 void uplink_readdress(struct uplink *uplink);
@@ -41,6 +37,16 @@ struct log_subject uplink_subject(const struct uplink *uplink, int64_t job, int6
 
 /* False when no coordinator has welcomed us, or the queue is full. True promises no delivery. */
 bool uplink_send(struct uplink *uplink, const struct message *message);
+
+/* How many of the `left` bytes of a log or a result may be sent now. After a 0 all get that, until
+ * the link has caught up; so those who ask first go first. */
+size_t uplink_room(struct uplink *uplink, size_t left);
+bool uplink_is_catching_up(const struct uplink *uplink);
+
+/* All that was sent before this time has been read by the coordinator, or is lost. */
+int64_t uplink_read_until_ms(const struct uplink *uplink);
+
+struct window *uplink_fetch_window(struct uplink *uplink); /* For all downloads. */
 
 /* Sends it now, or with a later message; see progress.h. */
 void uplink_tell_progress(struct uplink *uplink, const struct message *progress);
