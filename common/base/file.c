@@ -204,6 +204,17 @@ void file_remove_tree(const char *path)
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+char *file_read_fact(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+    struct buffer text = {0};
+    struct error ignored;
+
+    if (file_read(path, 1 << 20, &text, &ignored) < 0)
+        buffer_truncate(&text, 0);
+    return buffer_release(&text);
+}
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

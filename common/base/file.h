@@ -11,6 +11,10 @@
 MUST_CHECK int file_read(const char *path, size_t bytes_max, struct buffer *content,
                          struct error *err);
 
+/* A short file such as those of /proc and /sys, for the caller to free; empty if it cannot be read.
+ */
+char *file_read_fact(const char *folder, const char *name);
+
 /* Replaces the file at once and durably: after a crash it is either the old or the new one. */
 MUST_CHECK int file_replace(const char *path, const void *data, size_t size, mode_t mode,
                             struct error *err);

@@ -1,6 +1,7 @@
 #include "worker/compile/shared_modules.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/clock.h"
@@ -13,6 +14,8 @@ enum {
 };
 
 struct module_build {
+    const struct python *python;
+    struct sandbox sandbox; /* Borrows all but the limits. */
     struct child *child;
     char *folder;
     char *target;
@@ -27,29 +30,31 @@ static bool is_plain_file(const char *path)
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static struct child *start_child(const struct module_site *site, const char *folder,
-                                 const struct buffer *recipe)
+static char *recipe_path_of(const struct module_build *build)
 {
-    AUTO_FREE char *recipe_path = xasprintf("%s/recipe", folder);
-    AUTO_FREE char *work = xasprintf("%s/work", folder);
-    AUTO_FREE char *outbox = xasprintf("%s/outbox", folder);
+    return xasprintf("%s/recipe", build->folder);
+}
+
+static struct child *start_child(const struct module_build *build)
+{
+    AUTO_FREE char *recipe_path = recipe_path_of(build);
+    AUTO_FREE char *work = xasprintf("%s/work", build->folder);
+    AUTO_FREE char *outbox = xasprintf("%s/outbox", build->folder);
     AUTO(strings_free) struct strings argv = {0};
     AUTO(mounts_free) struct mounts mounts = {0};
     struct error ignored;
 
-    if (file_make_folder(work, 0700, &ignored) < 0 ||
-        file_make_folder(outbox, 0700, &ignored) < 0 ||
-        file_write(recipe_path, recipe->data, recipe->size, &ignored) < 0)
+    if (file_make_folder(work, 0700, &ignored) < 0 || file_make_folder(outbox, 0700, &ignored) < 0)
         return NULL;
-    python_command(site->python, "module", &argv);
+    python_command(build->python, "module", &argv);
     strings_add(&argv, recipe_path);
     strings_add_take(&argv, xasprintf("%s/module.so", outbox));
-    mounts_extend(&mounts, &site->python->mounts);
+    mounts_extend(&mounts, &build->python->mounts);
     mounts_add(&mounts, recipe_path, MOUNT_READ);
     return child_start(
         &(struct child_spec){
-            (const char *const *)argv.items, work, .search_path = site->python->search_path,
-            .confinement = &(struct confinement){site->sandbox, &mounts, NULL, outbox}},
+            (const char *const *)argv.items, work, .search_path = build->python->search_path,
+            .confinement = &(struct confinement){&build->sandbox, &mounts, NULL, outbox}},
         &ignored);
 }
 
@@ -77,17 +82,33 @@ static void offer_recipe(struct shared_modules *modules, const struct module_sit
 
     const struct digest digest = digest_of(recipe.data, recipe.size);
     struct module_build build = {
+        .python = site->python,
+        .sandbox = *site->sandbox,
         .folder = xasprintf("%s/%s", site->scratch_folder, nonce_make().text),
         .target = xasprintf("%s/%s.so", site->shared_folder, digest_hex(&digest)),
-        .deadline_ms = clock_ms() + BUILD_TIMEOUT_MS,
     };
     AUTO_FREE char *failure = failure_mark(&build);
+    AUTO_FREE char *copy = recipe_path_of(&build);
     bool is_known = file_exists(build.target) || file_exists(failure);
 
     EACH (other, modules->builds)
         is_known |= text_equal(other->target, build.target);
-    if (!is_known)
-        build.child = start_child(site, build.folder, &recipe);
+    EACH (other, modules->waiting)
+        is_known |= text_equal(other->target, build.target);
+    if (!is_known && file_write(copy, recipe.data, recipe.size, &ignored) == 0)
+        *LIST_ADD(&modules->waiting) = build;
+    else
+        build_free(&build);
+}
+
+void shared_modules_start_next(struct shared_modules *modules)
+{
+    struct module_build build = modules->waiting.items[0];
+
+    memmove(modules->waiting.items, modules->waiting.items + 1,
+            --modules->waiting.count * sizeof(build));
+    build.deadline_ms = clock_ms() + BUILD_TIMEOUT_MS;
+    build.child = start_child(&build);
     if (build.child)
         *LIST_ADD(&modules->builds) = build;
     else
@@ -107,7 +128,7 @@ void shared_modules_offer(struct shared_modules *modules, const struct module_si
         AUTO_FREE char *path = xasprintf("%s/%s", outbox, *name);
 
         if (text_ends_with(*name, ".recipe") && offers++ < BUILDS_MAX &&
-            modules->builds.count < BUILDS_MAX)
+            modules->waiting.count + modules->builds.count < BUILDS_MAX)
             offer_recipe(modules, site, path);
     }
 }
@@ -152,6 +173,9 @@ void shared_modules_free(struct shared_modules *modules)
 {
     EACH (build, modules->builds)
         build_free(build);
+    EACH (build, modules->waiting)
+        build_free(build);
     free(modules->builds.items);
+    free(modules->waiting.items);
     *modules = (struct shared_modules){0};
 }

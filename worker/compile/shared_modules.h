@@ -11,6 +11,7 @@
 
 /* A worker's builds of them, which outlive the jobs that asked. Empty when zeroed. */
 struct shared_modules {
+    LIST(struct module_build) waiting;
     LIST(struct module_build) builds;
 };
 
@@ -21,10 +22,12 @@ struct module_site {
     const char *scratch_folder;
 };
 
-/* Starts on the recipes in the outbox of a process that has ended. One for which there is no room
- * now is left to the next process that misses its module. */
+/* Queues the recipes in the outbox of a process that has ended. One for which the queue has no room
+ * is left to the next process that misses its module. The Python environment, and what the sandbox
+ * points to, must outlive the modules. */
 void shared_modules_offer(struct shared_modules *modules, const struct module_site *site,
                           const char *outbox);
 
+void shared_modules_start_next(struct shared_modules *modules); /* One must be waiting. */
 void shared_modules_advance(struct shared_modules *modules, struct loop *loop);
 void shared_modules_free(struct shared_modules *modules); /* Kills the builds. */

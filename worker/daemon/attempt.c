@@ -4,9 +4,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "worker/daemon/job_package.h"
 #include "worker/daemon/signing.h"
 #include "worker/uplink/attempt_reporter.h"
-#include "worker/uplink/download.h"
 
 enum {
     DOUBT_MS = 1000,
@@ -31,19 +31,12 @@ struct attempt {
     int64_t deadline_ms;
     struct attempt_reporter reporter;
 
-    struct download problem_part;
-    struct download solution_part;
-    struct problem *problem;
-    struct solution *solution;
+    struct job_package package;
     struct job_resources resources;
     struct runner *runner;
     struct control *control;
-    int64_t build_since_ms; /* 0 unless it is being built. */
+    struct job_build build;
     int64_t run_since_ms;
-    bool early;   /* Its build was started before it was next in line. */
-    bool crowded; /* Its build has run beside another, and one of them was early. */
-    bool rebuilds;
-    bool built;
     bool hung;
     int64_t doubt_until_ms;
 };
@@ -112,8 +105,7 @@ struct attempt *attempt_new(struct worker *worker, json_t *order)
     TELL(SEVERITY_INFO, attempt, ": %zu record%s for slot %d", attempt->order.records.count,
          text_plural((int64_t)attempt->order.records.count), attempt->order.slot);
     attempt->deadline_ms = clock_ms() + attempt->order.deadline_ms;
-    download_start(&attempt->problem_part, &attempt->order.problem, worker->cache_folder);
-    download_start(&attempt->solution_part, &attempt->order.solution, worker->cache_folder);
+    job_package_start(&attempt->package, &attempt->order, worker->cache_folder);
     return attempt;
 }
 
@@ -124,13 +116,8 @@ static void clear_away(struct attempt *attempt)
     attempt->control = NULL;
     runner_destroy(attempt->runner);
     job_resources_free(&attempt->resources);
-    problem_destroy(attempt->problem);
-    solution_destroy(attempt->solution);
     attempt->runner = NULL;
-    attempt->problem = NULL;
-    attempt->solution = NULL;
-    download_free(&attempt->problem_part);
-    download_free(&attempt->solution_part);
+    job_package_free(&attempt->package);
     order_free(&attempt->order);
 }
 
@@ -145,9 +132,9 @@ void attempt_destroy(struct attempt *attempt)
 
 static void end_build(struct attempt *attempt)
 {
-    if (attempt->build_since_ms)
-        pace_add(&slot_state_of(attempt)->pace.builds, clock_ms() - attempt->build_since_ms);
-    attempt->build_since_ms = 0;
+    if (attempt->build.since_ms)
+        pace_add(&slot_state_of(attempt)->pace.builds, clock_ms() - attempt->build.since_ms);
+    attempt->build.since_ms = 0;
 }
 
 static void report(void *context, const struct progress *progress)
@@ -157,7 +144,7 @@ static void report(void *context, const struct progress *progress)
     if (progress->phase == PHASE_STARTED || progress->phase == PHASE_TRIAL)
         slot_state_set_busy(slot_state_of(attempt), progress->phase == PHASE_STARTED);
     if (progress->phase == PHASE_BUILT) {
-        attempt->built = true;
+        attempt->build.done = true;
         end_build(attempt);
     }
     if (progress->of_checker)
@@ -166,42 +153,16 @@ static void report(void *context, const struct progress *progress)
     attempt_reporter_progress(&attempt->reporter, progress);
 }
 
-static int unpack(struct attempt *attempt, struct error *err)
-{
-    const struct buffer *problem = &attempt->problem_part.bytes;
-    const struct buffer *solution = &attempt->solution_part.bytes;
-
-    attempt->problem = problem_unpack(problem->data, problem->size, err);
-    if (!attempt->problem)
-        return -1;
-    attempt->solution = solution_unpack(solution->data, solution->size, err);
-    if (!attempt->solution || package_check(attempt->problem, attempt->solution, err) < 0)
-        return -1;
-    if (!program_runs_on(&attempt->solution->program, slot_of(attempt)->kind))
-        return FAIL(err, "the solution %s is not for a %s device", attempt->solution->name,
-                    device_kind_names[slot_of(attempt)->kind]);
-    EACH (record, attempt->order.records)
-        EACH (index, record->cases)
-            if (*index >= attempt->problem->cases.count)
-                return FAIL(err, "the problem %s has no case %zu", attempt->problem->name, *index);
-    return 0;
-}
-
 static void fetch(struct attempt *attempt)
 {
     struct error err;
+    const int fetched =
+        job_package_advance(&attempt->package, &attempt->order, attempt->worker->uplink, &err);
 
-    download_advance(&attempt->problem_part, attempt->worker->uplink);
-    download_advance(&attempt->solution_part, attempt->worker->uplink);
-    if (!attempt->problem_part.complete || !attempt->solution_part.complete)
-        return;
-    if (unpack(attempt, &err) < 0) {
-        error_wrap(&err, "the package cannot be run");
+    if (fetched < 0)
         release(attempt, true, err.text);
+    if (fetched <= 0)
         return;
-    }
-    download_free(&attempt->problem_part);
-    download_free(&attempt->solution_part);
     attempt->state = ATTEMPT_WAITING;
     report(attempt, &(struct progress){PHASE_FETCHED});
 }
@@ -254,35 +215,14 @@ static bool is_far(const struct attempt *attempt)
 
 void attempt_count_build(const struct attempt *attempt)
 {
-    struct builds *builds = &attempt->worker->builds;
-
-    if (attempt->state == ATTEMPT_ENDED)
-        return;
-    builds->keep_clear |= attempt->rebuilds && attempt->build_since_ms;
-    if (attempt->runner)
-        *LIST_ADD(&builds->solutions) = &attempt->order.solution;
-    if (!attempt->build_since_ms)
+    if (attempt->state == ATTEMPT_ENDED || !attempt->runner)
         return;
 
     struct slot_state *slot = slot_state_of(attempt);
-    builds->running++;
-    builds->early += attempt->early;
-    if (clock_ms() - attempt->build_since_ms > slot->building_ms)
-        slot->building_ms = clock_ms() - attempt->build_since_ms;
-}
-
-/* A package that another attempt has would be compiled twice, or in a cache of its own. */
-static bool may_build_early(const struct attempt *attempt, struct loop *loop)
-{
-    struct worker *worker = attempt->worker;
-
-    if (attempt->rebuilds || worker->builds.keep_clear)
-        return false;
-    EACH (solution, worker->builds.solutions)
-        if (digest_equal(*solution, &attempt->order.solution))
-            return false;
-    return headroom_allows_build(&worker->headroom, "", &worker->cores->spare,
-                                 worker->builds.running, clock_ms(), loop);
+    const int64_t age_ms = attempt->build.since_ms ? clock_ms() - attempt->build.since_ms : 0;
+    builds_count(&attempt->worker->builds, &attempt->build, &attempt->order.solution);
+    if (age_ms > slot->building_ms)
+        slot->building_ms = age_ms;
 }
 
 /* Without a spare core, building would disturb the trial that runs. */
@@ -293,10 +233,13 @@ static void prepare(struct attempt *attempt, struct loop *loop)
     const bool ahead = cores_are_apart(worker->cores, order->slot);
     struct error err;
 
-    if (ahead ? is_far(attempt) && !may_build_early(attempt, loop) : !is_its_turn(attempt))
+    if (!ahead && !is_its_turn(attempt))
+        return;
+    if (is_far(attempt) && !builds_allow_early(&worker->builds, &attempt->build, &order->solution,
+                                               &worker->cores->spare, loop))
         return;
     if (check_slot(attempt, &err) < 0 ||
-        job_resources_make(worker->inventory, worker->data, order, attempt->problem,
+        job_resources_make(worker->inventory, worker->data, order, attempt->package.problem,
                            &attempt->resources, &err) < 0) {
         release(attempt, false, err.text);
         return;
@@ -306,8 +249,8 @@ static void prepare(struct attempt *attempt, struct loop *loop)
     for (size_t i = 0; i < order->records.count; i++)
         records[i] = order->records.items[i].cases;
     const struct preparation_spec package = {
-        .problem = attempt->problem,
-        .solution = attempt->solution,
+        .problem = attempt->package.problem,
+        .solution = attempt->package.solution,
         .profile = &order->profile,
         .slot = slot_of(attempt),
         .toolchains = &worker->inventory->toolchains,
@@ -332,8 +275,8 @@ static void prepare(struct attempt *attempt, struct loop *loop)
         .context = attempt,
     });
     attempt->state = ATTEMPT_PREPARING;
-    attempt->build_since_ms = clock_ms();
-    attempt->early = is_far(attempt);
+    attempt->build.since_ms = clock_ms();
+    attempt->build.early = is_far(attempt);
     attempt_count_build(attempt);
     if (!ahead)
         take_device(attempt);
@@ -381,7 +324,7 @@ static void on_runner_end(struct attempt *attempt, enum runner_state state)
     const struct runner *runner = attempt->runner;
 
     end_build(attempt);
-    if (state == RUNNER_DONE && attempt->built)
+    if (state == RUNNER_DONE && attempt->build.done)
         pace_add(&slot_state_of(attempt)->pace.runs, clock_ms() - attempt->run_since_ms);
     if (state == RUNNER_DONE)
         attempt->state = ATTEMPT_FINISHED;
@@ -469,8 +412,8 @@ static void start_control(struct attempt *attempt)
         .python = attempt->resources.python,
         .cache_folder = worker->cache_folder,
         .scratch_folder = worker->scratch_folder,
-        .packages = known_good_choose(attempt->problem, attempt->solution, slot_of(attempt)->kind,
-                                      attempt->built),
+        .packages = known_good_choose(attempt->package.problem, attempt->package.solution,
+                                      slot_of(attempt)->kind, attempt->build.done),
     };
 
     attempt->control =
@@ -482,7 +425,8 @@ static void start_control(struct attempt *attempt)
 static void on_failed_control(struct attempt *attempt)
 {
     struct slot_state *slot = slot_state_of(attempt);
-    const bool again = attempt->built && digest_equal(&slot->suspect, &attempt->order.solution);
+    const bool again =
+        attempt->build.done && digest_equal(&slot->suspect, &attempt->order.solution);
 
     if (disk_look(&attempt->worker->disk)) {
         release(attempt, false, attempt->worker->disk.trouble.text);
@@ -515,15 +459,6 @@ static void follow_control(struct attempt *attempt, struct loop *loop)
     leave_device(attempt, loop);
 }
 
-/* Our own builds may have taken the cores or the memory that it lacked, and neither the package nor
- * the machine is to be blamed for that. */
-static bool was_crowded_out(const struct attempt *attempt, enum runner_state state)
-{
-    return attempt->state == ATTEMPT_PREPARING && !attempt->built && attempt->crowded &&
-           (state == RUNNER_FAULT ||
-            (state == RUNNER_DONE && clock_ms() - attempt->build_since_ms >= BUILD_TIMEOUT_MS));
-}
-
 static void put_off_build(struct attempt *attempt, struct loop *loop)
 {
     TELL(SEVERITY_WARNING, attempt, " will be built again: %s",
@@ -533,31 +468,27 @@ static void put_off_build(struct attempt *attempt, struct loop *loop)
     attempt->runner = NULL;
     attempt->resources = (struct job_resources){0};
     attempt->state = ATTEMPT_WAITING;
-    attempt->build_since_ms = 0;
-    attempt->crowded = false;
-    attempt->rebuilds = true;
     loop_wake_now(loop);
 }
 
 static void follow_runner(struct attempt *attempt, struct loop *loop)
 {
-    const struct builds *builds = &attempt->worker->builds;
-
     if (!is_far(attempt))
         runner_come_near(attempt->runner);
-    if (attempt->build_since_ms && attempt->state == ATTEMPT_PREPARING) {
-        attempt->crowded |= builds->early > 0 && builds->running > 1;
+    if (attempt->build.since_ms && attempt->state == ATTEMPT_PREPARING) {
+        builds_note_crowding(&attempt->worker->builds, &attempt->build);
         loop_wake_at(loop, clock_ms() + PACE_EVERY_MS);
     }
 
-    const bool was_built = attempt->built;
+    const bool was_built = attempt->build.done;
     enum runner_state state = runner_advance(attempt->runner, loop);
-    if (was_crowded_out(attempt, state)) {
+    if (attempt->state == ATTEMPT_PREPARING && (state == RUNNER_FAULT || state == RUNNER_DONE) &&
+        job_build_put_off(&attempt->build, state == RUNNER_FAULT)) {
         put_off_build(attempt, loop);
         return;
     }
     /* Another build may be waiting for this one's end. */
-    if (attempt->built != was_built)
+    if (attempt->build.done != was_built)
         loop_wake_now(loop);
     if (attempt->state == ATTEMPT_PREPARING && runner_awaits_device(attempt->runner) &&
         is_its_turn(attempt)) {
@@ -641,8 +572,7 @@ void attempt_on_blob(struct attempt *attempt, const struct message *blob)
     struct error err;
 
     if (attempt->state == ATTEMPT_FETCHING &&
-        (download_on_blob(&attempt->problem_part, attempt->worker->uplink, blob, &err) < 0 ||
-         download_on_blob(&attempt->solution_part, attempt->worker->uplink, blob, &err) < 0))
+        job_package_on_blob(&attempt->package, attempt->worker->uplink, blob, &err) < 0)
         release(attempt, true, err.text);
 }
 

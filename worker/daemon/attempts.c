@@ -92,9 +92,10 @@ void attempts_advance(struct attempts *attempts, struct loop *loop)
         worker->slots[slot->index].in_line = 0;
         worker->slots[slot->index].building_ms = 0;
     }
-    worker->builds = (struct builds){.solutions = {worker->builds.solutions.items}};
+    builds_recount(&worker->builds, worker->modules.builds.count);
     EACH (attempt, attempts->list)
         attempt_count_build(*attempt);
+    builds_start_module(&worker->builds, &worker->modules, &worker->cores->spare, loop);
     EACH (attempt, attempts->list)
         attempt_advance(*attempt, loop);
     EACH (attempt, attempts->list)

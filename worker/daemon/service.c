@@ -71,7 +71,7 @@ static void listen_to_coordinator(struct service *service)
     }
 }
 
-static void send_heartbeat(struct service *service, struct loop *loop)
+static void send_heartbeat(struct service *service)
 {
     struct worker *worker = &service->worker;
     json_auto_t *held = attempts_list_held(&service->attempts);
@@ -98,8 +98,7 @@ static void send_heartbeat(struct service *service, struct loop *loop)
                                      .reasons = reasons, .ahead = ahead,
                                      .stopping = worker->stopping,
                                      .lifetime = lifetime_name(service->lifetime),
-                                     .left_ms = lifetime_left_ms(service->lifetime)},
-                   loop);
+                                     .left_ms = lifetime_left_ms(service->lifetime)});
 }
 
 static void reload(struct service *service)
@@ -198,9 +197,9 @@ static void take_turn(struct service *service, struct loop *loop)
     attempts_advance(&service->attempts, loop);
     follow_lifetime(service, loop);
     worker_advance(&service->worker, loop);
-    send_heartbeat(service, loop);
+    send_heartbeat(service);
     attempts_flush(&service->attempts);
-    result_sender_advance(&service->sender, loop);
+    result_sender_advance(&service->sender);
     gauges_summarize(&service->worker, &status);
     notifier_status(&service->notifier, status.data);
     notifier_feed(&service->notifier, loop);
@@ -216,7 +215,8 @@ static bool may_leave(struct service *service, struct loop *loop)
         return false;
     /* A result that is only in memory would be lost. */
     if (!service->halting &&
-        (!attempts_all(&service->attempts, attempt_has_ended) || !spool_is_durable(spool)))
+        (!attempts_all(&service->attempts, attempt_has_ended) || !spool_is_durable(spool) ||
+         uplink_is_catching_up(service->worker.uplink)))
         service->leave_at_ms = clock_ms() + DRAIN_WAIT_MS;
     loop_wake_at(loop, service->leave_at_ms);
     return clock_ms() >= service->leave_at_ms ||
@@ -276,6 +276,7 @@ int service_run(const struct service_spec *spec, struct loop *loop, struct error
     service->attempts.worker = &service->worker;
     if (result == 0)
         result = serve(service, loop, err);
+    result_sender_free(&service->sender);
     attempts_free(&service->attempts);
     worker_close(&service->worker);
     json_decref(service->wishes);

@@ -52,7 +52,7 @@ void worker_close(struct worker *worker)
     data_folder_destroy(worker->data);
     uplink_destroy(worker->uplink);
     spool_destroy(worker->spool);
-    free(worker->builds.solutions.items);
+    builds_free(&worker->builds);
     free(worker->cache_folder);
     free(worker->scratch_folder);
     free(worker->baseline_folder);

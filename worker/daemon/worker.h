@@ -3,10 +3,10 @@
 
 #include "worker/compile/shared_modules.h"
 #include "worker/control/outage.h"
+#include "worker/daemon/builds.h"
 #include "worker/daemon/pace.h"
 #include "worker/health/quarantine.h"
 #include "worker/machine/cores.h"
-#include "worker/machine/headroom.h"
 #include "worker/storage/data_folder.h"
 #include "worker/storage/disk.h"
 
@@ -35,15 +35,6 @@ struct slot_state {
     int64_t busy_since_ms; /* 0 unless a trial runs. */
 };
 
-/* The builds of all slots, as counted in this turn. One is early if it was started before its job
- * was next in line. */
-struct builds {
-    size_t running;
-    size_t early;
-    bool keep_clear;                       /* One is being made again, and needs the cores. */
-    LIST(const struct digest *) solutions; /* Of the attempts that are being built, or are. */
-};
-
 struct worker {
     struct inventory *inventory;
     const struct cores *cores;
@@ -61,7 +52,6 @@ struct worker {
     int64_t resumes; /* As last heard from the coordinator, or -1. */
     int64_t endings[ENDING_COUNT];
     struct builds builds;
-    struct headroom headroom;
     struct slot_state slots[SLOTS_MAX];
 };
 

@@ -5,7 +5,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/base/digest.h"
 #include "common/base/file.h"
+#include "worker/sandbox/allotment.h"
 #include "worker/support/support.h"
 
 enum {
@@ -174,16 +176,100 @@ static void serve_gpus(const char *root, struct units *units, const struct slot_
             cores->of_slot[slots[i].index] = near[i];
 }
 
-void cores_share_out(const char *root, const cpu_set_t *allowed, const struct slot_info *slots,
+/* The GPUs' own cores first. Containers cannot see each other's claims, so each starts at a place
+ * that its first device decides. */
+static void order_for_container(const char *root, const cpu_set_t *allowed,
+                                const struct slot_info *slots, size_t slot_count,
+                                struct units *units)
+{
+    const struct digest name = digest_of(slots->id, strlen(slots->id));
+    AUTO_FREE char *digits = xmemdup(digest_hex(&name), 7);
+    const size_t start = strtoul(digits, NULL, 16);
+    struct units ordered = {0};
+    cpu_set_t near[SLOTS_MAX];
+    cpu_set_t left = *allowed;
+
+    for (size_t i = 0; i < slot_count; i++)
+        near[i] = near_to(root, &slots[i], allowed);
+    for (size_t turn = 0; ordered.count < units->count; turn++) {
+        const cpu_set_t *own = &near[turn % slot_count];
+        const cpu_set_t *wanted = overlap(own, &left) ? own : allowed;
+
+        for (size_t i = 0; i < units->count; i++) {
+            const struct unit *unit = &units->items[(start + i) % units->count];
+
+            if (overlap(&unit->threads, &left) && overlap(&unit->threads, wanted)) {
+                *LIST_ADD(&ordered) = *unit;
+                CPU_XOR(&left, &left, &unit->threads);
+                break;
+            }
+        }
+    }
+    free(units->items);
+    *units = ordered;
+}
+
+/* Workers keep out of each other's way, as long as there are cores enough. */
+static cpu_set_t choose_share(const char *root, const struct units *units, int64_t count,
+                              struct cores *cores)
+{
+    AUTO_FREE char *scope = xasprintf("-share%s", root);
+    cpu_set_t share;
+
+    CPU_ZERO(&share);
+    for (size_t i = 0; i < 2 * units->count && CPU_COUNT(&share) < count; i++) {
+        const struct unit *unit = &units->items[i % units->count];
+        const int fd = i < units->count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
+
+        if (fd >= 0 && !claim(scope, unit, fd)) {
+            close(fd);
+            continue;
+        }
+        if (fd >= 0)
+            *LIST_ADD(&cores->share_fds) = fd;
+        CPU_OR(&share, &share, &unit->threads);
+    }
+    return share;
+}
+
+/* A Slurm without task plugins counts a job's CPUs, and binds it to none. So does a container's
+ * quota, past which Linux stops all its threads for a while, in the middle of a sample too. */
+static cpu_set_t narrow(const char *root, const cpu_set_t *allowed, const struct slot_info *slots,
+                        size_t slot_count, struct cores *cores)
+{
+    const char *given = getenv("SLURM_JOB_ID") ? getenv("SLURM_CPUS_ON_NODE") : NULL;
+    const int64_t quota = allotment_read(root).cpus;
+    cpu_set_t share = *allowed;
+    struct units units = {0};
+    int64_t count;
+
+    list_units(root, allowed, &units);
+    if (given && text_to_integer(given, &count) && count > 0 && units.count > (size_t)count &&
+        count <= quota) {
+        share = choose_share(root, &units, count, cores);
+    } else if (quota < CPU_COUNT(allowed)) {
+        if (slot_count > 0)
+            order_for_container(root, allowed, slots, slot_count, &units);
+        share = choose_share(root, &units, quota, cores);
+    }
+    for (size_t cpu = CPU_SETSIZE - 1; CPU_COUNT(&share) > quota; cpu--)
+        CPU_CLR(cpu, &share);
+    free(units.items);
+    return share;
+}
+
+void cores_share_out(const char *root, const cpu_set_t *offered, const struct slot_info *slots,
                      size_t slot_count, struct cores *cores)
 {
     struct units units = {0};
     bool has_gpu = false;
 
     *cores = (struct cores){0};
-    list_units(root, allowed, &units);
+
+    const cpu_set_t allowed = narrow(root, offered, slots, slot_count, cores);
+    list_units(root, &allowed, &units);
     if (units.count <= slot_count)
-        list_units(NULL, allowed, &units);
+        list_units(NULL, &allowed, &units);
     set_spare_aside(&units, slot_count);
     for (size_t i = 0; i < slot_count; i++) {
         if (slots[i].kind == DEVICE_HOST)
@@ -197,52 +283,21 @@ void cores_share_out(const char *root, const cpu_set_t *allowed, const struct sl
     if (CPU_COUNT(&cores->spare) == 0)
         cores->spare = threads_of(&units, UNIT_FREE);
     if (CPU_COUNT(&cores->spare) == 0)
-        cores->spare = *allowed;
+        cores->spare = allowed;
     for (size_t i = 0; i < slot_count; i++)
         if (CPU_COUNT(&cores->of_slot[slots[i].index]) == 0)
             cores->of_slot[slots[i].index] = cores->spare;
     free(units.items);
 }
 
-/* A Slurm without task plugins counts a job's CPUs, and binds it to none. Workers then keep out of
- * each other's way, as long as there are cores enough. */
-static void choose_share(cpu_set_t *allowed, struct cores *share)
-{
-    const char *given = getenv("SLURM_JOB_ID") ? getenv("SLURM_CPUS_ON_NODE") : NULL;
-    struct units units = {0};
-    int64_t count;
-
-    if (!given || !text_to_integer(given, &count) || count < 1)
-        return;
-    list_units("", allowed, &units);
-    if (units.count > (size_t)count)
-        CPU_ZERO(allowed);
-    for (size_t i = 0; i < 2 * units.count && CPU_COUNT(allowed) < count; i++) {
-        const struct unit *unit = &units.items[i % units.count];
-        const int fd = i < units.count ? socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1;
-
-        if (fd >= 0 && !claim("-share", unit, fd)) {
-            close(fd);
-            continue;
-        }
-        if (fd >= 0)
-            *LIST_ADD(&share->share_fds) = fd;
-        CPU_OR(allowed, allowed, &unit->threads);
-    }
-    free(units.items);
-}
-
 int cores_find(const struct slot_info *slots, size_t slot_count, struct cores *cores,
                struct error *err)
 {
-    struct cores share = {0};
     cpu_set_t allowed;
 
     if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
         return FAIL_ERRNO(err, "cannot tell which of at most %d cores it may use", CPU_SETSIZE);
-    choose_share(&allowed, &share);
     cores_share_out("", &allowed, slots, slot_count, cores);
-    cores->share_fds = share.share_fds;
     return 0;
 }
 

@@ -10,16 +10,16 @@ struct cores {
     cpu_set_t spare;
     cpu_set_t of_slot[SLOTS_MAX]; /* By the slot's index. */
     int claim_fd;                 /* Keeps other processes' host trials off our core; or 0. */
-    LIST(int) share_fds;          /* The same for the cores that cores_find() chose. */
+    LIST(int) share_fds;          /* The same for a share of the offered cores. */
 };
 
-/* Shares out the `allowed` cores, looking at /sys and /proc under `root`, which is "" for the
- * machine's own. Every set gets at least one core. */
-void cores_share_out(const char *root, const cpu_set_t *allowed, const struct slot_info *slots,
+/* Shares out the `offered` cores, looking at /sys and /proc under `root`, which is "" for the
+ * machine's own. Where Slurm or a cgroup's quota gives us fewer than those, it first chooses so
+ * many. Every set gets at least one core. */
+void cores_share_out(const char *root, const cpu_set_t *offered, const struct slot_info *slots,
                      size_t slot_count, struct cores *cores);
 
-/* The same with this machine, and the cores that this process may use. Where Slurm has given it
- * fewer than that, it chooses so many. */
+/* The same with this machine, and the cores that this process may use. */
 MUST_CHECK int cores_find(const struct slot_info *slots, size_t slot_count, struct cores *cores,
                           struct error *err);
 void cores_free(struct cores *cores);

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "common/base/file.h"
+#include "worker/sandbox/allotment.h"
 
 enum {
     LOOK_EVERY_MS = 100,
     PROCESSES_MAX = 4096, /* A larger tree is taken to be busy. */
     CPU_FIELD = 36,       /* In a process's stat, counted from its state. */
-    TEXT_BYTES_MAX = 1 << 20
 };
 
 #define BUILD_BYTES (INT64_C(2) << 30)
@@ -16,13 +16,9 @@ enum {
 /* Empty when it cannot be read. */
 static char *read_text(const char *root, const char *folder, const char *name)
 {
-    AUTO_FREE char *path = xasprintf("%s%s/%s", root, folder, name);
-    struct buffer text = {0};
-    struct error ignored;
+    AUTO_FREE char *path = xasprintf("%s%s", root, folder);
 
-    if (file_read(path, TEXT_BYTES_MAX, &text, &ignored) < 0)
-        buffer_truncate(&text, 0);
-    return buffer_release(&text);
+    return file_read_fact(path, name);
 }
 
 /* It runs on one of the cores, or waits for one of them or for a disk. */
@@ -62,30 +58,6 @@ static size_t count_busy(const char *root, const cpu_set_t *cores, size_t most)
     return busy;
 }
 
-/* The lowest on the way up from our cgroup, whose line in /proc/self/cgroup has the mark. */
-static int64_t read_limit_bytes(const char *root, const char *mark, const char *mount,
-                                const char *name)
-{
-    AUTO_FREE char *text = read_text(root, "/proc/self", "cgroup");
-    const char *line = strstr(text, mark);
-    int64_t lowest = INT64_MAX;
-
-    if (!line)
-        return lowest;
-    line += strlen(mark);
-
-    AUTO_FREE char *folder = xasprintf("%s/%.*s/", mount, (int)strcspn(line, "\n"), line);
-    for (char *end; (end = strrchr(folder + strlen(mount), '/'));) {
-        *end = '\0';
-
-        AUTO_FREE char *value = read_text(root, folder, name);
-        const int64_t bytes = strtoll(value, NULL, 10);
-        if (bytes > 0 && bytes < lowest)
-            lowest = bytes;
-    }
-    return lowest;
-}
-
 /* A compiler takes its memory late, so those that run are counted as if they had none yet. Of a
  * cgroup's limit, half is left to the trials. */
 static bool has_memory(const char *root, size_t builds)
@@ -95,10 +67,7 @@ static bool has_memory(const char *root, size_t builds)
     const int64_t bytes = (int64_t)builds * BUILD_BYTES;
 
     return line && strtoll(line + strlen("MemAvailable:"), NULL, 10) >= bytes / 1024 &&
-           read_limit_bytes(root, "0::/", "/sys/fs/cgroup", "memory.max") / 2 >= bytes &&
-           read_limit_bytes(root, ":memory:/", "/sys/fs/cgroup/memory", "memory.limit_in_bytes") /
-                   2 >=
-               bytes;
+           allotment_read(root).memory_bytes / 2 >= bytes;
 }
 
 bool headroom_allows_build(struct headroom *headroom, const char *root, const cpu_set_t *spare,

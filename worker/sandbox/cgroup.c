@@ -12,21 +12,8 @@
 #define CHILD_PREFIX "sandbox-"
 
 enum {
-    TEXT_BYTES_MAX = 64 << 10,
     SPARE_PROCESSES = 8 /* The sandbox's own, and enough for the warden to see the limit passed. */
 };
-
-/* Empty when it cannot be read. */
-static char *read_value(const char *folder, const char *name)
-{
-    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-    struct buffer text = {0};
-    struct error ignored;
-
-    if (file_read(path, TEXT_BYTES_MAX, &text, &ignored) < 0)
-        buffer_truncate(&text, 0);
-    return buffer_release(&text);
-}
 
 static int write_value(const char *folder, const char *name, const char *value, struct error *err)
 {
@@ -44,7 +31,7 @@ static int write_number(const char *folder, const char *name, int64_t number, st
 
 char *cgroup_find_own(void)
 {
-    AUTO_FREE char *text = read_value("/proc/self", "cgroup");
+    AUTO_FREE char *text = file_read_fact("/proc/self", "cgroup");
 
     /* Beside version 1, whose lines come first, version 2 has no controller. */
     if (!text_starts_with(text, "0::"))
@@ -65,8 +52,8 @@ static bool is_delegated(const char *folder)
 
 bool cgroup_adopt(const char *folder)
 {
-    AUTO_FREE char *controllers = read_value(folder, "cgroup.controllers");
-    AUTO_FREE char *processes = read_value(folder, "cgroup.procs");
+    AUTO_FREE char *controllers = file_read_fact(folder, "cgroup.controllers");
+    AUTO_FREE char *processes = file_read_fact(folder, "cgroup.procs");
     AUTO_FREE char *only_us = xasprintf("%d\n", getpid());
     AUTO_FREE char *leaf = xasprintf("%s/worker", folder);
     struct error ignored;
@@ -95,7 +82,7 @@ char *cgroup_make(const char *folder, const struct limits *limits, struct error 
 
 bool cgroup_ran_out_of_memory(const char *cgroup)
 {
-    AUTO_FREE char *events = read_value(cgroup, "memory.events");
+    AUTO_FREE char *events = file_read_fact(cgroup, "memory.events");
 
     return strstr(events, "\noom_kill ") && !strstr(events, "\noom_kill 0");
 }

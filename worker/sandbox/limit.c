@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "worker/sandbox/allotment.h"
+
 #define UNITS "KMGT"
 #define AMOUNT_MAX (INT64_C(1) << 50)
 
@@ -27,15 +29,28 @@ bool limit_read_bytes(const char *text, int64_t *bytes)
     return read_amount(text, true, bytes);
 }
 
-int limits_read(const struct strings *texts, struct limits *limits, struct error *err)
+static int64_t lower(int64_t a, int64_t b)
 {
-    *limits = (struct limits){{
-        [LIMIT_MEMORY] = (sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 21) << 20,
-        [LIMIT_PROCESSES] = 4096,
+    return a < b ? a : b;
+}
+
+struct limits limits_default(const char *root)
+{
+    const struct allotment allotment = allotment_read(root);
+    const int64_t memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+
+    return (struct limits){{
+        [LIMIT_MEMORY] = (lower(memory_bytes, allotment.memory_bytes) >> 21) << 20,
+        [LIMIT_PROCESSES] = lower(4096, allotment.processes / 2),
         [LIMIT_SCRATCH] = INT64_C(8) << 30,
         [LIMIT_CACHE] = INT64_C(16) << 30,
         [LIMIT_OUTPUT] = 256 << 20,
     }};
+}
+
+int limits_read(const struct strings *texts, struct limits *limits, struct error *err)
+{
+    *limits = limits_default("");
     EACH (text, *texts) {
         AUTO_FREE char *name = xmemdup(*text, strcspn(*text, "="));
         const char *rest = *text + strlen(name);

@@ -19,6 +19,8 @@ struct limits {
     int64_t most[LIMIT_COUNT]; /* Bytes, but for the processes. */
 };
 
+struct limits limits_default(const char *root); /* With the root as for allotment_read(). */
+
 /* The defaults, changed by texts such as "memory=64G". */
 MUST_CHECK int limits_read(const struct strings *texts, struct limits *limits, struct error *err);
 

@@ -48,9 +48,13 @@ static void begin(struct result_sender *sender, struct sending *sending)
     struct error err;
 
     *sending = (struct sending){choose(sender, sending->attempt)};
-    if (!sending->attempt ||
-        spool_read(sender->spool, sending->attempt, &sending->bytes, &err) == 0)
+    if (!sending->attempt)
         return;
+    if (spool_read(sender->spool, sending->attempt, &sending->bytes, &err) == 0) {
+        if (sender->packs)
+            envelopes_pack(&sending->bytes);
+        return;
+    }
     log_error_on(uplink_subject(sender->uplink, 0, sending->attempt),
                  "attempt %" PRId64 ": the result is damaged, and kept in spool/refused: %s",
                  sending->attempt, err.text);
@@ -128,6 +132,11 @@ bool result_sender_on_answer(struct result_sender *sender, const struct message 
 void result_sender_restart(struct result_sender *sender, const struct message *welcome)
 {
     sender->packs = welcome->packed;
+    result_sender_free(sender);
+}
+
+void result_sender_free(struct result_sender *sender)
+{
     for (size_t i = 0; i < RESULTS_UNDER_WAY_MAX; i++)
         forget(&sender->under_way[i]);
 }

@@ -213,7 +213,7 @@ static int connect_to_next(struct worker *worker, struct error *err)
 
     link_close(worker->link, 0);
     worker->link = link_connect(simulation->endpoints.items[next], &worker->pose.link_keys,
-                                simulation->coordinator_key, err);
+                                simulation->coordinator_key, false, err);
     if (!worker->link)
         return -1;
     worker->joined = false;

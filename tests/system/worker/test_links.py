@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import socket
 import subprocess
 
@@ -23,12 +24,13 @@ def link(site):
         yield link
 
 
-def start_behind(link, site, product, source, sizes=(64,), extra=None):
+def start_behind(link, site, product, source, extra=None):
+    sizes = (64,)
     own = {"vendor": "cpu", "product": product, "architecture": "x86_64"}
     harness = ("Reprise", "reprise-host-v1")
     site.publish(bundle("far", 10**15, sizes=sizes, source=source, hardware=own, harness=harness))
     made = package(site.folder / "far", source=source, sizes=sizes, extra=extra)
-    site.cli("package", "add", made, "--vouch", "far", "--reason", "it has further files")
+    site.cli("package", "add", made, "--for", "far", "--vouch", "it has further files")
     site.cli("enqueue", "c")
     site.start_coordinator("--lease", "10s")
     site.endpoint = link.endpoint
@@ -48,20 +50,32 @@ def test_a_large_package_comes_once_over_a_slow_link(site, product, link):
     assert "fell silent" not in worker.log.read_text()
 
 
-def test_a_stopping_worker_delivers_a_long_log_and_a_large_result(site, product, link):
-    prints = """static int done; if (!done++ && !access("%s", F_OK) && !unlink("%s"))
-        for (int i = 0; i < 25000; i++) write(1, "123456789\\n", 10);"""
+def test_a_long_log_goes_up_before_its_result_while_the_worker_stops(site, product, link):
     once = site.folder / "once"
     once.touch()
-    source = c_kernel(prints % (once, once))
-    worker = start_behind(link, site, product, source, sizes=tuple(range(1, 25)))
+    prints = f'if (!unlink("{once}")) for (int i = 0; i < 25000; i++) write(1, "123456789\\n", 10);'
+    worker = start_behind(link, site, product, c_kernel(prints))
     wait_for(lambda: not once.exists(), "the trial", DEADLINE_S)
     worker.process.terminate()
 
     assert worker.process.wait(DEADLINE_S) == 0
     assert outcomes(site)[0] == "result"
     assert site.cli("logs", 1).stdout.count("123456789\n") == 25_000
-    print(link.carried, site.sql("SELECT sum(length(envelope)) FROM reprise_data.rerun"))
+    assert "fell silent" not in worker.log.read_text()
+
+
+def test_large_results_go_up_once_and_whole(site, product, link):
+    """They are of no attempt, which the coordinator says only when it has all of one."""
+    spool = site.folder / "real/spool"
+    spool.mkdir(exist_ok=True)
+    for attempt in (7, 8):
+        (spool / f"{attempt}.jsonl").write_text(random.Random(attempt).randbytes(150_000).hex())
+    site.start_coordinator("--lease", "10s")
+    site.endpoint = link.endpoint
+    worker = site.start_worker()
+
+    worker.wait_for_log("this worker has no such attempt", times=2)
+    assert 300_000 < link.carried["up"] < 350_000
     assert "fell silent" not in worker.log.read_text()
 
 

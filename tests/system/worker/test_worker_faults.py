@@ -306,7 +306,8 @@ def test_sighup_reloads_what_it_can_and_names_the_rest(rig):
     assert new.expect("hello", attempts=[1])["slots"][0]["sandbox"]["limits"]["processes"] == 99
     rig.wait_for_log("the changed setting device needs a restart")
     rig.open_gate()
-    assert new.reruns(1)[0]["slot"]["sandbox"]["limits"]["processes"] == 4096
+    before = rig.leader.expect("hello")["slots"][0]["sandbox"]["limits"]["processes"]
+    assert new.reruns(1)[0]["slot"]["sandbox"]["limits"]["processes"] == before != 99
 
 
 def test_metrics_and_systemd_hear_how_the_worker_fares(rig):

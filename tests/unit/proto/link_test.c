@@ -58,7 +58,7 @@ static struct link *say_hello(const struct coordinator *coordinator, const struc
 {
     struct error err;
     struct link *link =
-        link_connect(coordinator->endpoint, keys, coordinator->keys.public_key.text, &err);
+        link_connect(coordinator->endpoint, keys, coordinator->keys.public_key.text, false, &err);
 
     assert_done(MADE(arena_take_with(sample_arena(), link, close_link)));
     assert_true(

@@ -19,9 +19,9 @@ static const struct example {
     {"{'type': 'hello', 'left_ms': 5, 'stopping': false, 'lifetime': 'rental',"
      " 'version': 1, 'session': 's', 'host': 'h', 'boot': 'b', 'software': 'é',"
      " 'slots': [{'index': 0, 'clocks': null, 'x': [-1, 0.5, true]}], 'attempts': [3]}"},
-    {"{'type': 'heartbeat', 'left_ms': 5, 'stopping': true,"
+    {"{'type': 'heartbeat', 'stamp': 9, 'left_ms': 5, 'stopping': true,"
      " 'attempts': [1, 5000000000], 'paused': [0], 'reasons': ['r'], 'ahead': [7, 1]}"},
-    {"{'type': 'fetch', 'digest': " DIGEST ", 'offset': 524288}"},
+    {"{'type': 'fetch', 'digest': " DIGEST ", 'offset': 524288, 'limit': 2048}"},
     {"{'type': 'progress', 'attempt': 1, 'sequence': 2, 'phase': 'case', 'trial': 3, 'case': 4,"
      " 'status': 'passed', 'latency_ns': 5.5}"},
     {"{'type': 'log', 'attempt': 1, 'offset': 2}", "\xff\n"},
@@ -36,7 +36,7 @@ static const struct example {
      "true}"},
     {"{'type': 'reject', 'reason': 'r'}"},
     {"{'type': 'rejoin'}"},
-    {"{'type': 'alive', 'resumes': 2, 'twin': true}"},
+    {"{'type': 'alive', 'stamp': 9, 'resumes': 2, 'twin': true}"},
     {"{'type': 'job', 'order': {'attempt': 1, 'records': []}}"},
     {"{'type': 'blob', 'digest': " DIGEST ", 'offset': 1, 'total': 2}", "x"},
     {"{'type': 'cancel', 'attempt': 1, 'reason': 'r'}"},

@@ -58,6 +58,21 @@ TEST(each_gpu_gets_whole_cores_of_its_own_node)
     assert_cores(&cores.of_slot[2], "6,14");
 }
 
+TEST(a_container_takes_no_more_threads_than_its_quota_and_those_near_its_gpu)
+{
+    make_machine();
+    sample_write("root/proc/self/cgroup", "0::/\n");
+    sample_write("root/sys/fs/cgroup/cpu.max", "550000 100000\n");
+
+    AUTO(cores_free) struct cores cores = share(0xffff, gpus, 1);
+    cpu_set_t used;
+    CPU_OR(&used, &cores.spare, &cores.of_slot[0]);
+    assert_int_equal(CPU_COUNT(&used), 5);
+    assert_true(cores_are_apart(&cores, 0));
+    for (size_t cpu = 0; cpu < 16; cpu++)
+        assert_false(CPU_ISSET(cpu, &used) && cpu % 8 < 4);
+}
+
 TEST(a_node_without_a_gpu_is_spare)
 {
     make_machine();
@@ -118,6 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(each_gpu_gets_whole_cores_of_its_own_node),
+        RUN(a_container_takes_no_more_threads_than_its_quota_and_those_near_its_gpu),
         RUN(a_node_without_a_gpu_is_spare),
         RUN(the_affinity_mask_wins_over_nearness),
         RUN(slots_share_what_is_too_little_and_leave_the_spare_core_alone),

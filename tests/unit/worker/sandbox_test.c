@@ -6,6 +6,7 @@
 
 #include "common/base/file.h"
 #include "tests/unit/support/sample.h"
+#include "worker/sandbox/allotment.h"
 #include "worker/sandbox/cgroup.h"
 #include "worker/sandbox/system_mounts.h"
 
@@ -28,6 +29,28 @@ TEST(a_limit_is_a_count_or_a_size)
     assert_done(read_limit("memory=1024T", &limits, &err));
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_refused(read_limit(refused[i], &limits, &err), refused[i]);
+}
+
+TEST(the_default_limits_follow_the_containers_cgroup)
+{
+    sample_write("two/proc/self/cgroup", "0::/pod/box\n");
+    sample_write("two/sys/fs/cgroup/pod/memory.max", "134217728\n");
+    sample_write("two/sys/fs/cgroup/pod/box/memory.max", "max\n");
+    sample_write("two/sys/fs/cgroup/pod/box/pids.max", "1000\n");
+    sample_write("two/sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
+    assert_int_equal(limits_default(sample_path("two")).most[LIMIT_MEMORY], 64 << 20);
+    assert_int_equal(limits_default(sample_path("two")).most[LIMIT_PROCESSES], 500);
+    assert_int_equal(allotment_read(sample_path("two")).cpus, INT64_MAX);
+
+    /* Under version 1 a container's folder is mounted as the root, and its path is the host's. */
+    sample_write("one/proc/self/cgroup",
+                 "5:cpuset:/\n4:cpu,cpuacct:/docker/a\n3:memory:/docker/a\n");
+    sample_write("one/sys/fs/cgroup/memory/memory.limit_in_bytes", "268435456\n");
+    sample_write("one/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+    sample_write("one/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(limits_default(sample_path("one")).most[LIMIT_MEMORY], 128 << 20);
+    assert_int_equal(limits_default(sample_path("one")).most[LIMIT_PROCESSES], 4096);
+    assert_int_equal(allotment_read(sample_path("one")).cpus, 1);
 }
 
 /* With ~ for the test's folder. */
@@ -142,6 +165,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(a_limit_is_a_count_or_a_size),
+        RUN(the_default_limits_follow_the_containers_cgroup),
         RUN(the_nearest_folder_decides_and_links_on_the_way_are_kept),
         RUN(a_toolkit_under_the_home_folder_is_shown_and_the_home_folder_is_not),
         RUN(only_the_slots_gpu_has_its_device_file),
