@@ -69,7 +69,9 @@ def test_large_results_go_up_once_and_whole(site, product, link):
     spool = site.folder / "real/spool"
     spool.mkdir(exist_ok=True)
     for attempt in (7, 8):
-        (spool / f"{attempt}.jsonl").write_text(random.Random(attempt).randbytes(150_000).hex())
+        (spool / f"{attempt}.jsonl").write_text(
+            random.Random(attempt).randbytes(150_000).hex() + "\n"
+        )
     site.start_coordinator("--lease", "10s")
     site.endpoint = link.endpoint
     worker = site.start_worker()
