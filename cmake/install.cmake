@@ -45,8 +45,8 @@ if(REPRISE_COORDINATOR)
     reprise_install_program(reprise coordinator)
     reprise_install_program(reprise-coordinator coordinator)
     reprise_install_reading(reprise coordinator)
-    install(DIRECTORY deploy/dashboards deploy/prometheus DESTINATION share/reprise
-            COMPONENT coordinator)
+    install(DIRECTORY deploy/dashboards deploy/kubernetes deploy/prometheus deploy/skypilot
+            DESTINATION share/reprise COMPONENT coordinator)
 endif()
 
 add_subdirectory(deploy/systemd)

@@ -6,12 +6,14 @@ reprise_library(coordinator store store/turn daemon)
 reprise_use(coordinator libpq)
 target_link_libraries(coordinator PUBLIC rules proto)
 
-reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view export fetch
-                local publish sources sync)
+reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view environments
+                export fetch local publish sources sync)
 reprise_use(commands libcurl)
 file(GLOB source_files CONFIGURE_DEPENDS sources/*.json)
 reprise_embed(commands sources ${source_files})
 reprise_embed(commands publish ${CMAKE_CURRENT_SOURCE_DIR}/publish/publish.sql)
+reprise_embed(commands installer ${CMAKE_CURRENT_SOURCE_DIR}/environments/Containerfile
+              ${CMAKE_CURRENT_SOURCE_DIR}/environments/install)
 target_link_libraries(commands PUBLIC coordinator intake)
 
 file(GLOB released_migrations CONFIGURE_DEPENDS store/migrations/released/*.sql)

@@ -5,18 +5,26 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 const struct python_library python_libraries[] = {
-    {"pytorch", "torch"},
-    {"triton", "triton"},
-    {"flashinfer", "flashinfer"},
-    {"cute_dsl", "cutlass"},
-    {"cutile", "cuda.tile"},
-    {"cudnn_frontend", "cudnn"},
-    {"tilelang", "tilelang"},
-    {"helion", "helion"},
-    {"tvm_ffi", "tvm_ffi"},
-    {"deep_gemm", "deep_gemm"},
+    {"pytorch", "torch", "torch"},
+    {"triton", "triton", "triton"},
+    {"flashinfer", "flashinfer", "flashinfer-python"},
+    {"cute_dsl", "cutlass", "nvidia-cutlass-dsl"},
+    {"cutile", "cuda.tile", "cuda-tile"},
+    {"cudnn_frontend", "cudnn", "nvidia-cudnn-frontend"},
+    {"tilelang", "tilelang", "tilelang"},
+    {"helion", "helion", "helion"},
+    {"tvm_ffi", "tvm_ffi", "apache-tvm-ffi"},
+    {"deep_gemm", "deep_gemm", "deep-gemm", .unpublished = true},
     {0},
 };
+
+const struct python_library *libraries_by_distribution(const char *name)
+{
+    for (const struct python_library *library = python_libraries; library->name; library++)
+        if (text_equal(library->distribution, name))
+            return library;
+    return NULL;
+}
 
 static void add(struct strings *names, const char *name)
 {

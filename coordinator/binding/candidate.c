@@ -1,15 +1,45 @@
 #include "coordinator/binding/candidate.h"
 
+#include <string.h>
+
+#include "common/package/libraries.h"
+
+static void add_ties(const struct ties *ties, json_t *traits)
+{
+    json_t *pinned = json_object();
+
+    for (enum tie tie = 0; tie < TIE_COUNT; tie++)
+        json_object_set_new(traits, tie_names[tie], json_doc_from_strings(&ties->of[tie]));
+    EACH (pin, ties->of[TIE_PINS]) {
+        AUTO_FREE char *name = xmemdup(*pin, strcspn(*pin, "="));
+        const struct python_library *library = libraries_by_distribution(name);
+
+        if (library)
+            json_object_set_new(pinned, library->name, json_string(strrchr(*pin, '=') + 1));
+    }
+    json_object_set_new(traits, "pinned", pinned);
+}
+
 json_t *traits_encode(const struct problem *problem, const struct solution *solution)
 {
     const struct program *program = &solution->program;
     AUTO(strings_free) struct strings toolchains = {0};
     AUTO(strings_free) struct strings libraries = {0};
+    AUTO(ties_free) struct ties ties = {0};
 
     package_toolchains(problem, solution, &toolchains);
     package_libraries(problem, solution, &libraries);
+    ties_find(program, &ties);
+    ties_find(problem_reference(problem, program->device), &ties);
+    /* The sandbox has no network, so these must be there already. */
+    EACH (name, ties.of[TIE_INSTALLS]) {
+        const struct python_library *library = libraries_by_distribution(*name);
+
+        if (library && !strings_has(&libraries, library->name))
+            strings_add(&libraries, library->name);
+    }
     /* clang-format off */
-    return json_pack("{si ss ss sb so so}",
+    json_t *traits = json_pack("{si ss ss sb so so}",
         "version", TRAITS_VERSION,
         "entry_file", program->entry_file,
         "device", device_kind_names[program->device],
@@ -17,6 +47,8 @@ json_t *traits_encode(const struct problem *problem, const struct solution *solu
         "toolchains", json_doc_from_strings(&toolchains),
         "libraries", json_doc_from_strings(&libraries));
     /* clang-format on */
+    add_ties(&ties, traits);
+    return traits;
 }
 
 bool traits_decode(json_t *document, struct traits *traits)
@@ -31,7 +63,10 @@ bool traits_decode(json_t *document, struct traits *traits)
         .any_device = json_doc_flag(document, "any_device"),
         .toolchains = {json_doc_at(document, "toolchains")},
         .libraries = {json_doc_at(document, "libraries")},
+        .pinned = {json_doc_at(document, "pinned")},
     };
+    for (enum tie tie = 0; tie < TIE_COUNT; tie++)
+        traits->ties[tie].list = json_doc_at(document, tie_names[tie]);
     return true;
 }
 

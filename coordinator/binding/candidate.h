@@ -4,12 +4,14 @@
 
 #include "common/json/text_list.h"
 #include "common/package/package.h"
+#include "common/rerun/software.h"
 #include "coordinator/binding/code.h"
+#include "coordinator/binding/ties.h"
 
 /* Stored traits of another version are worked out afresh from the package's files. Raise it with
  * any change to what traits_encode() returns for a package. */
 enum {
-    TRAITS_VERSION = 1
+    TRAITS_VERSION = 2
 };
 
 /* A view of the document that is stored. */
@@ -20,6 +22,8 @@ struct traits {
     bool any_device;
     struct text_list toolchains;
     struct text_list libraries;
+    struct text_list ties[TIE_COUNT];
+    struct versions pinned; /* Those of its pins that are of libraries, by their names. */
 };
 
 struct candidate {

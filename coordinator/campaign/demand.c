@@ -1,5 +1,6 @@
 #include "coordinator/campaign/demand.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* Plans that ask the same of the fleet. */
@@ -109,6 +110,23 @@ static int by_records(const void *a, const void *b)
     return left->example < right->example ? -1 : left->example > right->example;
 }
 
+static void count_ties(struct demand *demand, const struct plan *plan)
+{
+    size_t ties = 0;
+
+    for (enum tie tie = 0; plan->candidate && tie < TIE_COUNT; tie++)
+        ties += text_list_count(plan->candidate->traits->ties[tie]);
+    if (ties == 0)
+        return;
+
+    AUTO_FREE char *key = xasprintf("package %" PRId64, plan->package);
+    struct tied_package *package = memo_at_text(&demand->by_key, key, sizeof(*package));
+    if (package->records++ == 0) {
+        package->example = plan;
+        *LIST_ADD(&demand->tied) = package;
+    }
+}
+
 void demand_count(struct demand *demand, const struct plans *plans,
                   const struct online_slots *slots)
 {
@@ -123,6 +141,7 @@ void demand_count(struct demand *demand, const struct plans *plans,
             demand->blocked[i] += plan->causes[i] != NULL;
         if (!plan->has_need)
             continue;
+        count_ties(demand, plan);
 
         const uintptr_t key[] = {(uintptr_t)plan->need.document, (uintptr_t)plan->problem,
                                  plan->runnable};
@@ -144,6 +163,7 @@ void demand_count(struct demand *demand, const struct plans *plans,
 
 void demand_free(struct demand *demand)
 {
+    free(demand->tied.items);
     memo_free(&demand->by_key);
     arena_clear(&demand->arena);
 }

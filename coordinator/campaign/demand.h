@@ -30,11 +30,18 @@ struct demand_group {
     int64_t bytes;
 };
 
+/* A package with any of the ties of ties.h. */
+struct tied_package {
+    const struct plan *example;
+    int64_t records;
+};
+
 /* Empty when zeroed. */
 struct demand {
     int64_t records, runnable;
     int64_t blocked[BLOCK_COUNT], levels[LEVEL_REPLICATED + 1];
     LIST(struct demand_group *) groups[DEMAND_PART_COUNT]; /* Those with the most records first. */
+    LIST(struct tied_package *) tied; /* In the order of their first records. */
     struct memo by_key;
     struct arena arena;
 };

@@ -144,6 +144,12 @@ static int make_need(struct catalog *catalog, const struct record_key *key,
 
     /* A refutation under other versions than these disputes nothing. */
     json_object_update(prefers, waived);
+    /* What the code installed for itself is what ran at its source, whatever that had then. */
+    if (key->traits)
+        EACH_VERSION (name, key->traits->pinned)
+            if (!software_version(&stated, name))
+                json_object_set_new(prefers, name,
+                                    json_string(versions_get(key->traits->pinned, name)));
 
     json_auto_t *inputs = plan->problem ? need_inputs(plan->problem, &plan->order.cases) : NULL;
     json_auto_t *need = need_encode(&(struct need){

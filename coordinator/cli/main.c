@@ -12,7 +12,7 @@ int main(int argc, char **argv)
     static const struct command_section sections[] = {
         {"Set up", {"local", "setup", "migrate", "workers", "hardware"}},
         {"Bring in records and their code", {"fetch", "import", "package"}},
-        {"Rerun them", {"plan", "enqueue", "sync", "status", "logs"}},
+        {"Rerun them", {"plan", "environments", "enqueue", "sync", "status", "logs"}},
         {"Steer a campaign", {"pause", "resume", "adjust", "retry", "cancel"}},
         {"Read and hand on the evidence",
          {"explain", "board", "report", "void", "doubts", "export"}},

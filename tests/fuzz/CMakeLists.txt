@@ -19,5 +19,7 @@ foreach(source ${sources})
         set_tests_properties(${name}_fuzz PROPERTIES TIMEOUT 120)
     endif()
 endforeach()
+target_sources(ties_fuzz PRIVATE ../../coordinator/binding/python_tokens.c
+                                 ../../coordinator/binding/ties.c)
 target_link_libraries(trial_output_fuzz PRIVATE worker)
 target_compile_definitions(trial_output_fuzz PRIVATE REPRISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

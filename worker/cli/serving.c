@@ -192,6 +192,8 @@ static int serve(struct service_spec spec, const struct token *token, struct loo
         strings_add(&inventory.sandbox.hidden, spec.work_folder);
     log_inventory(&inventory);
     add_pythons(settings, &inventory);
+    if (token && settings->pythons.count > 0 && inventory.pythons.count == 0)
+        return FAIL(err, "not enrolling, since none of the Python environments works");
     if (move_aside(&inventory, &cores, err) < 0)
         return -1;
     inventory_set_ahead(&inventory);

@@ -1,5 +1,7 @@
 #include "coordinator/cli/view/plan_view.h"
 
+#include <inttypes.h>
+
 #include "coordinator/cli/cli.h"
 #include "coordinator/cli/view/forecast_view.h"
 
@@ -51,6 +53,12 @@ static char *describe(const struct demand_group *group, enum demand_part part)
                      group->example->problem->name, (double)group->bytes / 1e6);
 }
 
+static void print_rest(size_t count)
+{
+    if (count > ROWS_SHOWN_MAX)
+        command_print("… and %zu more, which --json lists.\n", count - ROWS_SHOWN_MAX);
+}
+
 static void print_groups(const struct demand *demand, enum demand_part part)
 {
     const size_t count = demand->groups[part].count;
@@ -71,8 +79,43 @@ static void print_groups(const struct demand *demand, enum demand_part part)
         table_cell(&table, "%s", group->lacks ?: parts[part].when_met);
     }
     table_finish(&table);
-    if (count > ROWS_SHOWN_MAX)
-        command_print("… and %zu more, which --json lists.\n", count - ROWS_SHOWN_MAX);
+    print_rest(count);
+}
+
+static void print_tied(const struct demand *demand)
+{
+    static const char *const verbs[TIE_COUNT] = {"installs", "pins", "names"};
+    struct table table;
+
+    if (demand->tied.count == 0)
+        return;
+    command_print("\n");
+    table_start(&table, ">RECORDS|>PACKAGE|FOR|ITS CODE");
+    for (size_t i = 0; i < demand->tied.count && i < ROWS_SHOWN_MAX; i++) {
+        const struct tied_package *package = demand->tied.items[i];
+        AUTO(buffer_free) struct buffer does = {0};
+
+        for (enum tie tie = 0; tie < TIE_COUNT; tie++) {
+            const struct text_list ties = package->example->candidate->traits->ties[tie];
+
+            if (text_list_count(ties) > 0)
+                buffer_join(&does, "; ", verbs[tie]);
+            for (size_t place = 0; place < text_list_count(ties); place++) {
+                const char *text = text_list_at(ties, place);
+
+                buffer_join(&does, place ? ", " : " ",
+                            text_equal(text, TIES_UNNAMED) ? "something unnamed" : text);
+            }
+        }
+        table_cell(&table, "%s", text_count(package->records).text);
+        table_cell(&table, "%" PRId64, package->example->package);
+        table_cell(&table, "%s", package->example->record->name);
+        table_cell(&table, "%s", does.data);
+    }
+    table_finish(&table);
+    print_rest(demand->tied.count);
+    command_say("", "These need what their source's machine had, and the sandbox has no network. "
+                    "See `reprise environments`.");
 }
 
 void plan_view_print(const struct demand *demand, const struct forecast *estimate)
@@ -95,6 +138,7 @@ void plan_view_print(const struct demand *demand, const struct forecast *estimat
         print_groups(demand, DEMAND_CLOCKS);
     }
     print_groups(demand, DEMAND_INPUTS);
+    print_tied(demand);
     if (blocked == 0)
         return;
     command_print("\n");
@@ -147,6 +191,23 @@ static json_t *counts_to_json(const char *const *names, const int64_t *counts, s
     return object;
 }
 
+static json_t *tied_to_json(const struct demand *demand)
+{
+    json_t *list = json_array();
+
+    EACH (package, demand->tied) {
+        const struct plan *plan = (*package)->example;
+        json_t *entry = json_pack("{sI ss sI ss}", "package", (json_int_t)plan->package, "name",
+                                  plan->candidate->name, "records", (json_int_t)(*package)->records,
+                                  "first_record", plan->record->digest);
+
+        for (enum tie tie = 0; tie < TIE_COUNT; tie++)
+            json_object_set(entry, tie_names[tie], plan->candidate->traits->ties[tie].list);
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
 json_t *plan_view_json(const struct demand *demand, const struct forecast *estimate)
 {
     /* clang-format off */
@@ -165,6 +226,7 @@ json_t *plan_view_json(const struct demand *demand, const struct forecast *estim
             json_array_append_new(list, group_to_json(*group, part));
         json_object_set_new(report, parts[part].key, list);
     }
+    json_object_set_new(report, "tied_packages", tied_to_json(demand));
     json_object_set_new(report, "estimate", forecast_to_json(estimate, false));
     return report;
 }

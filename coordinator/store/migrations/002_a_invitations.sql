@@ -162,26 +162,6 @@ BEGIN RETURN (
      WHERE counted);
 END $$;
 
-CREATE OR REPLACE FUNCTION history_of(digest text) RETURNS json LANGUAGE plpgsql
-    STABLE SET jit = off SET plan_cache_mode = force_generic_plan AS $$
-BEGIN
-    RETURN (
-        SELECT json_agg(json_build_object(
-                   'id', r.id, 'attempt', r.attempt_id, 'verdict', r.verdict, 'status', r.status,
-                   'valid', r.valid, 'campaign', r.campaign_id, 'worker', r.worker_id,
-                   'owner', (SELECT owner_id FROM worker WHERE id = r.worker_id),
-                   'host', r.host_hash, 'boot', r.boot_hash, 'device', r.device_hash,
-                   'problem', r.problem_key, 'package', r.package_id, 'ns', r.measured_ns,
-                   'band', r.band, 'other_software', r.other_software, 'unproven', r.unproven,
-                   'doubted', r.own_doubt_id IS NOT NULL,
-                   'problem_doubted', r.problem_doubt_id IS NOT NULL,
-                   'retried', CASE WHEN r.verdict = 'failed' THEN r.id <= (
-                       SELECT c.retried_after FROM campaign_record c
-                        WHERE (c.campaign_id, c.run_digest) = (r.campaign_id, r.run_digest)) END)
-                   ORDER BY r.id)
-          FROM rerun_evidence r WHERE r.run_digest = digest COLLATE "C");
-END $$;
-
 ALTER FUNCTION grant_rights RENAME TO grant_rights_before_invitations;
 CREATE FUNCTION grant_rights() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN

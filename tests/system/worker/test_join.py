@@ -77,7 +77,9 @@ def test_of_two_hosts_one_joins_and_goes_on_after_a_restart(site, token, monkeyp
     assert not (tmp_path / "down").exists()
 
 
-def test_a_rental_whose_coordinator_is_gone_still_ends(site, token, publish, monkeypatch, tmp_path):
+def test_a_rental_ends_without_its_coordinator_and_delivers_late(
+    site, token, publish, monkeypatch, tmp_path
+):
     publish("gated", gated(tmp_path / "gate/open"))
     (tmp_path / "gate").mkdir()
     site.cli("enqueue", "c", "--record", "gated")
@@ -90,6 +92,11 @@ def test_a_rental_whose_coordinator_is_gone_still_ends(site, token, publish, mon
     assert worker.process.wait(120) == 0
     assert "Not delivered: 1 result" in worker.log.read_text()
     assert (tmp_path / "down").exists() and (site.folder / "a/signing.key").exists()
+
+    site.start_coordinator()
+    done = run("reprise-worker", *options(site, "a"), "--for", "1ms", input=token)
+    assert done.stderr.index("the time is up") < done.stderr.index("the result is delivered")
+    assert "delivered 1 rerun." in done.stdout and workers(site) == [("a", "retired")]
 
 
 def test_a_token_is_taken_as_it_was_saved_and_never_quoted(site, token):
@@ -109,6 +116,7 @@ def test_a_token_is_taken_as_it_was_saved_and_never_quoted(site, token):
     assert "no token of this release" in error(input=word[1:].encode())
     assert "missing the token" in error(input=b"", status=2)
     assert "others can read a command line" in error(word, status=2)
+    assert "not enrolling" in error("--python", "/bin/true", input=word.encode())
     assert "--then needs" in error("--then", "true", input=word.encode(), status=2)
 
 
