@@ -11,8 +11,13 @@ struct new_dispute {
     double measured_ns;
 };
 
+struct new_reversal {
+    const char *group, *operation, *hardware, *campaign;
+};
+
 struct news {
     LIST(struct new_dispute) disputes;
+    LIST(struct new_reversal) reversals;
 };
 
 extern const struct field news_fields[];

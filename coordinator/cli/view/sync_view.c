@@ -141,6 +141,13 @@ static void print_news(const struct news *news)
         }
         table_finish(&table);
     }
+    if (news->reversals.count > 0)
+        command_print("\nNew reversals, which `reprise board` shows: %s\n",
+                      text_count((int64_t)news->reversals.count).text);
+    EACH (reversal, news->reversals)
+        command_say("  ", "%s on %s, group %s, in the campaign %s",
+                    reversal->operation ? reversal->operation : "an unknown operation",
+                    reversal->hardware, digest_short(reversal->group).text, reversal->campaign);
 }
 
 void sync_view_print(const struct sync_report *report)

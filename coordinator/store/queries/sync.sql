@@ -133,6 +133,15 @@ SELECT f.run_digest, f.name, f.claimed_rank, f.claimed_ns, gravest.*
    AND NOT EXISTS (SELECT FROM told_news WHERE (campaign_id, subject) = (c.id, r.run_digest))
  ORDER BY f.claimed_rank, f.run_digest;
 
+-- name: sync_new_reversals
+SELECT g.group_key AS "group", g.operation, g.hardware, g.campaign
+  FROM reprise.groups g, campaign c
+ WHERE c.name = $1 AND g.measured_order = 'reversed'
+   AND g.group_key IN (SELECT group_key FROM campaign_record JOIN reprise.records USING (run_digest)
+                        WHERE campaign_id = c.id)
+   AND NOT EXISTS (SELECT FROM told_news WHERE (campaign_id, subject) = (c.id, g.group_key))
+ ORDER BY g.operation, g.group_key;
+
 -- name: sync_news_told
 -- Adds the records and groups $2, and forgets what has ended.
 WITH own AS (
@@ -141,6 +150,7 @@ WITH own AS (
     DELETE FROM told_news
      WHERE campaign_id = (TABLE own)
        AND subject NOT IN (SELECT run_digest FROM standing_fact WHERE disputed)
+       AND subject NOT IN (SELECT group_key FROM reprise.groups WHERE measured_order = 'reversed')
 )
 INSERT INTO told_news SELECT id, unnest($2::text[]) FROM own ON CONFLICT DO NOTHING;
 

@@ -9,6 +9,7 @@ from checkouts import SOLUTION, submission, write_task
 from exports import answer
 from harness import wait_for
 from loopback_api import Server, reply
+from posing_fleet import PairedFleet
 from queued import WATCHED, page
 from samples import (
     CUDA_SOURCE,
@@ -260,6 +261,25 @@ def test_dispute_gets_its_second_device_and_a_void_its_rerun(index):
     # A record brings the level that it has already into the campaign's counts.
     assert site.json("sync", "late", "--record", "slow")["campaign"]["at_target"] == 0
     assert site.json("sync", "late")["campaign"]["at_target"] == 1
+
+
+def test_reversal_is_told_once_and_again_when_it_comes_back(index):
+    site, fleet = index.site, PairedFleet(index.site)
+    site.start_coordinator()
+    index.add(bundle("unpaired", source=None))
+    fleet.group({"first": (10_000, 10_000), "second": (10_100, 9_800)})
+    fleet.join("b200", proven=True)
+    fleet.finish("duel", "--paired")
+
+    (told,) = index.sync()["reversals"]
+    assert (told["group"], told["campaign"]) == (site.json("explain", "first")["group"], "duel")
+    assert index.sync()["reversals"] == []
+    assert site.json("sync", "apart", "--record", "unpaired")["reversals"] == []
+
+    for campaign, ns, news in (("rematch", 10_400, False), ("decider", 9_800, True)):
+        fleet.truths["second"] = ns
+        fleet.finish(campaign, "--paired")
+        assert (f"in the campaign {campaign}" in site.cli("sync", "weekly").stdout) == news
 
 
 def test_waiting_record_moves_to_its_newest_package(index):
