@@ -103,15 +103,31 @@ def outcome(timed, expected, min_ns=0):
 
 
 def sandbox(timed, refusals):
-    """Of a kernel that passed, which takes CUDA and CUPTI."""
+    """Of a kernel that passed, which takes CUDA and CUPTI. A clean rerun takes NVML."""
     kind, gaps = timed["sandbox"]["kind"], timed["sandbox"]["gaps"]
-    inside = kind == "bubblewrap"
-    summary = "CUDA and CUPTI work inside it" if inside else "every kernel ran unsandboxed"
+    inside = kind != "none"
+    summary = (
+        f"CUDA, CUPTI and NVML work under {kind}" if inside else "every kernel ran unsandboxed"
+    )
     notes = [*refusals, *([timed["unclean"]] if timed["unclean"] else [])]
     return Finding(
         inside and "other_gpus" not in gaps and not timed["unclean"],
         "; ".join([summary, f"gaps: {', '.join(gaps) or 'none'}", *notes]),
         timed["sandbox"],
+    )
+
+
+def other_sandbox(usual, example, triton):
+    """The example and a Triton kernel, under the kind that the `usual` example did not have."""
+    for timed in (example, triton):
+        for finding in (outcome(timed, ["passed"]), sandbox(timed, [])):
+            if not finding.holds:
+                return finding
+    gap = example["latency_ns"] / usual["latency_ns"] - 1
+    return Finding(
+        abs(gap) <= GAP_SHARE_MAX,
+        f"{sandbox(example, []).summary}; the example reads {gap:+.2%}",
+        {"example": example, "triton": triton},
     )
 
 
@@ -159,7 +175,7 @@ def verdict(story):
         measured = f" at {microseconds(rerun['measured_ns'])}" if rerun["measured_ns"] else ""
         why = rerun["message"] or rerun["reason"]
         timed = rerun["verdict"] in TIMED_VERDICTS
-        outside = "" if rerun["sandbox"]["kind"] == "bubblewrap" else ", unsandboxed"
+        outside = ", unsandboxed" if rerun["sandbox"]["kind"] == "none" else ""
         notes.append(f"{rerun['verdict']}{measured}{outside}" + ("" if timed else f" ({why})"))
     level = "disputed" if story["disputed"] else story["evidence_level"]
     return Finding(

@@ -89,7 +89,7 @@ class Steps:
         plan = [("card", self.card), ("clocks", self.clocks), ("spin", partial(self.time, "spin"))]
         plan += [(f"{ns // 1000} µs", partial(self.duration, ns)) for ns in judge.DURATIONS_NS]
         plan += [("example", partial(self.time, "example")), ("wrong example", self.wrong)]
-        plan += [("sandbox", self.sandbox)]
+        plan += [("sandbox", self.sandbox), ("other sandbox", self.other_sandbox)]
         plan += [
             (f"{tool} on {package}", partial(self.peer, tool, package))
             for tool in ("do_bench", "profiler")
@@ -163,6 +163,18 @@ class Steps:
 
     def sandbox(self):
         return judge.sandbox(self.need("example"), self.worker.no_sandbox)
+
+    def other_sandbox(self):
+        """The worker took bubblewrap if that starts, so only Landlock can be left to try."""
+        usual = self.need("example")
+        if usual["sandbox"]["kind"] != "bubblewrap":
+            return judge.Finding(None, "bubblewrap does not start here", {})
+        worker, refusals = self.worker.under("landlock")
+        if refusals:
+            return judge.Finding(None, "; ".join(refusals), {})
+        example = worker.time(self.packages["example"])
+        triton = worker.time(HERE / "scale", "triton.json", limit_s=70, case_limit="70s")
+        return judge.other_sandbox(usual, example, triton)
 
     def python_kernel(self, solution, modules, limit_s):
         lacking = [name for module, name in modules.items() if not importlib.util.find_spec(module)]

@@ -1,5 +1,6 @@
 """The worker of an unpacked tarball, or of the kit."""
 
+import copy
 import os
 import sys
 from pathlib import Path
@@ -18,6 +19,10 @@ def wheel_cupti_folders():
 
 def problems_of(device):
     return "; ".join(f"{each['why']}. {each['remedy']}" for each in device["problems"])
+
+
+def _refusals(gpu):
+    return [each["why"] for each in gpu["problems"] if each["code"] == "no_sandbox"]
 
 
 def unpack(tarball, folder, budget):
@@ -48,10 +53,16 @@ class Worker:
         devices = json_of(self._run(["doctor", "--device", "cuda:0"], 120))["devices"]
         return next(device for device in devices if device["device"].startswith("cuda"))
 
+    def under(self, kind):
+        """The same worker, with only this kind of sandbox; and why that does not start, if so."""
+        forced = copy.copy(self)
+        forced.environment = self.environment | {"REPRISE_SANDBOX": kind}
+        return forced, _refusals(forced._doctor())
+
     def examine(self):
         """What `doctor` says of the first GPU, with a wheel's CUPTI if the toolkit's is no use."""
         gpu = self._doctor()
-        refusals = [each["why"] for each in gpu["problems"] if each["code"] == "no_sandbox"]
+        refusals = _refusals(gpu)
         if refusals:
             # The checks on our own kernels are still worth having.
             self.no_sandbox = refusals

@@ -88,7 +88,19 @@ def test_each_wrong_figure_fails_its_own_check(machine):
         ["clocks", "100 µs", "1000 µs", "wrong example", "fixed part", "offset", "spread"]
         + ["sandbox", "torch extension", "cheat caught", "cheat charged"],
         "fails",
-    )
+    ) | {"other sandbox": "skipped"}
+
+
+@pytest.mark.parametrize(
+    "fault", [{"landlock_rate": 1.03}, {"landlock_triton.json": "runtime_error"}]
+)
+def test_fault_under_landlock_alone_is_found(machine, fault):
+    machine.facts |= fault
+
+    process = start_on(machine, "--only", "example", "--only", "*sandbox")
+    found = troubles(finish(process, machine.home / "gpu.json", 1)[0])
+
+    assert (found["other sandbox"], found.get("sandbox")) == ("fails", None)
 
 
 def test_step_that_breaks_costs_only_those_that_need_it(machine):

@@ -45,7 +45,9 @@ if solution == "solution.json":
 if solution == "triton.json" and "--profile" in option:
     cases = [{"uuid": name, "latency_ns": ns} for name, ns in facts["scale_ns"].items()]
     ns = cases[0]["latency_ns"]
-sandbox = {"kind": "none" if off else "bubblewrap", "gaps": []}
+sandbox = {"kind": "none" if off else os.environ.get("REPRISE_SANDBOX", "bubblewrap"), "gaps": []}
+if sandbox["kind"] == "landlock":
+    ns, status = ns * facts["landlock_rate"], facts.get("landlock_" + solution, status)
 print(json.dumps({"status": status, "latency_ns": ns, "detail": None, "cases": cases,
                   "unclean": None, "sandbox": sandbox}))
 sys.exit(status != "passed")
@@ -103,7 +105,7 @@ class PosingMachine:
         self.tarball = home / "worker.tar"
         self.cheats = home / "index.json"
         self.facts = {"needs_wheel": False, "rate": 1, "fixed_ns": 1500, "drift_ns": 0}
-        self.facts["sandbox_starts"] = True
+        self.facts |= {"sandbox_starts": True, "landlock_rate": 1}
         self.facts["scale_ns"] = {"large": 700_000, "small": 8_000}
         self.clocks = {"tick_ns": 32, "cycles_per_ns": 1.98, "host_ns_per_ns": 1.00001}
         self.solutions = {
