@@ -19,6 +19,7 @@ struct slot_info {
     const char *name; /* The device's exact name. */
     bool mig;
     bool takes_ahead;
+    bool is_unsandboxed; /* It says so. */
     struct clocks clocks;
     struct manifest environment;
     struct software software; /* The environment's. */

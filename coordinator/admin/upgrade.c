@@ -4,8 +4,10 @@
 #include "coordinator/sources/protocols.h"
 #include "coordinator/store/array.h"
 #include "coordinator/store/schema.h"
+#include "coordinator/store/stored_rerun.h"
 
 enum {
+    PAGE_RERUNS = 500,
     SECOND_RULES_SCHEMA = 2 /* The first with today's rules of evidence. */
 };
 
@@ -90,6 +92,35 @@ static int change_profiles(struct store *store, struct upgrade *upgrade, struct 
     return 0;
 }
 
+/* Only its envelope tells. One that does not open is left for an export to report. */
+static int mark_unsandboxed(struct store *store, int64_t *marked, struct error *err)
+{
+    static const struct field fields[] =
+        TABLE_OF(RERUN_FIELD(id), RERUN_FIELD(signing_key), RERUN_FIELD(envelope));
+    AUTO(array_free) struct array ids = {0};
+    int64_t last = 0;
+
+    for (size_t count = PAGE_RERUNS; count == PAGE_RERUNS;) {
+        AUTO(arena_clear) struct arena arena = {0};
+        struct stored_reruns reruns = {0};
+
+        if (store_read(store, ALL_ROWS(&arena, fields, &reruns), err, SQL_UPGRADE_ENVELOPES,
+                       P_INTEGER(last), P_INTEGER(PAGE_RERUNS)) < 0)
+            return -1;
+        count = reruns.count;
+        EACH (stored, reruns) {
+            AUTO(rerun_free) struct rerun rerun = {0};
+
+            last = stored->id;
+            if (stored_rerun_open(stored, &rerun, err) == 0 && rerun.slot.is_unsandboxed) {
+                array_add_integer(&ids, stored->id);
+                (*marked)++;
+            }
+        }
+    }
+    return store_do(store, err, SQL_UPGRADE_UNSANDBOXED_MARK, array_integers(&ids));
+}
+
 int upgrade_database(struct store *store, struct upgrade *upgrade, struct error *err)
 {
     *upgrade = (struct upgrade){.migrations = schema_migrate(store, err)};
@@ -99,7 +130,9 @@ int upgrade_database(struct store *store, struct upgrade *upgrade, struct error 
     const int version_before = schema_version() - upgrade->migrations;
     if (version_before < SOURCES_EDITION && change_profiles(store, upgrade, err) < 0)
         return -1;
-    if (version_before < SECOND_RULES_SCHEMA && rederive_levels(store, &upgrade->changed, err) < 0)
+    if (version_before < SECOND_RULES_SCHEMA &&
+        (mark_unsandboxed(store, &upgrade->unsandboxed, err) < 0 ||
+         rederive_levels(store, &upgrade->changed, err) < 0))
         return -1;
     return store_do(store, err, SQL_COMMIT);
 }

@@ -8,9 +8,10 @@
 #include "coordinator/store/store.h"
 
 struct upgrade {
-    int migrations;  /* How many were applied. */
-    int64_t lapsed;  /* The records that have reruns under a wrong profile, if any was applied. */
-    int64_t changed; /* The records whose level or dispute is another under today's rules. */
+    int migrations; /* How many were applied. */
+    int64_t lapsed; /* The records that have reruns under a wrong profile, if any was applied. */
+    int64_t unsandboxed; /* The reruns that ran without a sandbox, and so have lapsed. */
+    int64_t changed;     /* The records whose level or dispute is another under today's rules. */
 };
 
 /* It changes all or nothing. With anything to do, it fails while a coordinator leads. */

@@ -94,9 +94,12 @@ static bool note_counted(struct audit *audit, const struct finding *finding)
     if (original->profile_by_name)
         audit_assume(audit, finding, "profile", "the operation's name, which chose %s",
                      original->match.profile->name);
+    if (finding->rerun.slot.is_unsandboxed)
+        audit_assume(audit, finding, lapse_names[LAPSE_IS_UNSANDBOXED],
+                     "it ran without a sandbox, and no kernel there has used its worker's key");
     note_profile(audit, finding);
     note_libraries(audit, finding);
-    return vouched || added || original->profile_by_name;
+    return vouched || added || finding->rerun.slot.is_unsandboxed || original->profile_by_name;
 }
 
 bool assumptions_of_rerun(struct audit *audit, const struct finding *finding)

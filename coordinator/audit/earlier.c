@@ -9,8 +9,10 @@ static const char *describe_change(const struct listed_rerun *then,
 {
     EACH (now, record->reruns)
         if (text_equal(now->envelope, then->envelope) && now->verdict == then->verdict)
-            return then->lapse != LAPSE_NONE && now->lapse == LAPSE_NONE ? "no longer sets aside"
-                                                                         : NULL;
+            return then->lapse != LAPSE_NONE && then->lapse != LAPSE_IS_UNSANDBOXED &&
+                           now->lapse == LAPSE_NONE
+                       ? "no longer sets aside"
+                       : NULL;
     return "leaves out";
 }
 

@@ -113,6 +113,20 @@ static int find_profile(struct audit *audit, struct finding *finding, struct err
     return 0;
 }
 
+/* The first format has no such approvals. */
+static int check_sandbox(const struct audit *audit, struct finding *finding, struct error *err)
+{
+    const bool lacks = finding->rerun.slot.is_unsandboxed && !finding->key->may_lack_sandbox;
+
+    if (lacks && finding->valid && audit->facts.version > 1)
+        return FAIL_ENTRY(finding, err,
+                          "it ran without a sandbox, for which its key is not approved, and the "
+                          "export still counts it");
+    if (!lacks && finding->entry->lapse == LAPSE_IS_UNSANDBOXED)
+        return FAIL_ENTRY(finding, err, "it is set aside for its sandbox, and needs no other");
+    return 0;
+}
+
 static struct judgement judge_under(const struct audit *audit, const struct finding *finding,
                                     bool first_health_rule)
 {
@@ -163,8 +177,8 @@ int finding_make(struct audit *audit, struct finding *finding, struct error *err
     if (audit_seen_before(audit, "rerun %" PRId64, entry->id))
         return FAIL_ENTRY(finding, err, "it is listed twice");
     if (open_envelope(audit, finding, err) < 0 || read_messages(finding, err) < 0 ||
-        find_profile(audit, finding, err) < 0 || check_samples(finding, err) < 0 ||
-        judge(audit, finding, err) < 0)
+        find_profile(audit, finding, err) < 0 || check_sandbox(audit, finding, err) < 0 ||
+        check_samples(finding, err) < 0 || judge(audit, finding, err) < 0)
         return -1;
     if (entry->other_software && verdict_weight(finding->verdict) == WEIGHT_REFUTING &&
         !original_had_other_software(finding->original, &finding->rerun))

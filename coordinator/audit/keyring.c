@@ -18,6 +18,7 @@ static const struct json_schema listed_schema = {FIELDS(
         MUST("signing_key", &keyring_key_schema),
         MUST("worker", &schema_line),
         MAY("owner", &schema_line),
+        MAY("unsandboxed", &schema_flag),
         MUST("revoked", &schema_flag)), 0, 0)))};
 
 static const struct json_schema trusted_schema = {SCHEMA_LIST, .item = OPEN_OBJECT(
@@ -77,6 +78,7 @@ int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err
         const char *hex = json_doc_text(entry, "signing_key");
         struct known_key key = {.worker = json_doc_text(entry, "worker"),
                                 .witness = (int64_t)index + 1,
+                                .may_lack_sandbox = json_doc_flag(entry, "unsandboxed"),
                                 .revoked = json_doc_flag(entry, "revoked")};
 
         if (keyring_find(ring, hex))

@@ -6,10 +6,11 @@
 
 struct known_key {
     struct public_key key;
-    const char *worker; /* What the export calls its holder. */
-    int64_t witness;    /* From 1; equal for keys that cannot replicate one another. */
-    bool trusted;       /* The auditor names it. */
-    bool revoked;       /* In either list. */
+    const char *worker;    /* What the export calls its holder. */
+    int64_t witness;       /* From 1; equal for keys that cannot replicate one another. */
+    bool trusted;          /* The auditor names it. */
+    bool may_lack_sandbox; /* The export says that its worker is approved for that. */
+    bool revoked;          /* In either list. */
 };
 
 /* Borrows the documents that it is given. Empty when zeroed. */

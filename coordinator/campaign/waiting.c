@@ -7,7 +7,7 @@ static const struct field slot_fields[] =
              FIELD_AS("boot_hash", online_slot, witness.boot),
              FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
              FIELD(online_slot, doubted), FIELD(online_slot, unproven),
-             FIELD_AS("info", online_slot, info.document));
+             FIELD(online_slot, lacks_sandbox), FIELD_AS("info", online_slot, info.document));
 
 int waiting_read_slots(struct store *store, struct arena *arena, struct online_slots *slots,
                        struct error *err)
@@ -36,6 +36,8 @@ char *waiting_reason(const struct online_slots *slots, const struct need *need,
             continue;
         if (!strings_has(&slot->device_names, slot->info.name))
             buffer_puts(&lack, "the worker is not approved for this device");
+        else if (slot->lacks_sandbox)
+            buffer_puts(&lack, "it has no sandbox");
         else if (unlike && witness_share_owner(&slot->witness, unlike))
             buffer_puts(&lack, "replication needs a worker of another owner");
         else if (unlike && !witness_independent(&slot->witness, unlike))

@@ -10,6 +10,7 @@ struct online_slot {
     struct strings device_names; /* That its worker is approved for. */
     struct slot_info info;
     bool doubted, unproven;
+    bool lacks_sandbox; /* And its worker is not approved for that. */
 };
 
 struct online_slots {

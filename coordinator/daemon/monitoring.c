@@ -63,7 +63,7 @@ static enum slot_activity state_of(const struct fleet_worker *worker, const stru
 {
     if (fleet_slot_is_leased(worker, slot))
         return SLOT_BUSY;
-    if (!strings_has(&worker->device_names, slot->info.name))
+    if (!fleet_slot_is_approved(worker, slot))
         return SLOT_UNAPPROVED;
     if (!slot->paused)
         return worker->doubted || slot->state->doubted ? SLOT_DOUBTED : SLOT_IDLE;

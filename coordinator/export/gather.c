@@ -19,13 +19,14 @@ static const struct field record_fields[] =
     TABLE_OF(FIELD_AS("run_digest", record, digest), FIELD(record, level, .names = level_names),
              FIELD(record, withdrawn));
 
-static const struct field rerun_fields[] = TABLE_OF(
-    RERUN_FIELD(id), RERUN_FIELD(run_digest), RERUN_FIELD(campaign),
-    FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(worker),
-    FIELD_AS("owner_id", stored_rerun, witness.owner), RERUN_FIELD(signing_key),
-    RERUN_FIELD(envelope), RERUN_FIELD(verdict, .names = verdict_names), RERUN_FIELD(reason),
-    RERUN_FIELD(other_software), RERUN_FIELD(revoked), RERUN_FIELD(lapse, .names = lapse_names),
-    RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason));
+static const struct field rerun_fields[] =
+    TABLE_OF(RERUN_FIELD(id), RERUN_FIELD(run_digest), RERUN_FIELD(campaign),
+             FIELD_AS("worker_id", stored_rerun, witness.worker), RERUN_FIELD(worker),
+             FIELD_AS("owner_id", stored_rerun, witness.owner), RERUN_FIELD(signing_key),
+             RERUN_FIELD(envelope), RERUN_FIELD(verdict, .names = verdict_names),
+             RERUN_FIELD(reason), RERUN_FIELD(other_software), RERUN_FIELD(revoked),
+             RERUN_FIELD(may_lack_sandbox), RERUN_FIELD(lapse, .names = lapse_names),
+             RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason));
 
 struct exported_vouch {
     const char *run_digest, *solution_digest, *reason, *actor, *at;
@@ -293,8 +294,9 @@ static void gather_key(struct gathering *gathering, const struct stored_rerun *r
         rerun->witness.owner ? json_sprintf("owner-%" PRId64, rerun->witness.owner) : NULL;
 
     json_object_set_new(gathering->keys, rerun->signing_key,
-                        json_pack("{ss so so* sb}", "signing_key", rerun->signing_key, "worker",
-                                  worker, "owner", owner, "revoked", rerun->revoked));
+                        json_pack("{ss so so* sb so*}", "signing_key", rerun->signing_key, "worker",
+                                  worker, "owner", owner, "revoked", rerun->revoked, "unsandboxed",
+                                  rerun->may_lack_sandbox ? json_true() : NULL));
 }
 
 static int gather_rerun(struct gathering *gathering, struct stored_rerun rerun, struct error *err)

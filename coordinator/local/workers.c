@@ -108,7 +108,9 @@ static int start_worker(const struct local *local, int index, int count, int gpu
         strings_add(&devices, "host");
 
     json_auto_t *identity = init_worker(local, index, coordinator, &devices, err);
-    if (!identity || approval_store(store, identity, actor, err) < 0)
+    /* Whoever turns the sandbox off for a local fleet is its operator too. */
+    const bool unsandboxed = text_equal(getenv("REPRISE_SANDBOX"), "off");
+    if (!identity || approval_store(store, identity, unsandboxed, actor, err) < 0)
         return -1;
     return service_start(local->folder, workers_name(index).text, &(struct process_spec){argv},
                          err);

@@ -265,10 +265,21 @@ struct witness fleet_witness(const struct fleet_worker *worker, const struct slo
                             .owner = worker->owner};
 }
 
+bool fleet_accepts_sandbox(const struct fleet_worker *worker, const struct slot_info *slot)
+{
+    return !slot->is_unsandboxed || worker->may_lack_sandbox;
+}
+
+bool fleet_slot_is_approved(const struct fleet_worker *worker, const struct slot *slot)
+{
+    return strings_has(&worker->device_names, slot->info.name) &&
+           fleet_accepts_sandbox(worker, &slot->info);
+}
+
 bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct slot *slot)
 {
     return worker->takes_jobs && !worker->doubted && !slot->paused && !slot->state->doubted &&
-           strings_has(&worker->device_names, slot->info.name);
+           fleet_slot_is_approved(worker, slot);
 }
 
 static bool serves(const struct fleet_worker *worker, const struct slot *slot,

@@ -72,6 +72,7 @@ struct fleet_worker {
     struct strings device_names; /* Those it is approved for. */
     bool admitted;               /* It may connect. */
     bool takes_jobs;
+    bool may_lack_sandbox; /* An operator has approved that. */
     bool doubted;
     bool excused;          /* It has never joined, or has left as a pilot or a rental does. */
     const char *dismissal; /* Why its link is cut, until it has been told. */
@@ -156,6 +157,10 @@ void fleet_pause_slot(struct fleet *fleet, struct slot *slot, bool paused, const
 void fleet_set_ahead(struct slot *slot, int64_t asked);
 
 struct witness fleet_witness(const struct fleet_worker *worker, const struct slot *slot);
+
+/* Whether what a slot of this worker measures can count, as far as its sandbox goes. */
+bool fleet_accepts_sandbox(const struct fleet_worker *worker, const struct slot_info *slot);
+bool fleet_slot_is_approved(const struct fleet_worker *worker, const struct slot *slot);
 
 bool fleet_slot_is_in_service(const struct fleet_worker *worker, const struct slot *slot);
 

@@ -81,7 +81,8 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
     struct evidence *evidence = LIST_ADD(&record->history.reruns);
     *evidence = (struct evidence){
         .verdict = judgement->verdict,
-        .valid = !found->wrong_profile && !job->removed,
+        .valid = !found->wrong_profile && !job->removed &&
+                 fleet_accepts_sandbox(submission->worker, &rerun->slot),
         .campaign = job->lane->campaign,
         .witness = attempt->witness,
         .other_software = need_has_other_software(&job->lane->need, &rerun->slot),

@@ -16,7 +16,7 @@ enum {
 };
 
 enum {
-    PARAMS_MAX = 21
+    PARAMS_MAX = 22
 };
 
 /* One statement, and then its result. */

@@ -14,5 +14,5 @@ const char *const worker_status_names[] = {"approved", "draining", "retired", "r
 const char *const slot_condition_names[] = {"idle",       "busy",     "offline",
                                             "unapproved", "stopping", "quarantined",
                                             "doubted",    "draining", NULL};
-const char *const lapse_names[] = {"voided",        "revoked", "contradicted",
-                                   "wrong_profile", "removed", NULL};
+const char *const lapse_names[] = {
+    "voided", "revoked", "contradicted", "wrong_profile", "removed", "unsandboxed", NULL};

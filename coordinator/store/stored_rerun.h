@@ -16,7 +16,7 @@ struct stored_rerun {
     const char *device_start; /* The first digits of its hash. */
     int64_t slot;
     struct witness witness;
-    bool revoked; /* Its worker is. */
+    bool revoked, may_lack_sandbox; /* Its worker. */
     json_t *environment, *python, *profile_document;
     const char *python_name, *profile, *problem_digest;
     enum binding binding;

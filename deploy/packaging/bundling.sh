@@ -75,6 +75,11 @@ oldest_glibc() {
     objdump -p "$@" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1
 }
 
+# The same for the C++ runtime, which ZeroMQ needs.
+oldest_libstdcxx() {
+    objdump -p "$@" | grep -oP 'GLIBCXX_[0-9.]+' | sort -V | tail -n 1
+}
+
 # pack MIB_MAX [REMEDY]
 pack() {
     local bytes

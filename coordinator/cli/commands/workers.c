@@ -30,19 +30,20 @@ struct listed_worker {
         *twin_seen_at, *owner, *lifetime;
     int64_t invitation_id;
     enum worker_status state;
-    bool online, has_twin;
+    bool online, has_twin, unsandboxed;
     struct strings hardware;
     LIST(struct listed_slot) slots;
 };
 
-static const struct field worker_fields[] = TABLE_OF(
-    FIELD(listed_worker, name), FIELD(listed_worker, state, .names = worker_status_names),
-    FIELD(listed_worker, online), FIELD(listed_worker, hardware), FIELD(listed_worker, software),
-    FIELD(listed_worker, signing_key), FIELD(listed_worker, approved_by),
-    FIELD(listed_worker, approved_at), FIELD(listed_worker, last_seen_at),
-    FIELD(listed_worker, has_twin), FIELD(listed_worker, twin_seen_at),
-    FIELD(listed_worker, invitation_id), FIELD(listed_worker, owner),
-    FIELD(listed_worker, lifetime), FIELD_OF_LIST(listed_worker, slots, slot_fields));
+static const struct field worker_fields[] =
+    TABLE_OF(FIELD(listed_worker, name), FIELD(listed_worker, state, .names = worker_status_names),
+             FIELD(listed_worker, online), FIELD(listed_worker, hardware),
+             FIELD(listed_worker, software), FIELD(listed_worker, signing_key),
+             FIELD(listed_worker, approved_by), FIELD(listed_worker, approved_at),
+             FIELD(listed_worker, last_seen_at), FIELD(listed_worker, has_twin),
+             FIELD(listed_worker, twin_seen_at), FIELD(listed_worker, invitation_id),
+             FIELD(listed_worker, owner), FIELD(listed_worker, lifetime),
+             FIELD(listed_worker, unsandboxed), FIELD_OF_LIST(listed_worker, slots, slot_fields));
 
 /* A worker that has never joined has no slots, and gets one row without. */
 static void add_row(struct table *table, const struct listed_worker *worker,
@@ -151,6 +152,7 @@ static int run_approve(const struct arguments *arguments, struct error *err)
     AUTO(strings_free) struct strings hardware = {0};
     AUTO_STORE struct store *store = identity ? cli_connect(arguments, err) : NULL;
     AUTO_FREE char *actor = cli_actor();
+    const bool unsandboxed = argument_flag(arguments, "unsandboxed");
 
     if (!store || act_check_reason(arguments, err) < 0 ||
         store_do(store, err, SQL_ACT_REASON, P_TEXT(argument_text(arguments, "reason"))) < 0)
@@ -158,7 +160,7 @@ static int run_approve(const struct arguments *arguments, struct error *err)
     argument_list(arguments, "hardware", &hardware);
     if (hardware.count > 0 && state_hardware(store, &hardware, identity, err) < 0)
         return -1;
-    if (approval_store(store, identity, actor, err) < 0)
+    if (approval_store(store, identity, unsandboxed, actor, err) < 0)
         return FAIL_WRAP(err, "%s", text_equal(path, "-") ? "standard input" : path);
 
     AUTO(strings_free) struct strings stated = {0};
@@ -166,7 +168,8 @@ static int run_approve(const struct arguments *arguments, struct error *err)
 
     AUTO_FREE char *approved = strings_join(&stated, ", ");
     if (!cli_print_json(arguments, identity))
-        command_print("Approved worker %s for %s.\n", json_doc_text(identity, "name"), approved);
+        command_print("Approved worker %s for %s%s.\n", json_doc_text(identity, "name"), approved,
+                      unsandboxed ? ", even without a sandbox" : "");
     return EXIT_DONE;
 }
 
@@ -186,7 +189,9 @@ const struct command workers_approve_command = {
     .summary = "Admit a worker, for stated hardware",
     .details = "FILE, or - for standard input, is the identity that `reprise-worker init` prints.\n"
                "Approving the same identity again changes its hardware.",
-    .options = {OPTIONS({"hardware", "PRODUCT", "such as B200 (default: the identity's)", true}),
+    .options = {OPTIONS({"hardware", "PRODUCT", "such as B200 (default: the identity's)", true},
+                        {"unsandboxed", NULL,
+                         "count its reruns without a sandbox too, earlier ones included"}),
                 act_reason_option, cli_database_option, command_json_option},
     .run = run_approve,
 };

@@ -103,6 +103,8 @@ static void print_lapse(const struct stored_rerun *rerun)
 
     if (rerun->lapse == LAPSE_IS_CONTRADICTED)
         say("", "a later import shows that the vouched code is not the record's");
+    else if (rerun->lapse == LAPSE_IS_UNSANDBOXED)
+        say("", "it ran without a sandbox, for which its worker is not approved");
     else if (rerun->lapse == LAPSE_IS_WRONG_PROFILE)
         say("", "it ran under %s, which has proved to be the wrong profile for the record",
             rerun->profile);

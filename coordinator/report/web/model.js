@@ -61,6 +61,7 @@ const LAPSES = {
   revoked: "its worker is revoked",
   contradicted: "the vouched code is not the record's",
   removed: "an operator removed its package",
+  unsandboxed: "it ran without a sandbox, for which its worker is not approved",
   wrong_profile: "its profile has proved to be the wrong one for the record",
 };
 

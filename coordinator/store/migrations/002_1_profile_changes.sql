@@ -16,6 +16,7 @@ BEGIN
     PERFORM grant_first_rights();
     REVOKE INSERT, UPDATE, DELETE ON profile_change FROM reprise_operator;
     GRANT UPDATE (boot_hash, twin_seen_at) ON worker TO reprise_coordinator;
+    GRANT UPDATE (unsandboxed) ON worker TO reprise_operator;
     GRANT UPDATE (skipped) ON job TO reprise_coordinator;
 END $$;
 REVOKE EXECUTE ON FUNCTION grant_rights FROM PUBLIC;

@@ -15,7 +15,7 @@ SELECT id, name, link_key, signing_key, hardware, state, approved_by, approved_a
                                 WHERE w.hardware ? p.product), '[]') AS device_names,
        w.state IN ('approved', 'draining') AND w.connected AND
            w.last_seen_at > now() - interval '30 s' AS online,
-       boot_hash, twin_seen_at
+       boot_hash, twin_seen_at, unsandboxed
   FROM worker w;
 
 CREATE OR REPLACE VIEW reprise.workers AS

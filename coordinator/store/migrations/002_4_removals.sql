@@ -56,8 +56,9 @@ SELECT r.id, r.attempt_id, r.run_digest, r.verdict, r.reason, r.status, r.bindin
                          LIMIT 1) THEN 'contradicted'
                    WHEN (SELECT wrong FROM profile_change p
                           WHERE (p.lane_id, p.run_digest) = (j.lane_id, r.run_digest))
-                        THEN 'wrong_profile' END AS lapse) ended;
+                        THEN 'wrong_profile'
+                   WHEN r.unsandboxed AND NOT w.unsandboxed THEN 'unsandboxed' END AS lapse) ended;
 
 COMMENT ON COLUMN reprise.reruns.lapse IS
-    'voided, revoked, removed, contradicted, wrong_profile or null.';
+    'voided, revoked, removed, contradicted, wrong_profile, unsandboxed or null.';
 COMMENT ON COLUMN reprise.evidence_events.cause IS 'rerun, void, revoke, remove, import or migrate.';

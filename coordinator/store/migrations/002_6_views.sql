@@ -63,7 +63,7 @@ SELECT e.id, run_digest, level_before, level_after, disputed_before, disputed_af
   FROM evidence_event e
   LEFT JOIN operator_act a ON a.id = e.act_id;
 COMMENT ON COLUMN reprise.evidence_events.cause IS
-    'rerun, proof, doubt, lift, void, revoke, remove, import or migrate.';
+    'rerun, proof, doubt, lift, approve, void, revoke, remove, import or migrate.';
 
 CREATE VIEW reprise.devices AS
 SELECT d.hash AS device_hash, d.name AS device_name, w.name AS worker, s.slot_index AS slot, d.trust,

@@ -12,12 +12,15 @@ SELECT w.name AS worker, s.slot_index AS slot, s.info ->> 'kind' AS kind, d.devi
        (s.info #>> '{clocks,memory_mhz}')::integer AS locked_memory_mhz,
        CASE WHEN NOT w.online THEN 'offline'
             WHEN a.id IS NOT NULL THEN 'busy'
-            WHEN NOT w.device_names ? d.device_name THEN 'unapproved'
+            WHEN NOT w.device_names ? d.device_name OR lacks_sandbox(s.info, w.unsandboxed)
+                 THEN 'unapproved'
             WHEN s.stopping THEN 'stopping'
             WHEN s.quarantine_reason IS NOT NULL THEN 'quarantined'
             WHEN o.id IS NOT NULL THEN 'doubted'
             ELSE 'idle' END AS state,
-       a.job_id, a.id AS attempt_id, s.quarantine_reason AS reason,
+       a.job_id, a.id AS attempt_id,
+       CASE WHEN lacks_sandbox(s.info, w.unsandboxed) THEN 'it has no sandbox'
+            ELSE s.quarantine_reason END AS reason,
        s.device_hash, v.trust, v.bias, coalesce(v.compared, 0) AS compared, o.id AS doubt_id
   FROM slot s
   JOIN worker_fact w ON w.id = s.worker_id

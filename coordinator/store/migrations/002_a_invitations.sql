@@ -61,7 +61,7 @@ SELECT id, name, link_key, signing_key, hardware, state, approved_by, approved_a
                                 WHERE w.hardware ? p.product), '[]') AS device_names,
        w.state IN ('approved', 'draining') AND w.connected AND
            w.last_seen_at > now() - interval '30 s' AS online,
-       boot_hash, twin_seen_at, invitation_id, owner_id, lifetime,
+       boot_hash, twin_seen_at, unsandboxed, invitation_id, owner_id, lifetime,
        session IS NULL OR coalesce(away_from <= now(), false) AS excused
   FROM worker w;
 
@@ -70,10 +70,12 @@ SELECT name, state, online, hardware,
        (SELECT count(*) FROM slot s WHERE s.worker_id = w.id) AS slots,
        software, signing_key, approved_by, approved_at, last_seen_at,
        coalesce(twin_seen_at > now() - interval '30 s', false) AS has_twin, twin_seen_at,
-       invitation_id, (SELECT name FROM owner WHERE id = w.owner_id) AS owner, lifetime
+       invitation_id, (SELECT name FROM owner WHERE id = w.owner_id) AS owner, lifetime,
+       unsandboxed
   FROM worker_fact w;
 COMMENT ON COLUMN reprise.workers.invitation_id IS 'The invitation that it joined with, or null.';
 COMMENT ON COLUMN reprise.workers.owner IS 'Workers of one owner do not replicate each other.';
+COMMENT ON COLUMN reprise.workers.unsandboxed IS 'Its reruns count even without a sandbox.';
 COMMENT ON COLUMN reprise.workers.lifetime IS 'pilot, rental, or null if it runs until stopped.';
 
 -- The only way in which the leader can add a worker. Returns why it did not, or null.

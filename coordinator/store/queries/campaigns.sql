@@ -56,6 +56,8 @@ SELECT l.id, l.need, l.unlike, able.workers > 0 AS approved, able.draining, able
          FROM worker_fact w
         WHERE w.state IN ('approved', 'draining')
           AND w.device_names ?| ARRAY(SELECT jsonb_array_elements_text(l.need -> 'devices'))
+          AND NOT EXISTS (SELECT FROM slot s WHERE s.worker_id = w.id AND w.online
+                                               AND lacks_sandbox(s.info, w.unsandboxed))
           AND w.id IS DISTINCT FROM (l.unlike ->> 'worker')::bigint
           AND (w.owner_id = (l.unlike ->> 'owner')::bigint) IS NOT TRUE
           AND NOT share_host(w.host_hash, w.boot_hash, l.unlike ->> 'host', l.unlike ->> 'boot')

@@ -66,7 +66,8 @@ SELECT json_agg(id) AS ids
 -- Any other reason than `incomparable` follows from the envelope, and may quote it.
 SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_key, r.envelope,
        r.verdict, CASE WHEN r.verdict = 'incomparable' THEN r.reason END AS reason, r.other_software,
-       w.state = 'revoked' AS revoked, coalesce(w.owner_id, 0) AS owner_id, r.lapse,
+       w.state = 'revoked' AS revoked, w.unsandboxed AS may_lack_sandbox,
+       coalesce(w.owner_id, 0) AS owner_id, r.lapse,
        a.actor AS lapsed_by,
        date_trunc('second', a.at) AS lapsed_at, a.reason AS lapse_reason
   FROM rerun_evidence r

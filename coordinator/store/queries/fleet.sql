@@ -9,13 +9,14 @@ SELECT name, state, name = $1 AND k.worker_id IS NULL AS same_name
 
 -- name: worker_approve
 -- The caller has found no conflict, and holds the writers' lock.
-INSERT INTO worker (name, link_key, signing_key, hardware, approved_by)
-VALUES ($1, $2, $3, $4, $5)
-    ON CONFLICT (name) DO UPDATE SET hardware = excluded.hardware;
+INSERT INTO worker (name, link_key, signing_key, hardware, approved_by, unsandboxed)
+VALUES ($1, $2, $3, $4, $5, $6)
+    ON CONFLICT (name) DO UPDATE
+   SET hardware = excluded.hardware, unsandboxed = worker.unsandboxed OR excluded.unsandboxed;
 
 -- name: workers_list
 SELECT name, state, online, hardware, software, signing_key, approved_by, approved_at, last_seen_at,
-       has_twin, twin_seen_at, invitation_id, owner, lifetime
+       has_twin, twin_seen_at, invitation_id, owner, lifetime, unsandboxed
   FROM reprise.workers
  ORDER BY name;
 
@@ -25,7 +26,7 @@ SELECT * FROM reprise.slots ORDER BY worker, slot;
 -- name: slots_online
 SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
        coalesce(w.owner_id, 0) AS owner_id,
-       w.device_names, s.info,
+       w.device_names, s.info, lacks_sandbox(s.info, w.unsandboxed) AS lacks_sandbox,
        EXISTS (SELECT FROM open_doubt WHERE key = s.device_hash OR worker_id = w.id) AS doubted,
        EXISTS (SELECT FROM device WHERE hash = s.device_hash AND trust = 'unproven') AS unproven
   FROM slot s JOIN worker_fact w ON w.id = s.worker_id

@@ -73,6 +73,13 @@ SELECT r.id, e.spec AS slot_environment, r.python, l.need -> 'prefers' AS prefer
 -- name: upgrade_software_mark
 SELECT mark_other_software($1);
 
+-- name: upgrade_envelopes
+-- The next $2 after the id $1.
+SELECT id, signing_key, envelope FROM rerun WHERE id > $1 ORDER BY id LIMIT $2;
+
+-- name: upgrade_unsandboxed_mark
+SELECT mark_unsandboxed($1);
+
 -- name: upgrade_histories
 -- The next $2 records that have a rerun, after the digest $1.
 SELECT s.*

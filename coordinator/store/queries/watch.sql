@@ -32,7 +32,8 @@ SELECT w.name AS worker, s.slot_index AS slot, d.device_name, a.job_id, p.phase,
           JOIN campaign c ON c.id = l.campaign_id WHERE j.id = a.job_id) AS campaign,
        CASE WHEN NOT w.online THEN 'offline'
             WHEN a.id IS NOT NULL THEN 'busy'
-            WHEN NOT w.device_names ? d.device_name THEN 'unapproved'
+            WHEN NOT w.device_names ? d.device_name OR lacks_sandbox(s.info, w.unsandboxed)
+                 THEN 'unapproved'
             WHEN s.stopping THEN 'stopping'
             WHEN s.quarantine_reason IS NOT NULL THEN 'quarantined'
             WHEN EXISTS (SELECT FROM open_doubt

@@ -9,10 +9,10 @@ import psycopg
 import pytest
 from exports import contents, lines, notes, verify
 from harness import ROOT, wait_for, write_json
-from posing_worker import unpack_part
+from posing_worker import PosingWorker, unpack_part
 from postgres_programs import postgres_programs
 from samples import B200, bundle, package, sha256
-from signed import stored_envelopes
+from signed import signed_reruns, stored_envelopes
 from staff import Staffed
 
 RELEASED_MIGRATIONS = {"001": "22ca448c0ed775d50b4349ca61704f11aaa4c2a97f315d83132aeb5f93b28aba"}
@@ -156,6 +156,36 @@ def test_migrated_database_exports_each_rerun_under_the_profile_that_it_ran(rest
         [row["verdict"] for row in lines(e / "verdicts.jsonl")] for e in (out, release / "export")
     ]
     assert verdicts[0] == verdicts[1]
+
+
+def test_migration_lapses_what_ran_without_a_sandbox_until_its_worker_is_approved(restored):
+    query = """SELECT id, worker FROM reprise.reruns JOIN reprise.records USING (run_digest)
+                WHERE name = 'good'"""
+    ((rerun, name),) = restored.sql(query)
+    statement = json.loads(signed_reruns(restored)[rerun - 1])
+    statement["predicate"]["slot"]["sandbox"] = {"kind": "none", "gaps": ["no_isolation"]}
+    signer = PosingWorker(name, restored.endpoint, restored.key, [])
+    with psycopg.connect(restored.url) as connection:
+        connection.execute("SET session_replication_role = replica")
+        connection.execute(
+            "UPDATE reprise_data.rerun SET envelope = %s, signing_key = %s WHERE id = %s",
+            (signer.seal(statement), signer.identity()["signing_key"], rerun),
+        )
+
+    assert restored.json("migrate")["unsandboxed_reruns"] == 1
+    site = Staffed(restored)
+    assert site.levels() == MIGRATED_LEVELS | {"good": "reported"}
+
+    (identity,) = site.column(
+        """SELECT json_build_object('name', name, 'link_key', link_key, 'signing_key', signing_key,
+                                    'hardware', hardware)
+             FROM reprise_data.worker WHERE name = %s""",
+        name,
+    )
+    site.cli("workers", "approve", "-", "--unsandboxed", input=json.dumps(identity))
+    site.start_coordinator()
+    site.await_reviews()
+    assert site.levels() == MIGRATED_LEVELS
 
 
 def test_export_can_neither_count_a_wrong_profile_nor_feign_one(restored, release):

@@ -8,7 +8,11 @@ import subprocess
 import tarfile
 
 import pytest
+from front import PYTHON
 from harness import BIN, DEADLINE_S, ROOT
+from invited import invite
+from refusing import refusing
+from signed import signed_slots
 
 TARBALL = BIN.resolve().parent / "reprise-worker.tar.gz"
 FROM_HOST = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|asan|ubsan)\.so\.\d+")
@@ -58,6 +62,45 @@ def test_needs_only_glibc_and_the_compiler_runtimes_from_outside(top):
 
     assert "libzmq.so.5" in used
     assert used == {library.name for library in top.glob("lib/reprise/*.so*")}
+
+
+def test_the_readme_names_the_newest_versions_that_anything_in_it_needs(top):
+    files = [*top.glob("bin/*"), *top.glob("lib/**/*.so*")]
+    needs = subprocess.check_output(["objdump", "-p", *files], text=True)
+    readme = (top / "README.md").read_text()
+
+    for prefix, words in (("GLIBC_", "glibc {} or later"), ("GLIBCXX_", "has GLIBCXX_{},")):
+        versions = re.findall(prefix + r"([\d.]+)", needs)
+        assert words.format(max(versions, key=lambda v: list(map(int, v.split("."))))) in readme
+
+
+def test_a_token_takes_records_to_verified_where_namespaces_are_refused(top, site, monkeypatch):
+    monkeypatch.delenv("REPRISE_SANDBOX_SHARE")
+    monkeypatch.setenv("REPRISE_PYTHON", str(PYTHON))
+    program = [*refusing("namespaces"), top / "bin/reprise-worker"]
+
+    def in_container(*words, **options):
+        argv = [*program, *words, "--device", "host"]
+        done = subprocess.run(
+            argv, capture_output=True, text=True, timeout=3 * DEADLINE_S, check=False, **options
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    for example in ("steady", "steady-sol"):
+        record = site.folder / f"{example}.json"
+        timed = in_container("time", top / "examples" / example, "--record", record, "--json")
+        site.cli("import", record)
+        site.cli("package", "add", top / "examples" / example)
+    site.cli("enqueue", "c")
+    site.start_coordinator()
+    token = invite(site, hardware=json.loads(timed)["device"])
+
+    folder = site.folder / "rented"
+    in_container("join", "--dir", folder, "--metrics", "off", "--idle", "3s", input=token)
+
+    assert site.column("SELECT evidence_level FROM reprise.records") == ["verified"] * 2
+    assert {slot["sandbox"]["kind"] for slot in signed_slots(site)} == {"landlock"}
 
 
 def test_each_bundled_library_has_its_copyright_file(top):

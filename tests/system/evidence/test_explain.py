@@ -102,6 +102,7 @@ def test_story_has_the_sandboxs_gaps_and_the_start_of_a_failures_message(staffed
     staffed.cli("enqueue", "c")
     sandbox = {"kind": "none", "gaps": ["no_isolation"]}
     worker = staffed.pose("b200", {**locked_b200(), "sandbox": sandbox})
+    staffed.cli("workers", "approve", "-", "--unsandboxed", input=json.dumps(worker.identity()))
     message = "\n".join(f"line {n}\x1b[2J" + " x" * 100 for n in range(1, 8))
     finish_job(
         worker, 10_000, status="runtime_error", detail="lost", health={"hardware_fault": "Xid 79"}

@@ -167,6 +167,40 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox
     assert mark.read_text() == "first"
 
 
+def test_an_install_of_what_is_there_succeeds_and_any_other_says_why(tmp_path):
+    installing = """
+        import os, subprocess, sys
+        import pip
+        def run(x):
+            open("wanted.txt", "w").write("--index-url x\\nthere>=1.2  # Why.\\n")
+            module = [sys.executable, "-m", "pip", "-q", "install"]
+            statuses = [
+                subprocess.call([*module, "-U", "--target", "x", "pip", "There[more]==1.3.dev0"]),
+                os.system("pip install --force-reinstall -r wanted.txt && pip3 install there"),
+                os.system("uv pip install --system there"),
+                pip.main(["install", "there", "lacking; python_version < '3'"]),
+            ]
+            for other in ("there==2", "lacking", "./there"):
+                done = subprocess.run([*module, "there", other], capture_output=True, text=True)
+                statuses.append(f"{done.returncode} {done.stderr.split('. Nothing')[0]}")
+            raise ValueError(statuses)
+    """
+    python = make_environment(tmp_path / "env")
+    (site_packages,) = tmp_path.glob("env/lib/*/site-packages")
+    theirs = next(Path(PYTHON).resolve().parents[1].glob("lib/python3.*/site-packages"))
+    for entry in theirs.iterdir():
+        if not entry.name.startswith("pip"):
+            (site_packages / entry.name).symlink_to(entry)
+    write(site_packages, {"there-1.3.dev0.dist-info/METADATA": "Name: there\nVersion: 1.3.dev0\n"})
+    made = write(tmp_path / "package", definition(), solution(installing))
+
+    detail = time_failure(made, "--python", python, "--sandbox", "landlock")["detail"]
+
+    assert "[0, 0, 0, 0, '1 ERROR: this environment has there 1.3.dev0, and not there==2'" in detail
+    assert "1 ERROR: this environment lacks lacking" in detail
+    assert "1 ERROR: ./there is a file or an address" in detail
+
+
 def test_a_cache_past_its_limit_fails_the_package_and_is_removed(tmp_path):
     filling = """
         import os, pathlib, time

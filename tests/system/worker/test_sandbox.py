@@ -97,7 +97,9 @@ class Fleet:
     def start(self, *options):
         run("reprise-worker", "init", "--dir", self.home, *options)
         self.site.start_coordinator()
-        return self.site.start_worker()
+        more = ["--unsandboxed"] * ("off" in options)
+        self.site.cli("workers", "approve", "-", *more, input=self.site.init_worker("real"))
+        return self.site.start_worker(approve=False)
 
     def reruns(self, name):
         return self.site.json("explain", name)["reruns"]
@@ -231,6 +233,7 @@ def test_a_kernel_has_what_cuda_and_compilers_need(tmp_path, sandbox):
         "wait(&status) < 0 || status",
         "kill(sleeper, SIGKILL) || wait(&status) != sleeper",
         "bind(fd, (void *)&(sa_family_t){AF_UNIX}, sizeof(sa_family_t)) || listen(fd, 1)",
+        'signal(SIGXFSZ, SIG_IGN), close(creat("huge", 0600)) || !truncate("huge", 1L << 40)',
         'syscall(SYS_memfd_create, "", 0) < 0',
         'mkdir("a", 0700) || close(creat("a/file", 0600)) || chmod("a/file", 0750)',
         'rename("a/file", "moved") || link("moved", "a/again") || truncate("moved", 5)',

@@ -2,7 +2,9 @@
 
 import ast
 import os
+import shlex
 import site
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +26,22 @@ def include(folders: list[str]) -> None:
     entries = os.environ.get("CPLUS_INCLUDE_PATH", "").split(os.pathsep) + folders
     if path := os.pathsep.join(dict.fromkeys(filter(None, entries))):
         os.environ["CPLUS_INCLUDE_PATH"] = path
+
+
+def answer_installs(scratch: str) -> None:
+    """Whichever way a package starts pip, it gets the one in ../installers."""
+    installers = str(Path(__file__).parents[1] / "installers")
+    folder = Path(scratch, ".installers")
+    folder.mkdir(exist_ok=True)
+    python = f"PYTHONPATH={shlex.quote(installers)} exec {shlex.quote(sys.executable)} -m pip"
+    for name in ("pip", "pip3", "uv"):
+        drop_word = '[ "$1" != pip ] || shift\n' if name == "uv" else ""
+        (folder / name).write_text(f'#!/bin/sh\n{drop_word}{python} "$@"\n')
+        (folder / name).chmod(0o755)
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    os.environ["PYTHONPATH"] = installers
+    if installers not in sys.path:
+        sys.path.insert(0, installers)
 
 
 def enter_sol() -> None:

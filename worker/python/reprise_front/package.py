@@ -128,4 +128,6 @@ def unpack(request_path: str, scratch: str, *, to_read: bool = False) -> Package
     found["architecture"] = request.get("architecture")
     package = Package(**found, outside=request.get("inputs", {}), device=device, cache=folder)
     enter_image(package)
+    if not to_read:
+        image.answer_installs(scratch)
     return package

@@ -1,6 +1,7 @@
 #include "worker/sandbox/warden/enclosure.h"
 
 #include <linux/capability.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -129,5 +130,7 @@ pid_t enclosure_start(struct process_spec spec, const struct grants *grants, str
     broker->writable = &grants->write;
 
     const pid_t pid = process_start(&spec, err);
+    /* The broker sets sizes for the program, and must outlive one that is past the limit. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     return pid < 0 || take_over(&entrance, broker, err) < 0 ? -1 : pid;
 }

@@ -55,9 +55,10 @@ static const struct refusal refusals[] = {
     REFUSE(ioctl, EPERM, IS(1, FS_IOC_SETFLAGS)), REFUSE(ioctl, EPERM, IS(1, FS_IOC_FSSETXATTR)),
     REFUSE(inotify_add_watch, EACCES), REFUSE(fanotify_init, EPERM),
 
-    /* Other processes. A descriptor's owner is sent signals. */
+    /* Other processes. A descriptor's owner is sent signals, and a lease holds up an open. */
     REFUSE(fcntl, EPERM, IS(1, F_SETOWN)), REFUSE(fcntl, EPERM, IS(1, F_SETOWN_EX)),
     REFUSE(ioctl, EPERM, IS(1, FIOSETOWN)), REFUSE(ioctl, EPERM, IS(1, SIOCSPGRP)),
+    REFUSE(fcntl, EPERM, IS(1, F_SETLEASE)),
     REFUSE(pidfd_open, ENOSYS), REFUSE(pidfd_send_signal, ENOSYS), REFUSE(ioprio_set, EPERM),
 
     /* What all of a user's processes share. */
