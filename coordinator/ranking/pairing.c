@@ -1,5 +1,7 @@
 #include "coordinator/ranking/pairing.h"
 
+#include <assert.h>
+
 void pairing_rank(const struct pairing *pairing, const struct digest *device,
                   struct ranking *ranking)
 {
@@ -89,6 +91,7 @@ static void add_unsettled(const struct pairing *pairing, struct ranking *ranking
     const size_t count = pairing->members.count;
     AUTO_FREE bool *able = xcalloc(count, sizeof(bool));
 
+    assert(members && entrants);
     for (size_t i = 0; i < count; i++)
         able[i] = is_worth_a_round(&members[i], &entrants[i]) && fits(&members[i], slot);
     for (size_t i = 0; i < count; i++) {

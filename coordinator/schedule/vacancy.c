@@ -1,5 +1,6 @@
 #include "coordinator/schedule/vacancy.h"
 
+#include <assert.h>
 #include <limits.h>
 
 /* What speaks against a vacancy, as the wait that would be just as bad. */
@@ -222,6 +223,7 @@ static bool is_open(const struct vacancy *vacancy, const struct placement_reques
 /* A group stays on the device that opens it, so a slot that is in some rounds opens no more. */
 static bool is_in_rounds(const struct vacancy *vacancy)
 {
+    assert(vacancy->worker);
     EACH (lease, vacancy->worker->leases)
         if (lease->slot == vacancy->slot->info.index && lease->placement &&
             lease->placement->lane->lane.route.purpose == PURPOSE_PAIRED)

@@ -7,7 +7,7 @@ import pytest
 from exports import lines, notes, verify
 from harness import wait_for, write_json
 from posing_fleet import PairedFleet
-from samples import locked_b200
+from samples import bundle, locked_b200, run_digest
 from staff import Staffed
 
 REVERSED = {"first": (10_000, 10_200), "second": (10_100, 10_100), "third": (10_200, 10_000)}
@@ -194,6 +194,22 @@ def test_order_follows_a_void_with_or_without_a_coordinator(fleet):
     site.start_coordinator()
     wait_for(lambda: fleet.viewed() == left, "the views to follow")
     assert site.json("status", "c")["jobs_queued"] == 0
+
+
+def test_retracted_claim_no_longer_makes_a_reversal(fleet):
+    fleet.group({"first": (10_000, 10_400), "second": (10_100, 10_100), "third": (10_300, 10_300)})
+    fleet.join("a", proven=True)
+    fleet.finish("c", "--paired")
+    assert fleet.viewed()[0][0] == "reversed"
+
+    first = bundle("first", 10_000, source="/* first */\n", sizes=(64, 257))
+    row = {"id": "01", "runDigest": run_digest(first), "manifest": first["runs"][0]}
+    row["retractedAt"] = "2026-08-02T00:00:00Z"
+    fleet.site.cli("import", "-", input=json.dumps({"table": "benchmark_runs", "row": row}))
+
+    left = [("holds", {"first": None, "second": 1, "third": 2})]
+    assert fleet.viewed()[0][0] != "reversed" and fleet.board() == left
+    wait_for(lambda: fleet.viewed() == left, "the views to follow")
 
 
 def test_rounds_of_a_device_in_doubt_are_run_again_elsewhere(fleet):
