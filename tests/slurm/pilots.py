@@ -152,13 +152,15 @@ def test_an_ordinary_user_follows_the_manual(pool, home, way):
         type_in(join)
         for name in ("pilot-1", "pilot-2"):
             pool.site.cli("workers", "approve", home / f"{name}.json")
-        type_in(f"{join.splitlines()[0]}\n{submit}")
+        type_in(f"{join.splitlines()[0]}\n{submit * 2}")
 
     def owners():
         return ask("squeue", "--noheader", "--format=%u")
 
     wait_for(lambda: pool.site.standing("r")[0] == "verified" or not owners(), "the level")
-    assert owners() == "nobody", [log.read_text() for log in home.glob("slurm-*.out")]
+    assert set(owners().split()) == {"nobody"}, [
+        log.read_text() for log in home.glob("slurm-*.out")
+    ]
     ask("scancel", "--batch", "--signal=USR1", "--user=nobody")
     wait_for(lambda: not owners(), "the pilot's end")
 
