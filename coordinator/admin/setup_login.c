@@ -8,7 +8,8 @@
 #include "coordinator/store/address.h"
 
 enum {
-    CERTIFICATE_BYTES_MAX = 4 << 20
+    CERTIFICATE_BYTES_MAX = 4 << 20,
+    URL_FILE_BYTES_MAX = 64 << 10,
 };
 
 enum presence {
@@ -63,7 +64,7 @@ static int check_file(struct setup *setup, const struct login *login, enum prese
         return 0;
     return FAIL(err,
                 "%s is for another server, database or user. Give the options of the first run, "
-                "or another --dir; or remove the file",
+                "or another --dir; or correct or remove the file",
                 login->path);
 }
 
@@ -131,13 +132,9 @@ static char *compose_url(struct setup *setup, const struct login *login, const c
 }
 
 /* An operator's file is that operator's. The coordinator's stays root's, for systemd to hand on. */
-static int write_url(struct setup *setup, const struct login *login, const char *password,
-                     struct error *err)
+static int write_file(const struct login *login, const char *text, struct error *err)
 {
-    AUTO_FREE char *url = compose_url(setup, login, password, err);
-    AUTO_FREE char *line = url ? xasprintf("%s\n", url) : NULL;
-
-    if (!line || file_replace(login->path, line, strlen(line), 0600, err) < 0)
+    if (file_replace(login->path, text, strlen(text), 0600, err) < 0)
         return -1;
 
     const struct passwd *owner =
@@ -147,21 +144,80 @@ static int write_url(struct setup *setup, const struct login *login, const char 
     return 0;
 }
 
-/* The file comes first: no user may have a password that nobody knows. */
+static int write_url(struct setup *setup, const struct login *login, const char *password,
+                     struct error *err)
+{
+    AUTO_FREE char *url = compose_url(setup, login, password, err);
+    AUTO_FREE char *line = url ? xasprintf("%s\n", url) : NULL;
+
+    return line ? write_file(login, line, err) : -1;
+}
+
+static int store_password(struct setup *setup, const struct login *login, bool is_new,
+                          const char *password, struct error *err)
+{
+    const struct param user = P_TEXT(login->user);
+
+    return setup_execute(setup, is_new ? SQL_SETUP_MAKE_USER : SQL_SETUP_SET_PASSWORD,
+                         is_new ? PARAMS(user, P_TEXT(password), P_TEXT(login->role))
+                                : PARAMS(user, P_TEXT(password)),
+                         err);
+}
+
+/* Some services check a password, and so refuse its hash. */
+static int send_password(struct setup *setup, const struct login *login, bool is_new,
+                         const char *password, struct error *err)
+{
+    AUTO_FREE char *scrambled = server_scramble(setup->server, login->user, password);
+
+    if (store_password(setup, login, is_new, scrambled, err) >= 0)
+        return 0;
+    if (!strcasestr(err->text, "password"))
+        return -1;
+    if (!server_is_private(setup->server))
+        return FAIL(err,
+                    "%s\nThe server takes no hashed password, and a plain one is sent only over "
+                    "TLS; add sslmode=verify-full to the URL.",
+                    err->text);
+    return store_password(setup, login, is_new, password, err);
+}
+
+/* A user who is made again, as on a new server, gets the password that the standbys have. A new one
+ * has each kind of character that a service may ask for. The caller frees it. */
+static char *choose_password(const struct login *login)
+{
+    struct error ignored;
+    AUTO_FREE char *stored = login->renew ? NULL : address_read(login->path, &ignored);
+    char *password = stored ? address_get(stored, "password") : NULL;
+
+    return password ? password : xasprintf("Rp1-%s", nonce_make().text);
+}
+
+/* The file comes first: no user may have a password that nobody knows. If the server refuses, the
+ * file is as it was. */
+static int replace_password(struct setup *setup, const struct login *login, bool is_new,
+                            struct error *err)
+{
+    AUTO(buffer_free) struct buffer before = {0};
+    AUTO_FREE char *password = choose_password(login);
+    const bool had_file = file_exists(login->path);
+    struct error why;
+
+    if ((had_file && file_read(login->path, URL_FILE_BYTES_MAX, &before, err) < 0) ||
+        write_url(setup, login, password, err) < 0)
+        return -1;
+    if (send_password(setup, login, is_new, password, err) >= 0)
+        return 0;
+    if (had_file ? write_file(login, before.data, &why) < 0 : unlink(login->path) < 0)
+        return FAIL(err, "%s\n%s keeps a password that is not in use.", err->text, login->path);
+    return -1;
+}
+
 static int set_password(struct setup *setup, const struct login *login, bool is_new,
                         struct error *err)
 {
-    const struct nonce password = nonce_make();
-    AUTO_FREE char *scrambled = server_scramble(setup->server, login->user, password.text);
-
-    if (write_url(setup, login, password.text, err) < 0)
-        return -1;
-
-    const struct param user = P_TEXT(login->user);
-    if (setup_execute(setup, is_new ? SQL_SETUP_MAKE_USER : SQL_SETUP_SET_PASSWORD,
-                      is_new ? PARAMS(user, P_TEXT(scrambled), P_TEXT(login->role))
-                             : PARAMS(user, P_TEXT(scrambled)),
-                      err) < 0)
+    if ((setup->rehearses ? store_password(setup, login, is_new, NULL, err)
+                          : replace_password(setup, login, is_new, err)) < 0)
         return FAIL_WRAP(err, "the user %s", login->user);
     if (is_new)
         setup_note(setup, "the user %s in the role %s, with its URL in %s", login->user,
@@ -185,7 +241,7 @@ int login_make(struct setup *setup, const struct login *login, struct error *err
     }
     if (presence == USER_ABSENT || login->renew)
         return set_password(setup, login, presence == USER_ABSENT, err);
-    if (file_exists(login->path))
+    if (file_exists(login->path) || setup->rehearses)
         return 0;
     setup_note(setup, "%s, without the password that %s has already", login->path, login->user);
     return write_url(setup, login, NULL, err);

@@ -15,6 +15,7 @@ struct store {
     char *texts[SQL_COUNT];
     bool prepared[SQL_COUNT];
     bool notified;
+    bool knows_schema; /* It has found the tables once. */
 
     struct batch *batch;
     bool sent;
@@ -146,6 +147,13 @@ static void keep_failure(struct store *store, const PGresult *result, const char
     const bool bad_data = state && (text_starts_with(state, "22") || text_starts_with(state, "23"));
 
     store->failed = true;
+    /* A prepared statement is there twice or gone, or the search path is. */
+    if (text_equal(state, "42P05") || text_equal(state, "26000") ||
+        (store->knows_schema && text_equal(state, "42P01"))) {
+        error_set(&store->failure, ERROR_FAILED,
+                  "PostgreSQL: %s; it seems that " STORE_POOLER_ADVICE, cause);
+        return;
+    }
     error_set(&store->failure,
               bad_data                     ? ERROR_DATA
               : text_equal(state, "42P01") ? ERROR_NOT_FOUND
@@ -165,6 +173,7 @@ static void take_result(struct store *store, PGresult *result)
     if (!good && !store->failed)
         keep_failure(store, result, store->texts[statement ? statement->query : SQL_COMMIT]);
     if (statement && !statement->preparing) {
+        store->knows_schema |= good && statement->query == SQL_SCHEMA_VERSION;
         statement->result = result;
         store->answered++;
         return;

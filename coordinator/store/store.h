@@ -4,6 +4,10 @@
 #include "common/service/loop.h"
 #include "coordinator/store/batch.h"
 
+#define STORE_POOLER_ADVICE                                                               \
+    "a transaction pooler, such as PgBouncer, hands this session from one connection to " \
+    "another; use the server's own port, or a pool in session mode"
+
 struct store;
 
 /* Starts to connect: to url, else to REPRISE_DATABASE_URL, else by libpq's defaults. A batch can

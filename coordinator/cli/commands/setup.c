@@ -37,6 +37,7 @@ static void setup_close(struct setup *setup)
     server_close(setup->server);
     strings_free(&setup->made);
     free(setup->address);
+    free(setup->remedy);
     free(setup->database);
 }
 
@@ -193,6 +194,27 @@ static void report(const struct arguments *arguments, const struct setup *setup,
     print_next_steps(setup, logins->items[1].user, endpoint);
 }
 
+/* Roles are made in transactions, so a missing right shows before anything has changed. */
+static int rehearse(struct setup *setup, const struct logins *logins, struct error *err)
+{
+    struct error ignored;
+
+    setup->rehearses = true;
+
+    int result =
+        server_execute(setup->server, "BEGIN", err) < 0 ? -1 : setup_make_roles(setup, err);
+    EACH (login, *logins)
+        result = result < 0 ? -1 : login_make(setup, login, err);
+    setup->rehearses = false;
+    if (server_execute(setup->server, "ROLLBACK", result < 0 ? &ignored : err) == 0 && result == 0)
+        return 0;
+    if (err->code != ERROR_DATA || !setup->remedy)
+        return FAIL(err, "%s\nNothing was changed.", err->text);
+    return FAIL(
+        err, "%s\nNothing was changed. Run this as the first administrator, or have one run:\n  %s",
+        err->text, setup->remedy);
+}
+
 /* Returns the coordinator's public key, for the caller to free. */
 static char *make_all(struct setup *setup, const struct logins *logins, struct strings *listen,
                       struct error *err)
@@ -202,7 +224,8 @@ static char *make_all(struct setup *setup, const struct logins *logins, struct s
     EACH (login, *logins)
         if (login_check(setup, login, err) < 0)
             return NULL;
-    if (setup_make_database(setup, &has_workers, err) < 0)
+    if ((setup->dump && setup_check_dump(setup, err) < 0) || rehearse(setup, logins, err) < 0 ||
+        setup_make_roles(setup, err) < 0 || setup_make_database(setup, &has_workers, err) < 0)
         return NULL;
 
     AUTO_FREE char *key = setup_make_key(setup, has_workers, err);
@@ -238,7 +261,7 @@ static int run(const struct arguments *arguments, struct error *err)
         return -1;
 
     AUTO_FREE char *folder = file_absolute(named);
-    AUTO(setup_close) struct setup setup = {folder};
+    AUTO(setup_close) struct setup setup = {folder, .dump = argument_text(arguments, "restore")};
     if (setup_connect(&setup, given ? given : "", err) < 0 ||
         gather_logins(arguments, &setup, &logins, err) < 0)
         return -1;
@@ -265,7 +288,8 @@ const struct command setup_command = {
                  {"listen", "ENDPOINT", "where workers connect (default tcp://*:7411)", true},
                  {"operator", "USER", "who may run commands (default you)", true},
                  {"coordinator-user", "USER", "the coordinators' (default the database's name)"},
-                 {"new-password", "USER", "replace this user's password", true}),
+                 {"new-password", "USER", "replace this user's password", true},
+                 {"restore", "DUMP", "fill the new database from this backup of pg_dump's"}),
          command_json_option},
     .run = run,
 };

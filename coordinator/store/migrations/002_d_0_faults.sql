@@ -46,3 +46,12 @@ END $$;
 
 REVOKE EXECUTE ON FUNCTION follow_clock, prune_logs FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION follow_clock, prune_logs TO reprise_coordinator;
+
+-- So that an operator can take a backup.
+ALTER FUNCTION grant_rights RENAME TO grant_rights_before_faults;
+CREATE FUNCTION grant_rights() RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM grant_rights_before_faults();
+    GRANT SELECT ON ALL SEQUENCES IN SCHEMA reprise_data TO reprise_operator;
+END $$;
+REVOKE EXECUTE ON FUNCTION grant_rights FROM PUBLIC;

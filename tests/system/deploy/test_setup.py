@@ -15,6 +15,7 @@ import pytest
 from harness import Daemon, run, wait_for
 from postgres_programs import postgres_programs
 from psycopg.conninfo import conninfo_to_dict
+from samples import bundle
 
 ADMISSIONS = """local all postgres trust
 hostssl all shut_out 127.0.0.1/32 reject
@@ -43,6 +44,7 @@ class Server:
             shutil.chown(path, **owner)
         programs, data = postgres_programs(), folder / "data"
         initdb = [programs / "initdb", "-D", data, "-U", "postgres", "--no-sync", "--no-locale"]
+        initdb += ["--encoding", "UTF8"]
         subprocess.run(initdb, check=True, capture_output=True, cwd=folder, **owner)
         (data / "pg_hba.conf").write_text(ADMISSIONS)
         settings = ["fsync=off", "ssl=on", "listen_addresses=127.0.0.1", "log_statement=all"]
@@ -215,6 +217,85 @@ def test_refusals_name_their_cause_and_make_nothing(fleet, server, tmp_path):
         refusal = fleet.setup(*words, url=url, status=status).stderr
         assert cause in refusal and "secret" not in refusal
     assert not fleet.files() and fleet.name not in server.sql("SELECT datname FROM pg_database")
+
+
+def test_owner_of_a_database_needs_neither_createdb_nor_the_database_postgres(fleet, server):
+    server.sql("CREATE ROLE tenant LOGIN CREATEROLE PASSWORD 'a secret'")
+    server.sql(f"CREATE DATABASE {fleet.name} OWNER tenant")
+    url = server.url(fleet.name, "tenant") + "&options=-c%20work_mem%3D5MB&connect_timeout=9"
+    server.sql("ALTER DATABASE postgres RENAME TO elsewhere", "template1")
+    try:
+        as_second_administrator(fleet, url)
+    finally:
+        server.sql("ALTER DATABASE elsewhere RENAME TO postgres", "template1")
+
+    fleet.cli("status")
+    for name in "coordinator", f"operator-{fleet.operator}":
+        kept = conninfo_to_dict(fleet.url(name))
+        assert (kept["options"], kept["connect_timeout"]) == ("-c work_mem=5MB", "9")
+
+
+def as_second_administrator(fleet, url):
+    """From version 16 on that takes a grant, which is named before anything is made."""
+
+    def made():
+        query = "SELECT rolname FROM pg_roles UNION ALL SELECT datname FROM pg_database ORDER BY 1"
+        return fleet.server.sql(query, "template1")
+
+    before = made()
+    done = fleet.setup(url=url, status=(0, 1))
+    if done.returncode == 1:
+        assert made() == before and "Nothing was changed" in done.stderr, done.stderr
+        with psycopg.connect(fleet.server.url("template1"), autocommit=True) as first:
+            first.execute(done.stderr.splitlines()[-1])
+        fleet.setup(url=url)
+
+
+def test_second_administrator_makes_a_fleet_or_joins_one_or_is_told_how(fleet, server, tmp_path):
+    fleet.setup()
+    server.sql("CREATE ROLE second LOGIN CREATEDB CREATEROLE PASSWORD 'a secret'")
+    other = Fleet(server, tmp_path / "other")
+    as_second_administrator(other, server.url(other.name, "second"))
+    other.cli("status")
+    fleet.operator += ".2"
+    as_second_administrator(fleet, server.url(fleet.name, "second"))
+    fleet.cli("status")
+
+
+def test_missing_right_in_a_database_that_exists_is_named_and_nothing_is_made(fleet, server):
+    server.sql("CREATE ROLE guest LOGIN PASSWORD 'a secret'")
+    server.sql(f"CREATE DATABASE {fleet.name}")
+    url = server.url(fleet.name, "guest")
+    assert "may not create schemas in" in fleet.setup(url=url, status=1).stderr
+    server.sql(f"ALTER DATABASE {fleet.name} OWNER TO guest")
+    assert "CREATEROLE" in fleet.setup(url=url, status=1).stderr
+    assert not fleet.files()
+    assert server.sql("SELECT to_regnamespace('reprise')", fleet.name) == [None]
+
+
+def test_operator_takes_the_backup_and_an_administrator_restores_it(fleet, server, tmp_path):
+    fleet.setup()
+    fleet.cli("import", "-", input=json.dumps(bundle("record")))
+    files, dump = fleet.files(), tmp_path / "reprise.dump"
+    url = fleet.url(f"operator-{fleet.operator}")
+    subprocess.run([postgres_programs() / "pg_dump", "-Fc", "-f", dump, url], check=True)
+    assert "holds a fleet already" in fleet.setup("--restore", dump, status=1).stderr
+
+    server.sql(f"DROP DATABASE {fleet.name}")
+    server.sql(f'DROP ROLE {fleet.name}, {fleet.name}_owner, "{fleet.operator}"')
+    refusal = fleet.setup("--restore", fleet.folder / "coordinator.pub", status=1).stderr
+    assert "cannot restore" in refusal
+    assert fleet.name not in server.sql("SELECT datname FROM pg_database")
+    fleet.setup("--restore", dump)
+
+    fleet.cli("explain", "record")
+    fleet.cli("import", "-", input=json.dumps(bundle("another")))
+    for name, text in fleet.files().items():
+        if name.endswith(".url"):
+            assert conninfo_to_dict(text.decode()) == conninfo_to_dict(files[name].decode())
+    owners = "SELECT DISTINCT tableowner FROM pg_tables WHERE schemaname = 'reprise_data'"
+    assert server.sql(owners, fleet.name) == [f"{fleet.name}_owner"]
+    assert server.sql("SELECT attempt_floor > 1e12 FROM reprise_data.leader", fleet.name) == [True]
 
 
 @pytest.mark.parametrize(
