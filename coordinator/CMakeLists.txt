@@ -7,7 +7,7 @@ reprise_use(coordinator libpq)
 target_link_libraries(coordinator PUBLIC rules proto)
 
 reprise_library(commands admin audit binding campaign catalog cli cli/commands cli/view environments
-                export fetch local publish sources sync)
+                export fetch local publish recovery sources sync)
 reprise_use(commands libcurl)
 file(GLOB source_files CONFIGURE_DEPENDS sources/*.json)
 reprise_embed(commands sources ${source_files})

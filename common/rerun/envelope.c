@@ -232,3 +232,14 @@ json_t *envelope_take_messages(struct buffer *envelope)
     json_doc_canonical(document, envelope);
     return messages;
 }
+
+void envelope_put_messages(struct buffer *envelope, json_t *messages)
+{
+    struct error ignored;
+    json_auto_t *document = json_doc_parse(envelope->data, envelope->size, 1, &ignored);
+
+    if (json_object_set(document, MESSAGES_KEY, messages) < 0)
+        return;
+    buffer_truncate(envelope, 0);
+    json_doc_canonical(document, envelope);
+}

@@ -69,3 +69,4 @@ bool envelope_open_parts(const struct envelope_parts *parts, const struct public
 /* Takes the messages out of an envelope, whose signature still holds, and returns them. NULL when
  * it has none: it then keeps its bytes. */
 json_t *envelope_take_messages(struct buffer *envelope);
+void envelope_put_messages(struct buffer *envelope, json_t *messages); /* Undoes that. */

@@ -59,9 +59,16 @@ struct audited_record {
     const char *listed_runs; /* The digests of its runs in the bundle, with commas between. */
 };
 
+/* Is shown each rerun that holds by itself. Its failure ends the audit. */
+struct finding_observer {
+    int (*take)(void *context, const struct finding *finding, struct error *err);
+    void *context;
+};
+
 /* Empty when zeroed. */
 struct audit {
     const char *folder;
+    struct finding_observer observer; /* May be set before it runs. */
     struct arena arena;
     struct sources sources;
     struct keyring keyring;

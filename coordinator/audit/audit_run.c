@@ -144,7 +144,8 @@ static void publish_record(struct audit *audit, const struct record_findings *fi
     record->listed_runs = arena_strdup(&audit->arena, buffer_text(&digests));
 }
 
-static void audit_record(struct audit *audit, const struct listed_record *record, bool is_ground)
+static int audit_record(struct audit *audit, const struct listed_record *record, bool is_ground,
+                        struct error *err)
 {
     struct standing (*derive)(const struct history *) =
         audit->facts.rules > 1 ? level_derive : level_derive_by_first_rules;
@@ -154,11 +155,14 @@ static void audit_record(struct audit *audit, const struct listed_record *record
     struct original original;
 
     if (!find_original(audit, record, &original))
-        return;
+        return 0;
     make_findings(audit, (struct finding){&original, record, .is_ground = is_ground}, &findings,
                   &tallies.stated);
+    EACH (finding, findings)
+        if (audit->observer.take && audit->observer.take(audit->observer.context, finding, err) < 0)
+            return -1;
     if (is_ground)
-        return;
+        return 0;
     pairings_note_record(audit, record, &original);
     EACH (finding, findings) {
         const struct evidence *stated = &tallies.stated.reruns.items[finding - findings.items];
@@ -186,6 +190,7 @@ static void audit_record(struct audit *audit, const struct listed_record *record
     };
     publish_record(audit, &findings, &tallies.stated, &audited);
     *LIST_ADD(&audit->records) = audited;
+    return 0;
 }
 
 /* Returns the file at fault, or NULL. */
@@ -224,9 +229,11 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
     grounds_begin(audit);
     pairings_begin(audit);
     EACH (record, audit->facts.records)
-        audit_record(audit, record, false);
+        if (audit_record(audit, record, false, err) < 0)
+            return -1;
     EACH (record, audit->facts.grounds)
-        audit_record(audit, record, true);
+        if (audit_record(audit, record, true, err) < 0)
+            return -1;
     if (audit->problems.count == 0)
         grounds_check(audit);
     pairings_finish(audit);

@@ -149,6 +149,7 @@ static void read_trust(const json_t *document, struct arena *arena, struct facts
             .cause = (enum doubt_cause)text_index(doubt_cause_names, json_doc_text(entry, "cause")),
             .subject = json_doc_text(entry, "subject"),
             .solution = json_doc_text(entry, "solution"),
+            .reason = json_doc_text(entry, "reason"),
             .reruns = json_doc_at(entry, "reruns"),
             .lifted = json_doc_at(entry, "lifted") != NULL,
             .lift = read_act(json_doc_at(entry, "lifted")),

@@ -51,6 +51,7 @@ struct stated_doubt {
     enum doubt_cause cause;
     const char *subject;  /* A device's hash, a `worker` of keys.json, or a problem_key(). */
     const char *solution; /* Or NULL. */
+    const char *reason;
     const json_t *reruns;
     bool lifted;
     struct listed_act lift;

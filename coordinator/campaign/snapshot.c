@@ -111,7 +111,8 @@ char *snapshot_describe_wait(const struct campaign_wait *wait)
 }
 
 static const struct field leadership_fields[] =
-    TABLE_OF(FIELD(leadership, leading), FIELD(leadership, storing_failure));
+    TABLE_OF(FIELD(leadership, leading), FIELD(leadership, storing_failure),
+             FIELD(leadership, results_kept));
 
 /* `rivals` names the other campaigns that hold slots, or is NULL. The caller frees the text. */
 static char *find_obstacle(const struct snapshot *snapshot, bool all_wait, const char *rivals)

@@ -63,6 +63,7 @@ struct abandoned_job {
 struct leadership {
     bool leading;
     const char *storing_failure; /* Or NULL. */
+    int64_t results_kept;        /* Strays that do not count yet. */
 };
 
 struct snapshot {

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 {
     static const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};
     static const struct command_section sections[] = {
-        {"Set up", {"local", "setup", "migrate", "workers", "hardware"}},
+        {"Set up", {"local", "setup", "migrate", "recover", "workers", "hardware"}},
         {"Bring in records and their code", {"fetch", "import", "package"}},
         {"Rerun them", {"plan", "environments", "enqueue", "sync", "status", "logs"}},
         {"Steer a campaign", {"pause", "resume", "adjust", "retry", "cancel"}},

@@ -49,6 +49,13 @@ static void announce(struct peers *peers, const struct decision *decision,
     case DECISION_ACCEPT_AGAIN:
         peers_tell(peers, worker, (struct message){MESSAGE_ACK, .attempt = attempt});
         break;
+    case DECISION_KEEP_STRAY:
+        log_warning_on(subject,
+                       "the database has lost attempt %" PRId64 " of worker %s, as after a "
+                       "restore; its result is kept, and counts once its records have a job",
+                       attempt, worker->name);
+        peers_tell(peers, worker, (struct message){MESSAGE_ACK, .attempt = attempt});
+        break;
     case DECISION_REFUSE_RESULT:
         if (peers_may_log(peers, worker))
             log_warning_on(subject, "refused the result of worker %s for attempt %" PRId64 ": %s",

@@ -1,6 +1,7 @@
 #include "coordinator/daemon/leader.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -253,6 +254,8 @@ static void on_claimed(struct leader *leader)
     }
     leader->epoch = rows_integer(leader->answer, 0, "epoch");
     leader->fleet.lease_ms = leader->settings->lease_ms;
+    leader->fleet.secret = digest_of(leader->settings->keys.secret_key.text,
+                                     strlen(leader->settings->keys.secret_key.text));
     TEXT_COPY(leader->fleet.salt.text, rows_text(leader->answer, 0, "salt"));
     leader->reading.renewed_us = leader->reading.now_us;
     database_clock_renew(&leader->clock, &leader->reading, false);
@@ -517,6 +520,7 @@ static void on_committed(struct leader *leader)
     reception_answer(leader->reception, &leader->turn);
     leader->last_turn = leader->turn;
     leader->turn = (struct turn){0};
+    turn_take_strays(&leader->turn, &leader->last_turn);
     enter(leader, STAGE_IDLE, again ? 0 : RENEW_MS);
 }
 

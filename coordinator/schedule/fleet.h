@@ -104,6 +104,7 @@ struct fleet_invitation {
 
 struct fleet {
     struct nonce salt;
+    struct digest secret; /* For order_nonce.h. It follows from the coordinators' key. */
     int64_t lease_ms;
     int64_t last_attempt;
     bool presence_changed;

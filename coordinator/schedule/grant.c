@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "coordinator/evidence/order_nonce.h"
+
 static struct nonce draw_nonce(const struct nonce *seed, int64_t attempt)
 {
     char number[24];
@@ -47,6 +49,10 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
     turn_move_job(turn, job, EVENT_LEASED);
     order->attempt = state->attempt;
     order->nonce = draw_nonce(&turn->seed, order->attempt);
+    order_nonce_seal(order,
+                     &(struct order_holder){&vacancy->worker->signing_key, &vacancy->worker->host,
+                                            &vacancy->slot->device},
+                     &fleet->secret);
     order->salt = fleet->salt;
     order->slot = vacancy->slot->info.index;
     /* An attempt that waits has all its own time, however long the one before it takes. */

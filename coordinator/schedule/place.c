@@ -239,7 +239,7 @@ static void lease_job(struct placement *placement, struct job *job, struct vacan
     take_back_displaced(placement->turn, vacancy, request->lane->share);
     vacancy->taken = true;
     behind.deadline_ms = grant_job(placement->turn, placement->fleet, job, &behind);
-    trust_note_lease(placement->turn, behind.slot, &job->lane->need);
+    trust_note_lease(placement->turn, behind.slot->state, &job->lane->need);
     behind.waiting.count = 0;
     behind.free_in_ms += request->lane->share->typical_ms;
     behind.left_ms -= request->duration_ms;

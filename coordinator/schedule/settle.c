@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/rerun/packed_envelope.h"
+#include "coordinator/evidence/order_nonce.h"
 
 static void refuse(struct turn *turn, const struct submission *submission,
                    const struct digest *digest, const char *reason)
@@ -36,7 +37,7 @@ static const struct result *open_result(struct turn *turn, const struct fleet *f
     const struct result *unsealed = submission->unsealed;
     AUTO(order_free) struct order order = job_order(job);
 
-    order.attempt = attempt->id;
+    order.attempt = submission->signed_attempt ?: attempt->id;
     order.nonce = attempt->nonce;
     order.salt = fleet->salt;
     EACH (record, job->records)
@@ -132,6 +133,9 @@ static void accept(struct turn *turn, struct fleet *fleet, const struct submissi
 {
     struct record_states rerun = {0};
 
+    if (submission->signed_attempt)
+        trust_note_lease(turn, devices_find(fleet->devices, &attempt->witness.device),
+                         &attempt->job->lane->need);
     turn_add(turn, (struct decision){DECISION_ACCEPT_RESULT, submission->worker, attempt->id,
                                      .result = attempt->result});
     EACH (signed_rerun, result->reruns)
@@ -158,30 +162,66 @@ static bool is_stored_result(const struct answered_attempt *attempt,
     return text_equal(attempt->result.text, digest_of(lines.data, lines.size).text);
 }
 
-void settle_submission(struct turn *turn, struct fleet *fleet, const struct submission *submission)
+/* If the attempt is known, the restored database has given its number out again. */
+static bool keep_if_stray(struct turn *turn, const struct submission *submission,
+                          const struct answered_attempt *attempt)
+{
+    struct result *result =
+        arena_take_with(&turn->arena, xcalloc(1, sizeof(*result)), result_destroy);
+    struct lease *lease = lease_find(submission->worker, submission->attempt);
+    struct error ignored;
+
+    if (result_unseal(submission->bytes, submission->size, &submission->worker->signing_key, result,
+                      &ignored) < 0 ||
+        !order_nonce_holds(result, submission->attempt, &turn->fleet->secret) ||
+        (attempt && text_equal(attempt->nonce.text, result->reruns.items[0].rerun.nonce.text)))
+        return false;
+    turn_add(turn, (struct decision){DECISION_KEEP_STRAY, submission->worker, submission->attempt,
+                                     .stray = {submission, result}});
+    if (lease)
+        lease_mark(lease, ENDING_RELEASED, "the worker held a result with its number");
+    return true;
+}
+
+/* Returns NULL if the result is taken, and else why not. */
+static const char *answer(struct turn *turn, const struct submission *submission,
+                          struct answered_attempt *attempt, const struct digest *digest,
+                          struct error *err)
+{
+    if (!attempt)
+        return "this worker has no such attempt";
+    if (is_stored_result(attempt, submission, digest)) {
+        turn_add(turn, (struct decision){DECISION_ACCEPT_AGAIN, submission->worker, attempt->id});
+        return NULL;
+    }
+    if (*attempt->result.text)
+        return "the attempt has another result already";
+    if (attempt->refused)
+        return "an earlier result of this attempt was refused";
+
+    const struct result *result = open_result(turn, turn->fleet, submission, attempt, err);
+    if (!result)
+        return err->text;
+    attempt->result = *digest;
+    accept(turn, turn->fleet, submission, attempt, result);
+    return NULL;
+}
+
+void settle_submission(struct turn *turn, const struct submission *submission)
 {
     const struct digest digest = digest_of(submission->bytes, submission->size);
     struct answered_attempt *attempt = find_attempt(turn, submission);
-    const struct result *result = NULL;
+    const char *refusal = submission->refusal;
     struct error err;
 
-    if (submission->refusal) {
-        refuse(turn, submission, &digest, submission->refusal);
-    } else if (!submission->worker->admitted) {
-        refuse(turn, submission, &digest, "this worker is no longer admitted");
-    } else if (!attempt) {
-        refuse(turn, submission, &digest, "this worker has no such attempt");
-    } else if (is_stored_result(attempt, submission, &digest)) {
-        turn_add(turn, (struct decision){DECISION_ACCEPT_AGAIN, submission->worker, attempt->id});
-    } else if (*attempt->result.text) {
-        refuse(turn, submission, &digest, "the attempt has another result already");
-    } else if (attempt->refused) {
-        refuse(turn, submission, &digest, "an earlier result of this attempt was refused");
-    } else if (!(result = open_result(turn, fleet, submission, attempt, &err))) {
-        attempt->refused = true;
-        refuse(turn, submission, &digest, err.text);
-    } else {
-        attempt->result = digest;
-        accept(turn, fleet, submission, attempt, result);
+    if (!refusal && !submission->worker->admitted)
+        refusal = "this worker is no longer admitted";
+    if (refusal) {
+        refuse(turn, submission, &digest, refusal);
+    } else if ((refusal = answer(turn, submission, attempt, &digest, &err)) &&
+               !keep_if_stray(turn, submission, attempt)) {
+        if (attempt)
+            attempt->refused = true;
+        refuse(turn, submission, &digest, refusal);
     }
 }

@@ -10,6 +10,8 @@ void turn_decide(struct turn *turn, struct fleet *fleet)
     placement_advance(turn->placing, fleet, turn->now_ms);
     EACH (attempt, turn->started)
         placement_start(turn->placing, *attempt);
+    EACH (stray, turn->strays)
+        trust_note_attempt(turn, stray->device, stray->submission.attempt);
     EACH (inquiry, turn->inquiries) {
         if (!inquiry->of_pairing)
             trust_answer(turn, inquiry);
@@ -29,7 +31,7 @@ void turn_decide(struct turn *turn, struct fleet *fleet)
     /* Results come before endings: one that arrived with its worker's goodbye still ends its job.
      */
     EACH (submission, turn->submissions)
-        settle_submission(turn, fleet, submission);
+        settle_submission(turn, submission);
     retry_ended_attempts(turn, fleet);
     place_jobs(turn, fleet);
 }

@@ -59,16 +59,20 @@ static bool awaits_peer(const struct fleet *fleet, const struct device_state *de
     return false;
 }
 
-void trust_note_lease(struct turn *turn, const struct slot *slot, const struct need *need)
+bool trust_note_attempt(struct turn *turn, struct device_state *device, int64_t attempt)
 {
-    struct device_state *device = slot->state;
-    const bool is_new = device->first_attempt == 0;
+    if (device->first_attempt != 0)
+        return false;
+    device->first_attempt = attempt;
+    set_device(turn, device);
+    return true;
+}
+
+void trust_note_lease(struct turn *turn, struct device_state *device, const struct need *need)
+{
+    const bool is_new = trust_note_attempt(turn, device, turn->fleet->last_attempt);
     struct next elsewhere = {STEP_RERUN};
 
-    if (is_new) {
-        device->first_attempt = turn->fleet->last_attempt;
-        set_device(turn, device);
-    }
     if (device->trust != TRUST_UNPROVEN || device->measured)
         return;
     exclusion_add_device(&elsewhere.exclusion, &device->hash);

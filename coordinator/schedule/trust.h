@@ -36,7 +36,10 @@ void trust_note_peer(struct turn *turn, const struct digest *device, const struc
 
 /* From trust.c, which proves and doubts. */
 
-/* After the slot has been given the fleet's last attempt. */
-void trust_note_lease(struct turn *turn, const struct slot *slot, const struct need *need);
+/* Returns whether it is the device's first. */
+bool trust_note_attempt(struct turn *turn, struct device_state *device, int64_t attempt);
+
+/* After the device has been given the fleet's last attempt, or before a stray of its counts. */
+void trust_note_lease(struct turn *turn, struct device_state *device, const struct need *need);
 void trust_note_measurement(struct turn *turn, struct device_state *device);
 void trust_answer(struct turn *turn, struct inquiry *inquiry);

@@ -74,6 +74,16 @@ bool turn_derive_standing(struct turn *turn, struct record_state *record, int64_
     return changed;
 }
 
+void turn_take_strays(struct turn *turn, const struct turn *last)
+{
+    EACH (stray, last->strays) {
+        struct submission *submission = LIST_ADD(&turn->submissions);
+
+        *submission = stray->submission;
+        submission->bytes = arena_take(&turn->arena, xmemdup(submission->bytes, submission->size));
+    }
+}
+
 void turn_free(struct turn *turn)
 {
     EACH (review, turn->reviews)
@@ -94,6 +104,7 @@ void turn_free(struct turn *turn)
     free(turn->started.items);
     free(turn->stopped.items);
     free(turn->submissions.items);
+    free(turn->strays.items);
     free(turn->attempts.items);
     free(turn->lanes.items);
     free(turn->jobs.items);

@@ -26,6 +26,14 @@ struct submission {
     size_t size;
     const char *refusal;           /* Set when it cannot be taken, whatever it holds. */
     const struct result *unsealed; /* Or NULL. */
+    int64_t signed_attempt;        /* Of a stray, which the database has given another; else 0. */
+};
+
+/* A result for an attempt that a restored database had forgotten. It is kept until there is a job
+ * for it, and is then given an attempt of that job which has ended without a result. */
+struct stray {
+    struct submission submission;
+    struct device_state *device;
 };
 
 /* A campaign that a record's reruns had made stop. */
@@ -77,6 +85,7 @@ enum decision_kind {
     DECISION_ACCEPT_RESULT,
     DECISION_ACCEPT_AGAIN,
     DECISION_REFUSE_RESULT,
+    DECISION_KEEP_STRAY,
     DECISION_STORE_RERUN,
     DECISION_SET_STANDING,
     DECISION_CLOSE_RECORD,
@@ -117,6 +126,10 @@ struct decision {
             struct digest avoid_device;
         } move;
         struct digest result;
+        struct {
+            const struct submission *submission;
+            const struct result *result;
+        } stray;
         int64_t campaign; /* Whose outcome is revised. With none as the text, it goes on. */
         struct {
             const struct signed_rerun *signed_rerun;
@@ -173,6 +186,7 @@ struct turn {
     LIST(int64_t) started; /* The attempts whose progress says that a trial has started. */
     LIST(int64_t) stopped; /* The campaigns that are paused, or have spent their budgets. */
     LIST(struct submission) submissions;
+    LIST(struct stray) strays; /* Which the next turn is to settle. */
     LIST(struct answered_attempt) attempts;
     LIST(struct review) reviews;
     LIST(struct inquiry) inquiries;
@@ -188,6 +202,9 @@ struct turn {
 size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const struct lane *lane);
 
 void turn_decide(struct turn *turn, struct fleet *fleet);
+
+/* After the commit: makes submissions of the strays that the last turn has read. */
+void turn_take_strays(struct turn *turn, const struct turn *last);
 void turn_free(struct turn *turn);
 
 /* For the step's own parts. */
@@ -208,7 +225,7 @@ bool turn_derive_standing(struct turn *turn, struct record_state *record, int64_
                           const struct review *review);
 
 void review_record(struct turn *turn, const struct review *review);
-void settle_submission(struct turn *turn, struct fleet *fleet, const struct submission *submission);
+void settle_submission(struct turn *turn, const struct submission *submission);
 void retry_ended_attempts(struct turn *turn, struct fleet *fleet);
 
 /* Ends an attempt that is held ahead, at no fault. Its job is ready again at once. */

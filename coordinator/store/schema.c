@@ -35,13 +35,15 @@ static int refuse_newer(int64_t version, struct error *err)
                 version, schema_version());
 }
 
-static int exclude_leader(struct store *store, struct error *err)
+int schema_exclude_leader(struct store *store, const char *command, struct error *err)
 {
     const int excluded = store_read(store, NO_ROWS, err, SQL_MIGRATION_EXCLUDE_LEADER);
 
     if (excluded == 0)
-        return FAIL(err, "a coordinator leads, and the schema cannot change under it; stop every "
-                         "coordinator, and migrate again");
+        return FAIL(err,
+                    "a coordinator leads, and the database cannot change under it; stop every "
+                    "coordinator, and %s again",
+                    command);
     return excluded < 0 ? -1 : 0;
 }
 
@@ -66,7 +68,8 @@ static int64_t lock_and_read_version(struct store *store, struct error *err)
     int64_t version = 0;
     if (store_read(store, FIRST_VALUE(NULL, "version", &version), err, SQL_SCHEMA_VERSION) < 0)
         return -1;
-    return version < schema_version() && exclude_leader(store, err) < 0 ? -1 : version;
+    return version < schema_version() && schema_exclude_leader(store, "migrate", err) < 0 ? -1
+                                                                                          : version;
 }
 
 int schema_migrate(struct store *store, struct error *err)

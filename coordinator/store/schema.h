@@ -12,6 +12,9 @@ const char *schema_roles_script(void);
  * upgrade_database(). Returns how many. With any to apply, it fails while a coordinator leads. */
 MUST_CHECK int schema_migrate(struct store *store, struct error *err);
 
+/* Keeps coordinators from leading until the transaction ends, or fails if one does. */
+MUST_CHECK int schema_exclude_leader(struct store *store, const char *command, struct error *err);
+
 /* Adds what every session starts with. Give the rows, or the batch's error, to what follows. */
 const struct rows *schema_ask(struct batch *batch);
 MUST_CHECK int schema_check(const struct rows *rows, struct error *err);

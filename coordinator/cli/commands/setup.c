@@ -191,6 +191,10 @@ static void report(const struct arguments *arguments, const struct setup *setup,
     print_made(setup);
     if (setup->made.count == 0)
         command_print("All is in place; nothing was changed.\n");
+    if (setup->dump)
+        command_print(
+            "\nFirst bring back the evidence since the backup, with the same --database:\n"
+            "  reprise recover EXPORT...\n");
     print_next_steps(setup, logins->items[1].user, endpoint);
 }
 

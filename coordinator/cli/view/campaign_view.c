@@ -299,6 +299,12 @@ void campaign_view_print_all(const struct campaigns *campaigns, const struct lea
         command_say("", "Campaign %s. %s", campaign->name, text.data);
         gap = "";
     }
+    if (leadership->results_kept > 0)
+        command_say("",
+                    "Kept from before a restore: %s result%s. Each counts once its records are "
+                    "enqueued with its package.",
+                    text_count(leadership->results_kept).text,
+                    text_plural(leadership->results_kept));
     if (leadership->storing_failure)
         command_say("", "Results cannot be stored: %s", leadership->storing_failure);
     else if (!leadership->leading)
@@ -317,6 +323,7 @@ json_t *campaign_view_json_of_all(const struct campaigns *campaigns,
         json_object_set_new(row, "ruled_out", json_boolean(campaign->ruled_out));
         json_array_append_new(list, row);
     }
-    return json_pack("{sb ss? so}", "coordinator_leading", leadership->leading, "storing_failure",
-                     leadership->storing_failure, "campaigns", list);
+    return json_pack("{sb ss? sI so}", "coordinator_leading", leadership->leading,
+                     "storing_failure", leadership->storing_failure, "results_kept",
+                     (json_int_t)leadership->results_kept, "campaigns", list);
 }

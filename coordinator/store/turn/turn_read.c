@@ -10,6 +10,7 @@
 
 enum {
     TURN_REVIEWS_MAX = 256,
+    TURN_STRAYS_MAX = 8,
     TURN_INQUIRIES_MAX = 32,
     DIGEST_START_BYTES = 16, /* They tell nearly all digests apart, without a call. */
 };
@@ -189,6 +190,7 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
         batch_add(batch, SQL_REVIEWS_SPREAD);
         rows.reviews = batch_add(batch, SQL_REVIEWS_TAKE, P_INTEGER(TURN_REVIEWS_MAX));
         rows.workers = batch_add(batch, SQL_LEADER_WORKERS);
+        rows.strays = batch_add(batch, SQL_STRAYS_TAKE, P_INTEGER(TURN_STRAYS_MAX));
         rows.invitations = batch_add(batch, SQL_LEADER_INVITATIONS);
         rows.devices = batch_add(batch, SQL_TRUST_DEVICES, P_INTEGER(fleet->last_device));
         rows.doubts = batch_add(batch, SQL_TRUST_DOUBTS);
@@ -430,6 +432,28 @@ static void read_review(const struct rows *rows, size_t row, struct turn *turn)
     *LIST_ADD(&turn->reviews) = review;
 }
 
+static void read_strays(const struct rows *rows, struct turn *turn, struct fleet *fleet)
+{
+    for (size_t row = 0; row < rows_count(rows); row++) {
+        const struct digest device = rows_digest(rows, row, "device_hash");
+        struct submission submission = {fleet_find(fleet, rows_text(rows, row, "link_key")),
+                                        rows_integer(rows, row, "attempt_id"),
+                                        .signed_attempt = rows_integer(rows, row, "signed_id")};
+        struct buffer bytes = {0};
+
+        if (submission.attempt > fleet->last_attempt)
+            fleet->last_attempt = submission.attempt;
+        if (!submission.worker)
+            continue;
+        rows_bytes(rows, row, "content", &bytes);
+        submission.size = bytes.size;
+        submission.bytes = arena_take(&turn->arena, buffer_release(&bytes));
+        *LIST_ADD(&turn->strays) =
+            (struct stray){submission, devices_enrol(&fleet->devices, &device,
+                                                     rows_text(rows, row, "device_name"))};
+    }
+}
+
 int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fleet,
               struct error *err)
 {
@@ -439,6 +463,7 @@ int turn_read(const struct turn_rows *rows, struct turn *turn, struct fleet *fle
         trust_read_devices(rows->devices, fleet);
         trust_read_doubts(rows->doubts, fleet);
         read_cancelled(rows->cancelled, fleet);
+        read_strays(rows->strays, turn, fleet);
     }
     if (rows->inquiries)
         trust_read_inquiries(rows->inquiries, turn);

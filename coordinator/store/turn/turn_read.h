@@ -19,6 +19,7 @@ struct turn_rows {
     const struct rows *reviews;
     const struct rows *workers;
     const struct rows *invitations;
+    const struct rows *strays;
     const struct rows *devices;
     const struct rows *doubts;
     const struct rows *inquiries;

@@ -35,6 +35,22 @@ static void write_refusal(struct turn_writer *writer, const struct decision *dec
               P_INTEGER(decision->attempt), P_TEXT(decision->result.text), P_TEXT(decision->text));
 }
 
+static void write_stray(struct turn_writer *writer, const struct decision *decision)
+{
+    const struct submission *submission = decision->stray.submission;
+    const struct rerun *first = &decision->stray.result->reruns.items[0].rerun;
+    json_auto_t *records = json_array();
+
+    EACH (entry, decision->stray.result->reruns)
+        json_array_append_new(records, json_string(entry->rerun.record.text));
+    batch_add(writer->batch, SQL_STRAY_KEEP, P_TEXT(first->nonce.text),
+              P_INTEGER(decision->worker->id), P_INTEGER(decision->attempt),
+              P_TEXT(first->problem.text), P_TEXT(first->solution.text),
+              P_TEXT(first->profile.text), P_JSON(records), P_TEXT(first->host.text),
+              P_TEXT(first->device.text), P_TEXT(first->slot.name), P_TEXT(first->finished_at.text),
+              P_BYTES(submission->bytes, submission->size));
+}
+
 /* A result in time is written with the ending that follows it. */
 static void write_late_result(struct turn_writer *writer, const struct decision *decision)
 {
@@ -130,6 +146,15 @@ void turn_write_standing(struct batch *batch, const struct decision *decision)
                   P_FLAG(after->disputed), P_INTEGER(after->independent), P_TEXT(decision->text));
 }
 
+void turn_write_rerun(struct batch *batch, const struct decision *decision)
+{
+    struct turn_writer writer = {batch};
+
+    write_environment(&writer, decision);
+    write_rerun(&writer, decision);
+    strings_free(&writer.environments);
+}
+
 static void write_standing(struct turn_writer *writer, const struct decision *decision)
 {
     turn_write_standing(writer->batch, decision);
@@ -196,19 +221,13 @@ static const struct pass {
     enum decision_kind kind;
     void (*write)(struct turn_writer *writer, const struct decision *decision);
 } passes[] = {
-    {DECISION_REVISE_OUTCOME, write_revision},
-    {DECISION_REVISE_OUTCOME, write_resumption},
-    {DECISION_REFUSE_RESULT, write_refusal},
-    {DECISION_ACCEPT_RESULT, write_late_result},
-    {DECISION_END_ATTEMPT, write_ending},
-    {DECISION_STORE_RERUN, write_environment},
-    {DECISION_STORE_RERUN, write_rerun},
-    {DECISION_SET_STANDING, write_standing},
-    {DECISION_MOVE_JOB, write_move},
-    {DECISION_CLOSE_RECORD, write_closure},
-    {DECISION_FOLLOW_UP, write_follow_up},
-    {DECISION_MOVE_JOB, write_abandonment},
-    {DECISION_LEASE, write_lease},
+    {DECISION_REVISE_OUTCOME, write_revision},   {DECISION_REVISE_OUTCOME, write_resumption},
+    {DECISION_REFUSE_RESULT, write_refusal},     {DECISION_KEEP_STRAY, write_stray},
+    {DECISION_ACCEPT_RESULT, write_late_result}, {DECISION_END_ATTEMPT, write_ending},
+    {DECISION_STORE_RERUN, write_environment},   {DECISION_STORE_RERUN, write_rerun},
+    {DECISION_SET_STANDING, write_standing},     {DECISION_MOVE_JOB, write_move},
+    {DECISION_CLOSE_RECORD, write_closure},      {DECISION_FOLLOW_UP, write_follow_up},
+    {DECISION_MOVE_JOB, write_abandonment},      {DECISION_LEASE, write_lease},
 };
 
 void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)

@@ -285,6 +285,8 @@ void change_apply(const struct change *change, int64_t now_ms)
     case DECISION_ACCEPT_AGAIN:
         tally(TALLY_ACK_AGAIN);
         break;
+    case DECISION_KEEP_STRAY: /* No database is restored here, so no nonce is taken for one. */
+        abort();
     case DECISION_REFUSE_RESULT:
         attempt->refused = attempt->refused || attempt->worker == change->worker;
         break;

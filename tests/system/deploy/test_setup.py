@@ -292,7 +292,9 @@ def test_operator_takes_the_backup_and_an_administrator_restores_it(fleet, serve
     fleet.cli("import", "-", input=json.dumps(bundle("another")))
     for name, text in fleet.files().items():
         if name.endswith(".url"):
-            assert conninfo_to_dict(text.decode()) == conninfo_to_dict(files[name].decode())
+            assert conninfo_to_dict(text.decode().strip()) == conninfo_to_dict(
+                files[name].decode().strip()
+            )
     owners = "SELECT DISTINCT tableowner FROM pg_tables WHERE schemaname = 'reprise_data'"
     assert server.sql(owners, fleet.name) == [f"{fleet.name}_owner"]
     assert server.sql("SELECT attempt_floor > 1e12 FROM reprise_data.leader", fleet.name) == [True]
