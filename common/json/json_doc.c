@@ -49,13 +49,13 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
 }
 
 /* It counts without building anything, and leaves all other faults to the parser. */
-static int check_value_count(const char *data, size_t size, bool numbers, size_t first_line,
-                             struct error *err)
+static int check_value_count(const char *data, size_t size, size_t most, bool numbers,
+                             size_t first_line, struct error *err)
 {
     size_t count = 0;
     char last = ',';
 
-    for (size_t at = 0; size > JSON_DOC_VALUES_MAX && at < size; at++) {
+    for (size_t at = 0; size > most && at < size; at++) {
         const char c = data[at];
 
         if (c == ' ' || c == '\n' || c == '\t' || c == '\r')
@@ -70,10 +70,10 @@ static int check_value_count(const char *data, size_t size, bool numbers, size_t
             at += data[at] == '\\';
         last = c;
     }
-    if (count <= JSON_DOC_VALUES_MAX)
+    if (count <= most)
         return 0;
     return FAIL(err, "line %zu: more than the limit of %s values in one document", first_line,
-                text_count(JSON_DOC_VALUES_MAX).text);
+                text_count((int64_t)most).text);
 }
 
 static json_t *parse(const char *data, size_t size, size_t first_line, struct error *err)
@@ -105,9 +105,16 @@ static json_t *parse(const char *data, size_t size, size_t first_line, struct er
 
 json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err)
 {
-    return check_value_count(data, size, false, first_line, err) < 0
+    return check_value_count(data, size, JSON_DOC_VALUES_MAX, false, first_line, err) < 0
                ? NULL
                : parse(data, size, first_line, err);
+}
+
+json_t *json_doc_parse_large(const char *data, size_t size, struct error *err)
+{
+    const size_t most = JSON_DOC_VALUES_MAX + size / 16;
+
+    return check_value_count(data, size, most, true, 1, err) < 0 ? NULL : parse(data, size, 1, err);
 }
 
 const char *json_doc_value_end(const char *text)
@@ -132,7 +139,7 @@ static json_t *parse_pasted(const char *text, size_t size, bool numbers, size_t 
 {
     AUTO(buffer_free) struct buffer mended = {0};
 
-    if (check_value_count(text, size, numbers, first_line, err) < 0)
+    if (check_value_count(text, size, JSON_DOC_VALUES_MAX, numbers, first_line, err) < 0)
         return NULL;
 
     json_auto_t *value = parse(text, size, first_line, err);

@@ -21,6 +21,9 @@ enum {
  * counting from first_line. */
 json_t *json_doc_parse(const char *data, size_t size, size_t first_line, struct error *err);
 
+/* The same for a file that grows with a database. It may have one more value in each 16 bytes. */
+json_t *json_doc_parse_large(const char *data, size_t size, struct error *err);
+
 /* Just past the bracket that closes the object or list which starts here, or else the end of the
  * text. It checks nothing else. */
 const char *json_doc_value_end(const char *text);

@@ -46,7 +46,7 @@ struct store *setup_open_as(const char *account, const char *address, struct err
 
 /* setup_restore.c. Fills the database at this address, which has no schema yet, from the dump. */
 MUST_CHECK int setup_check_dump(const struct setup *setup, struct error *err);
-MUST_CHECK int setup_restore(struct setup *setup, struct store *store, const char *address,
+MUST_CHECK int setup_restore(const struct setup *setup, struct store *store, const char *address,
                              struct error *err);
 
 /* setup_login.c. Checking changes nothing, and refuses what would lock a running program out. */

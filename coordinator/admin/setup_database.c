@@ -203,6 +203,8 @@ static int migrate(struct setup *setup, bool *has_workers, struct error *err)
 
     if (workers < 0)
         return FAIL_WRAP(err, "the database %s", setup->database);
+    if (setup->dump)
+        setup_note(setup, "the database's contents, from %s", setup->dump);
     if (upgrade.migrations > 0)
         setup_note(setup, "version %d of the schema", schema_version());
     *has_workers = workers > 0;

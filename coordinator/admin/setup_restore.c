@@ -49,7 +49,8 @@ int setup_check_dump(const struct setup *setup, struct error *err)
     return 0;
 }
 
-int setup_restore(struct setup *setup, struct store *store, const char *address, struct error *err)
+int setup_restore(const struct setup *setup, struct store *store, const char *address,
+                  struct error *err)
 {
     AUTO(arena_clear) struct arena arena = {0};
     AUTO(buffer_free) struct buffer output = {0};
@@ -72,6 +73,5 @@ int setup_restore(struct setup *setup, struct store *store, const char *address,
                                              owner ? "--role" : NULL, owner, NULL},
                        &output, err) < 0)
         return -1;
-    setup_note(setup, "the database's contents, from %s", setup->dump);
     return store_do(store, err, SQL_SETUP_RAISE_FLOOR);
 }

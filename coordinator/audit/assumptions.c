@@ -106,6 +106,11 @@ bool assumptions_of_rerun(struct audit *audit, const struct finding *finding)
 {
     const struct listed_rerun *entry = finding->entry;
 
+    if (entry->stored_at)
+        audit_assume(audit, finding, "time",
+                     "it ran shortly before %.19sZ, and not at the %.19sZ that "
+                     "its worker's clock gave",
+                     entry->stored_at, finding->rerun.finished_at.text);
     if (finding->wrong_profile && !finding->valid)
         return false;
     if (!finding->valid)

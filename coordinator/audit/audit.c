@@ -79,6 +79,9 @@ void audit_close(struct audit *audit)
     free(audit->problems.items);
     free(audit->assumptions.items);
     free(audit->records.items);
-    strings_free(&audit->runs);
+    shelf_free(&audit->runs);
+    shelf_free(&audit->verdicts);
+    shelf_free(&audit->manifests);
+    memo_free(&audit->manifest_places);
     *audit = (struct audit){0};
 }

@@ -3,6 +3,7 @@
  * disagree on a rule. It needs no database. */
 #pragma once
 
+#include "common/base/shelf.h"
 #include "coordinator/audit/facts.h"
 #include "coordinator/audit/folder.h"
 #include "coordinator/audit/keyring.h"
@@ -44,7 +45,7 @@ struct assumption {
 };
 
 struct audited_record {
-    struct original original;
+    struct original original; /* Without its manifests, its code and its key. */
     size_t reruns;
     struct standing standing;
     enum level without_voids; /* As signed: nothing is set aside or overruled. */
@@ -73,10 +74,11 @@ struct audit {
     struct sources sources;
     struct keyring keyring;
     struct facts facts;
-    json_t *manifests;   /* By digest. */
-    struct memo seen;    /* What may come only once. */
-    struct memo paths;   /* Whether each file was read. */
-    struct memo parts;   /* Of packages. */
+    struct shelf manifests;
+    struct memo manifest_places; /* From 1, by digest. */
+    struct memo seen;            /* What may come only once. */
+    struct memo paths;           /* Whether each file was read. */
+    struct memo parts;           /* Of packages. */
     struct memo numbers; /* Stand for solutions and for workers' names, as the rules want them. */
     int64_t last_number;
     struct memo named;                 /* The reruns that a proof or a doubt names. */
@@ -87,10 +89,10 @@ struct audit {
     LIST(struct assumption) assumptions;
     LIST(struct audited_record) records;
     /* These are only written out. */
-    json_t *verdicts;    /* A row for each rerun. */
-    json_t *orders;      /* A row for each pairing. */
-    json_t *profiles;    /* By digest. */
-    struct strings runs; /* The bundle's entries, as YAML. */
+    struct shelf verdicts; /* A row for each rerun; see tables.h. */
+    json_t *orders;        /* A row for each pairing. */
+    json_t *profiles;      /* By digest. */
+    struct shelf runs;     /* The bundle's entries, as YAML. */
 };
 
 void audit_close(struct audit *audit);

@@ -10,28 +10,77 @@
 #include "coordinator/publish/submission.h"
 
 enum {
-    KEYS_BYTES_MAX = 16 << 20
+    KEYS_BYTES_MAX = 16 << 20,
+    RECORD_MANIFESTS_MAX = 8, /* A record has six. A digest of the wrong kind may start a chain. */
 };
+
+static size_t *place_of(struct audit *audit, const char *digest)
+{
+    return memo_at_text(&audit->manifest_places, digest, sizeof(size_t));
+}
+
+static int shelve_original(struct audit *audit, const char *text, size_t size, size_t line,
+                           struct error *err)
+{
+    json_auto_t *document = json_doc_parse(text, size - (text[size - 1] == '\n'), line, err);
+    struct manifest manifest;
+
+    if (!document)
+        return -1;
+    if (manifest_check(document, "", &manifest, err) < 0)
+        return FAIL_WRAP(err, "line %zu", line);
+    *place_of(audit, manifest.digest.text) = 1 + tables_shelve(&audit->manifests, document);
+    return 0;
+}
 
 static int read_originals(struct audit *audit, struct error *err)
 {
-    AUTO(buffer_free) struct buffer text = {0};
+    FILE *file = folder_open(audit->folder, FOLDER_ORIGINALS, err);
+    AUTO_FREE char *text = NULL;
+    size_t capacity = 0;
+    ssize_t size = 0;
+    int result = 0;
 
-    if (audit_read(audit, FOLDER_ORIGINALS, FOLDER_FILE_BYTES_MAX, &text, err) < 0)
+    *audit_accounts_for(audit, FOLDER_ORIGINALS) = true;
+    if (!file)
         return -1;
-    for (size_t at = 0, line = 1; at < text.size; line++) {
-        const size_t length = strcspn(text.data + at, "\n");
-        json_auto_t *document = json_doc_parse(text.data + at, length, line, err);
-        struct manifest manifest;
+    for (size_t line = 1; result == 0 && (size = getline(&text, &capacity, file)) > 0; line++)
+        result = shelve_original(audit, text, (size_t)size, line, err);
+    if (result == 0 && !feof(file))
+        result = FAIL_ERRNO(err, "cannot read it");
+    (void)fclose(file);
+    return result;
+}
 
-        if (!document)
-            return -1;
-        if (manifest_check(document, "", &manifest, err) < 0)
-            return FAIL_WRAP(err, "line %zu", line);
-        json_object_set(audit->manifests, manifest.digest.text, document);
-        at += length + 1;
-    }
-    return 0;
+/* Adds the manifest, if the export has it, and those that it names. */
+static void take_manifests(struct audit *audit, const char *digest, json_t *manifests)
+{
+    static const char *const links[] = {"spec.implementationDigest", "spec.workloadDigest",
+                                        "spec.protocolDigest", "spec.environmentDigest",
+                                        "spec.operationSpecDigest"};
+    const size_t place = digest ? *place_of(audit, digest) : 0;
+
+    if (place == 0 || json_object_get(manifests, digest))
+        return;
+
+    json_t *document = tables_take(&audit->manifests, place - 1);
+    json_object_set_new(manifests, digest, document);
+    for (size_t i = 0; i < COUNT_OF(links) && json_object_size(manifests) < RECORD_MANIFESTS_MAX;
+         i++)
+        take_manifests(audit, json_doc_text(document, links[i]), manifests);
+}
+
+static struct original summary_of(struct audit *audit, const struct original *original)
+{
+    return (struct original){
+        .digest = original->digest,
+        .name = arena_strdup(&audit->arena, original->name),
+        .title = original->title ? arena_strdup(&audit->arena, original->title) : NULL,
+        .product = original->product ? arena_strdup(&audit->arena, original->product) : NULL,
+        .claimed_ns = original->claimed_ns,
+        .reproducible = original->reproducible,
+        .match.profile = original->match.profile,
+    };
 }
 
 /* A record's reruns, counted in the three ways of `struct audited_record`. */
@@ -97,7 +146,7 @@ static void make_findings(struct audit *audit, struct finding blank,
 }
 
 static bool find_original(struct audit *audit, const struct listed_record *record,
-                          struct original *original)
+                          json_t *manifests, struct original *original)
 {
     struct error err;
 
@@ -105,7 +154,8 @@ static bool find_original(struct audit *audit, const struct listed_record *recor
         audit_add_problem(audit, FOLDER_FACTS, "it lists the record %s twice", record->digest);
         return false;
     }
-    if (original_find(audit->manifests, &audit->sources, audit->facts.edition, record->digest,
+    take_manifests(audit, record->digest, manifests);
+    if (original_find(manifests, &audit->sources, audit->facts.edition, record->digest,
                       record->reruns.count > 0, original, &err) < 0) {
         audit_add_problem(audit, FOLDER_ORIGINALS, "%s", err.text);
         return false;
@@ -149,12 +199,13 @@ static int audit_record(struct audit *audit, const struct listed_record *record,
 {
     struct standing (*derive)(const struct history *) =
         audit->facts.rules > 1 ? level_derive : level_derive_by_first_rules;
-    const size_t first_verdict = json_array_size(audit->verdicts);
+    const size_t first_verdict = audit->verdicts.count;
+    json_auto_t *manifests = json_object();
     AUTO(tallies_free) struct tallies tallies = {0};
     AUTO(findings_free) struct record_findings findings = {0};
     struct original original;
 
-    if (!find_original(audit, record, &original))
+    if (!find_original(audit, record, manifests, &original))
         return 0;
     make_findings(audit, (struct finding){&original, record, .is_ground = is_ground}, &findings,
                   &tallies.stated);
@@ -173,7 +224,9 @@ static int audit_record(struct audit *audit, const struct listed_record *record,
 
         const bool assumed = assumptions_of_rerun(audit, finding);
         tally(&tallies, finding, *stated, grounds_were_lifted(audit, finding, stated) || assumed);
-        json_array_append_new(audit->verdicts, tables_verdict_row(finding));
+
+        json_auto_t *row = tables_verdict_row(finding);
+        tables_shelve(&audit->verdicts, row);
     }
     tallies.stated.reproducible = original.reproducible;
     tallies.without_voids.reproducible = original.reproducible;
@@ -181,7 +234,7 @@ static int audit_record(struct audit *audit, const struct listed_record *record,
     add_profile(audit, original.match.profile);
 
     struct audited_record audited = {
-        .original = original,
+        .original = summary_of(audit, &original),
         .reruns = findings.count,
         .standing = derive(&tallies.stated),
         .without_voids = derive(&tallies.without_voids).level,
@@ -210,9 +263,7 @@ int audit_run(struct audit *audit, const char *folder, const char *keys_path, st
     json_t *keys = NULL;
 
     audit->folder = folder;
-    audit->manifests = arena_take_json(&audit->arena, json_object());
     audit->profiles = arena_take_json(&audit->arena, json_object());
-    audit->verdicts = arena_take_json(&audit->arena, json_array());
     sources_load(&audit->sources);
 
     const char *at_fault = read_facts(audit, &keys, err);

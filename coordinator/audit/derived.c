@@ -13,9 +13,17 @@ enum {
     QUOTED_BYTES_MAX = 100
 };
 
-/* Writes a file, or compares it. */
-typedef int emit_file(struct audit *audit, const char *path, const struct buffer *content,
-                      struct error *err);
+/* A file that is written, or compared, a few lines at a time. */
+struct output {
+    struct audit *audit;
+    bool compares;
+    char *path;
+    FILE *file;         /* NULL once it has failed or differed. */
+    struct buffer text; /* What is to come next. It ends with a line. */
+    size_t line;
+    struct error *err;
+    bool failed; /* Any file could not be written. */
+};
 
 static const char *const level_columns[] = {"record",
                                             "name",
@@ -58,111 +66,6 @@ static void write_cell(const json_t *value, struct buffer *out)
     buffer_puts(out, "\"");
 }
 
-static void write_csv(const json_t *rows, const char *const *columns, struct buffer *out)
-{
-    size_t index;
-    json_t *row;
-
-    for (const char *const *column = columns; *column; column++)
-        buffer_printf(out, "%s%s", *column, column[1] ? "," : "\r\n");
-    json_array_foreach (rows, index, row) {
-        for (const char *const *column = columns; *column; column++) {
-            write_cell(json_doc_at(row, *column), out);
-            buffer_puts(out, column[1] ? "," : "\r\n");
-        }
-    }
-}
-
-static int emit_lines(struct audit *audit, emit_file *emit, const char *name, const json_t *rows,
-                      struct error *err)
-{
-    AUTO(buffer_free) struct buffer lines = {0};
-
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_doc_canonical(json_array_get(rows, i), &lines);
-        buffer_puts(&lines, "\n");
-    }
-    return emit(audit, arena_printf(&audit->arena, "%s.jsonl", name), &lines, err);
-}
-
-static int emit_table(struct audit *audit, emit_file *emit, const char *name, const json_t *rows,
-                      const char *const *columns, struct error *err)
-{
-    AUTO(buffer_free) struct buffer csv = {0};
-
-    write_csv(rows, columns, &csv);
-    if (emit(audit, arena_printf(&audit->arena, "%s.csv", name), &csv, err) < 0)
-        return -1;
-    return emit_lines(audit, emit, name, rows, err);
-}
-
-/* A reader who follows an attestation's link gets the record's rows, which name its envelopes. */
-static int emit_record(struct audit *audit, emit_file *emit, const struct audited_record *record,
-                       json_t *level, struct error *err)
-{
-    AUTO(buffer_free) struct buffer text = {0};
-    json_t *reruns = json_array();
-    json_auto_t *page = json_pack("{sO so}", "record", level, "reruns", reruns);
-
-    for (size_t i = 0; i < record->reruns; i++)
-        json_array_append(reruns, json_array_get(audit->verdicts, record->first_verdict + i));
-    json_doc_pretty(page, &text);
-    return emit(audit, folder_record_path(record->original.digest).text, &text, err);
-}
-
-static int emit_bundles(struct audit *audit, emit_file *emit, struct error *err)
-{
-    const size_t bytes_max = (size_t)audit->facts.bundle_kib << 10;
-    const struct strings *runs = &audit->runs;
-
-    for (size_t next = 0, number = 1; number == 1 || next < runs->count; number++) {
-        AUTO(buffer_free) struct buffer text = {0};
-        const size_t first = next;
-
-        buffer_puts(&text, runs->count ? BUNDLE_HEAD "\n" : BUNDLE_HEAD " []\n");
-        while (next < runs->count &&
-               (next == first || text.size + strlen(runs->items[next]) <= bytes_max))
-            buffer_puts(&text, runs->items[next++]);
-        if (emit(audit,
-                 number == 1 ? "bundle.yaml"
-                             : arena_printf(&audit->arena, "bundle-%zu.yaml", number),
-                 &text, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int emit_all(struct audit *audit, emit_file *emit, struct error *err)
-{
-    AUTO(buffer_free) struct buffer profiles = {0};
-    AUTO(buffer_free) struct buffer sql = {0};
-    json_auto_t *levels = tables_level_rows(audit);
-
-    json_doc_pretty(audit->profiles, &profiles);
-    if (emit_bundles(audit, emit, err) < 0 || emit(audit, "profiles.json", &profiles, err) < 0 ||
-        emit_table(audit, emit, "levels", levels, level_columns, err) < 0 ||
-        emit_table(audit, emit, "verdicts", audit->verdicts, verdict_columns, err) < 0 ||
-        (audit->pairings && emit_lines(audit, emit, "orders", audit->orders, err) < 0))
-        return -1;
-    for (size_t i = 0; audit->facts.version > 1 && i < audit->records.count; i++)
-        if (audit->records.items[i].attestation.devices > 0 &&
-            emit_record(audit, emit, &audit->records.items[i], json_array_get(levels, i), err) < 0)
-            return -1;
-    evidence_sql_write(audit, &sql);
-    return emit(audit, "evidence.sql", &sql, err);
-}
-
-static int write_file(struct audit *audit, const char *path, const struct buffer *content,
-                      struct error *err)
-{
-    return folder_write(audit->folder, path, content, err);
-}
-
-int derived_write(struct audit *audit, struct error *err)
-{
-    return emit_all(audit, write_file, err);
-}
-
 /* The rest of the line, from a little before the place. */
 static const char *excerpt(struct audit *audit, const struct buffer *text, size_t place)
 {
@@ -178,23 +81,163 @@ static const char *excerpt(struct audit *audit, const struct buffer *text, size_
                         length < QUOTED_BYTES_MAX ? (int)length : QUOTED_BYTES_MAX, data + start);
 }
 
-static int compare_file(struct audit *audit, const char *path, const struct buffer *content,
-                        struct error *err)
+static void read_more(FILE *file, size_t size, struct buffer *text)
+{
+    const size_t before = text->size;
+    char *room = buffer_extend(text, size);
+
+    buffer_truncate(text, before + fread(room, 1, size, file));
+}
+
+static bool compare_text(struct output *out, bool is_last)
 {
     AUTO(buffer_free) struct buffer found = {0};
-    size_t line = 1;
     size_t at = 0;
 
-    if (audit_read(audit, path, FOLDER_FILE_BYTES_MAX, &found, err) < 0) {
-        audit_add_problem(audit, path, "%s", err->text);
-        return 0;
+    read_more(out->file, out->text.size + is_last, &found);
+    for (; at < found.size && at < out->text.size && found.data[at] == out->text.data[at]; at++)
+        out->line += found.data[at] == '\n';
+    if (at == found.size && at == out->text.size)
+        return true;
+    read_more(out->file, QUOTED_BYTES_MAX, &found);
+    audit_add_problem(out->audit, out->path, "line %zu has `%s`, where the evidence gives `%s`",
+                      out->line, excerpt(out->audit, &found, at),
+                      excerpt(out->audit, &out->text, at));
+    return false;
+}
+
+static void note_failure(struct output *out)
+{
+    if (!out->failed)
+        error_set_errno(out->err, "cannot write %s/%s", out->audit->folder, out->path);
+    out->failed = true;
+}
+
+static void pass_on(struct output *out, bool is_last)
+{
+    bool goes_on = !is_last;
+
+    if (out->file && out->compares)
+        goes_on &= compare_text(out, is_last);
+    else if (out->file &&
+             fwrite(buffer_text(&out->text), 1, out->text.size, out->file) < out->text.size)
+        note_failure(out);
+    buffer_truncate(&out->text, 0);
+    if (goes_on || !out->file)
+        return;
+    if (fclose(out->file) != 0 && !out->compares)
+        note_failure(out);
+    out->file = NULL;
+}
+
+/* Ends the last file, and with a path begins the next. Returns where its text goes. */
+static struct buffer *next_file(struct output *out, const char *path)
+{
+    pass_on(out, true);
+    free(out->path);
+    out->path = path ? xstrdup(path) : NULL;
+    out->line = 1;
+    if (path && out->compares) {
+        *audit_accounts_for(out->audit, path) = true;
+        if (!(out->file = folder_open(out->audit->folder, path, out->err)))
+            audit_add_problem(out->audit, path, "%s", out->err->text);
+    } else if (path && !out->failed) {
+        AUTO_FREE char *full = xasprintf("%s/%s", out->audit->folder, path);
+
+        out->failed = folder_write(out->audit->folder, path, &out->text, out->err) < 0;
+        if (!out->failed && !(out->file = fopen(full, "ae")))
+            note_failure(out);
     }
-    for (; at < found.size && at < content->size && found.data[at] == content->data[at]; at++)
-        line += found.data[at] == '\n';
-    if (at < found.size || at < content->size)
-        audit_add_problem(audit, path, "line %zu has `%s`, where the evidence gives `%s`", line,
-                          excerpt(audit, &found, at), excerpt(audit, content, at));
-    return 0;
+    return &out->text;
+}
+
+static void emit_lines(struct output *out, const char *path, table_row *row_at, size_t count)
+{
+    struct buffer *text = next_file(out, path);
+
+    for (size_t i = 0; i < count; i++) {
+        json_auto_t *row = row_at(out->audit, i);
+
+        json_doc_canonical(row, text);
+        buffer_puts(text, "\n");
+        pass_on(out, false);
+    }
+}
+
+static void emit_csv(struct output *out, const char *path, table_row *row_at, size_t count,
+                     const char *const *columns)
+{
+    struct buffer *text = next_file(out, path);
+
+    for (const char *const *column = columns; *column; column++)
+        buffer_printf(text, "%s%s", *column, column[1] ? "," : "\r\n");
+    for (size_t i = 0; i < count; i++) {
+        json_auto_t *row = row_at(out->audit, i);
+
+        for (const char *const *column = columns; *column; column++) {
+            write_cell(json_doc_at(row, *column), text);
+            buffer_puts(text, column[1] ? "," : "\r\n");
+        }
+        pass_on(out, false);
+    }
+}
+
+/* A reader who follows an attestation's link gets the record's rows, which name its envelopes. */
+static void emit_record(struct output *out, size_t place)
+{
+    const struct audited_record *record = &out->audit->records.items[place];
+    json_t *reruns = json_array();
+    json_auto_t *page =
+        json_pack("{so so}", "record", tables_level_at(out->audit, place), "reruns", reruns);
+
+    for (size_t i = 0; i < record->reruns; i++)
+        json_array_append_new(reruns, tables_verdict_at(out->audit, record->first_verdict + i));
+    json_doc_pretty(page, next_file(out, folder_record_path(record->original.digest).text));
+}
+
+static void emit_bundles(struct output *out)
+{
+    const size_t bytes_max = (size_t)out->audit->facts.bundle_kib << 10;
+    const struct shelf *runs = &out->audit->runs;
+
+    for (size_t next = 0, number = 1; number == 1 || next < runs->count; number++) {
+        AUTO_FREE char *numbered = xasprintf("bundle-%zu.yaml", number);
+        struct buffer *text = next_file(out, number == 1 ? "bundle.yaml" : numbered);
+        const size_t first = next;
+
+        buffer_puts(text, runs->count ? BUNDLE_HEAD "\n" : BUNDLE_HEAD " []\n");
+        for (size_t size = text->size;
+             next < runs->count && (next == first || size + runs->items[next].size <= bytes_max);
+             size += runs->items[next++].size) {
+            shelf_get(runs, next, text);
+            pass_on(out, false);
+        }
+    }
+}
+
+static bool emit_all(struct output out)
+{
+    const struct audit *audit = out.audit;
+
+    emit_bundles(&out);
+    json_doc_pretty(audit->profiles, next_file(&out, "profiles.json"));
+    emit_csv(&out, "levels.csv", tables_level_at, audit->records.count, level_columns);
+    emit_lines(&out, "levels.jsonl", tables_level_at, audit->records.count);
+    emit_csv(&out, "verdicts.csv", tables_verdict_at, audit->verdicts.count, verdict_columns);
+    emit_lines(&out, "verdicts.jsonl", tables_verdict_at, audit->verdicts.count);
+    if (audit->pairings)
+        emit_lines(&out, "orders.jsonl", tables_order_at, json_array_size(audit->orders));
+    for (size_t i = 0; audit->facts.version > 1 && i < audit->records.count; i++)
+        if (audit->records.items[i].attestation.devices > 0)
+            emit_record(&out, i);
+    evidence_sql_write(audit, next_file(&out, "evidence.sql"));
+    buffer_free(next_file(&out, NULL));
+    return !out.failed;
+}
+
+int derived_write(struct audit *audit, struct error *err)
+{
+    return emit_all((struct output){audit, .err = err}) ? 0 : -1;
 }
 
 /* A reader would take a file that nobody has checked for one that verify has passed. */
@@ -221,6 +264,6 @@ void derived_compare(struct audit *audit)
 {
     struct error err;
 
-    emit_all(audit, compare_file, &err);
+    (void)emit_all((struct output){audit, true, .err = &err});
     find_strays(audit, "");
 }

@@ -36,6 +36,43 @@ static void compare_doubts(struct audit *audit, const struct facts *earlier, con
     }
 }
 
+static void note_gone(struct audit *audit, const struct listed_record *then, const char *folder)
+{
+    int64_t against = 0;
+
+    EACH (rerun, then->reruns)
+        against +=
+            rerun->lapse == LAPSE_NONE && (verdict_weight(rerun->verdict) == WEIGHT_REFUTING ||
+                                           verdict_weight(rerun->verdict) == WEIGHT_VETO);
+    if (then->reruns.count == 0)
+        audit_assume(audit, NULL, "left_out",
+                     "the record %s, which %s lists without a rerun, has none", then->digest,
+                     folder);
+    else
+        audit_add_problem(audit, FOLDER_FACTS,
+                          "it leaves out the record %s, which %s lists with %zu rerun%s, %" PRId64
+                          " against it",
+                          then->digest, folder, then->reruns.count,
+                          text_plural((int64_t)then->reruns.count), against);
+}
+
+static void compare_record(struct audit *audit, const struct listed_record *then,
+                           const struct listed_record *now, const char *folder)
+{
+    if (!now) {
+        note_gone(audit, then, folder);
+        return;
+    }
+    EACH (rerun, then->reruns) {
+        const char *change = describe_change(rerun, now);
+
+        if (change)
+            audit_add_problem(audit, FOLDER_FACTS,
+                              "it %s the %s rerun %" PRId64 " of %s, which %s lists", change,
+                              verdict_names[rerun->verdict], rerun->id, then->digest, folder);
+    }
+}
+
 int earlier_compare(struct audit *audit, const char *folder, struct error *err)
 {
     AUTO(arena_clear) struct arena arena = {0};
@@ -47,17 +84,11 @@ int earlier_compare(struct audit *audit, const char *folder, struct error *err)
     compare_doubts(audit, &earlier, folder);
     EACH (record, audit->facts.records)
         *record_at(&records, record->digest) = record;
-    EACH (record, earlier.records) {
-        const struct listed_record *now = *record_at(&records, record->digest);
-
-        EACH (rerun, record->reruns) {
-            const char *change = now ? describe_change(rerun, now) : NULL;
-
-            if (change)
-                audit_add_problem(audit, FOLDER_FACTS,
-                                  "it %s the %s rerun %" PRId64 " of %s, which %s lists", change,
-                                  verdict_names[rerun->verdict], rerun->id, record->digest, folder);
-        }
-    }
+    EACH (record, earlier.records)
+        compare_record(audit, record, *record_at(&records, record->digest), folder);
+    /* It had only some of their reruns, and need not be followed in that. */
+    EACH (record, earlier.grounds)
+        if (*record_at(&records, record->digest))
+            compare_record(audit, record, *record_at(&records, record->digest), folder);
     return 0;
 }

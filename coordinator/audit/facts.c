@@ -20,6 +20,7 @@ static const struct json_schema rerun_schema = {FIELDS(
     MUST("verdict", NAME_FROM(verdict_names)),
     MAY("reason", &schema_text),
     MAY(MESSAGES_KEY, &schema_any),
+    MAY("stored_at", &schema_instant),
     MAY("other_software", &schema_flag),
     MAY("set_aside", OBJECT(
         MUST("why", NAME_FROM(lapse_names)),
@@ -108,6 +109,7 @@ static struct listed_rerun read_rerun(const json_t *entry)
         .signing_key = json_doc_text(entry, "signing_key"),
         .verdict = (enum verdict)text_index(verdict_names, json_doc_text(entry, "verdict")),
         .reason = json_doc_text(entry, "reason"),
+        .stored_at = json_doc_text(entry, "stored_at"),
         .messages = json_doc_at(entry, MESSAGES_KEY),
         .lapse = why ? (enum lapse)text_index(lapse_names, why) : LAPSE_NONE,
         .set_aside = read_act(json_doc_at(entry, "set_aside")),

@@ -25,8 +25,9 @@ struct listed_rerun {
     const char *envelope; /* Its digest. */
     const char *signing_key;
     enum verdict verdict;
-    const char *reason; /* Or NULL. */
-    json_t *messages;   /* Or NULL. */
+    const char *reason;    /* Or NULL. */
+    const char *stored_at; /* Only where the time that it signs cannot be right. */
+    json_t *messages;      /* Or NULL. */
     enum lapse lapse;
     struct listed_act set_aside;
     bool other_software;

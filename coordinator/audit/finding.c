@@ -191,3 +191,8 @@ int finding_make(struct audit *audit, struct finding *finding, struct error *err
             finding->vouch = vouch;
     return package_check_rerun(audit, finding, err);
 }
+
+const char *finding_time(const struct finding *finding)
+{
+    return finding->entry->stored_at ?: finding->rerun.finished_at.text;
+}

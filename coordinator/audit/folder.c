@@ -32,19 +32,40 @@ struct folder_path folder_record_path(const char *digest)
     return path_of(FOLDER_RECORDS, digest, ".json");
 }
 
-int folder_read(const char *folder, const char *path, size_t bytes_max, struct buffer *content,
-                struct error *err)
+static char *plain_file(const char *folder, const char *path, size_t bytes_max, struct error *err)
 {
-    AUTO_FREE char *full = xasprintf("%s/%s", folder, path);
+    char *full = xasprintf("%s/%s", folder, path);
     struct stat status;
 
     if (lstat(full, &status) < 0)
-        return FAIL_ERRNO(err, "cannot open %s", full);
-    if (!S_ISREG(status.st_mode))
-        return FAIL(err, "%s is not a plain file", full);
-    if ((size_t)status.st_size > bytes_max)
-        return FAIL(err, "%s is larger than the limit of %zu MiB", full, bytes_max >> 20);
-    return file_read(full, bytes_max, content, err);
+        error_set_errno(err, "cannot open %s", full);
+    else if (!S_ISREG(status.st_mode))
+        error_set(err, ERROR_FAILED, "%s is not a plain file", full);
+    else if ((size_t)status.st_size > bytes_max)
+        error_set(err, ERROR_FAILED, "%s is larger than the limit of %zu MiB", full,
+                  bytes_max >> 20);
+    else
+        return full;
+    free(full);
+    return NULL;
+}
+
+int folder_read(const char *folder, const char *path, size_t bytes_max, struct buffer *content,
+                struct error *err)
+{
+    AUTO_FREE char *full = plain_file(folder, path, bytes_max, err);
+
+    return full ? file_read(full, bytes_max, content, err) : -1;
+}
+
+FILE *folder_open(const char *folder, const char *path, struct error *err)
+{
+    AUTO_FREE char *full = plain_file(folder, path, FOLDER_FILE_BYTES_MAX, err);
+    FILE *file = full ? fopen(full, "re") : NULL;
+
+    if (full && !file)
+        error_set_errno(err, "cannot open %s", full);
+    return file;
 }
 
 int folder_write(const char *folder, const char *path, const struct buffer *content,
@@ -70,7 +91,7 @@ json_t *folder_read_json(const char *folder, const char *path, struct error *err
 
     if (folder_read(folder, path, FOLDER_FILE_BYTES_MAX, &text, err) < 0)
         return NULL;
-    return json_doc_parse(text.data, text.size, 1, err);
+    return json_doc_parse_large(text.data, text.size, err);
 }
 
 static bool is_vacant(const char *path)

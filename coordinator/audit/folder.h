@@ -1,6 +1,8 @@
 /* An export on disk: the names of its files, which docs/reference/audit.md describes. */
 #pragma once
 
+#include <stdio.h>
+
 #include "common/json/json_doc.h"
 
 #define FOLDER_FORMAT "reprise-export"
@@ -35,6 +37,8 @@ struct folder_path folder_record_path(const char *digest);
 /* Reads plain files only: a stranger's link or pipe could lead anywhere, or never end. */
 MUST_CHECK int folder_read(const char *folder, const char *path, size_t bytes_max,
                            struct buffer *content, struct error *err);
+FILE *folder_open(const char *folder, const char *path,
+                  struct error *err); /* The same, to stream. */
 MUST_CHECK int folder_write(const char *folder, const char *path, const struct buffer *content,
                             struct error *err);
 MUST_CHECK int folder_write_json(const char *folder, const char *path, const json_t *document,

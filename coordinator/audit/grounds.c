@@ -5,7 +5,6 @@
 #include "coordinator/evidence/inquiry.h"
 
 struct named_rerun {
-    bool named;
     const char *record; /* NULL until it is found. */
     double claimed_ns;
     struct evidence evidence;
@@ -33,7 +32,7 @@ static const struct stated_device **device_at(struct audit *audit, const char *h
 static void note_named(struct audit *audit, const json_t *ids)
 {
     for (size_t i = 0; i < json_array_size(ids); i++)
-        named_at(audit, json_doc_integer(json_array_get(ids, i), "", 0))->named = true;
+        (void)named_at(audit, json_doc_integer(json_array_get(ids, i), "", 0));
 }
 
 void grounds_begin(struct audit *audit)
@@ -98,12 +97,11 @@ struct evidence grounds_evidence(struct audit *audit, const struct finding *find
 {
     struct evidence rerun = unmarked(audit, finding);
     const struct evidence seen = as_doubts_see(audit, finding, rerun);
-    struct named_rerun *named = named_at(audit, rerun.id);
+    struct named_rerun *named = memo_find(&audit->named, &rerun.id, sizeof(rerun.id));
 
     /* It showed what it did, even if it has lapsed or come into doubt since. */
-    if (named->named)
-        *named = (struct named_rerun){true, finding->record->digest, finding->original->claimed_ns,
-                                      seen};
+    if (named)
+        *named = (struct named_rerun){finding->record->digest, finding->original->claimed_ns, seen};
     else if (finding->is_ground)
         audit_add_problem(audit, FOLDER_FACTS, "no proof and no doubt names rerun %" PRId64,
                           rerun.id);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "coordinator/audit/finding.h"
+
 static json_t *plain_text(const char *text)
 {
     AUTO_FREE char *clean = text ? text_clean(text, strlen(text), "") : NULL;
@@ -53,7 +55,7 @@ json_t *tables_verdict_row(const struct finding *finding)
         "binding", binding_names[rerun->binding],
         "host", rerun->host.text,
         "device", rerun->device.text,
-        "finished_at", rerun->finished_at.text,
+        "finished_at", finding_time(finding),
         "envelope", finding->path.text);
     /* clang-format on */
 }
@@ -84,11 +86,32 @@ static json_t *level_row(const struct audited_record *record)
     /* clang-format on */
 }
 
-json_t *tables_level_rows(const struct audit *audit)
+json_t *tables_level_at(const struct audit *audit, size_t place)
 {
-    json_t *rows = json_array();
+    return level_row(&audit->records.items[place]);
+}
 
-    EACH (record, audit->records)
-        json_array_append_new(rows, level_row(record));
-    return rows;
+json_t *tables_verdict_at(const struct audit *audit, size_t place)
+{
+    return tables_take(&audit->verdicts, place);
+}
+
+json_t *tables_order_at(const struct audit *audit, size_t place)
+{
+    return json_incref(json_array_get(audit->orders, place));
+}
+
+size_t tables_shelve(struct shelf *shelf, const json_t *document)
+{
+    AUTO_FREE char *text = json_dumps(document, JSON_COMPACT);
+
+    return shelf_put(shelf, text, strlen(text));
+}
+
+json_t *tables_take(const struct shelf *shelf, size_t place)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+
+    shelf_get(shelf, place, &text);
+    return json_loadb(text.data, text.size, 0, NULL);
 }

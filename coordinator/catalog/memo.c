@@ -45,6 +45,14 @@ void *memo_at(struct memo *memo, const void *key, size_t key_bytes, size_t value
     return entry->value;
 }
 
+void *memo_find(const struct memo *memo, const void *key, size_t key_bytes)
+{
+    struct memo_entry *entry;
+
+    HASH_FIND(hh, memo->entries, key, (unsigned)key_bytes, entry);
+    return entry ? entry->value : NULL;
+}
+
 void *memo_at_text(struct memo *memo, const char *key, size_t value_bytes)
 {
     return memo_at(memo, key, strlen(key), value_bytes);

@@ -13,4 +13,6 @@ void *memo_at(struct memo *memo, const void *key, size_t key_bytes, size_t value
 void *memo_at_text(struct memo *memo, const char *key, size_t value_bytes)
     __attribute__((returns_nonnull));
 
+void *memo_find(const struct memo *memo, const void *key, size_t key_bytes); /* Or NULL. */
+
 void memo_free(struct memo *memo);

@@ -1,6 +1,7 @@
 #include "coordinator/export/gather.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/rerun/packed_envelope.h"
 #include "coordinator/admin/product.h"
@@ -26,7 +27,8 @@ static const struct field rerun_fields[] =
              RERUN_FIELD(envelope), RERUN_FIELD(verdict, .names = verdict_names),
              RERUN_FIELD(reason), RERUN_FIELD(other_software), RERUN_FIELD(revoked),
              RERUN_FIELD(may_lack_sandbox), RERUN_FIELD(lapse, .names = lapse_names),
-             RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason));
+             RERUN_FIELD(lapsed_by), RERUN_FIELD(lapsed_at), RERUN_FIELD(lapse_reason),
+             RERUN_FIELD(stored_at), RERUN_FIELD(not_before), RERUN_FIELD(not_after));
 
 struct exported_vouch {
     const char *run_digest, *solution_digest, *reason, *actor, *at;
@@ -270,7 +272,7 @@ static int gather_part(struct gathering *gathering, const struct digest *digest,
 }
 
 static int gather_envelope(struct gathering *gathering, const struct stored_rerun *stored,
-                           const struct digest *digest, struct error *err)
+                           const struct digest *digest, json_t *entry, struct error *err)
 {
     AUTO(rerun_free) struct rerun rerun = {0};
 
@@ -278,6 +280,10 @@ static int gather_envelope(struct gathering *gathering, const struct stored_reru
         return -1;
     if (privacy_forbids(&gathering->privacy, &rerun))
         return FAIL(err, "its worker signed a device's own id; export with --with-names");
+    /* Both are in UTC, and can be compared as texts. */
+    if (strcmp(rerun.finished_at.text, stored->not_before) < 0 ||
+        strcmp(rerun.finished_at.text, stored->not_after) > 0)
+        json_object_set_new(entry, "stored_at", json_string(stored->stored_at));
     /* The source of a record that is only a ground was not asked for. */
     if (json_object_get(gathering->records, stored->run_digest) &&
         (gather_part(gathering, &rerun.problem, err) < 0 ||
@@ -328,7 +334,7 @@ static int gather_rerun(struct gathering *gathering, struct stored_rerun rerun, 
     json_array_append_new(list_of(gathering, rerun.run_digest, "reruns"), entry);
     gather_key(gathering, &rerun);
     rerun.envelope = envelope;
-    if (gather_envelope(gathering, &rerun, &digest, err) < 0)
+    if (gather_envelope(gathering, &rerun, &digest, entry, err) < 0)
         return FAIL_WRAP(err, "rerun %" PRId64, rerun.id);
     return 0;
 }

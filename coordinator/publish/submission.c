@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "coordinator/audit/finding.h"
 #include "coordinator/publish/yaml_text.h"
 
 static json_t *make_protocol(const struct rerun *rerun, const struct profile *profile)
@@ -85,7 +86,7 @@ static json_t *make_run(const struct finding *finding, const struct digest *prot
             "benchmark", json_doc_at(original->run, "spec.sourceNative.benchmark"),
             "externalId", original->digest,
         "evidence", finding->rerun.outcome.status == RUN_PASSED ? "rawSamples" : "logs", artifact,
-        "observedAt", finding->rerun.finished_at.text);
+        "observedAt", finding_time(finding));
     /* clang-format on */
     if (finding->judgement.estimate.measured_ns > 0)
         add_statistics(spec, finding, artifact);
@@ -102,7 +103,7 @@ int submission_add(struct audit *audit, const struct finding *finding, struct bu
 {
     const struct profile *profile = sources_profile(&audit->sources, &finding->rerun.profile);
     json_auto_t *protocol = make_protocol(&finding->rerun, profile);
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     struct manifest checked;
 
     if (manifest_check(protocol, "protocol", &checked, err) < 0)
@@ -115,7 +116,7 @@ int submission_add(struct audit *audit, const struct finding *finding, struct bu
     json_auto_t *entry = json_pack("[{sO sO sO}]", "run", run, "protocol", protocol, "environment",
                                    finding->rerun.slot.environment.document);
     yaml_text_append(entry, 1, &text);
-    strings_add_take(&audit->runs, buffer_release(&text));
+    shelf_put(&audit->runs, text.data, text.size);
     buffer_join(digests, ",", checked.digest.text);
     return 0;
 }

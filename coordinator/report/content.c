@@ -11,12 +11,14 @@
 #include "coordinator/campaign/time_parts.h"
 #include "coordinator/catalog/record_summary.h"
 #include "coordinator/report/boards.h"
+#include "coordinator/report/html.h"
 #include "coordinator/report/spread.h"
 #include "coordinator/store/stored_rerun.h"
 
 enum {
     /* An envelope can take megabytes, so that only a few are held at a time. */
-    RERUNS_PER_QUERY = 32
+    RERUNS_PER_QUERY = 32,
+    RECORDS_PER_PAGE = 512,
 };
 
 static const struct field heading_fields[] = TABLE_OF(
@@ -61,8 +63,9 @@ struct shown_record {
 struct content_reader {
     struct catalog *catalog;
     const char *name;
-    json_t *records, *profiles, *problems; /* The content's. */
-    struct memo shown;                     /* By the record's digest. */
+    json_t *profiles, *problems; /* The content's. */
+    json_t *records;             /* Of the page at hand. */
+    struct memo shown;           /* The same, by digest. */
 };
 
 static void drop_nulls(json_t *object)
@@ -141,29 +144,21 @@ static int add_record(struct content_reader *reading, const struct campaign_reco
     return json_array_append_new(reading->records, entry);
 }
 
-static int read_records(struct content_reader *reading, struct error *err)
+static int read_records(struct content_reader *reading, const struct campaign_record *rows,
+                        size_t count, struct error *err)
 {
-    struct catalog *catalog = reading->catalog;
-    AUTO(meter_clear) struct meter meter = {.title = "Reading records"};
     AUTO(selection_free) struct selection selection = {0};
-    LIST(struct campaign_record) rows = {0};
     struct records records = {0};
 
-    if (store_read(catalog->store, ALL_ROWS(&catalog->arena, record_fields, &rows), err,
-                   SQL_REPORT_RECORDS, P_TEXT(reading->name)) < 0)
+    for (size_t i = 0; i < count; i++)
+        strings_add(&selection.digests, rows[i].run_digest);
+    if (catalog_select(reading->catalog, &selection, &records, err) < 0)
         return -1;
-    EACH (row, rows)
-        strings_add(&selection.digests, row->run_digest);
-    /* An empty selection would be one of everything. */
-    if (rows.count > 0 && catalog_select(catalog, &selection, &records, err) < 0)
-        return -1;
-    arena_take(&catalog->arena, records.items);
-    assert(records.count == rows.count);
-    for (size_t i = 0; i < records.count; i++) {
-        if (add_record(reading, &rows.items[i], &records.items[i], err) < 0)
+    arena_take(&reading->catalog->arena, records.items);
+    assert(records.count == count);
+    for (size_t i = 0; i < count; i++)
+        if (add_record(reading, &rows[i], &records.items[i], err) < 0)
             return -1;
-        meter_show(&meter, (int64_t)i + 1, (int64_t)records.count);
-    }
     return 0;
 }
 
@@ -225,14 +220,15 @@ static int add_rerun(struct content_reader *reading, const struct stored_rerun *
     return json_array_append(shown->reruns, entry);
 }
 
-static int read_reruns(struct content_reader *reading, struct error *err)
+static int read_reruns(struct content_reader *reading, const struct campaign_record *rows,
+                       size_t count, struct error *err)
 {
     struct catalog *catalog = reading->catalog;
-    AUTO(meter_clear) struct meter meter = {.title = "Reading reruns"};
     LIST(int64_t) ids = {0};
 
     if (store_read(catalog->store, ALL_VALUES(&catalog->arena, "id", &ids), err,
-                   SQL_REPORT_RERUN_IDS, P_TEXT(reading->name)) < 0)
+                   SQL_REPORT_RERUN_IDS, P_TEXT(reading->name), P_TEXT(rows[0].run_digest),
+                   P_TEXT(rows[count - 1].run_digest)) < 0)
         return -1;
     for (size_t next = 0; next < ids.count;) {
         AUTO(arena_clear) struct arena arena = {0};
@@ -247,7 +243,30 @@ static int read_reruns(struct content_reader *reading, struct error *err)
         EACH (rerun, reruns)
             if (add_rerun(reading, rerun, err) < 0)
                 return -1;
-        meter_show(&meter, (int64_t)next, (int64_t)ids.count);
+    }
+    return 0;
+}
+
+/* As text, a record takes a tenth of the memory. */
+static int write_records(struct content_reader *reading, struct buffer *text, struct error *err)
+{
+    struct catalog *catalog = reading->catalog;
+    AUTO(meter_clear) struct meter meter = {.title = "Reading records"};
+    LIST(struct campaign_record) rows = {0};
+
+    if (store_read(catalog->store, ALL_ROWS(&catalog->arena, record_fields, &rows), err,
+                   SQL_REPORT_RECORDS, P_TEXT(reading->name)) < 0)
+        return -1;
+    for (size_t done = 0, count = 0; done < rows.count; done += count) {
+        count = rows.count - done < RECORDS_PER_PAGE ? rows.count - done : RECORDS_PER_PAGE;
+        if (read_records(reading, rows.items + done, count, err) < 0 ||
+            read_reruns(reading, rows.items + done, count, err) < 0)
+            return -1;
+        for (size_t i = 0; i < count; i++)
+            html_add_record(json_array_get(reading->records, i), text);
+        json_array_clear(reading->records);
+        memo_free(&reading->shown);
+        meter_show(&meter, (int64_t)(done + count), (int64_t)rows.count);
     }
     return 0;
 }
@@ -261,10 +280,10 @@ static void reader_free(struct content_reader *reading)
 }
 
 json_t *content_read(struct catalog *catalog, const char *name, struct campaign *campaign,
-                     struct error *err)
+                     struct buffer *records, struct error *err)
 {
     AUTO(reader_free)
-    struct content_reader reading = {catalog, name, json_array(), json_object(), json_object()};
+    struct content_reader reading = {catalog, name, json_object(), json_object(), json_array()};
     LIST(struct time_spent) time = {0};
     struct time_parts parts = {0};
     struct listed_devices devices = {0};
@@ -285,15 +304,15 @@ json_t *content_read(struct catalog *catalog, const char *name, struct campaign 
                SQL_DOUBTS_OF_CAMPAIGN, P_TEXT(name));
     if (store_run(catalog->store, batch, err) < 0 ||
         (rows_count(found) == 0 && FAIL(err, "there is no campaign %.200s", name) < 0) ||
-        read_records(&reading, err) < 0 || read_reruns(&reading, err) < 0 ||
+        write_records(&reading, records, err) < 0 ||
         !(boards = boards_read(catalog->store, name, err)) ||
         store_do(catalog->store, err, SQL_COMMIT) < 0)
         return NULL;
     return json_pack(
-        "{so sO so so so sO sO so so so sO}", "campaign", fields_to_json(heading_fields, campaign),
-        "records", reading.records, "time", fields_list_to_json(time_fields, &time), "remedies",
-        list_remedies(), "weights", list_weights(), "profiles", reading.profiles, "problems",
-        reading.problems, "devices", fields_list_to_json(listed_device_fields, &devices), "doubts",
+        "{so so so so sO sO so so so sO}", "campaign", fields_to_json(heading_fields, campaign),
+        "time", fields_list_to_json(time_fields, &time), "remedies", list_remedies(), "weights",
+        list_weights(), "profiles", reading.profiles, "problems", reading.problems, "devices",
+        fields_list_to_json(listed_device_fields, &devices), "doubts",
         fields_list_to_json(listed_doubt_fields, &doubts), "parts", list_parts(&parts), "boards",
         boards);
 }

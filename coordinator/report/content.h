@@ -4,7 +4,7 @@
 #include "coordinator/campaign/snapshot.h"
 
 /* Fills in the campaign, and returns a new object, which web/model.js reads. Null members are left
- * out of its rows.
+ * out of its rows. The records are not in it: html_add_record() has put them into the buffer.
  *
  *     campaign   its figures from the view `campaigns`, with as_of and uses_host
  *     records    by digest; each has its reruns from every campaign, oldest first
@@ -14,4 +14,4 @@
  *     weights    by verdict, for those that count
  *     time       attempts and seconds by worker, slot and outcome */
 json_t *content_read(struct catalog *catalog, const char *name, struct campaign *campaign,
-                     struct error *err);
+                     struct buffer *records, struct error *err);

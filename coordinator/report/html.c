@@ -61,10 +61,25 @@ static void put_answer(struct buffer *page, const struct campaign *campaign)
         text_count(campaign->blocked).text, text_count(campaign->pending).text);
 }
 
-void html_write(const struct campaign *campaign, const json_t *content, struct buffer *page)
+/* Without a '<', nothing in it can end the element or open a comment. */
+static void put_json(struct buffer *page, const json_t *value, size_t skipped)
 {
+    AUTO_FREE char *json = json_doc_canonical_text(value);
+
+    put_escaped(page, json + skipped, "<", "\\u", "");
+}
+
+void html_add_record(const json_t *record, struct buffer *records)
+{
+    buffer_puts(records, records->size ? "," : "");
+    put_json(records, record, 0);
+}
+
+void html_write(const struct campaign *campaign, const json_t *content, struct buffer *records)
+{
+    AUTO(buffer_free) struct buffer head = {0};
+    struct buffer *page = &head;
     const char *style = embedded_report_style[0].data;
-    AUTO_FREE char *json = json_doc_canonical_text(content);
     AUTO(buffer_free) struct buffer script = {0};
 
     for (size_t i = 0; i < COUNT_OF(embedded_report_scripts); i++)
@@ -80,9 +95,15 @@ void html_write(const struct campaign *campaign, const json_t *content, struct b
     put_text(page, campaign->name);
     buffer_printf(page, " · Reprise</title>\n<style>%s</style>\n</head>\n<body>\n", style);
     put_answer(page, campaign);
-    buffer_puts(page, "<script type=\"application/json\" id=\"content\">");
-    /* Without a '<', nothing in it can end the element or open a comment. */
-    put_escaped(page, json, "<", "\\u", "");
-    buffer_printf(page, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
+    buffer_puts(page, "<script type=\"application/json\" id=\"content\">{\"records\":[");
+
+    /* In place, since the records are most of the page. */
+    const size_t size = records->size;
+    (void)buffer_extend(records, head.size);
+    memmove(records->data + head.size, records->data, size);
+    memcpy(records->data, head.data, head.size);
+    buffer_puts(records, "],");
+    put_json(records, content, strlen("{"));
+    buffer_printf(records, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
                   script.data);
 }

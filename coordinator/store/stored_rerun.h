@@ -26,7 +26,8 @@ struct stored_rerun {
     int64_t trials;
     double measured_ns, low_ns, high_ns;
     const char *stored_at, *signing_key;
-    struct buffer envelope; /* For envelope_unpack(). */
+    const char *not_before, *not_after; /* It cannot have finished outside these. */
+    struct buffer envelope;             /* For envelope_unpack(). */
 
     bool counted, valid;
     bool other_software;

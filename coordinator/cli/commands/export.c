@@ -96,7 +96,7 @@ static void report(const struct arguments *arguments, const struct audit *audit,
                    const json_t *stored_levels)
 {
     const int64_t records = (int64_t)audit->records.count;
-    const int64_t reruns = (int64_t)json_array_size(audit->verdicts);
+    const int64_t reruns = (int64_t)audit->verdicts.count;
     const struct published published = count_published(audit);
     const char *out = argument_text(arguments, "out");
     AUTO(buffer_free) struct buffer lines = {0};

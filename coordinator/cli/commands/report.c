@@ -53,7 +53,7 @@ static int run(const struct arguments *arguments, struct error *err)
     if ((!piped && check_destination(path, err) < 0) ||
         cli_open_catalog(arguments, &catalog, err) < 0 ||
         cli_check_campaign(catalog.store, name, err) < 0 ||
-        !(content = content_read(&catalog, name, &campaign, err)))
+        !(content = content_read(&catalog, name, &campaign, &page, err)))
         return -1;
     html_write(&campaign, content, &page);
     if (piped) {

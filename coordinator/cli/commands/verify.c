@@ -21,7 +21,11 @@ static void print_levels(const struct audit *audit)
 {
     struct table table = {0};
 
-    table_start(&table, "RECORD|~NAME|>RERUNS|LEVEL|WITHOUT VOIDS|WITHOUT THE OPERATOR'S WORD");
+    command_say("",
+                "These levels follow from the reruns in the export. That it has them all is the "
+                "operator's word.");
+    command_print("\n");
+    table_start(&table, "RECORD|~NAME|>RERUNS|LEVEL|WITHOUT VOIDS|WITHOUT VOIDS OR VOUCHES");
     for (size_t i = 0; i < audit->records.count && i < SHOWN_MAX; i++) {
         const struct audited_record *record = &audit->records.items[i];
 
@@ -85,7 +89,7 @@ static void print_assumptions(const struct audit *audit)
 static void print_passed(const struct audit *audit)
 {
     const int64_t records = (int64_t)audit->records.count;
-    const int64_t signatures = (int64_t)json_array_size(audit->verdicts);
+    const int64_t signatures = (int64_t)audit->verdicts.count;
     int64_t resting = 0;
 
     EACH (record, audit->records)
@@ -113,29 +117,49 @@ static int refuse(const struct audit *audit, struct error *err)
                 count > SHOWN_MAX ? ", all of which --json lists" : "");
 }
 
-static json_t *report_json(const struct audit *audit)
+static json_t *problem_at(const struct audit *audit, size_t place)
 {
-    json_t *problems = json_array();
-    json_t *report =
-        json_pack("{sb so}", "holds", audit->problems.count == 0, "problems", problems);
+    const struct audit_problem *found = &audit->problems.items[place];
 
-    EACH (found, audit->problems)
-        json_array_append_new(problems,
-                              json_pack("{ss ss}", "file", found->file, "problem", found->problem));
-    if (audit->problems.count > 0)
-        return report;
+    return json_pack("{ss ss}", "file", found->file, "problem", found->problem);
+}
 
-    json_t *word = json_array();
-    EACH (assumption, audit->assumptions)
-        json_array_append_new(word,
-                              json_pack("{ss ss* so* ss}", "kind", assumption->kind, "record",
-                                        assumption->record, "rerun",
-                                        assumption->record ? json_integer(assumption->rerun) : NULL,
-                                        "text", assumption->text));
-    json_object_update_new(report, json_pack("{so sO so}", "records", tables_level_rows(audit),
-                                             "reruns", audit->verdicts, "operators_word", word));
-    json_object_set(report, "groups", audit->orders);
-    return report;
+static json_t *assumption_at(const struct audit *audit, size_t place)
+{
+    const struct assumption *assumption = &audit->assumptions.items[place];
+
+    return json_pack("{ss ss* so* ss}", "kind", assumption->kind, "record", assumption->record,
+                     "rerun", assumption->record ? json_integer(assumption->rerun) : NULL, "text",
+                     assumption->text);
+}
+
+/* Row by row, since all of them together would take more memory than the audit. */
+static void print_member(const struct audit *audit, const char *key, table_row *row_at,
+                         size_t count)
+{
+    printf(",\n\"%s\": [", key);
+    for (size_t i = 0; i < count; i++) {
+        json_auto_t *row = row_at(audit, i);
+
+        fputs(i ? "," : "", stdout);
+        json_doc_print(row);
+    }
+    fputs("]", stdout);
+}
+
+static void print_json(const struct audit *audit)
+{
+    const bool holds = audit->problems.count == 0;
+
+    printf("{\"holds\": %s", holds ? "true" : "false");
+    print_member(audit, "problems", problem_at, audit->problems.count);
+    if (holds) {
+        print_member(audit, "records", tables_level_at, audit->records.count);
+        print_member(audit, "reruns", tables_verdict_at, audit->verdicts.count);
+        print_member(audit, "operators_word", assumption_at, audit->assumptions.count);
+        print_member(audit, "groups", tables_order_at, json_array_size(audit->orders));
+    }
+    puts("}");
 }
 
 static int run(const struct arguments *arguments, struct error *err)
@@ -157,8 +181,9 @@ static int run(const struct arguments *arguments, struct error *err)
             return -1;
 
     const bool holds = audit.problems.count == 0;
-    json_auto_t *report = report_json(&audit);
-    if (!cli_print_json(arguments, report) && holds)
+    if (argument_flag(arguments, "json"))
+        print_json(&audit);
+    else if (holds)
         print_passed(&audit);
     return holds ? EXIT_DONE : refuse(&audit, err);
 }

@@ -44,7 +44,7 @@ CREATE TABLE stray (
 CREATE INDEX stray_waiting ON stray (signed_id) WHERE content IS NOT NULL;
 
 -- A job with its package, profile and records. If they have been packed otherwise since, or that job is
--- meant for certain devices, it is a new one.
+-- meant for certain devices or a round, it is a new one.
 CREATE FUNCTION stray_job(s stray) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
     alike record;
@@ -66,7 +66,8 @@ BEGIN
             ORDER BY j.id DESC LIMIT 1) newest;
     IF alike.records < jsonb_array_length(s.run_digests) THEN
         RETURN NULL;
-    ELSIF alike.jobs = 1 AND (SELECT unlike = '{}' FROM lane WHERE id = alike.lane) THEN
+    ELSIF alike.jobs = 1 AND (SELECT unlike = '{}' FROM lane WHERE id = alike.lane) AND
+          NOT EXISTS (SELECT FROM pairing_job WHERE job_id = alike.job) THEN
         RETURN alike.job;
     END IF;
     RETURN (add_jobs(ARRAY[lane_like(alike.lane, s.profile_digest, '{}')], ARRAY[alike.package], NULL, NULL,

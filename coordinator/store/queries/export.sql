@@ -68,7 +68,9 @@ SELECT r.id, r.run_digest, c.name AS campaign, r.worker_id, r.worker, r.signing_
        r.verdict, CASE WHEN r.verdict = 'incomparable' THEN r.reason END AS reason, r.other_software,
        w.state = 'revoked' AS revoked, w.unsandboxed AS may_lack_sandbox,
        coalesce(w.owner_id, 0) AS owner_id, r.lapse,
-       a.actor AS lapsed_by,
+       date_trunc('second', r.stored_at) AS stored_at,
+       (SELECT leased_at FROM attempt WHERE id = r.attempt_id) - interval '10 min' AS not_before,
+       r.stored_at + interval '10 min' AS not_after, a.actor AS lapsed_by,
        date_trunc('second', a.at) AS lapsed_at, a.reason AS lapse_reason
   FROM rerun_evidence r
   JOIN campaign c ON c.id = r.campaign_id

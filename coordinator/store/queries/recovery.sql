@@ -16,7 +16,7 @@ SELECT has_table_privilege('rerun', 'INSERT') AND has_table_privilege('rerun_voi
 
 -- name: recover_find_worker
 -- The one who has had any of the keys in the list $1.
-SELECT min(worker_id) AS id FROM worker_key WHERE $1::jsonb ? signing_key;
+SELECT coalesce(min(worker_id), 0) AS id FROM worker_key WHERE $1::jsonb ? signing_key;
 
 -- name: recover_add_worker
 -- With the key $1 and no link, under the owner of the worker $2, or else a new one named $3.
@@ -40,10 +40,11 @@ UPDATE worker SET state = 'revoked' WHERE name = (TABLE act) RETURNING id;
 -- name: recover_look
 -- What is stored of the rerun that the worker $1 signed as attempt $2, with the nonce $3, for the record $4
 -- and the package of $5 and $6.
-SELECT a.id AS attempt, (SELECT id FROM rerun WHERE (attempt_id, run_digest) = (a.id, $4::text)) AS rerun,
+SELECT coalesce(a.id, 0) AS attempt,
+       coalesce((SELECT id FROM rerun WHERE (attempt_id, run_digest) = (a.id, $4::text)), 0) AS rerun,
        coalesce((SELECT package_id FROM job WHERE id = (SELECT job_id FROM attempt WHERE id = a.id)),
                 (SELECT id FROM package WHERE (problem_digest, solution_digest) = ($5, $6)
-                  ORDER BY removal_id DESC NULLS FIRST LIMIT 1)) AS package,
+                  ORDER BY removal_id DESC NULLS FIRST LIMIT 1), 0) AS package,
        EXISTS (SELECT FROM record WHERE run_digest = $4) AS has_record
   FROM (SELECT attempt_signed($1, $2, $3) AS id) a;
 

@@ -15,12 +15,12 @@ SELECT r.run_digest, r.level_before, r.outcome, r.blocked_by, r.job_id
  ORDER BY r.run_digest;
 
 -- name: report_rerun_ids
--- From every campaign, as they all bear on a record's level.
+-- Of its records from $2 to $3, and from every campaign, as they all bear on a record's level.
 SELECT x.id
   FROM campaign c
   JOIN campaign_record r ON r.campaign_id = c.id
   JOIN rerun x USING (run_digest)
- WHERE c.name = $1
+ WHERE c.name = $1 AND r.run_digest BETWEEN $2 AND $3
  ORDER BY x.id;
 
 -- name: report_reruns

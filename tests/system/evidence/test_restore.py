@@ -1,7 +1,5 @@
 """A database that has gone back to a backup gets its evidence back, from spools and exports."""
 
-import json
-
 import pytest
 from exports import answer, contents, lines, story  # noqa: F401 (a fixture)
 from harness import wait_for
@@ -144,9 +142,9 @@ def test_what_the_database_lacks_is_named_and_nothing_is_changed(story, site):
         return " ".join(said.split())
 
     assert story.workers[0].identity()["signing_key"] in refusal()
+    site.sql("UPDATE reprise_data.fleet SET salt = reverse(salt)")
     assert "another fleet" in refusal("--gone")
-    salt = story.site.column("SELECT salt FROM reprise_data.fleet")[0]
-    site.sql("UPDATE reprise_data.fleet SET salt = %s", salt)
+    site.sql("UPDATE reprise_data.fleet SET salt = reverse(salt)")
     assert "originals.jsonl" in refusal("--gone")
     site.cli("import", story.plain / "originals.jsonl")
     assert "reprise package add" in refusal("--gone")
@@ -160,4 +158,4 @@ def test_what_the_database_lacks_is_named_and_nothing_is_changed(story, site):
     assert site.sql(LEVELS) == story.site.sql(LEVELS)
     site.cli("export", "--all", "--out", site.folder / "again")
     assert lines(site.folder / "again/levels.jsonl") == lines(story.plain / "levels.jsonl")
-    assert json.loads(site.cli("status", "--json").stdout)["campaigns"][0]["name"] == "recovered"
+    assert site.json("status")["campaigns"][0]["name"] == "recovered"

@@ -39,6 +39,27 @@ def audit(fleet, name="export", campaign="c"):
     return report
 
 
+def recovers(fleet, make_site, name="export"):
+    """A database that has only the records and packages gets the same trust and doubts back."""
+    queries = (
+        "SELECT name, evidence_level, disputed FROM reprise.records"
+        " WHERE run_digest IN (SELECT run_digest FROM reprise.reruns) ORDER BY 1",
+        "SELECT hash, trust, cardinality(proof) FROM reprise_data.device WHERE measured ORDER BY 1",
+        "SELECT kind, cause, key, cardinality(reruns) FROM reprise_data.open_doubt ORDER BY 1, 3",
+    )
+    site, export = make_site(), fleet.site.folder / name
+    site.endpoint += "-restored"
+    site.cli("import", export / "originals.jsonl")
+    for solution in fleet.site.folder.glob("*/solution.json"):
+        site.cli("package", "add", solution.parent)
+    assert site.json("recover", export, "--gone")["doubts"] == 1
+    assert not any(site.json("recover", export).values())
+    site.start_coordinator()
+    Staffed(site).await_reviews()
+    for query in queries:
+        assert site.sql(query) == fleet.site.sql(query)
+
+
 def refusal_after(fleet, edit):
     folder = shutil.copytree(fleet.site.folder / "export", fleet.site.folder / "edited")
     facts = json.loads((folder / "export.json").read_text())
@@ -49,7 +70,7 @@ def refusal_after(fleet, edit):
     return " ".join(problem["problem"] for problem in problems)
 
 
-def test_one_of_eight_that_reads_fast_verifies_no_false_claim(fleet):
+def test_one_of_eight_that_reads_fast_verifies_no_false_claim(fleet, make_site):
     for problem in range(4):
         fleet.publish(f"p{problem}", [TOO_LOW, TRUE] * 12, packages=3)
     for i in range(8):
@@ -63,6 +84,7 @@ def test_one_of_eight_that_reads_fast_verifies_no_false_claim(fleet):
     (bias,) = fleet.site.column("SELECT bias FROM reprise.devices WHERE worker = 'w0'")
     assert bias == pytest.approx(-0.07, abs=0.001)
     audit(fleet)
+    recovers(fleet, make_site)
 
     def blame_another(facts):
         healthy = next(device for device in facts["devices"] if device["trust"] == "agreed")
@@ -174,7 +196,7 @@ def test_one_packages_false_claims_put_no_sound_problem_in_doubt(fleet):
     assert fleet.doubts() == []
 
 
-def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet):
+def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet, make_site):
     fleet.publish("good", [TRUE], packages=1)
     fleet.publish("p", [TRUE] + [(10_000, 12_000)] * 7, packages=1)
     fleet.join("only")
@@ -195,6 +217,7 @@ def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet):
     assert fleet.doubts() == [] and len(fleet.site.json("doubts", "--all")) == 1
     assert {cause for cause, _ in fleet.site.events()} == {"rerun", "doubt", "lift"}
     assert "they are wrong" in notes(audit(fleet, "later"), "lifted")[0]
+    recovers(fleet, make_site, "later")
     with pytest.raises(Exception, match="append-only"):
         fleet.site.owner.sql("DELETE FROM reprise_data.doubt")
 

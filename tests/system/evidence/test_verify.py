@@ -1,6 +1,7 @@
 """`reprise verify` against an operator who edits an export, and who may hold the workers' keys."""
 
 import base64
+import datetime
 import json
 import os
 import random
@@ -10,7 +11,8 @@ import nacl.signing
 import pytest
 from exports import answer, lines, notes, statement_in, story, verify  # noqa: F401 (a fixture)
 from harness import run, write_json
-from samples import CUDA_SOURCE, bundle, locked_b200, package, run_digest, sha256
+from queued import enqueue_one
+from samples import CUDA_SOURCE, bundle, finish_job, locked_b200, package, run_digest, sha256
 
 # ruff: noqa: F811 (tests name the imported fixture)
 
@@ -269,6 +271,41 @@ def test_dropped_refutation_shows_against_the_files_or_another_export(story, for
     verify(story.stale, story.keys)
     problems = verify(story.stale, story.keys, "--earlier", story.plain, status=1)["problems"]
     assert any(f"leaves out the slower rerun {dropped['id']} " in p["problem"] for p in problems)
+
+
+def test_record_that_is_gone_since_an_earlier_export_is_named(story, tmp_path):
+    kept = [f"--record={name}" for name in story.digests if name not in ("slow", "blocked")]
+    story.site.cli("export", *kept, "--out", tmp_path / "later")
+    (found,) = verify(tmp_path / "later", story.keys, "--earlier", story.plain, status=1)[
+        "problems"
+    ]
+    assert f"leaves out the record {story.digests['slow']}," in found["problem"]
+    assert found["problem"].endswith("with 2 reruns, 2 against it")
+
+    story.site.cli("export", *kept, "--record=slow", "--out", tmp_path / "whole")
+    report = verify(tmp_path / "whole", story.keys, "--earlier", story.plain)
+    assert story.digests["blocked"] in notes(report, "left_out")[0]
+
+
+def test_no_heading_says_that_a_level_needs_nobodys_word(story):
+    shown = " ".join(run("reprise", "verify", story.plain, "--keys", story.keys).stdout.split())
+    assert "without the operator's word" not in shown.lower()
+    assert "That it has them all is the operator's word" in shown.split("RECORD")[0]
+
+
+@pytest.mark.parametrize("signed", ["1970-01-01T00:00:09Z", "2099-01-01T00:00:00Z"])
+def test_time_from_a_workers_wrong_clock_is_not_published(site, tmp_path, signed):
+    enqueue_one(site, tmp_path).start_coordinator()
+    finish_job(site.pose("b200", locked_b200()), 10_000, finished_at=signed)
+    site.cli("export", "c", "--out", tmp_path / "export")
+    report = verify(tmp_path / "export", tmp_path / "export/keys.json")
+
+    stored = site.column("SELECT stored_at FROM reprise.reruns")[0].astimezone(
+        datetime.timezone.utc
+    )
+    assert report["reruns"][0]["finished_at"].startswith(f"{stored:%Y-%m-%dT%H:%M:%S}")
+    assert signed not in (tmp_path / "export/bundle.yaml").read_text()
+    assert signed in notes(report, "time")[0]
 
 
 def test_rerun_that_was_set_aside_cannot_count_again(story, forgery):

@@ -1,10 +1,13 @@
 """Work in proportion to the reruns. REPRISE_TEST_RERUNS=20000 gives these their full size."""
 
+import contextlib
 import os
+import tempfile
 import time
 
-from harness import wait_for
-from volume import with_reruns
+import pytest
+from harness import Site, wait_for
+from volume import peak_mb, with_reruns
 
 RERUNS = int(os.environ.get("REPRISE_TEST_RERUNS", "1024"))
 
@@ -21,10 +24,35 @@ def rows_read(site):
     return site.column(ROWS_READ)[0]
 
 
-def test_review_of_a_revoked_worker_reads_few_rows_for_each_rerun(site, tmp_path):
-    coordinator = site.start_coordinator()
-    with_reruns(site, tmp_path, RERUNS)
-    coordinator.stop()
+@pytest.fixture(scope="module")
+def filled(cluster, empty_template, tmp_path_factory):
+    """The name of a database to copy."""
+    name, folder = cluster.create(empty_template), tmp_path_factory.mktemp("filled")
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as sockets,
+        contextlib.closing(Site(cluster.url_of(name), folder, sockets)) as site,
+    ):
+        site.start_coordinator()
+        with_reruns(site, folder, RERUNS)
+    return name
+
+
+def test_export_verify_and_report_take_little_memory_for_each_rerun(make_site, filled, tmp_path):
+    database, out = ("--database", make_site(filled).url), tmp_path / "export"
+    idle = peak_mb("status", *database)[1]
+    for words in (
+        ("export", "c", "--out", out, *database),
+        ("verify", out, "--keys", out / "keys.json", "--json"),
+        ("report", "c", "--out", tmp_path / "report.html", *database),
+    ):
+        peak = peak_mb(*words)[1]
+        print(words[0], peak, "MB")
+        # At 20,000 reruns that stays under 150 MB.
+        assert peak is None or peak - idle < 10 + RERUNS * 0.0058
+
+
+def test_review_of_a_revoked_worker_reads_few_rows_for_each_rerun(make_site, filled):
+    site = make_site(filled)
     site.sql("VACUUM ANALYZE")
     site.cli("workers", "revoke", "b200", "--reason", "it lies")
     before, start = rows_read(site), time.monotonic()
