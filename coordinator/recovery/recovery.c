@@ -50,11 +50,13 @@ static int recover_lapse(struct recovery *recovery, const struct listed_rerun *r
     return changed;
 }
 
+/* A rerun without a sandbox lapses by itself, and only until its worker is approved for that. */
 static int recover_lapses(struct recovery *recovery, const struct listed_record *record,
                           struct error *err)
 {
     EACH (rerun, record->reruns)
-        if (rerun->lapse != LAPSE_NONE && recover_lapse(recovery, rerun, err) < 0)
+        if (rerun->lapse != LAPSE_NONE && rerun->lapse != LAPSE_IS_UNSANDBOXED &&
+            recover_lapse(recovery, rerun, err) < 0)
             return -1;
     return 0;
 }
@@ -77,7 +79,10 @@ static int recover_acts(struct recovery *recovery, struct error *err)
                                       ACT_OF(recovery, unnamed))
                          : 0;
 
-        if (revoked < 0)
+        if (revoked < 0 ||
+            (key->may_lack_sandbox && store_do(recovery->catalog->store, err, SQL_RECOVER_APPROVAL,
+                                               P_INTEGER(*recovery_worker(recovery, key->worker)),
+                                               P_TEXT(recovery->actor)) < 0))
             return -1;
         recovery->counts.revoked_workers += revoked;
     }

@@ -39,19 +39,31 @@ def server():
         yield folder, url
 
 
-def setup(url, folder, **options):
+def set_up(url, folder, **options):
     arguments = ("--database", url, "--dir", folder, "--operator", f"op-{folder.name}")
     return run("reprise", "setup", *arguments, **options)
 
 
 def test_fleet_runs_where_hashed_passwords_are_refused(server, tmp_path):
     folder, url = server
-    headers = subprocess.check_output([postgres_programs() / "pg_config", "--includedir-server"])
-    compile = ["cc", "-shared", "-fPIC", "-I", headers.strip(), "-xc", "-", "-o", folder / "no.so"]
+    ask = [postgres_programs() / "pg_config", "--includedir-server", "--includedir"]
+    headers = [f"-I{path}" for path in subprocess.check_output(ask, text=True).split()]
+    (folder / "xlocale.h").touch()  # conda-forge builds with a glibc that still has it.
+    compile = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        f"-I{folder}",
+        *headers,
+        "-xc",
+        "-",
+        "-o",
+        folder / "no.so",
+    ]
     subprocess.run(compile, input=REFUSES_HASHES, text=True, check=True)
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(f"ALTER ROLE admin SET session_preload_libraries = '{folder}/no.so'")
-    setup(f"postgresql:///plain?user=admin&host={folder}", tmp_path / "a")
+    set_up(f"postgresql:///plain?user=admin&host={folder}", tmp_path / "a")
 
     operator = (tmp_path / "a/operator-op-a.url").read_text().strip()
     with contextlib.closing(Site(operator, tmp_path, folder)) as site:
@@ -92,10 +104,10 @@ def pooler(folder, mode):
 
 def test_transaction_pooler_is_named_and_a_session_pooler_works(server, tmp_path):
     with pooler(server[0], "transaction") as url:
-        assert "transaction pooler" in setup(url, tmp_path / "c", status=1).stderr
+        assert "transaction pooler" in set_up(url, tmp_path / "c", status=1).stderr
         assert not list((tmp_path / "c").iterdir())
-        assert "Made the database" in setup(url.replace("6432", "5432"), tmp_path / "c").stdout
+        assert "Made the database" in set_up(url.replace("6432", "5432"), tmp_path / "c").stdout
         said = [run("reprise", "status", "--database", url, status=(0, 1)) for _ in range(2)]
         assert "transaction pooler" in said[1].stderr
     with pooler(server[0], "session") as url:
-        setup(url, tmp_path / "b")
+        set_up(url, tmp_path / "b")

@@ -192,9 +192,8 @@ static void report(const struct arguments *arguments, const struct setup *setup,
     if (setup->made.count == 0)
         command_print("All is in place; nothing was changed.\n");
     if (setup->dump)
-        command_print(
-            "\nFirst bring back the evidence since the backup, with the same --database:\n"
-            "  reprise recover EXPORT...\n");
+        command_print("\nFirst bring back the evidence since the backup, as an administrator:\n"
+                      "  reprise recover --database URL EXPORT...\n");
     print_next_steps(setup, logins->items[1].user, endpoint);
 }
 

@@ -34,7 +34,9 @@ SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_h
  ORDER BY w.name, s.slot_index;
 
 -- name: leader_status
-SELECT epoch, storing_failure, (SELECT count(*) FROM stray WHERE content IS NOT NULL) AS results_kept,
+SELECT epoch, storing_failure,
+       (SELECT count(*) FROM stray
+         WHERE content IS NOT NULL AND attempt_signed(worker_id, signed_id, nonce) IS NULL) AS results_kept,
        backend_pid IS NOT NULL AND abs(extract(epoch FROM now() - renewed_at)) < 5 AS leading
   FROM leader;
 

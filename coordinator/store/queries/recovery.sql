@@ -37,6 +37,15 @@ WITH act AS (
 )
 UPDATE worker SET state = 'revoked' WHERE name = (TABLE act) RETURNING id;
 
+-- name: recover_approval
+WITH act AS (
+    INSERT INTO operator_act (act, subject, detail, actor)
+    SELECT 'approve', name, 'without a sandbox, as an export has it', $2 FROM worker
+     WHERE id = $1 AND NOT unsandboxed
+    RETURNING subject
+)
+UPDATE worker SET unsandboxed = true WHERE name = (TABLE act);
+
 -- name: recover_look
 -- What is stored of the rerun that the worker $1 signed as attempt $2, with the nonce $3, for the record $4
 -- and the package of $5 and $6.

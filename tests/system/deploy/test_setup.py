@@ -24,9 +24,10 @@ hostssl all all 127.0.0.1/32 scram-sha-256
 
 
 def certify(folder, name):
+    names = "subjectAltName=IP:127.0.0.1,DNS:127.0.0.1"  # The libpq of 14 reads only the second.
     subprocess.run(
         ["openssl", "req", "-x509", "-nodes", "-subj", "/CN=db", "-newkey", "ec"]
-        + ["-pkeyopt", "ec_paramgen_curve:prime256v1", "-addext", "subjectAltName=IP:127.0.0.1"]
+        + ["-pkeyopt", "ec_paramgen_curve:prime256v1", "-addext", names]
         + ["-keyout", folder / f"{name}.key", "-out", folder / f"{name}.crt"],
         check=True,
         capture_output=True,

@@ -1,5 +1,7 @@
 """A database that has gone back to a backup gets its evidence back, from spools and exports."""
 
+import json
+
 import pytest
 from exports import answer, contents, lines, story  # noqa: F401 (a fixture)
 from harness import wait_for
@@ -133,6 +135,25 @@ def test_export_brings_back_a_veto_a_void_and_a_revocation(site, back_up, tmp_pa
     assert [record["record"] for record in worker.take_job()["records"]] == [digests["voided"]]
     restored.cli("export", "--all", "--out", tmp_path / "again")
     assert contents(tmp_path / "again/envelopes") == contents(tmp_path / "export/envelopes")
+
+
+def test_export_brings_back_the_approval_on_which_a_veto_rests(site, back_up, tmp_path):
+    enqueue_one(site, tmp_path)
+    worker = site.pose(
+        "b200", locked_b200() | {"sandbox": {"kind": "none", "gaps": ["no_isolation"]}}, join=False
+    )
+    restored = back_up(site)
+    site.cli("workers", "approve", "-", "--unsandboxed", input=json.dumps(worker.identity()))
+    coordinator = site.start_coordinator()
+    worker.join()
+    finish_job(worker, 0, **WRONG)
+    site.cli("export", "c", "--out", tmp_path / "export")
+    coordinator.stop()
+
+    restored.owner.cli("recover", tmp_path / "export")
+    restored.start_coordinator()
+    restored.await_reviews()
+    assert restored.standing("record") == ("reported", True)
 
 
 def test_what_the_database_lacks_is_named_and_nothing_is_changed(story, site):
