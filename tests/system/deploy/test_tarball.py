@@ -8,13 +8,22 @@ import subprocess
 import tarfile
 
 import pytest
-from front import PYTHON
+from front import PYTHON, code, definition, solution
 from harness import BIN, DEADLINE_S, ROOT
 from invited import invite
 from refusing import refusing
+from samples import bundle
 from signed import signed_slots
 
 TARBALL = BIN.resolve().parent / "reprise-worker.tar.gz"
+STEADY = """import time
+def run(x):
+    end_ns = time.perf_counter_ns() + 2_000_000
+    y = x + x
+    while time.perf_counter_ns() < end_ns:
+        pass
+    return y
+"""
 FROM_HOST = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|asan|ubsan)\.so\.\d+")
 
 
@@ -87,14 +96,22 @@ def test_a_token_takes_records_to_verified_where_namespaces_are_refused(top, sit
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    for example in ("steady", "steady-sol"):
-        record = site.folder / f"{example}.json"
-        timed = in_container("time", top / "examples" / example, "--record", record, "--json")
-        site.cli("import", record)
-        site.cli("package", "add", top / "examples" / example)
+    record, example = site.folder / "record.json", top / "examples/steady"
+    product = json.loads(in_container("time", example, "--record", record, "--json"))["device"]
+    site.cli("import", record)
+    site.cli("package", "add", example)
+    # Its time is known, which saves the trials that would measure it.
+    own = {"vendor": "cpu", "product": product, "architecture": "x86_64"}
+    harness = ("Reprise", "reprise-host-v1")
+    source = code(STEADY)
+    site.publish(bundle("torch", 2e6, sizes=(64,), source=source, hardware=own, harness=harness))
+    (site.folder / "torch").mkdir()
+    for name, text in (definition() | solution(STEADY)).items():
+        (site.folder / "torch" / name).write_text(text)
+    site.cli("package", "add", site.folder / "torch", "--for", "torch", "--vouch", "the test's own")
     site.cli("enqueue", "c")
     site.start_coordinator()
-    token = invite(site, hardware=json.loads(timed)["device"])
+    token = invite(site, hardware=product)
 
     folder = site.folder / "rented"
     in_container("join", "--dir", folder, "--metrics", "off", "--idle", "3s", input=token)

@@ -263,17 +263,19 @@ def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, sandbox):
         assert not any(Path(f"{path}.new").exists() for path in ours)
 
 
-def test_a_library_still_finds_another_by_its_own_search_path(tmp_path, sandbox):
-    (tmp_path / "lib/near").mkdir(parents=True)
-    source = '#include <dlfcn.h>\nint find(void) { return !!dlopen("libnear.so", RTLD_NOW); }'
-    for name in ("lib/libfirst.so", "lib/near/libnear.so"):
-        flags = ["-shared", "-fPIC", "-Wl,--enable-new-dtags,-rpath,$ORIGIN/near"]
-        subprocess.run(
-            ["cc", "-xc", "-", *flags, "-o", tmp_path / name], input=source.encode(), check=True
-        )
-    find = f'((int (*)(void))dlsym(dlopen("{tmp_path}/lib/libfirst.so", RTLD_NOW), "find"))'
+def test_a_program_still_finds_a_library_by_its_own_search_path(tmp_path, sandbox):
+    """A further program, since ASan takes that from the trial's own."""
+    (tmp_path / "shown/near").mkdir(parents=True)
+    source = b'#include <dlfcn.h>\nint main(void) { return !dlopen("libnear.so", RTLD_NOW); }'
+    for name, flags in (
+        ("program", ["-Wl,--enable-new-dtags,-rpath,$ORIGIN/near"]),
+        ("near/libnear.so", ["-shared", "-fPIC"]),
+    ):
+        argv = ["cc", "-xc", "-", *flags, "-o", tmp_path / "shown" / name]
+        subprocess.run(argv, input=source, check=True)
+    body = none_of(f'system("{tmp_path}/shown/program")', 'system("grep -q . /proc/self/status")')
 
-    assert_passes(tmp_path, none_of(f"!{find}()"), "--show", tmp_path / "lib")
+    assert_passes(tmp_path, body, "--show", tmp_path / "shown")
 
 
 def test_inside_bubblewrap_nothing_else_is_even_seen(tmp_path):

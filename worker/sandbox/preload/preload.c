@@ -88,14 +88,14 @@ MOVE_FIRST(access) MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FI
 MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
 MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
 MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(lstat) MOVE_FIRST(lstat64) MOVE_FIRST(mkdir)
-MOVE_FIRST(mkfifo) MOVE_FIRST(__open_2) MOVE_FIRST(__open64_2) MOVE_FIRST(opendir)
+MOVE_FIRST(mkfifo) MOVE_FIRST(opendir)
 MOVE_FIRST(readlink) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
 MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(stat) MOVE_FIRST(stat64) MOVE_FIRST(statvfs)
 MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
 MOVE_FIRST(utime) MOVE_FIRST(utimes)
 MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(fstatat) MOVE_SECOND(fstatat64)
-MOVE_SECOND(__lxstat) MOVE_SECOND(__lxstat64) MOVE_SECOND(mkdirat) MOVE_SECOND(openat)
-MOVE_SECOND(openat64) MOVE_SECOND(__openat_2) MOVE_SECOND(readlinkat) MOVE_SECOND(statx)
+MOVE_SECOND(__lxstat) MOVE_SECOND(__lxstat64) MOVE_SECOND(mkdirat)
+MOVE_SECOND(readlinkat) MOVE_SECOND(statx)
 MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat) MOVE_SECOND(__xstat) MOVE_SECOND(__xstat64)
 MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
 MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
@@ -157,10 +157,13 @@ static word or_stream(word opened, const char *path, const char *mode)
 }
 
 /* clang-format off */
-REPLACE(open, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
-REPLACE(open64, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
-REPLACE(fopen, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
-REPLACE(fopen64, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
+#define OPEN(name) REPLACE(name, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
+#define OPEN_AT(name) REPLACE(name, or_descriptor(next(a, move_to(0, b), c, d, e, f), b, c))
+#define OPEN_STREAM(name) REPLACE(name, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
+
+OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2)
+OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
+OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
 /* clang-format on */
 
 /* The C library's own versions of the rest open /dev/shm by ways that cannot be replaced. */
