@@ -105,15 +105,15 @@ REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))
     /* clang-format on */
 
     /* Not the next of that name: before glibc 2.36, dlsym() finds a version that refuses NULL. */
-    char *realpath(const char *path, char *into)
+    char *realpath(const char *name, char *resolved)
 {
-    char *real = replaced_canonicalize_file_name((word)path, 0, 0, 0, 0, 0);
+    char *real = replaced_canonicalize_file_name((word)name, 0, 0, 0, 0, 0);
 
-    if (!real || !into)
+    if (!real || !resolved)
         return real;
-    (void)snprintf(into, PATH_MAX, "%s", real);
+    (void)snprintf(resolved, PATH_MAX, "%s", real);
     free(real);
-    return into;
+    return resolved;
 }
 
 /* For functions that fill in their template. */
@@ -164,11 +164,11 @@ static word or_stream(word opened, const char *path, const char *mode)
 OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2)
 OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
 OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
-/* clang-format on */
+    /* clang-format on */
 
-/* The C library's own versions of the rest open /dev/shm by ways that cannot be replaced. */
+    /* The C library's own versions of the rest open /dev/shm by ways that cannot be replaced. */
 
-struct shared_path {
+    struct shared_path {
     char text[NAME_MAX + 32];
 };
 
@@ -180,9 +180,9 @@ static struct shared_path shared_path(const char *prefix, const char *name)
     return path;
 }
 
-int shm_open(const char *name, int flags, mode_t mode)
+int shm_open(const char *name, int oflag, mode_t mode)
 {
-    return open(shared_path("", name).text, flags | O_CLOEXEC, mode);
+    return open(shared_path("", name).text, oflag | O_CLOEXEC, mode);
 }
 
 int shm_unlink(const char *name)
@@ -213,9 +213,9 @@ static sem_t *open_semaphore(const char *name, int flags, unsigned value)
 REPLACE(sem_open, (void)c, (void)e, (void)f,
         (word)open_semaphore(a, NUMBER(b), (unsigned)NUMBER(d)))
 
-int sem_close(sem_t *semaphore)
+int sem_close(sem_t *sem)
 {
-    return munmap(semaphore, sizeof(*semaphore));
+    return munmap(sem, sizeof(*sem));
 }
 
 int sem_unlink(const char *name)
