@@ -79,8 +79,8 @@ class Worker:
         """Their code runs outside the sandbox only if the user has turned that off."""
         if self.no_sandbox:
             raise StepError(
-                "code of others is not run, since there is no sandbox; on a machine of its own, "
-                f"set REPRISE_SANDBOX=off. Doctor says: {'; '.join(self.no_sandbox)}"
+                "code of others is not run, since there is no sandbox. "
+                f"Doctor says: {'; '.join(self.no_sandbox)}"
             )
 
     def time(
