@@ -185,7 +185,8 @@ static void publish_record(struct audit *audit, const struct record_findings *fi
 
         if (listed && submission_add(audit, finding, &digests, &err) < 0)
             audit_add_problem(audit, finding->path.text, "%s", err.text);
-        record->was_judged |= verdict_weight(finding->verdict) != WEIGHT_NOTHING;
+        /* As it was stored and so published. A lapsed one may be judged otherwise today. */
+        record->was_judged |= verdict_weight(finding->entry->verdict) != WEIGHT_NOTHING;
         if (place == record->attestation.first) {
             record->device_name = arena_strdup(&audit->arena, finding->rerun.slot.name);
             record->vouched = finding->rerun.binding == BINDING_VOUCHED;

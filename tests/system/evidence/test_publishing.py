@@ -6,7 +6,8 @@ import psycopg
 import pytest
 import yaml
 from exports import answer, verify
-from samples import bundle, digest, locked_b200, package, run_digest
+from posing_worker import make_slot
+from samples import B200, B200_LOCK, bundle, digest, locked_b200, package, run_digest
 
 URL = "https://evidence.example.invalid/reprise"
 TABLES = """
@@ -121,6 +122,21 @@ def test_level_and_attestation_follow_the_reruns_up_and_down(site):
     with pytest.raises(psycopg.errors.RaiseException, match="this export has the evidence of"):
         index.apply(folder)
     assert index.versions() == before
+
+
+def test_level_is_withdrawn_when_its_voided_rerun_would_now_be_judged_otherwise(site):
+    index = Index(site, "record")
+    slot = make_slot("NVIDIA B200 lookalike", clocks=B200_LOCK)
+    site.cli("hardware", "add", B200, "NVIDIA B200 lookalike")
+    site.cli("enqueue", "c")
+    index.rerun(site.pose("one", slot, hardware=B200))
+    index.publish()
+    assert index.level("record") == (True, 1)
+
+    site.sql("DELETE FROM reprise_data.product_device WHERE device_name ~ 'lookalike'")
+    site.cli("void", 1, "--reason", "that is no B200")
+    index.publish()
+    assert (index.level("record"), index.shown("record")) == ((False, 0), [])
 
 
 def test_dispute_is_published_once_two_devices_find_the_same(site):
