@@ -115,6 +115,23 @@ bool need_has_other_software(const struct need *need, const struct slot_info *sl
     return software_differs(&software, need->prefers);
 }
 
+struct digest need_environment_key(const struct need *need, const struct slot_info *slot)
+{
+    if (!need_is_python(need))
+        return slot->environment.digest;
+
+    json_auto_t *parts =
+        json_pack("[s O?]", slot->environment.digest.text,
+                  json_doc_at(need_choose_python(need, slot).document, "software"));
+    return json_doc_digest(parts);
+}
+
+bool need_meets_environment(const struct need *need, const struct slot_info *slot,
+                            const struct digest *key)
+{
+    return !*key->text || text_equal(need_environment_key(need, slot).text, key->text);
+}
+
 static bool has_python(const struct need *need, const struct slot_info *slot, struct buffer *lack)
 {
     struct slot_python python;

@@ -37,6 +37,14 @@ int need_distance(const struct need *need, const struct slot_info *slot);
 /* Whether the slot has another major or minor version of anything that the need prefers. */
 bool need_has_other_software(const struct need *need, const struct slot_info *slot);
 
+/* Equal for two slots if a job with this need would run in the same environment on both. It is not
+ * the digest that a rerun states. */
+struct digest need_environment_key(const struct need *need, const struct slot_info *slot);
+
+/* Any slot meets an empty key. */
+bool need_meets_environment(const struct need *need, const struct slot_info *slot,
+                            const struct digest *key);
+
 /* When the slot does not fit and `lack` is not NULL, appends the first thing that it lacks. */
 bool need_fits(const struct need *need, const struct slot_info *slot, struct buffer *lack);
 

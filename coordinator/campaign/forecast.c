@@ -76,16 +76,15 @@ static void add_time(struct device_time *time, const struct cost *cost, double a
     time->high_seconds += attempts * cost->high_seconds;
 }
 
-static void find_slots(struct tally *tally, const struct need *need, const struct witness *unlike,
+static void find_slots(struct tally *tally, const struct need *need, const struct lane_route *route,
                        struct lane_load *load)
 {
-    bool needs_two = tally->target == LEVEL_REPLICATED && !unlike->worker;
+    bool needs_two = tally->target == LEVEL_REPLICATED && !route->unlike.worker;
     const struct witness *first = NULL;
 
     load->fits = arena_calloc(&tally->arena, tally->slots->count, sizeof(bool));
     EACH (slot, *tally->slots) {
-        AUTO_FREE char *lack =
-            waiting_reason(&(struct online_slots){slot, 1}, need, unlike->worker ? unlike : NULL);
+        AUTO_FREE char *lack = waiting_reason(&(struct online_slots){slot, 1}, need, route);
 
         if (lack)
             continue;
@@ -111,7 +110,7 @@ static int add_lane(struct tally *tally, struct lane_load *load, struct error *e
         if (job->lane != load->id)
             continue;
         if (!load->fits)
-            find_slots(tally, &need, &route.unlike, load);
+            find_slots(tally, &need, &route, load);
 
         const struct cost cost = cost_of(
             &tally->history,

@@ -13,7 +13,7 @@ void job_packer_free(struct job_packer *packer)
 /* Numbers in the memos count from 1. */
 static size_t lane_for(struct job_packer *packer, const struct plan *plan)
 {
-    const void *const key[] = {plan->profile, plan->need.document};
+    const void *const key[] = {plan->profile, plan->need.document, plan->only_in};
     size_t *number = memo_at(&packer->lane_numbers, key, sizeof(key), sizeof(*number));
 
     if (*number == 0) {

@@ -31,7 +31,8 @@ struct plan {
     struct order_record order;
     struct tolerance tolerance; /* Means nothing for a task, which has its own check. */
     bool has_need;
-    struct need need; /* Without a package, as much of it as the record tells. */
+    struct need need;    /* Without a package, as much of it as the record tells. */
+    const char *only_in; /* Or NULL. The key of an environment, which only `sync` sets. */
 };
 
 /* With any_libraries, the need leaves out the library versions that the record states. It

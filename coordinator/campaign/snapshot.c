@@ -51,15 +51,13 @@ struct queued_lanes {
 static char *lane_reason(const struct queued_lane *lane, const struct need *need,
                          const struct lane_route *route, const struct online_slots *slots)
 {
-    const struct witness witness = route->unlike;
-
     if (!lane->approved)
         return xasprintf("no %sworker is approved for this device",
-                         witness.worker ? "independent " : "");
+                         route->unlike.worker ? "independent " : "");
     if (lane->draining)
         return xstrdup("every worker for this device is draining; see `reprise workers resume`");
 
-    AUTO_FREE char *reason = waiting_reason(slots, need, witness.worker ? &witness : NULL);
+    AUTO_FREE char *reason = waiting_reason(slots, need, route);
     if (reason && lane->quarantined)
         return xasprintf("%s holds a slot out of service, and its log says why", lane->quarantined);
     if (!reason && route->purpose == PURPOSE_REPEAT && waiting_for_second_device(slots, need))

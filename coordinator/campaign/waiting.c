@@ -6,15 +6,16 @@ static const struct field slot_fields[] =
              FIELD_AS("host_hash", online_slot, witness.host),
              FIELD_AS("boot_hash", online_slot, witness.boot),
              FIELD_AS("device_hash", online_slot, witness.device), FIELD(online_slot, device_names),
-             FIELD(online_slot, doubted), FIELD(online_slot, unproven),
+             FIELD(online_slot, doubted), FIELD(online_slot, unproven), FIELD(online_slot, online),
              FIELD(online_slot, lacks_sandbox), FIELD_AS("info", online_slot, info.document));
 
-int waiting_read_slots(struct store *store, struct arena *arena, struct online_slots *slots,
-                       struct error *err)
+static int read_slots(struct store *store, struct arena *arena, bool also_recent,
+                      struct online_slots *slots, struct error *err)
 {
     size_t kept = 0;
 
-    if (store_read(store, ALL_ROWS(arena, slot_fields, slots), err, SQL_SLOTS_ONLINE) < 0)
+    if (store_read(store, ALL_ROWS(arena, slot_fields, slots), err, SQL_SLOTS_ONLINE,
+                   P_FLAG(also_recent)) < 0)
         return -1;
     /* A slot that cannot be decoded gets no work. */
     EACH (slot, *slots)
@@ -24,9 +25,22 @@ int waiting_read_slots(struct store *store, struct arena *arena, struct online_s
     return 0;
 }
 
-char *waiting_reason(const struct online_slots *slots, const struct need *need,
-                     const struct witness *unlike)
+int waiting_read_slots(struct store *store, struct arena *arena, struct online_slots *slots,
+                       struct error *err)
 {
+    return read_slots(store, arena, false, slots, err);
+}
+
+int waiting_read_recent_slots(struct store *store, struct arena *arena, struct online_slots *slots,
+                              struct error *err)
+{
+    return read_slots(store, arena, true, slots, err);
+}
+
+char *waiting_reason(const struct online_slots *slots, const struct need *need,
+                     const struct lane_route *route)
+{
+    const struct witness *unlike = route && route->unlike.worker ? &route->unlike : NULL;
     AUTO(buffer_free) struct buffer nearest = {0};
 
     EACH (slot, *slots) {
@@ -42,6 +56,8 @@ char *waiting_reason(const struct online_slots *slots, const struct need *need,
             buffer_puts(&lack, "replication needs a worker of another owner");
         else if (unlike && !witness_independent(&slot->witness, unlike))
             buffer_puts(&lack, "replication needs another worker, host and device");
+        else if (route && !need_meets_environment(need, &slot->info, &route->environment))
+            buffer_puts(&lack, "`reprise sync` queued this for another environment");
         else if (need_fits(need, &slot->info, &lack) && !slot->doubted)
             return NULL;
         /* No slot is nearer than one that fits but for a doubt. */

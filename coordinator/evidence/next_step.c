@@ -62,7 +62,8 @@ bool next_allows_slot(const struct next *next, int64_t worker, const struct dige
                       const struct need *need, const struct slot_info *slot)
 {
     return !exclusion_has(&next->exclusion, worker, device) &&
-           !(next->right_software && need_has_other_software(need, slot));
+           !(next->right_software && need_has_other_software(need, slot)) &&
+           need_meets_environment(need, slot, &next->environment);
 }
 
 static void hear_failure(struct heard *heard, const struct evidence *rerun, int64_t campaign,
@@ -173,7 +174,8 @@ struct next next_step_of(const struct history *history, const struct outlook *ou
 
     const struct heard heard = hear(history, outlook);
     const bool spent = heard.spent >= CAMPAIGN_RERUNS_MAX;
-    struct next next = {STEP_RERUN, .exclusion = heard.all, .unproven = heard.unproven};
+    struct next next = {STEP_RERUN, .exclusion = heard.all, .unproven = heard.unproven,
+                        .environment = outlook->environment};
 
     if (standing.level == LEVEL_VERIFIED)
         next.unlike = first_confirmer(history);

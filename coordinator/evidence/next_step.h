@@ -34,9 +34,10 @@ struct next {
     enum next_step step;
     struct witness unlike; /* From which it must differ to replicate, or nobody. */
     struct exclusion exclusion;
-    bool repeats;           /* It checks what an earlier rerun found, and so goes first. */
-    bool right_software;    /* It is of use only under the record's library versions. */
-    struct digest unproven; /* The device whose proof might make it needless, or empty. */
+    bool repeats;              /* It checks what an earlier rerun found, and so goes first. */
+    bool right_software;       /* It is of use only under the record's library versions. */
+    struct digest unproven;    /* The device whose proof might make it needless, or empty. */
+    struct digest environment; /* The outlook's. */
 };
 
 /* The campaign, and the fleet as far as it bears on the step. */
@@ -49,6 +50,7 @@ struct outlook {
     bool (*has_slot)(const void *context, const struct next *next);
     const void *context;
     bool paired; /* The campaign's rounds have had their turn, so a device is asked only once. */
+    struct digest environment; /* The key of the only one that is worth a rerun, or empty. */
 };
 
 struct next next_step_of(const struct history *history, const struct outlook *outlook);

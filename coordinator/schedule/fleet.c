@@ -300,7 +300,8 @@ bool fleet_slot_suits(const struct fleet_worker *worker, const struct slot *slot
     const struct lane_route *route = &lane->route;
 
     return (!*route->device.text || digest_equal(&slot->device, &route->device)) &&
-           serves(worker, slot, &route->unlike) && need_fits(&lane->need, &slot->info, NULL);
+           serves(worker, slot, &route->unlike) && need_fits(&lane->need, &slot->info, NULL) &&
+           need_meets_environment(&lane->need, &slot->info, &route->environment);
 }
 
 bool fleet_suits(const struct fleet *fleet, const struct lane *lane)

@@ -107,7 +107,8 @@ static json_t *witness_encode(const struct witness *witness)
 bool lane_route_equal(const struct lane_route *a, const struct lane_route *b)
 {
     return a->purpose == b->purpose && witness_equal(&a->unlike, &b->unlike) &&
-           text_equal(a->device.text, b->device.text);
+           text_equal(a->device.text, b->device.text) &&
+           text_equal(a->environment.text, b->environment.text);
 }
 
 bool lane_route_checks_a_device(const struct lane_route *route)
@@ -129,6 +130,8 @@ json_t *lane_route_encode(const struct lane_route *route)
     if (*route->device.text)
         json_object_set_new(value, route->purpose == PURPOSE_PROBE ? "probed" : "pinned",
                             json_string(route->device.text));
+    if (*route->environment.text)
+        json_object_set_new(value, "environment", json_string(route->environment.text));
     return value;
 }
 
@@ -138,11 +141,13 @@ static const struct json_schema witness_schema = {FIELDS(
     MUST("host", &schema_digest),
     MUST("device", &schema_digest),
     MAY("boot", &schema_digest),
-    MAY("owner", &schema_counting))};
+    MAY("owner", &schema_counting),
+    MAY("environment", &schema_digest))};
 static const struct json_schema purpose_schema = {FIELDS(
     MAY("purpose", NAME_FROM(purpose_names)),
     MAY("probed", &schema_digest),
-    MAY("pinned", &schema_digest))};
+    MAY("pinned", &schema_digest),
+    MAY("environment", &schema_digest))};
 /* clang-format on */
 
 int lane_route_decode(json_t *value, struct lane_route *route, struct error *err)
@@ -156,6 +161,7 @@ int lane_route_decode(json_t *value, struct lane_route *route, struct error *err
         {json_doc_integer(value, "worker", 0), json_doc_digest_at(value, "host"),
          json_doc_digest_at(value, "device"), .boot = json_doc_digest_at(value, "boot"),
          .owner = json_doc_integer(value, "owner", 0)},
-        json_doc_digest_at(value, json_object_get(value, "pinned") ? "pinned" : "probed")};
+        json_doc_digest_at(value, json_object_get(value, "pinned") ? "pinned" : "probed"),
+        json_doc_digest_at(value, "environment")};
     return 0;
 }

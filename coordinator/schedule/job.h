@@ -37,8 +37,9 @@ enum purpose {
 /* What sets a lane apart from others with its campaign, profile and need. */
 struct lane_route {
     enum purpose purpose;
-    struct witness unlike; /* From which a slot must be independent, or nobody. */
-    struct digest device;  /* Of a probe or of rounds. Empty for any. */
+    struct witness unlike;     /* From which a slot must be independent, or nobody. */
+    struct digest device;      /* Of a probe or of rounds. Empty for any. */
+    struct digest environment; /* The key of the one that `sync` tries anew. Empty for any. */
 };
 
 /* A campaign's jobs that fit the same slots. */

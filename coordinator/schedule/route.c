@@ -64,15 +64,28 @@ static void note_those_left_alone(struct turn *turn, const struct slot_search *s
     }
 }
 
+/* A record stays in its lane's environment until a rerun there has decided something. */
+static struct digest environment_for(const struct job *job, const struct history *history,
+                                     bool keep)
+{
+    const size_t count = history->reruns.count;
+    const bool decided = !keep && count > 0 &&
+                         verdict_weight(history->reruns.items[count - 1].verdict) != WEIGHT_NOTHING;
+
+    return decided ? (struct digest){0} : job->lane->route.environment;
+}
+
 static void route_record(struct turn *turn, struct job *job, struct job_record *record, bool keep,
                          const struct digest *avoid_device)
 {
     const struct history *history = &record->state->history;
     const struct slot_search search = {turn, &job->lane->need};
     const struct next next = next_step_of(
-        history, &(struct outlook){job->lane->campaign, job->lane->target, is_in_doubt(turn, job),
-                                   has_slot, &search, job->lane->paired});
-    const struct lane_route route = {next.repeats ? PURPOSE_REPEAT : PURPOSE_WORK, next.unlike};
+        history,
+        &(struct outlook){job->lane->campaign, job->lane->target, is_in_doubt(turn, job), has_slot,
+                          &search, job->lane->paired, environment_for(job, history, keep)});
+    const struct lane_route route = {next.repeats ? PURPOSE_REPEAT : PURPOSE_WORK, next.unlike,
+                                     .environment = next.environment};
     const char *outcome =
         next.step == STEP_RERUN ? bar_of(job, record) : next_step_names[next.step];
 

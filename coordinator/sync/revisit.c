@@ -5,6 +5,7 @@ struct fitting_slot {
     const struct online_slot *slot;
     struct digest environment;
     const json_t *python;
+    struct digest key;
 };
 
 struct fitting_slots {
@@ -40,13 +41,23 @@ static const struct fitting_slots *find_fitting(struct revisitor *revisitor,
             need_is_python(need) ? need_choose_python(need, &slot->info) : (struct slot_python){0};
         if (slot_narrow(&slot->info, python.name, (struct text_list){0}, &narrowed, &ignored) == 0)
             *LIST_ADD(found) =
-                (struct fitting_slot){slot, narrowed.environment.digest, python.document};
+                (struct fitting_slot){slot, narrowed.environment.digest, python.document,
+                                      need_environment_key(need, &slot->info)};
         json_decref(narrowed.document);
     }
     arena_take(&revisitor->arena, found->items);
     return found;
 }
 
+bool revisit_has_online(struct revisitor *revisitor, const struct need *need, const char *key)
+{
+    EACH (fitting, *find_fitting(revisitor, need))
+        if (fitting->slot->online && text_equal(fitting->key.text, key))
+            return true;
+    return false;
+}
+
+/* A job waits for its environment, but for no second device that has left. */
 static bool has_slot(const void *context, const struct next *next)
 {
     const struct fitting_slots *slots = context;
@@ -54,7 +65,8 @@ static bool has_slot(const void *context, const struct next *next)
     EACH (fitting, *slots) {
         const struct online_slot *slot = fitting->slot;
 
-        if ((!next->unlike.worker || witness_independent(&slot->witness, &next->unlike)) &&
+        if ((slot->online || *next->environment.text) &&
+            (!next->unlike.worker || witness_independent(&slot->witness, &next->unlike)) &&
             next_allows_slot(next, slot->witness.worker, &slot->witness.device, slots->need,
                              &slot->info))
             return true;
@@ -83,50 +95,85 @@ static bool ran_plan(const struct plan *plan, const struct evidence *rerun,
 }
 
 /* Outdated reruns count here, so that going back to earlier software is no change. */
-static bool has_untried_software(const struct fitting_slots *slots, const struct plan *plan,
-                                 const struct history *history,
-                                 const struct rerun_conditions *conditions)
+static bool was_tried(const struct fitting_slot *fitting, const struct plan *plan,
+                      const struct record_past *past)
 {
-    EACH (fitting, *slots) {
-        bool tried = false;
-
-        for (size_t i = 0; i < history->reruns.count; i++)
-            tried |= history->reruns.items[i].valid &&
-                     ran_plan(plan, &history->reruns.items[i], &conditions[i]) &&
-                     has_software(fitting, &conditions[i]);
-        if (!tried)
+    for (size_t i = 0; i < past->history.reruns.count; i++)
+        if (past->history.reruns.items[i].valid &&
+            ran_plan(plan, &past->history.reruns.items[i], &past->conditions[i]) &&
+            has_software(fitting, &past->conditions[i]))
             return true;
-    }
-    return false;
+    return strings_has(&past->abandoned_in, fitting->key.text);
 }
 
-static bool could_recur(const struct fitting_slots *slots, const struct evidence *rerun,
-                        const struct rerun_conditions *ran)
+/* Returns whether something stands against the plan that another environment might mend. */
+static bool hold_against(const struct revisitor *revisitor, const struct plan *plan,
+                         struct record_past *past)
 {
-    EACH (fitting, *slots)
-        if (fitting->slot->witness.worker == rerun->witness.worker && has_software(fitting, ran))
-            return true;
-    return false;
+    struct history *history = &past->history;
+    bool decided_since = false;
+    bool undecided = past->abandoned;
+
+    for (size_t i = history->reruns.count; i-- > 0;) {
+        struct evidence *rerun = &history->reruns.items[i];
+        const bool same = ran_plan(plan, rerun, &past->conditions[i]);
+
+        /* One that a new environment outdated counts again if that has not helped. */
+        rerun->outdated = !rerun->valid ||
+                          (decided_nothing(rerun) && (!same || (rerun->outdated && decided_since)));
+        decided_since |= rerun->valid && !decided_nothing(rerun);
+        rerun->retried = false;
+        if (decided_nothing(rerun) || level_set_aside(history, rerun) == ASIDE_OTHER_SOFTWARE)
+            rerun->campaign = revisitor->campaign;
+        undecided |= decided_nothing(rerun) && !rerun->outdated;
+    }
+    return undecided;
+}
+
+static void outdate_undecided(struct history *history)
+{
+    EACH (rerun, history->reruns)
+        rerun->outdated |= decided_nothing(rerun);
+}
+
+/* The key of the first new environment in which a rerun could decide something, or NULL. */
+static const char *find_untried(const struct fitting_slots *slots, const struct plan *plan,
+                                const struct record_past *past, struct outlook outlook)
+{
+    struct history afresh = past->history;
+    AUTO_FREE struct evidence *copy =
+        xmemdup(afresh.reruns.items, afresh.reruns.count * sizeof(*copy));
+
+    afresh.reruns.items = copy;
+    outdate_undecided(&afresh);
+    EACH (fitting, *slots) {
+        if (was_tried(fitting, plan, past))
+            continue;
+        outlook.environment = fitting->key;
+
+        const struct next next = next_step_of(&afresh, &outlook);
+        if (next.step == STEP_RERUN && has_slot(slots, &next))
+            return fitting->key.text;
+    }
+    return NULL;
 }
 
 struct revisit revisit_record(struct revisitor *revisitor, const struct plan *plan,
-                              struct history *history, const struct rerun_conditions *conditions)
+                              struct record_past *past)
 {
     const struct fitting_slots *slots = find_fitting(revisitor, &plan->need);
-    const bool new_software = has_untried_software(slots, plan, history, conditions);
-
-    EACH (rerun, history->reruns) {
-        const struct rerun_conditions *ran = &conditions[rerun - history->reruns.items];
-        const bool changed =
-            !ran_plan(plan, rerun, ran) || (new_software && !could_recur(slots, rerun, ran));
-
-        rerun->outdated |= !rerun->valid || (decided_nothing(rerun) && changed);
-        rerun->retried = new_software;
-        if (decided_nothing(rerun) || level_set_aside(history, rerun) == ASIDE_OTHER_SOFTWARE)
-            rerun->campaign = revisitor->campaign;
-    }
-
     const struct outlook outlook = {revisitor->campaign, revisitor->target, .has_slot = has_slot,
                                     .context = slots};
-    return (struct revisit){next_step_of(history, &outlook).step, new_software};
+    const char *untried =
+        hold_against(revisitor, plan, past) ? find_untried(slots, plan, past, outlook) : NULL;
+
+    if (untried) {
+        outdate_undecided(&past->history);
+        return (struct revisit){.only_in = untried};
+    }
+    if (past->abandoned)
+        return (struct revisit){"abandoned"};
+
+    const enum next_step step = next_step_of(&past->history, &outlook).step;
+    return (struct revisit){step == STEP_RERUN ? NULL : next_step_names[step]};
 }

@@ -1,6 +1,7 @@
 /* Whether a record that has reruns is worth another. One campaign gives a record up after a failure
  * or a few reruns, and the next starts afresh. A standing campaign holds all earlier reruns against
- * the record, until its package, its profile or the fleet's software changes. No I/O. */
+ * the record, until its package, its profile or the fleet's software changes. A rerun for
+ * the sake of a new environment runs only in that one. No I/O. */
 #pragma once
 
 #include "coordinator/campaign/plan.h"
@@ -11,8 +12,8 @@
 struct revisitor {
     int64_t campaign;
     enum level target;
-    struct online_slots slots;
-    struct memo fitting; /* By need. */
+    struct online_slots slots; /* The recent ones. */
+    struct memo fitting;       /* By need. */
     struct arena arena;
 };
 
@@ -23,14 +24,25 @@ struct rerun_conditions {
     const json_t *python; /* Or NULL. */
 };
 
+/* What has been paid for a record. */
+struct record_past {
+    struct history history;
+    struct rerun_conditions *conditions; /* For each rerun. */
+    struct strings abandoned_in; /* Keys of environments. This and the next are of the plan. */
+    bool abandoned;              /* With no rerun since. */
+};
+
 struct revisit {
-    enum next_step step;
-    bool new_software; /* Failures that are not outdated no longer stop the campaign either. */
+    const char *outcome; /* NULL for another rerun. */
+    const char *only_in; /* Or NULL. The revisitor owns it. */
 };
 
 void revisitor_free(struct revisitor *revisitor);
 
-/* The plan is runnable, and `conditions` has an item for each rerun. It marks the reruns that are
- * outdated now, and leaves the rest of the history fit only for freeing. */
+/* Whether a slot that is online fits the need, and has the environment with this key. */
+bool revisit_has_online(struct revisitor *revisitor, const struct need *need, const char *key);
+
+/* The plan is runnable. It marks the reruns that are outdated now, and leaves the rest of the
+ * history fit only for freeing. */
 struct revisit revisit_record(struct revisitor *revisitor, const struct plan *plan,
-                              struct history *history, const struct rerun_conditions *conditions);
+                              struct record_past *past);

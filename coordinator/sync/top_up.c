@@ -25,33 +25,34 @@ static const struct field campaign_fields[] =
 
 /* What the campaigns have done about a record so far. */
 struct record_course {
-    bool pending;        /* In this campaign, as are the next six. */
+    bool pending;        /* In this campaign, as are the next seven. */
     const char *outcome; /* Or NULL. */
     int64_t job, package;
     const char *profile;
     json_t *need;
-    bool waits; /* Its job is queued, untried, and follows up on nothing. */
+    const char *only_in; /* Or NULL. */
+    bool waits; /* Its job is queued: for an environment, or untried and following up on nothing. */
     bool elsewhere;
-    int64_t abandoned_package; /* These two are of a job after which no rerun came. */
-    const char *abandoned_profile;
+    json_t *abandonments;
     json_t *history, *conditions;
 };
 
 static const struct field course_fields[] = TABLE_OF(
     FIELD(record_course, pending), FIELD(record_course, outcome), FIELD(record_course, job),
     FIELD(record_course, package), FIELD(record_course, profile), FIELD(record_course, need),
-    FIELD(record_course, waits), FIELD(record_course, elsewhere),
-    FIELD(record_course, abandoned_package), FIELD(record_course, abandoned_profile),
-    FIELD(record_course, history), FIELD(record_course, conditions));
+    FIELD(record_course, waits), FIELD(record_course, elsewhere), FIELD(record_course, only_in),
+    FIELD(record_course, abandonments), FIELD(record_course, history),
+    FIELD(record_course, conditions));
 
 struct topping {
     struct synced_campaign campaign;
     struct revisitor revisitor;
     struct top_up_counts *counts;
     struct job_packer packer;
-    json_t *queued, *idle; /* Rows for SQL_SYNC_WORK_ADD and SQL_SYNC_RECORDS_ADD. */
-    struct array outdated;
-    struct memo overtaken; /* By a waiting job's id. */
+    json_t *queued, *idle;          /* Rows for SQL_SYNC_WORK_ADD and SQL_SYNC_RECORDS_ADD. */
+    struct array outdated, current; /* The reruns of the records that are queued again. */
+    struct array left;              /* Jobs that a record leaves, and that no slot may ever fit. */
+    struct memo overtaken;          /* By a waiting job's id. */
 };
 
 static void topping_free(struct topping *topping)
@@ -61,6 +62,8 @@ static void topping_free(struct topping *topping)
     json_decref(topping->queued);
     json_decref(topping->idle);
     array_free(&topping->outdated);
+    array_free(&topping->current);
+    array_free(&topping->left);
     memo_free(&topping->overtaken);
 }
 
@@ -90,16 +93,15 @@ int top_up_check(struct store *store, const struct top_up_request *request, stru
     return read_campaign(store, request, &(struct synced_campaign){0}, err);
 }
 
-static void queue(struct topping *topping, const struct plan *plan, int64_t retried_after)
+static void queue(struct topping *topping, const struct plan *plan)
 {
     /* clang-format off */
-    json_array_append_new(topping->queued, json_pack("{ss ss sI ss so sI}",
+    json_array_append_new(topping->queued, json_pack("{ss ss sI ss so}",
         "record", plan->record->digest,
         "level", level_names[plan->record->level],
         "job", (json_int_t)job_packer_add(&topping->packer, plan) + 1,
         "binding", binding_names[plan->order.binding],
-        "cases", case_list_encode(&plan->order.cases),
-        "retried_after", (json_int_t)retried_after));
+        "cases", case_list_encode(&plan->order.cases)));
     /* clang-format on */
 }
 
@@ -118,10 +120,16 @@ static bool is_plan(const struct plan *plan, int64_t package, const char *profil
     return package == plan->package && text_equal(profile, plan->profile->digest.text);
 }
 
+static bool has_job_of_plan(const struct plan *plan, const struct record_course *course)
+{
+    return is_plan(plan, course->package, course->profile) &&
+           text_equal(json_doc_digest(course->need).text,
+                      json_doc_digest(plan->need.document).text);
+}
+
 /* Jobs run in the order in which they were made. So under a budget a waiting job is made anew,
  * whole, if a better rank has just been queued. */
-static bool must_move(struct topping *topping, const struct plan *plan,
-                      const struct record_course *course)
+static bool is_overtaken(struct topping *topping, const struct record_course *course)
 {
     enum {
         UNSEEN,
@@ -131,39 +139,88 @@ static bool must_move(struct topping *topping, const struct plan *plan,
 
     if (*fate == UNSEEN)
         *fate = topping->campaign.has_budget && topping->packer.jobs.count > 0 ? MOVES : STAYS;
-    return *fate == MOVES || !is_plan(plan, course->package, course->profile) ||
-           !text_equal(json_doc_digest(course->need).text,
-                       json_doc_digest(plan->need.document).text);
+    return *fate == MOVES;
+}
+
+static void past_free(struct record_past *past)
+{
+    free(past->history.reruns.items);
+    free(past->conditions);
+    strings_free(&past->abandoned_in);
+}
+
+static void read_abandonment(const struct plan *plan, const json_t *entry, struct record_past *past)
+{
+    struct slot_info slot;
+    struct error ignored;
+    size_t index;
+    json_t *info;
+
+    if (!is_plan(plan, built_integer(entry, "package"), built_text(entry, "profile")))
+        return;
+    past->abandoned |= json_doc_flag(entry, "last");
+    json_array_foreach (built_member(entry, "slots"), index, info)
+        if (slot_decode(info, &slot, &ignored) == 0)
+            strings_add(&past->abandoned_in, need_environment_key(&plan->need, &slot).text);
+}
+
+static void read_past(const struct plan *plan, const struct record_course *course,
+                      struct record_past *past)
+{
+    size_t index;
+    json_t *entry;
+
+    history_decode(course->history, &past->history);
+    past->conditions = xcalloc(past->history.reruns.count, sizeof(*past->conditions));
+    json_array_foreach (course->conditions, index, entry)
+        past->conditions[index] = (struct rerun_conditions){built_text(entry, "profile"),
+                                                            built_text(entry, "environment"),
+                                                            json_doc_at(entry, "python")};
+    json_array_foreach (course->abandonments, index, entry)
+        read_abandonment(plan, entry, past);
 }
 
 static void revisit(struct topping *topping, const struct plan *plan,
                     const struct record_course *course)
 {
-    const size_t count = json_array_size(course->conditions);
-    AUTO_FREE struct rerun_conditions *conditions = xcalloc(count, sizeof(*conditions));
-    struct history history = {0};
+    AUTO(past_free) struct record_past past = {0};
 
-    history_decode(course->history, &history);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *entry = json_array_get(course->conditions, i);
+    read_past(plan, course, &past);
 
-        conditions[i] = (struct rerun_conditions){built_text(entry, "profile"),
-                                                  built_text(entry, "environment"),
-                                                  json_doc_at(entry, "python")};
+    const struct revisit found = revisit_record(&topping->revisitor, plan, &past);
+    if (course->pending) {
+        if (found.only_in && text_equal(found.only_in, course->only_in) &&
+            has_job_of_plan(plan, course))
+            return;
+        array_add_integer(&topping->left, course->job);
+    }
+    if (found.outcome) {
+        hold_idle(topping, plan, found.outcome);
+        topping->counts->given_up += !text_equal(found.outcome, next_step_names[STEP_TARGET]);
+        return;
     }
 
-    const struct revisit found = revisit_record(&topping->revisitor, plan, &history, conditions);
-    if (found.step == STEP_RERUN) {
-        queue(topping, plan, found.new_software ? history.reruns.items[count - 1].id : 0);
-        topping->counts->queued_again++;
-        EACH (rerun, history.reruns)
-            if (rerun->outdated)
-                array_add_integer(&topping->outdated, rerun->id);
-    } else {
-        hold_idle(topping, plan, next_step_names[found.step]);
-        topping->counts->given_up += found.step != STEP_TARGET;
+    struct plan *kept = arena_take(&topping->revisitor.arena, xmemdup(plan, sizeof(*plan)));
+    kept->only_in = found.only_in;
+    queue(topping, kept);
+    topping->counts->queued_again += !course->pending;
+    EACH (rerun, past.history.reruns)
+        array_add_integer(rerun->outdated ? &topping->outdated : &topping->current, rerun->id);
+}
+
+static void consider_waiting(struct topping *topping, const struct plan *plan,
+                             const struct record_course *course)
+{
+    const bool stands = has_job_of_plan(plan, course);
+
+    if (course->only_in) {
+        if (!stands || !revisit_has_online(&topping->revisitor, &plan->need, course->only_in))
+            revisit(topping, plan, course);
+    } else if (is_overtaken(topping, course) || !stands) {
+        queue(topping, plan);
+        if (!stands)
+            array_add_integer(&topping->left, course->job);
     }
-    free(history.reruns.items);
 }
 
 static void consider(struct topping *topping, const struct plan *plan,
@@ -176,20 +233,17 @@ static void consider(struct topping *topping, const struct plan *plan,
     } else if (!plan->runnable) {
         hold_idle(topping, plan, "blocked");
     } else if (course->pending) {
-        if (course->waits && must_move(topping, plan, course))
-            queue(topping, plan, 0);
+        if (course->waits)
+            consider_waiting(topping, plan, course);
     } else if (course->elsewhere) {
         topping->counts->elsewhere++;
-    } else if (is_plan(plan, course->abandoned_package, course->abandoned_profile)) {
-        hold_idle(topping, plan, "abandoned");
-        topping->counts->given_up++;
     } else if (text_equal(course->outcome, doubted) &&
                is_plan(plan, course->package, course->profile)) {
         topping->counts->given_up++; /* Lifting the doubt takes it up again. */
-    } else if (course->history) {
+    } else if (course->history || course->abandonments) {
         revisit(topping, plan, course);
     } else {
-        queue(topping, plan, 0);
+        queue(topping, plan);
         topping->counts->queued++;
     }
 }
@@ -202,7 +256,8 @@ static int consider_all(struct catalog *catalog, struct topping *topping, const 
 
     EACH (plan, *plans)
         array_add_text(&digests, plan->record->digest);
-    if (waiting_read_slots(catalog->store, &catalog->arena, &topping->revisitor.slots, err) < 0 ||
+    if (waiting_read_recent_slots(catalog->store, &catalog->arena, &topping->revisitor.slots, err) <
+            0 ||
         store_read(catalog->store, ALL_ROWS(&catalog->arena, course_fields, &courses), err,
                    SQL_SYNC_COURSES, P_INTEGER(topping->campaign.id), array_texts(&digests)) < 0)
         return -1;
@@ -225,21 +280,26 @@ static int write_work(struct catalog *catalog, struct topping *topping, struct b
 
     for (size_t i = 0; i < topping->packer.lanes.count; i++) {
         const struct plan *example = topping->packer.lanes.items[i];
+        json_auto_t *route = lane_route_encode(
+            &(struct lane_route){.environment = digest_from_text(example->only_in)});
 
         batch_read(first, FIRST_ROW(NULL, id_field, &lane_ids[i]), SQL_SYNC_LANE_ADD, campaign,
                    P_TEXT(example->profile->digest.text), P_JSON(example->profile->document),
-                   P_JSON(example->need.document));
+                   P_JSON(example->need.document), P_JSON(route));
     }
-    batch_add(first, SQL_SYNC_RECORDS_ADD, campaign, P_JSON(topping->idle));
+    batch_add(first, SQL_SYNC_RECORDS_ADD, campaign, P_JSON(topping->idle),
+              array_integers(&topping->left));
     if (store_run(catalog->store, first, err) < 0)
         return -1;
     EACH (job, topping->packer.jobs) {
         array_add_integer(&lanes, lane_ids[job->lane]);
         array_add_integer(&packages, job->first->package);
     }
-    batch_add(batch, SQL_SYNC_RERUNS_OUTDATE, array_integers(&topping->outdated));
+    batch_add(batch, SQL_SYNC_RERUNS_OUTDATE, array_integers(&topping->outdated),
+              array_integers(&topping->current));
     batch_add(batch, SQL_SYNC_WORK_ADD, campaign, array_integers(&lanes), array_integers(&packages),
               P_JSON(topping->queued));
+    batch_add(batch, SQL_SYNC_JOBS_SKIP, array_integers(&topping->left));
     return 0;
 }
 

@@ -171,8 +171,7 @@ static int add_need(struct explanation *found, const struct online_slots *slots,
             lane_route_decode(campaign->unlike, &route, err) < 0)
             return -1;
         found->need = arena_take(arena, need_describe(&need));
-        found->waiting = arena_take(
-            arena, waiting_reason(slots, &need, route.unlike.worker ? &route.unlike : NULL));
+        found->waiting = arena_take(arena, waiting_reason(slots, &need, &route));
     }
     if (!found->need) {
         found->need = arena_take(arena, need_describe(&found->plan->need));

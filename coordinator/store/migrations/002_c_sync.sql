@@ -30,6 +30,35 @@ CREATE TABLE outdated_rerun (
     rerun_id bigint PRIMARY KEY REFERENCES rerun
 );
 
+-- A record's job that was abandoned, and what its slots had then.
+CREATE TABLE abandonment (
+    run_digest text COLLATE "C",
+    job_id bigint,
+    slots jsonb NOT NULL,
+    PRIMARY KEY (run_digest, job_id)
+);
+
+CREATE FUNCTION slots_at_fault(job bigint) RETURNS jsonb LANGUAGE sql STABLE RETURN (
+    SELECT coalesce(jsonb_agg(DISTINCT s.info - 'inputs'), '[]')
+      FROM attempt a JOIN slot s USING (worker_id, slot_index)
+     WHERE a.job_id = job AND coalesce(a.outcome NOT IN ('released', 'cancelled'), true));
+
+INSERT INTO abandonment
+SELECT run_digest, job_id, slots_at_fault(job_id) FROM campaign_record
+ WHERE outcome = 'abandoned' AND job_id IS NOT NULL;
+
+-- Ends those of these queued jobs for which no record waits any more. The leader would only come to
+-- them once a slot fits.
+CREATE FUNCTION skip_left_jobs(ids bigint[]) RETURNS void LANGUAGE sql
+    SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
+    UPDATE job SET state = 'done', skipped = true
+     WHERE id IN (SELECT id FROM job j
+                   WHERE id = ANY (ids) AND state = 'queued' AND NOT EXISTS (
+                         SELECT FROM job_record r JOIN campaign_record c USING (run_digest, job_id)
+                          WHERE r.job_id = j.id AND c.outcome IS NULL)
+                     FOR NO KEY UPDATE SKIP LOCKED);
+$$;
+
 -- A tally assumes that its campaign got all its records at once. The row is replaced, and not
 -- updated: a leader that waits to advance it would add the same events again.
 CREATE FUNCTION tally_recount(campaign bigint) RETURNS void LANGUAGE plpgsql
@@ -65,6 +94,8 @@ CREATE FUNCTION grant_rights() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM grant_rights_before_sync();
     GRANT UPDATE (blocked_by) ON campaign_record TO reprise_operator;
-    GRANT EXECUTE ON FUNCTION tally_recount TO reprise_operator;
+    GRANT EXECUTE ON FUNCTION tally_recount, skip_left_jobs TO reprise_operator;
+    REVOKE INSERT, UPDATE, DELETE ON abandonment FROM reprise_operator;
+    GRANT INSERT ON abandonment TO reprise_coordinator;
 END $$;
-REVOKE EXECUTE ON FUNCTION grant_rights, tally_recount FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION grant_rights, tally_recount, skip_left_jobs FROM PUBLIC;

@@ -128,6 +128,10 @@ WITH short AS (
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked',
                           'removed', 'unproven', 'other_software') OR
             r.outcome IN ('vetoed', 'refuted') AND made.lapsed)
+), lanes AS MATERIALIZED (
+    -- An operator's retry is not kept to the environment that `sync` tried.
+    SELECT id AS lane_id, lane_like(id, profile_digest, unlike - 'environment') AS anywhere
+      FROM lane WHERE id IN (SELECT lane_id FROM short WHERE retried)
 ), reopened AS (
     UPDATE campaign_record c SET outcome = NULL, retried_after = coalesce(last, 0)
       FROM short
@@ -136,7 +140,7 @@ WITH short AS (
                          ORDER BY id DESC LIMIT 1) AS device
 )
 SELECT count(*) AS records,
-       follow_jobs(array_agg(job_id), array_agg(run_digest), array_agg(lane_id), array_agg(device))
+       follow_jobs(array_agg(job_id), array_agg(run_digest), array_agg(anywhere), array_agg(device))
            AS jobs,
        (SELECT count(*) FROM short WHERE NOT retried) AS need_new_campaign
-  FROM reopened;
+  FROM reopened JOIN lanes USING (lane_id);

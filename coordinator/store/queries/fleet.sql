@@ -24,14 +24,18 @@ SELECT name, state, online, hardware, software, signing_key, approved_by, approv
 SELECT * FROM reprise.slots ORDER BY worker, slot;
 
 -- name: slots_online
-SELECT w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
+-- With $1 also those that have left since the last weekly sync, unless an operator has ended them.
+SELECT w.online, w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, s.device_hash,
        coalesce(w.owner_id, 0) AS owner_id,
        w.device_names, s.info, lacks_sandbox(s.info, w.unsandboxed) AS lacks_sandbox,
        EXISTS (SELECT FROM open_doubt WHERE key = s.device_hash OR worker_id = w.id) AS doubted,
        EXISTS (SELECT FROM device WHERE hash = s.device_hash AND trust = 'unproven') AS unproven
   FROM slot s JOIN worker_fact w ON w.id = s.worker_id
- WHERE w.online AND w.state = 'approved' AND s.quarantine_reason IS NULL
- ORDER BY w.name, s.slot_index;
+ WHERE CASE WHEN w.online THEN w.state = 'approved' AND s.quarantine_reason IS NULL
+            ELSE $1 AND w.last_seen_at > now() - interval '8 days'
+                 AND (w.state = 'approved' OR w.state = 'retired' AND w.lifetime IS NOT NULL)
+                 AND (s.quarantine_reason IS NULL OR s.stopping) END
+ ORDER BY NOT w.online, w.name, s.slot_index;
 
 -- name: leader_status
 SELECT epoch, storing_failure,

@@ -36,11 +36,16 @@ UPDATE campaign
 SELECT own.job_id IS NOT NULL AND own.outcome IS NULL AS pending, own.outcome, j.id AS job,
        j.package_id AS package, l.profile_digest AS profile,
        CASE WHEN own.outcome IS NULL THEN l.need END AS need,
-       j.state = 'queued' AND j.faults = 0 AND l.unlike = '{}' AS waits,
+       j.state = 'queued' AND (j.faults = 0 AND l.unlike = '{}' OR l.unlike ? 'environment') AS waits,
+       l.unlike ->> 'environment' AS only_in,
        EXISTS (SELECT FROM campaign_record r JOIN campaign c ON c.id = r.campaign_id
                 WHERE r.run_digest = n.digest AND r.outcome IS NULL AND c.id <> $1 AND may_spend(c)
                OFFSET 0) AS elsewhere,
-       abandoned.package_id AS abandoned_package, abandoned.profile_digest AS abandoned_profile,
+       (SELECT json_agg(json_build_object(
+                   'package', g.package_id, 'slots', a.slots, 'last', g.id > coalesce(last_job, 0),
+                   'profile', (SELECT profile_digest FROM lane WHERE id = g.lane_id)))
+          FROM abandonment a JOIN job g ON g.id = a.job_id
+         WHERE a.run_digest = n.digest) AS abandonments,
        CASE WHEN made.conditions IS NOT NULL THEN history_of(n.digest) END AS history, made.conditions
   FROM (SELECT digest COLLATE "C", place
           FROM unnest($2::text[]) WITH ORDINALITY AS n (digest, place)) n
@@ -55,37 +60,37 @@ SELECT own.job_id IS NOT NULL AND own.outcome IS NULL AS pending, own.outcome, j
                   'environment', environment_digest, 'python', python) ORDER BY id) AS conditions
          FROM (SELECT id, job_id, environment_digest, python FROM rerun_fact
                 WHERE run_digest = n.digest OFFSET 0) r) made
-  LEFT JOIN LATERAL (
-       SELECT a.package_id, (SELECT profile_digest FROM lane WHERE id = a.lane_id)
-         FROM campaign_record r JOIN job a ON a.id = r.job_id
-        WHERE r.run_digest = n.digest AND r.outcome = 'abandoned' AND a.id > coalesce(last_job, 0)
-        ORDER BY a.id DESC LIMIT 1) abandoned ON true
  ORDER BY n.place;
 
 -- name: sync_lane_add
+-- $5 is its route.
 WITH known AS (
     INSERT INTO profile VALUES ($2, $3) ON CONFLICT DO NOTHING
 ), added AS (
-    INSERT INTO lane (campaign_id, profile_digest, need, unlike) VALUES ($1, $2, $4, '{}')
+    INSERT INTO lane (campaign_id, profile_digest, need, unlike) VALUES ($1, $2, $4, $5)
         ON CONFLICT DO NOTHING
     RETURNING id
 )
 TABLE added
  UNION ALL
-SELECT id FROM lane WHERE campaign_id = $1 AND profile_digest = $2 AND need = $4 AND unlike = '{}';
+SELECT id FROM lane WHERE campaign_id = $1 AND profile_digest = $2 AND need = $4 AND unlike = $5;
 
 -- name: sync_records_add
--- Those that get no job. The outcome of one that has had a job is the leader's.
+-- Those that get no job. The outcome of one that has had a job is the leader's, unless that job
+-- is among $3, which are left, and still queued.
 INSERT INTO campaign_record AS c (campaign_id, run_digest, level_before, outcome, blocked_by)
 SELECT $1, * FROM jsonb_to_recordset($2) AS n (record text, level text, outcome text, blocked jsonb)
  WHERE NOT EXISTS (SELECT FROM campaign_record
                     WHERE (campaign_id, run_digest) = ($1, record COLLATE "C")
-                      AND (job_id IS NOT NULL OR
+                      AND (job_id IS NOT NULL AND NOT (job_id = ANY ($3) AND outcome IS NULL AND
+                               (SELECT state = 'queued' FROM job WHERE id = job_id)) OR
                            (outcome, blocked_by) IS NOT DISTINCT FROM (n.outcome, blocked)))
     ON CONFLICT (campaign_id, run_digest)
     DO UPDATE SET outcome = excluded.outcome, blocked_by = excluded.blocked_by;
 
 -- name: sync_reruns_outdate
+-- The reruns $1 are outdated, and the reruns $2 are not.
+WITH current AS (DELETE FROM outdated_rerun WHERE rerun_id = ANY ($2::bigint[]))
 INSERT INTO outdated_rerun SELECT unnest($1::bigint[]) ON CONFLICT DO NOTHING;
 
 -- name: sync_work_add
@@ -93,18 +98,19 @@ INSERT INTO outdated_rerun SELECT unnest($1::bigint[]) ON CONFLICT DO NOTHING;
 -- The leader skips a job that its records have left.
 WITH given AS MATERIALIZED (
     SELECT *, row_number() OVER () - 1 AS place
-      FROM jsonb_to_recordset($4) AS n (record text, level text, job bigint, binding text, cases jsonb,
-                                        retried_after bigint)
+      FROM jsonb_to_recordset($4) AS n (record text, level text, job bigint, binding text, cases jsonb)
 ), new AS MATERIALIZED (
     SELECT add_jobs($2, $3, NULL, NULL, array_agg(job), array_agg(record), array_agg(binding),
                     array_agg(place), jsonb_agg(cases ORDER BY place)) AS jobs
       FROM given
 )
-INSERT INTO campaign_record AS c (campaign_id, run_digest, level_before, job_id, retried_after)
-SELECT $1, record, level, (SELECT jobs FROM new)[job], retried_after FROM given
+INSERT INTO campaign_record AS c (campaign_id, run_digest, level_before, job_id)
+SELECT $1, record, level, (SELECT jobs FROM new)[job] FROM given
     ON CONFLICT (campaign_id, run_digest)
-    DO UPDATE SET job_id = excluded.job_id, outcome = NULL, blocked_by = NULL,
-                  retried_after = greatest(c.retried_after, excluded.retried_after);
+    DO UPDATE SET job_id = excluded.job_id, outcome = NULL, blocked_by = NULL;
+
+-- name: sync_jobs_skip
+SELECT skip_left_jobs($1);
 
 -- name: sync_finish
 WITH assumed AS (

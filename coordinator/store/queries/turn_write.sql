@@ -27,10 +27,13 @@ WITH asked AS (
     INSERT INTO inquiry (kind, key, worker_id, campaign_id, stranded)
     SELECT 'round', run_digest, 0, (SELECT campaign_id FROM pairing WHERE id = pairing_id), false
       FROM pairing_job WHERE job_id = $1
+), closed AS (
+    UPDATE campaign_record c SET outcome = 'abandoned'
+      FROM job_record r
+     WHERE r.job_id = $1 AND c.run_digest = r.run_digest AND c.job_id = $1 AND c.outcome IS NULL
+    RETURNING c.run_digest
 )
-UPDATE campaign_record c SET outcome = 'abandoned'
-  FROM job_record r
- WHERE r.job_id = $1 AND c.run_digest = r.run_digest AND c.job_id = $1 AND c.outcome IS NULL;
+INSERT INTO abandonment SELECT run_digest, $1, slots_at_fault($1) FROM closed ON CONFLICT DO NOTHING;
 
 -- name: campaign_records_close
 UPDATE campaign_record c SET outcome = n.outcome

@@ -10,12 +10,15 @@ from exports import answer
 from harness import wait_for
 from loopback_api import Server, reply
 from posing_fleet import PairedFleet
+from posing_worker import make_slot
 from queued import WATCHED, page
 from samples import (
+    B200,
     CUDA_SOURCE,
     bundle,
     digest,
     locked_b200,
+    offered_nothing,
     package,
     run_digest,
     sha256,
@@ -29,6 +32,7 @@ COLUMNS = {
     "implementations": "implementationDigest",
 }
 BROKEN, SLOW = {"status": "compile_error"}, {"ns": 12_000}
+UNCLEAR = {"trial_factors": (0.9, 1, 1.1)}
 
 
 class KernelIndex:
@@ -108,10 +112,33 @@ class KernelIndex:
         return worker
 
     def await_slot(self, name, slot):
-        query = """SELECT info -> 'environment' FROM reprise_data.slot
+        query = """SELECT info -> 'environment', info -> 'pythons' FROM reprise_data.slot
                      JOIN reprise_data.worker_fact w ON w.id = worker_id
                     WHERE name = %s AND online"""
-        wait_for(lambda: self.site.column(query, name) == [slot["environment"]], "the slot")
+        wanted = [(slot["environment"], slot.get("pythons"))]
+        wait_for(lambda: self.site.sql(query, name) == wanted, "the slot")
+
+    def rejoin(self, worker):
+        worker.join()
+        self.await_slot(worker.name, worker.slots[0])
+
+    def install(self, worker, toolkit):
+        worker.slots[0]["environment"]["spec"]["software"]["cudaToolkit"] = toolkit
+        self.rejoin(worker)
+
+    def leave(self, worker):
+        worker.send("bye")
+        worker.close()
+        query = "SELECT online FROM reprise.workers WHERE name = %s"
+        wait_for(lambda: self.site.column(query, worker.name) == [False], "the worker to leave")
+
+    def costs(self, *workers, outcome=BROKEN):
+        """The workers that rerun the one record after a sync. A second sync must buy nothing."""
+        assert queued(self.sync()) == (0, 1, 0)
+        before = self.site.column("SELECT coalesce(max(id), 0) FROM reprise.reruns")[0]
+        self.work(*workers, record=outcome)
+        assert queued(self.sync()) == (0, 0, bool(outcome))
+        return sorted(self.site.column("SELECT worker FROM reprise.reruns WHERE id > %s", before))
 
 
 @pytest.fixture
@@ -183,35 +210,86 @@ def test_failure_is_tried_again_only_when_something_has_changed(index):
     assert index.work(one, record=BROKEN) == {"record": 1}
     assert queued(index.sync()) == (0, 0, 1)
 
-    def costs(*workers, outcome=BROKEN):
-        assert queued(index.sync()) == (0, 1, 0)
-        before = site.column("SELECT max(id) FROM reprise.reruns")[0]
-        index.work(*workers, record=outcome)
-        assert queued(index.sync()) == (0, 0, bool(outcome))
-        return sorted(site.column("SELECT worker FROM reprise.reruns WHERE id > %s", before))
-
-    def install(worker, toolkit):
-        worker.slots[0]["environment"]["spec"]["software"]["cudaToolkit"] = toolkit
-        worker.join()
-        index.await_slot(worker.name, worker.slots[0])
-
     # Bad news is confirmed on another worker, once.
     two = index.pose("two")
-    assert costs(one, two) == ["two"]
+    assert index.costs(one, two) == ["two"]
 
-    install(two, "13.1")
-    assert costs(one, two) == ["two"]
-    install(two, "13.0")
+    index.install(two, "13.1")
+    assert index.costs(one, two) == ["two"]
+    index.install(two, "13.0")
     assert queued(index.sync()) == (0, 0, 1)
 
     # Together these are more reruns than a campaign would give one record.
     for number in range(2):
         index.mend(f"mended-{number}")
-        assert costs(one, two) == ["one", "two"]
+        assert index.costs(one, two) == ["one", "two"]
 
-    install(one, "13.2")
-    assert costs(one, two, outcome={}) == ["one"]
+    index.install(one, "13.2")
+    assert index.costs(one, two, outcome={}) == ["one"]
     assert site.levels() == {"record": "verified"}
+
+
+@pytest.mark.parametrize("outcome", [BROKEN, UNCLEAR], ids=["failed", "exhausted"])
+def test_new_environment_gets_the_rerun_and_no_worker_that_lacks_it(index, outcome):
+    index.site.start_coordinator()
+    old = [index.pose(f"old-{number}") for number in range(4)]
+    index.add(bundle("record"))
+    index.sync()
+    reruns = 2 if outcome == BROKEN else 4
+    assert index.work(*old, record=outcome) == {"record": reruns}
+
+    for toolkit in ("13.1", "13.2", "13.3"):
+        new = index.pose(toolkit, software={"cudaToolkit": toolkit})
+        paid = index.costs(*old, new, outcome=outcome)
+        assert paid == [toolkit] * (1 if outcome == BROKEN else 4)
+
+
+def test_environment_of_a_worker_that_has_left_is_awaited_for_a_week(index):
+    site = index.site
+    site.start_coordinator()
+    old = index.pose("old")
+    index.add(bundle("record"))
+    index.sync()
+    index.work(old, record=BROKEN)
+
+    index.leave(index.pose("rented", software={"cudaToolkit": "13.1"}))
+    assert queued(index.sync()) == (0, 1, 0)
+    assert queued(index.sync()) == (0, 0, 0)
+    assert offered_nothing(old)
+    assert "another environment" in site.json("status", "weekly")["waiting"][0]["reason"]
+
+    site.owner.sql(
+        """UPDATE reprise_data.worker SET last_seen_at = now() - interval '9 days'
+            WHERE name = 'rented'"""
+    )
+    for report in index.sync(), index.sync():
+        assert (queued(report), report["campaign"]["state"]) == ((0, 0, 1), "done")
+
+    index.leave(index.pose("rented-again", software={"cudaToolkit": "13.1"}))
+    assert queued(index.sync()) == (0, 1, 0)
+    assert index.work(old, index.pose("last", software={"cudaToolkit": "13.1"})) == {"record": 1}
+    assert site.column("SELECT worker FROM reprise.reruns ORDER BY id") == ["old", "last"]
+
+
+def test_python_kernel_is_tried_again_when_its_own_libraries_change(index):
+    site = index.site
+    index.add(submission("record"), SOLUTION)
+    write_task(site.folder / "reference-kernels")
+    index.sync("--approve", site.folder / "reference-kernels")
+    site.start_coordinator()
+    torch = {"framework": {"name": "pytorch", "version": "2.9.1"}, "libraries": {"triton": "3.5.0"}}
+    other = {"libraries": {"numpy": "2.0.0"}}
+    pythons = [{"name": "other", "software": other}, {"name": "torch", "software": torch}]
+    slot = make_slot(B200, toolchains=("cuda", "python")) | {"pythons": pythons}
+    worker = site.pose("node", slot)
+    assert index.work(worker, record=BROKEN) == {"record": 1}
+
+    other["libraries"]["numpy"] = "2.1.0"
+    index.rejoin(worker)
+    assert queued(index.sync()) == (0, 0, 1)
+    torch["libraries"]["triton"] = "3.5.1"
+    index.rejoin(worker)
+    assert index.costs(worker) == ["node"]
 
 
 def test_real_worker_that_restarts_is_no_new_environment(index):
@@ -292,15 +370,39 @@ def test_waiting_record_moves_to_its_newest_package(index):
     assert index.site.column("SELECT package_id FROM reprise_data.rerun_fact") == [mended["id"]]
 
 
-def test_abandoned_job_waits_for_an_operator(index):
+def test_job_that_its_records_have_left_does_not_wait_for_a_slot(index):
+    index.site.start_coordinator()
+    worker = index.pose("node")
+    index.add(bundle("record", software={"cudaToolkit": "12.4"}))
+    assert index.sync()["campaign"]["pending"] == 1
+    index.sync("--any-libraries")
+    assert index.work(worker) == {"record": 1}
+    status = index.site.json("status", "weekly")
+    assert (status["state"], status["waiting"]) == ("done", [])
+
+
+def test_abandoned_job_waits_for_an_operator_or_another_environment(index):
     site = index.site
+    site.start_coordinator()
+    worker = index.pose("node")
     index.add(bundle("record"))
+
+    def abandon():
+        for _ in range(3):
+            worker.release(worker.take_job(), "the driver hung", fault=True)
+        wait_for(lambda: not index.pending(), "the job's end")
+
     index.sync()
-    site.owner.sql("UPDATE reprise_data.job SET state = 'abandoned'")
-    site.owner.sql("UPDATE reprise_data.campaign_record SET outcome = 'abandoned'")
+    abandon()
+    assert queued(index.sync()) == queued(site.json("sync", "another")) == (0, 0, 1)
+    index.install(worker, "13.1")
+    assert queued(index.sync()) == (0, 1, 0)
+    abandon()
     assert queued(index.sync()) == (0, 0, 1)
-    assert queued(site.json("sync", "another")) == (0, 0, 1)
+    index.install(worker, "13.0")
+    assert queued(index.sync()) == (0, 0, 1)
     assert site.json("retry", "weekly")["records"] == 1
+    assert index.work(worker) == {"record": 1}
 
 
 def test_budget_is_for_each_week_and_a_new_leader_goes_first(index):
