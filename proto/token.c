@@ -2,12 +2,12 @@
  * endpoint with a NUL, and the start of the SHA-256 of all these. */
 #include "proto/token.h"
 
+#include <ctype.h>
 #include <sodium.h>
 #include <string.h>
 #include <zmq.h>
 
 #include "common/textfile/encoding.h"
-#include "common/textfile/spaces.h"
 #include "proto/endpoint.h"
 
 enum {
@@ -68,25 +68,20 @@ char *token_encode(const struct token *token)
     return buffer_release(&text);
 }
 
+/* Leaves out what pasting adds, such as quotes and breaks. The check tells if that was too much. */
 static int read_word(const char *data, size_t size, struct buffer *word, struct error *err)
 {
     AUTO(wipe) struct buffer text = {0};
-    AUTO(wipe) struct buffer plain = {0};
 
     if (size > TOKEN_TEXT_BYTES_MAX)
         return FAIL(err, "it is too long for a token");
     buffer_append(&text, data, size);
     if (encoding_decode(&text, err) < 0)
         return FAIL(err, "it is not text, and so no token");
-    spaces_mend_all(buffer_text(&text), text.size, &plain);
-    for (const char *c = buffer_text(&plain); *c; c++)
-        if (!strchr(" \t\n\"'", *c))
+    for (const char *c = buffer_text(&text); *c; c++)
+        if (isalnum((unsigned char)*c) || *c == '-' || *c == '_')
             buffer_append(word, c, 1);
-    if (word->size == 0)
-        return FAIL(err, "it holds no token");
-    if (!text_starts_with(word->data, TOKEN_PREFIX))
-        return FAIL(err, "it is no token of this release, which would start with " TOKEN_PREFIX);
-    return 0;
+    return word->size == 0 ? FAIL(err, "it holds no token") : 0;
 }
 
 /* Leaves the bytes without their check. */
@@ -115,7 +110,11 @@ int token_decode(const char *data, size_t size, struct token *token, struct erro
 
     if (read_word(data, size, &word, err) < 0)
         return -1;
-    if (!unpack(word.data + strlen(TOKEN_PREFIX), &bytes))
+
+    const char *start = strstr(word.data, TOKEN_PREFIX);
+    if (!start)
+        return FAIL(err, "it is no token of this release, which would start with " TOKEN_PREFIX);
+    if (!unpack(start + strlen(TOKEN_PREFIX), &bytes))
         return FAIL(err, "the token is cut short or mistyped; copy all of it again");
     zmq_z85_encode(token->keys.secret_key.text, (const uint8_t *)bytes.data, KEY_BYTES);
     zmq_z85_encode(token->coordinator_key.text, (const uint8_t *)bytes.data + KEY_BYTES, KEY_BYTES);

@@ -24,8 +24,8 @@ MUST_CHECK int token_make(struct token *token, const char *coordinator_key,
 
 char *token_encode(const struct token *token); /* The caller frees it. */
 
-/* Takes it as it may have been saved or pasted: in any encoding of encoding.h, in quotes, or broken
- * into lines. No error quotes it. The caller frees the token either way. */
+/* Takes it as it may have been saved or pasted: in any encoding of encoding.h, in quotes, after a
+ * name, or broken into lines. No error quotes it. The caller frees the token either way. */
 MUST_CHECK int token_decode(const char *data, size_t size, struct token *token, struct error *err);
 
 void token_free(struct token *token); /* Wipes its secret. */

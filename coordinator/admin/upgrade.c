@@ -1,6 +1,7 @@
 #include "coordinator/admin/upgrade.h"
 
 #include "coordinator/admin/rederive.h"
+#include "coordinator/binding/candidate.h"
 #include "coordinator/sources/protocols.h"
 #include "coordinator/store/array.h"
 #include "coordinator/store/schema.h"
@@ -8,6 +9,7 @@
 
 enum {
     PAGE_RERUNS = 500,
+    PAGE_PACKAGES = 8,
     SECOND_RULES_SCHEMA = 2 /* The first with today's rules of evidence. */
 };
 
@@ -121,6 +123,52 @@ static int mark_unsandboxed(struct store *store, int64_t *marked, struct error *
     return store_do(store, err, SQL_UPGRADE_UNSANDBOXED_MARK, array_integers(&ids));
 }
 
+/* One that does not open is left for a plan to report. */
+static void add_traits(const struct rows *rows, size_t row, struct batch *batch)
+{
+    AUTO(buffer_free) struct buffer packed_problem = {0};
+    AUTO(buffer_free) struct buffer packed_solution = {0};
+    struct error ignored;
+
+    rows_bytes(rows, row, "problem", &packed_problem);
+    rows_bytes(rows, row, "solution", &packed_solution);
+
+    struct problem *problem = problem_unpack(packed_problem.data, packed_problem.size, &ignored);
+    struct solution *solution =
+        solution_unpack(packed_solution.data, packed_solution.size, &ignored);
+    if (problem && solution) {
+        json_auto_t *traits = traits_encode(problem, solution);
+
+        batch_add(batch, SQL_UPGRADE_TRAITS_SET, P_INTEGER(rows_integer(rows, row, "id")),
+                  P_JSON(traits));
+    }
+    problem_destroy(problem);
+    solution_destroy(solution);
+}
+
+/* Otherwise each plan would read the files of these packages again. */
+static int renew_traits(struct store *store, struct error *err)
+{
+    int64_t last = 0;
+
+    for (;;) {
+        AUTO_BATCH(reading);
+        AUTO_BATCH(writing);
+        const struct rows *rows = batch_add(reading, SQL_UPGRADE_PACKAGES, P_INTEGER(last),
+                                            P_INTEGER(TRAITS_VERSION), P_INTEGER(PAGE_PACKAGES));
+
+        if (store_run(store, reading, err) < 0)
+            return -1;
+        if (rows_count(rows) == 0)
+            return 0;
+        for (size_t row = 0; row < rows_count(rows); row++)
+            add_traits(rows, row, writing);
+        last = rows_integer(rows, rows_count(rows) - 1, "id");
+        if (store_run(store, writing, err) < 0)
+            return -1;
+    }
+}
+
 int upgrade_database(struct store *store, struct upgrade *upgrade, struct error *err)
 {
     *upgrade = (struct upgrade){.migrations = schema_migrate(store, err)};
@@ -134,5 +182,5 @@ int upgrade_database(struct store *store, struct upgrade *upgrade, struct error 
         (mark_unsandboxed(store, &upgrade->unsandboxed, err) < 0 ||
          rederive_levels(store, &upgrade->changed, err) < 0))
         return -1;
-    return store_do(store, err, SQL_COMMIT);
+    return renew_traits(store, err) < 0 ? -1 : store_do(store, err, SQL_COMMIT);
 }

@@ -14,7 +14,8 @@ static void add_ties(const struct ties *ties, json_t *traits)
         AUTO_FREE char *name = xmemdup(*pin, strcspn(*pin, "="));
         const struct python_library *library = libraries_by_distribution(name);
 
-        if (library)
+        /* Such as torch==2.* says less than the record's date does. */
+        if (library && strchr(*pin, '.'))
             json_object_set_new(pinned, library->name, json_string(strrchr(*pin, '=') + 1));
     }
     json_object_set_new(traits, "pinned", pinned);

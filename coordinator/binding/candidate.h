@@ -8,8 +8,8 @@
 #include "coordinator/binding/code.h"
 #include "coordinator/binding/ties.h"
 
-/* Stored traits of another version are worked out afresh from the package's files. Raise it with
- * any change to what traits_encode() returns for a package. */
+/* Stored traits of another version are worked out afresh from the package's files, until `migrate`
+ * stores them. Raise it with any change to what traits_encode() returns for a package. */
 enum {
     TRAITS_VERSION = 2
 };

@@ -34,14 +34,15 @@ static int write_environment(const struct recipe_environment *environment, const
     AUTO(buffer_free) struct buffer overrides = {0};
     AUTO(buffer_free) struct buffer records = {0};
 
+    /* PyTorch requires one release of Triton, which a record or a pin need not have had. */
+    EACH (requirement, environment->requirements)
+        if (text_starts_with(*requirement, "triton="))
+            buffer_printf(&overrides, "%s\n", *requirement);
     buffer_printf(&requirements, "# uv pip install%s%s -r requirements.txt%s\n",
                   environment->backend ? " --torch-backend " : "", environment->backend ?: "",
-                  wants_other_triton(&environment->wants) ? " --overrides overrides.txt" : "");
-    EACH (requirement, environment->requirements) {
+                  overrides.size > 0 ? " --overrides overrides.txt" : "");
+    EACH (requirement, environment->requirements)
         buffer_printf(&requirements, "%s\n", *requirement);
-        if (text_starts_with(*requirement, "triton=") && wants_other_triton(&environment->wants))
-            buffer_printf(&overrides, "%s\n", *requirement);
-    }
     if (environment->unlisted.count > 0)
         buffer_puts(
             &requirements,

@@ -33,14 +33,6 @@ static const char *own_triton(const struct wants *wants)
     return NULL;
 }
 
-bool wants_other_triton(const struct wants *wants)
-{
-    const struct want *triton = &wants->of[place_of("triton")];
-
-    return triton->listed && *triton->version &&
-           !(own_triton(wants) && version_has_minor(triton->version, own_triton(wants)));
-}
-
 static bool set_version(struct want *want, const char *version)
 {
     if (!ties_is_version(version))

@@ -34,6 +34,3 @@ void wants_merge(struct wants *into, const struct wants *more);
 
 /* Gives what has no version the newest that a source is known to have had. */
 void wants_settle(struct wants *wants, const struct sources *sources);
-
-/* Whether its Triton is another than the one that its PyTorch requires. */
-bool wants_other_triton(const struct wants *wants);

@@ -74,6 +74,7 @@ struct fleet_worker {
     bool takes_jobs;
     bool may_lack_sandbox; /* An operator has approved that. */
     bool doubted;
+    bool has_lifetime;     /* It is a pilot or a rental. */
     bool excused;          /* It has never joined, or has left as a pilot or a rental does. */
     const char *dismissal; /* Why its link is cut, until it has been told. */
     int64_t resumes;

@@ -41,8 +41,16 @@ static bool has_measured_peer(const struct fleet *fleet, const struct device_sta
     return false;
 }
 
-/* A worker that is approved for such a device, and is away or drained, may yet check this one. */
-static bool awaits_peer(const struct fleet *fleet, const struct device_state *device)
+/* Nothing says that a pilot or a rental will come back, or that a new worker will come at all. */
+static bool is_expected(const struct fleet_worker *worker)
+{
+    return worker->session || (worker->last_session && !worker->has_lifetime);
+}
+
+/* A worker that is approved for such a device, and is away or drained, may yet check this one.
+ * While its first job runs, the wait is free, and even those that are not expected have a chance.
+ */
+static bool awaits_peer(const struct fleet *fleet, const struct device_state *device, bool is_free)
 {
     EACH (worker, fleet->workers) {
         bool is_own = false;
@@ -50,7 +58,7 @@ static bool awaits_peer(const struct fleet *fleet, const struct device_state *de
         EACH (slot, (*worker)->slots)
             is_own |= slot->state == device;
         if (is_own || !(*worker)->admitted || (*worker)->doubted ||
-            ((*worker)->session && (*worker)->takes_jobs))
+            ((*worker)->session && (*worker)->takes_jobs) || (!is_free && !is_expected(*worker)))
             continue;
         EACH (name, (*worker)->device_names)
             if (text_equal(*name, device->name))
@@ -77,7 +85,8 @@ void trust_note_lease(struct turn *turn, struct device_state *device, const stru
         return;
     exclusion_add_device(&elsewhere.exclusion, &device->hash);
     if (fleet_has_slot(turn->fleet, need, &elsewhere, turn->now_ms) ||
-        has_measured_peer(turn->fleet, device, need->devices) || awaits_peer(turn->fleet, device))
+        has_measured_peer(turn->fleet, device, need->devices) ||
+        awaits_peer(turn->fleet, device, true))
         return;
     prove(turn, device, TRUST_LONE, NULL);
     /* It has no rerun yet that would have to be reviewed. */
@@ -236,7 +245,7 @@ static void answer_device(struct turn *turn, const struct inquiry *inquiry)
     /* A few records of a peer that has left say less than the claims do. */
     const bool too_few = answer->records > 0 && answer->records < PROOF_RECORDS;
     if (question.exhausted && (!has_been_compared(inquiry) || (too_few && answer->fits_claims)) &&
-        !awaits_peer(turn->fleet, device))
+        !awaits_peer(turn->fleet, device, false))
         prove(turn, device, TRUST_LONE, NULL);
     for (size_t i = 0; i < probe_count; i++)
         send_probe(turn, inquiry, probes[i]);

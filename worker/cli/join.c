@@ -51,14 +51,16 @@ static int run(const struct arguments *arguments, struct error *err)
         return FAIL_AS(err, ERROR_USAGE,
                        "join takes no operand, since others can read a command line; put the token "
                        "in " VARIABLE " or on standard input");
-    if (serving_read_lifetime(arguments, &lifetime, err) < 0 || read_token(&token, err) < 0)
+    if (serving_read_lifetime(arguments, &lifetime, err) < 0)
         return -1;
     lifetime.is_rental = lifetime_name(&lifetime) != NULL;
 
-    AUTO_FREE char *folder = account_enter_folder(arguments, err);
+    AUTO_FREE char *folder =
+        read_token(&token, err) < 0 ? NULL : account_enter_folder(arguments, err);
+    /* Someone at a terminal can mend such a mistake. */
     if (!folder || setup_gather(arguments, folder, &token, &settings, err) < 0 ||
         file_make_folder(folder, 0700, err) < 0)
-        return -1;
+        return isatty(STDERR_FILENO) ? -1 : serving_end(arguments, -1, err);
     return serving_run(arguments, (struct service_spec){folder, &settings, .lifetime = &lifetime},
                        &token, err);
 }

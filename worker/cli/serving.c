@@ -245,10 +245,22 @@ static int run_last_command(const char *command, struct error *err)
     return status == 0 ? 0 : FAIL(err, "the command of --then %s", process_describe(status).text);
 }
 
+int serving_end(const struct arguments *arguments, int result, struct error *err)
+{
+    const char *then = argument_text(arguments, "then");
+
+    if (!then)
+        return result;
+    if (result < 0) {
+        command_report(err);
+        result = err->code == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    }
+    return run_last_command(then, err) < 0 ? -1 : result;
+}
+
 int serving_run(const struct arguments *arguments, struct service_spec spec,
                 const struct token *token, struct error *err)
 {
-    const char *then = argument_text(arguments, "then");
     AUTO_FREE char *lock_path = xasprintf("%s/lock", spec.folder);
     AUTO(loop_close) struct loop loop = {0};
 
@@ -263,12 +275,7 @@ int serving_run(const struct arguments *arguments, struct service_spec spec,
 
     const int result = serve_in(argument_text(arguments, "scratch"), spec, token, &loop, err);
     close(lock_fd);
-    /* A host that cannot work costs as much as one that has finished. */
-    if (!then || loop.stop_requests > 0)
-        return result;
-    if (result < 0)
-        command_report(err);
-    return run_last_command(then, err) < 0 ? -1 : result < 0 ? EXIT_FAILED : EXIT_DONE;
+    return loop.stop_requests > 0 ? result : serving_end(arguments, result, err);
 }
 
 int serving_read_lifetime(const struct arguments *arguments, struct lifetime *lifetime,

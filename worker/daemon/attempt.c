@@ -615,3 +615,8 @@ bool attempt_is_spent(const struct attempt *attempt)
     return attempt->state == ATTEMPT_ENDED && !attempt->runner &&
            attempt_reporter_is_empty(&attempt->reporter);
 }
+
+bool attempt_cannot_work_alone(const struct attempt *attempt)
+{
+    return attempt->state == ATTEMPT_FETCHING || attempt_has_ended(attempt);
+}

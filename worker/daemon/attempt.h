@@ -38,6 +38,7 @@ void attempt_hand_back(struct attempt *attempt, const char *reason);
 
 int64_t attempt_id(const struct attempt *attempt);
 bool attempt_has_ended(const struct attempt *attempt);
+bool attempt_cannot_work_alone(const struct attempt *attempt); /* Ended, or lacks its package. */
 
 bool attempt_is_held(const struct attempt *attempt); /* Its lease is still needed. */
 

@@ -147,7 +147,8 @@ static void follow_lifetime(struct service *service, struct loop *loop)
     const bool awaits_answers =
         !service->lifetime->is_rental || uplink_joined(service->worker.uplink);
     const bool busy =
-        !attempts_all(&service->attempts, awaits_answers ? attempt_is_spent : attempt_has_ended) ||
+        !attempts_all(&service->attempts,
+                      awaits_answers ? attempt_is_spent : attempt_cannot_work_alone) ||
         (awaits_answers && spool_count(service->worker.spool) > 0);
     const enum lifetime_end end = lifetime_advance(service->lifetime, busy, loop);
 

@@ -133,7 +133,8 @@ BEGIN
 END $$;
 
 -- The only way in which the leader can take a worker out: a rental that asks for it, and any that
--- could not ask and has been gone for an hour. `asking` may be null.
+-- could not ask and has been gone for an hour. The hour is one in which this leader was there to
+-- take its spool. `asking` may be null.
 CREATE FUNCTION retire_rentals(asking bigint) RETURNS void
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = reprise_data, pg_temp AS $$
 BEGIN
@@ -141,7 +142,8 @@ BEGIN
         UPDATE worker SET state = 'retired'
          WHERE invitation_id IS NOT NULL AND state IN ('approved', 'draining')
            AND (id = asking OR lifetime = 'rental' AND NOT connected
-                               AND away_from < now() - interval '1 h')
+                               AND greatest(away_from, last_seen_at, (SELECT backend_start FROM leader))
+                                       < now() - interval '1 h')
         RETURNING name, approved_by
     )
     INSERT INTO operator_act (act, subject, reason, actor)

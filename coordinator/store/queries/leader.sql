@@ -61,7 +61,7 @@ SELECT a.id, a.job_id, a.worker_id, a.slot_index, a.device_hash, j.faults, p.pro
 
 -- name: leader_workers
 SELECT id, name, link_key, signing_key, state, device_names, session, resumes, connected, owner_id,
-       excused, unsandboxed
+       excused, lifetime IS NOT NULL AS has_lifetime, unsandboxed
   FROM worker_fact;
 
 -- name: leader_cancelled

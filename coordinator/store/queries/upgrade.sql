@@ -95,3 +95,14 @@ RETURNING id;
 -- name: upgrade_review_add
 -- The leader then revises the outcomes of the records $1, which the act $2 has changed.
 INSERT INTO review (run_digest, act_id) SELECT unnest($1::text[]), $2;
+
+-- name: upgrade_packages
+-- The next $3 after $1 whose traits are not of version $2.
+SELECT id, (SELECT content FROM blob WHERE digest = problem_digest) AS problem,
+       (SELECT content FROM blob WHERE digest = solution_digest) AS solution
+  FROM package
+ WHERE id > $1 AND removal_id IS NULL AND (spec ->> 'version')::bigint IS DISTINCT FROM $2
+ ORDER BY id LIMIT $3;
+
+-- name: upgrade_traits_set
+UPDATE package SET spec = $2 WHERE id = $1;

@@ -32,6 +32,7 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
         worker->resumes = rows_integer(rows, row, "resumes");
         worker->owner = rows_integer(rows, row, "owner_id");
         worker->may_lack_sandbox = rows_flag(rows, row, "unsandboxed");
+        worker->has_lifetime = rows_flag(rows, row, "has_lifetime");
         worker->excused = rows_flag(rows, row, "excused");
         if (!worker->last_session && rows_text(rows, row, "session")) {
             worker->last_session = xstrdup(rows_text(rows, row, "session"));

@@ -83,16 +83,21 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
             "  FROM information_schema.columns JOIN pg_tables"
             "    ON (schemaname, tablename) = (table_schema, table_name)"
             " WHERE table_schema = 'reprise_data' AND table_name NOT IN ('leader', 'standing')"
-            "   AND table_name || '.' || column_name NOT IN ('job.state', 'campaign_record.job_id')"
+            "   AND table_name || '.' || column_name NOT IN"
+            "       ('job.state', 'campaign_record.job_id', 'package.spec')"
             " GROUP BY 1"
         )
     )
     before = snapshot(restored, columns)
+    traits = "SELECT spec FROM reprise_data.package ORDER BY id"
+    old_traits = restored.column(traits)
     assert "run `reprise migrate`" in restored.cli("status", status=1).stderr
     assert restored.json("migrate")["lapsed_records"] == 2
 
     after = snapshot(restored, columns)
     assert [table for table in before if not before[table] <= after[table]] == []
+    for old, new in zip(old_traits, restored.column(traits), strict=True):
+        assert new == old | {"version": 2, "installs": [], "pins": [], "paths": [], "pinned": {}}
     site = Staffed(restored)
     assert site.levels() == MIGRATED_LEVELS
     for view in site.column("SELECT viewname FROM pg_views WHERE schemaname = 'reprise'"):

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from exports import verify
 from posing_fleet import PosingFleet
+from samples import locked_b200
 from staff import Staffed
 
 TRUE = (10_000, 10_000)
@@ -73,6 +74,35 @@ def test_a_device_is_not_lone_while_a_peer_is_drained_or_away(fleet):
     fleet.habits = {one: habit for one, habit in fleet.habits.items() if one.name == "fast"}
     fleet.finish()
     assert fleet.trust()["fast"] == "lone"
+
+
+@pytest.mark.parametrize("lifetime", [None, "pilot", "rental"])
+def test_a_first_device_does_not_wait_for_a_peer_that_may_never_come(fleet, lifetime):
+    fleet.publish("p", [TRUE] * 2, packages=1)
+    peer = fleet.site.pose("peer", locked_b200(), join=False, proven=False)
+    if lifetime:
+        peer.join(lifetime=lifetime)
+        fleet.habits[peer] = 1
+        fleet.leave(peer)
+    fleet.join("first")
+    fleet.finish()
+
+    assert fleet.standings()[0] == {"verified": 2} and fleet.reruns() == 2
+    assert fleet.trust()["first"] == "lone"
+
+
+def test_a_peer_that_joins_during_a_devices_first_job_checks_it(fleet):
+    fleet.publish("p", [TOO_LOW] * 2, packages=1)
+    peer = fleet.site.pose("peer", locked_b200(), join=False, proven=False)
+    fast = fleet.join("fast", 0.93)
+    fleet.site.cli("enqueue", "c")
+    order = fast.take_job()
+    peer.join()
+    fleet.habits[peer] = 1
+    fleet.answer(fast, order)
+    fleet.work(lambda: fleet.reruns() >= 4)
+
+    assert not fleet.false_ever_verified()
 
 
 def test_a_few_records_of_a_retired_peer_do_not_hold_up_a_device_that_fits_the_claims(fleet):

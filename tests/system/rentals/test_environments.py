@@ -1,7 +1,10 @@
 """What to install for a selection, and what `plan` says of code that needs its source's machine."""
 
 import itertools
+import os
 import random
+import subprocess
+import tarfile
 
 from checkouts import (
     RANDOM,
@@ -84,6 +87,28 @@ def test_a_pin_gets_its_own_environment_and_a_strangers_package_is_not_installed
     assert not [line for line in of["pins"]["requirements"] if "anything" in line]
     assert "cuda:13.1.0-devel" in (folder / "Containerfile").read_text()
     assert "is in the way" in site.cli("environments", "--out", folder, status=1).stderr
+
+
+def test_a_pin_gives_requirements_that_can_be_met(site):
+    """PyTorch 2.9.1 requires Triton 3.5.1, and 2.0.0 has no build for this CUDA."""
+    add_submissions(site, {"r": SOLUTION + PIP % '"torch==2.*", "triton==3.5.0"' + "\n"})
+    report, folder = environments(site)
+
+    assert report["environments"][0]["requirements"][0] == "torch==2.9.1"
+    assert (folder / "torch2.9-cu130/overrides.txt").read_text() == "triton==3.5.0\n"
+
+
+def test_install_keeps_the_token_from_uv_and_names_what_it_cannot_install(site, tmp_path):
+    add_submissions(site, {"r": SOLUTION})
+    _, folder = environments(site)
+    tarfile.open(folder / "reprise-worker.tar.gz", "w:gz").close()
+    write(tmp_path / "bin/uv", '#!/bin/sh\nenv\n[ "$1" = venv ]\n').chmod(0o755)
+    given = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "REPRISE_INVITE": "reprise1_secret"}
+    command = [folder / "install", tmp_path / "opt"]
+    done = subprocess.run(command, env=given, capture_output=True, text=True, check=False)
+
+    assert "PATH=" in done.stdout and "secret" not in done.stdout
+    assert done.returncode == 1 and "cannot install torch2.9-cu130" in done.stderr
 
 
 def test_flashinfer_is_not_held_to_a_cute_dsl_that_it_may_refuse(site):

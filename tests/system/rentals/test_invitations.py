@@ -201,8 +201,32 @@ def test_only_a_worker_that_should_be_there_is_missed(staffed):
     wait_for(lambda: away(coordinator) == expected, "those that are away")
     assert set(states(staffed).values()) == {"approved"}
 
+
+def test_a_rental_is_retired_after_an_hour_in_which_it_could_have_delivered(staffed):
+    def pass_an_hour(table, *columns):
+        changes = ", ".join(f"{column} = {column} - interval '61 min'" for column in columns)
+        staffed.owner.sql(f"UPDATE reprise_data.{table} SET {changes}")
+
+    coordinator = staffed.start_coordinator()
+    token = invite(staffed, "--count", 9)
+    hellos = {
+        "ended": {"lifetime": "rental", "left_ms": 1000},
+        "killed": {"lifetime": "rental"},
+        "has-time": {"lifetime": "rental", "left_ms": 10**8},
+        "pilot": {"lifetime": "pilot", "left_ms": 1000},
+        "lasting": {},
+    }
+    for name, hello in hellos.items():
+        enrolled(staffed, token, name, **hello).close()
+    wait_for(lambda: len(staffed.sql("SELECT FROM reprise.workers WHERE online")) == 5, "hellos")
     coordinator.stop()
-    staffed.owner.sql("UPDATE reprise_data.worker SET away_from = away_from - interval '61 min'")
-    coordinator = staffed.start_coordinator(*WATCHED)
-    wait_for(lambda: away(coordinator) == expected - {"rental"}, "the rental's retirement")
-    assert [name for name, state in states(staffed).items() if state == "retired"] == ["rental"]
+    pass_an_hour("worker", "away_from", "last_seen_at")
+
+    staffed.start_coordinator()
+    wait_for(lambda: not staffed.sql("SELECT FROM reprise_data.worker WHERE connected"), "a turn")
+    staffed.owner.sql("SELECT reprise_data.retire_rentals(NULL)")
+    assert set(states(staffed).values()) == {"approved"}
+
+    pass_an_hour("leader", "backend_start")
+    retired = wait_for(lambda: {n for n, s in states(staffed).items() if s == "retired"}, "an end")
+    assert retired == {"ended", "killed"}

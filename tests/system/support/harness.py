@@ -97,7 +97,7 @@ class Site:
     def sql(self, query, *parameters):
         with psycopg.connect(self.url, autocommit=True) as connection:
             cursor = connection.execute(query, parameters or None)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def column(self, query, *parameters):
         return [row[0] for row in self.sql(query, *parameters)]

@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import psycopg
 import pytest
 from harness import BIN, ROOT, run, wait_for
 from invited import invite
@@ -99,6 +100,32 @@ def test_a_rental_ends_without_its_coordinator_and_delivers_late(
     assert "delivered 1 rerun." in done.stdout and workers(site) == [("a", "retired")]
 
 
+def test_a_rental_is_idle_while_it_waits_for_a_package_that_cannot_come(site, token, monkeypatch):
+    site.cli("enqueue", "c")
+    with psycopg.connect(site.url) as other:
+        other.execute("LOCK reprise_data.blob")
+        worker = start(site, token, monkeypatch, "a", "--idle", "2s")
+        worker.wait_for_log("attempt 1: 1 record")
+        site.daemons[0].kill()
+
+    worker.wait_for_log("stopped, with 0 results")
+    assert "past its deadline" not in worker.log.read_text()
+
+
+def test_a_host_that_nobody_watches_is_shut_down_over_a_mistake(tmp_path):
+    words = ("join", "--dir", tmp_path, "--idle", "1s", "--then", "echo down")
+    assert run("reprise-worker", *words, input="", status=2).stdout == "down\n"
+    done = run("reprise-worker", *words, input="reprise1_cut", status=1)
+    assert done.stdout == "down\n" and done.stderr.count("cut short") == 1
+
+    screen, terminal = os.openpty()
+    command = [BIN / "reprise-worker", *words]
+    done = subprocess.run(command, input=b"x", stdout=subprocess.PIPE, stderr=terminal, check=False)
+    os.close(screen)
+    os.close(terminal)
+    assert (done.returncode, done.stdout) == (1, b"")
+
+
 def test_a_token_is_taken_as_it_was_saved_and_never_quoted(site, token):
     site.cli("workers", "withdraw", 1)
     word = token.strip()
@@ -111,6 +138,8 @@ def test_a_token_is_taken_as_it_was_saved_and_never_quoted(site, token):
 
     pasted = f'\u00a0"{word[:50]}\r\n  {word[50:]}"\r\n'
     assert "was withdrawn" in error(input=pasted.encode("utf-16"))
+    pasted = f"REPRISE_INVITE=\u201c`{word[:50]}\\\n{word[50:]}`\u201d"
+    assert "was withdrawn" in error(input=pasted.encode())
     assert "cut short" in error(input=word[:-3].encode())
     assert "cut short" in error(input=(word[:60] + word[61] + word[60:]).encode())
     assert "no token of this release" in error(input=word[1:].encode())
