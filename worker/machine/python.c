@@ -116,7 +116,8 @@ static int ask_front(const struct sandbox *sandbox, struct python *python, struc
 
     python_command(python, "probe", &argv);
     for (const struct python_library *library = python_libraries; library->name; library++)
-        strings_add_take(&argv, xasprintf("%s=%s", library->name, library->module));
+        strings_add_take(
+            &argv, xasprintf("%s=%s:%s", library->name, library->module, library->distribution));
 
     const struct child_spec spec = {
         .argv = (const char *const *)argv.items,

@@ -36,6 +36,13 @@ def test_a_trial_through_the_real_command_line_gives_every_case_its_samples(fron
     assert len({event["token"] for event in outcome.events}) == 1
 
 
+def test_the_probe_asks_the_distribution_of_a_module_that_states_no_version(front):
+    (found,) = front.alone("probe", "numpy=numpy", "given=email:numpy", "bare=email").events
+
+    versions = found["software"]["libraries"]
+    assert (versions["given"], versions["bare"]) == (versions["numpy"], "unknown")
+
+
 def test_the_probe_names_only_what_is_installed(front):
     (found,) = front.alone("probe", "pytorch=torch", "numpy=numpy", "none=no.such_module").events
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 from .failure import FAULT, Refusal
 
 REPORT_FD = 3
-USAGE = "usage: PYTHON -I -B FRONT probe NAME=MODULE... | build|run|hold REQUEST  3>REPORT"
+USAGE = "usage: PYTHON -I -B FRONT probe NAME=MODULE[:DIST]... | build|run|hold REQUEST  3>REPORT"
 
 
 def report(message: object) -> None:

@@ -6,15 +6,6 @@ import platform
 import re
 from pathlib import Path
 
-# Where it is not the module's name.
-DISTRIBUTIONS = {
-    "cuda.tile": ("cuda-tile",),
-    "cudnn": ("nvidia-cudnn-frontend",),
-    "cutlass": ("nvidia-cutlass-dsl",),
-    "flashinfer": ("flashinfer-python",),
-    "tvm_ffi": ("apache-tvm-ffi",),
-}
-
 
 def locate(module: str) -> Path | None:
     """The file or folder of a module."""
@@ -38,14 +29,16 @@ def assigned(path: Path, name: str) -> str | None:
     return match[1] if match else None
 
 
-def version_of(name: str, module: str) -> str | None:
+def version_of(name: str, library: str) -> str | None:
+    """The library is MODULE, or MODULE:DISTRIBUTION."""
+    module, _, installed_as = library.partition(":")
     place = locate(module)
     if place is None:
         return None
     for file in ("version.py", "_version.py", "_build_meta.py", "__init__.py"):
         if version := assigned(place / file, "__version__"):
             return version
-    for distribution in (*DISTRIBUTIONS.get(module, ()), module, name):
+    for distribution in (installed_as or module, module, name):
         try:
             return importlib.metadata.version(distribution)
         except importlib.metadata.PackageNotFoundError:
@@ -53,11 +46,11 @@ def version_of(name: str, module: str) -> str | None:
     return "unknown"
 
 
-def describe(modules: dict[str, str]) -> dict[str, object]:
+def describe(libraries: dict[str, str]) -> dict[str, object]:
     torch = locate("torch")
     if torch is None:
         return {"absent": f"Python {platform.python_version()} has no PyTorch"}
-    versions = {name: version_of(name, module) for name, module in modules.items()}
+    versions = {name: version_of(name, library) for name, library in libraries.items()}
     software: dict[str, object] = {
         "framework": {"name": "pytorch", "version": version_of("pytorch", "torch")},
         "libraries": {name: version for name, version in versions.items() if version},
