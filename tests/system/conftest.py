@@ -1,12 +1,15 @@
+import fcntl
 import itertools
 import json
 import os
 import signal
+import subprocess
 import tempfile
 
 import psycopg
 import pytest
 from harness import DATA, Site, run
+from postgres_programs import postgres_programs
 from standin import standin  # noqa: F401 (a fixture)
 
 
@@ -78,10 +81,24 @@ def empty_template(cluster):
 
 
 @pytest.fixture(scope="session")
-def catalog_template(cluster, empty_template, data):
-    name = cluster.create(empty_template)
-    files = [data / "catalog.jsonl.zst", *sorted(data.glob("run-pages/*.txt"))]
-    run("reprise", "import", *files, "--database", cluster.url_of(name))
+def catalog_template(cluster, empty_template, data, tmp_path_factory):
+    """Of several test processes, one imports it and the others restore its dump."""
+    folder = tmp_path_factory.getbasetemp()
+    dump = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "catalog.dump"
+    with dump.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if dump.stat().st_size == 0:
+            name = cluster.create(empty_template)
+            files = [data / "catalog.jsonl.zst", *sorted(data.glob("run-pages/*.txt"))]
+            run("reprise", "import", *files, "--database", cluster.url_of(name))
+            dumping = [postgres_programs() / "pg_dump", "-Fc", "-Z0", cluster.url_of(name)]
+            subprocess.run(dumping, stdout=file, check=True)
+            return name
+    name = cluster.create("template0")
+    restoring = [postgres_programs() / "pg_restore", "-1", "-d", cluster.url_of(name), dump]
+    subprocess.run(restoring, check=True)
+    with psycopg.connect(cluster.url_of(name), autocommit=True) as connection:
+        connection.execute("ANALYZE")
     return name
 
 

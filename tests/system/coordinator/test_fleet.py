@@ -28,7 +28,7 @@ def test_revoking_cuts_the_link_requeues_the_job_and_lowers_the_level(staffed):
     report = staffed.json("workers", "revoke", "bad", "--reason", "its key leaked")
     assert (report["attempts"], report["reruns"], report["levels_lowered"]) == (1, 1, 1)
     assert staffed.levels()["record"] == "reported"
-    assert bad.receive("cancel")["attempt"] == order["attempt"]
+    bad.receive("cancel", attempt=order["attempt"])
     assert "revoked" in bad.receive("reject")["reason"]
     with pytest.raises(TimeoutError):
         bad.deliver(order, envelopes(bad, order, 20_000), timeout=0.1)

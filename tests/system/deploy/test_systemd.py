@@ -24,10 +24,11 @@ reprise() { setpriv --reuid alice --regid alice --clear-groups reprise "$@"; }
 class Fleet:
     def __init__(self, machine):
         self.machine = machine
-        # LeakSanitizer needs ptrace, which the coordinator's unit forbids.
+        # LeakSanitizer needs ptrace, which the coordinator's and sync's units forbid.
         options = [f"{v}:detect_leaks=0" for v in SANITIZERS if v.startswith("ASAN")]
         machine.override(COORDINATOR, "test", "RestartSec=0", f"Environment={''.join(options)}")
         machine.override(WORKER, "test", "RestartSec=0")
+        machine.override("reprise-sync", "test", f"Environment={''.join(options)}")
         machine.sh("mkdir -p /etc/reprise; echo REPRISE_SANDBOX_SHOW=/srv >/etc/reprise/worker.env")
         advice = machine.sh("reprise setup").splitlines()
         machine.sh(ONE_MACHINE + "\n".join(line for line in advice if line.startswith("  ")))

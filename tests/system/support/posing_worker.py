@@ -150,8 +150,8 @@ class PosingWorker:
         with contextlib.suppress(zmq.Again):
             self._socket.send_multipart(frames, zmq.NOBLOCK)
 
-    def receive(self, *types, timeout=60):
-        return self._wait(types, timeout)
+    def receive(self, *types, timeout=60, **fields):
+        return self._wait(types, timeout, **fields)
 
     def join(self, timeout=60, **overrides):
         """Return the welcome or reject. The overrides also hold for hellos after a rejoin."""
