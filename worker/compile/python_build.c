@@ -61,8 +61,11 @@ static enum build_state conclude(const struct python_build *build, enum run_stat
 enum build_state python_build_advance(struct python_build *build, struct loop *loop,
                                       enum run_status *status, struct error *why)
 {
-    if (child_advance(build->front, loop))
-        return conclude(build, status, why);
+    if (child_advance(build->front, loop)) {
+        const enum build_state state = conclude(build, status, why);
+
+        return state == BUILD_FAILED && child_is_excused(build->front, why) ? BUILD_FAULT : state;
+    }
     build->timed_out |= clock_ms() >= build->deadline_ms;
     if (build->timed_out || build->front->events.size > ANSWER_BYTES_MAX)
         child_kill(build->front);

@@ -26,8 +26,8 @@ struct runner {
     bool has_device;
     bool to_hold; /* Another process will be needed, and none has been started for it. */
 
-    bool lost_exhibit; /* For a reason of the machine's, which is in `fault`. */
-    bool checking;     /* The trials are over, and `trial` is the checker if it is anything. */
+    bool has_fault; /* An exhibit was lost, or the sandbox may have failed a trial: see `fault`. */
+    bool checking;  /* The trials are over, and `trial` is the checker if it is anything. */
     struct trial_pool checker_pool;
     struct exhibits exhibits;
 
@@ -126,7 +126,7 @@ static void offer_exhibit(struct runner *runner, const struct trial_event *event
 {
     AUTO_FREE char *outbox = preparation_outbox(runner->trial);
 
-    runner->lost_exhibit |=
+    runner->has_fault |=
         exhibits_offer(&runner->exhibits, event, value_ns, outbox,
                        preparation_exhibits_folder(runner->preparation), &runner->fault) < 0;
 }
@@ -177,6 +177,19 @@ static void hear_lines(struct runner *runner)
         buffer_drop_front(events, used);
 }
 
+/* A wrong output is the kernel's own, whatever it was refused. */
+static bool has_broken_off(const struct runner *runner)
+{
+    for (size_t i = 0; i < runner->spec.record_count; i++) {
+        const enum run_status status = outcomes_outcome(runner->outcomes, i)->status;
+
+        if (status == RUN_RUNTIME_ERROR || status == RUN_TIMEOUT || status == RUN_COMPILE_ERROR ||
+            status == RUN_INVALID_REFERENCE)
+            return true;
+    }
+    return false;
+}
+
 static void end_trial(struct runner *runner)
 {
     const struct child *trial = runner->trial;
@@ -194,6 +207,7 @@ static void end_trial(struct runner *runner)
 
         outcomes_fail_all(runner->outcomes, RUN_RUNTIME_ERROR, detail);
     }
+    runner->has_fault |= has_broken_off(runner) && child_is_excused(trial, &runner->fault);
     trial_pool_retire_take(current_pool(runner), runner->trial);
     runner->trial = NULL;
     if (!outcomes_fault(runner->outcomes) && !runner->stopping)
@@ -263,7 +277,7 @@ static enum runner_state next_trial(struct runner *runner)
         error_set(&runner->fault, ERROR_FAILED, "%s", outcomes_fault(runner->outcomes));
         return RUNNER_FAULT;
     }
-    if (runner->lost_exhibit)
+    if (runner->has_fault)
         return RUNNER_FAULT;
 
     const struct case_list *cases = next_cases(runner);

@@ -19,6 +19,12 @@ enum {
     RUN_TAIL_BYTES = 1000
 };
 
+static const char *const lacks[LACK_COUNT] = {
+    [LACK_SOCKETS] = "sockets between its own processes",
+    [LACK_LOOPBACK] = "a loopback of its own",
+    [LACK_SYSTEM_V] = "System V IPC",
+};
+
 static bool has_namespaces(const struct child_spec *spec)
 {
     return spec->confinement && spec->confinement->sandbox->kind == SANDBOX_BUBBLEWRAP;
@@ -182,7 +188,8 @@ static void take_report(struct child *child)
     struct warden_report report;
 
     if (recv(child->warden_fd, &report, sizeof(report), MSG_DONTWAIT) == sizeof(report) &&
-        report.passed <= LIMIT_NONE) {
+        report.passed <= LIMIT_NONE && report.lack < LACK_COUNT) {
+        child->lack = lacks[report.lack];
         child->wait_status = report.wait_status;
         if (child->passed == LIMIT_NONE)
             child->passed = report.passed;
@@ -284,6 +291,17 @@ char *child_describe(const struct child *child)
                          limit_describe(&child->limits, child->passed).text);
     return xasprintf("%s%s", child->warden_lost ? "lost its sandbox, which " : "",
                      process_describe(child->wait_status).text);
+}
+
+bool child_is_excused(const struct child *child, struct error *why)
+{
+    if (!child->lack || child->passed != LIMIT_NONE)
+        return false;
+    error_set(
+        why, ERROR_FAILED,
+        "the package failed under Landlock after it asked for %s, which only bubblewrap gives",
+        child->lack);
+    return true;
 }
 
 static int wait_for(struct child *child, const char *name, int64_t timeout_ms, struct error *err)

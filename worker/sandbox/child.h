@@ -31,6 +31,7 @@ struct child {
     bool is_over;      /* None of its processes is left, though its sandbox may still be closing. */
     int64_t killed_ms; /* Or 0. */
     char *folder;
+    const char *lack; /* What Landlock refused it and bubblewrap gives, in words; or NULL. */
     int wait_status;
     enum limit passed; /* The one for which it was killed, or LIMIT_NONE. */
     bool warden_lost;  /* The sandbox failed, so the status is not the program's. */
@@ -64,6 +65,9 @@ void child_destroy(struct child *child);
 
 /* How it ended, as in "exited with status 1". The caller frees it. */
 char *child_describe(const struct child *child);
+
+/* Whether our sandbox may be why an ended child's code failed; `why` is set only then. */
+bool child_is_excused(const struct child *child, struct error *why);
 
 /* Waits for the child, and fails unless it exits with 0 in time. It chooses the folder itself.
  * `events` may be NULL. */

@@ -167,6 +167,19 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox
     assert mark.read_text() == "first"
 
 
+def test_a_package_is_not_blamed_for_a_manager_that_landlock_refuses(tmp_path):
+    managing = """
+        import multiprocessing.managers
+        manager = multiprocessing.managers.SyncManager("socket")
+        manager.start()
+        manager.list()
+    """
+    package = write(tmp_path / "package", definition(), solution(managing))
+    done = run("reprise-worker", "time", package, "--json", "--sandbox", "landlock", status=1)
+
+    assert not done.stdout and "which only bubblewrap gives" in done.stderr
+
+
 def test_an_install_of_what_is_there_succeeds_and_any_other_says_why(tmp_path):
     installing = """
         import os, subprocess, sys

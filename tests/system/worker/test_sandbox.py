@@ -17,10 +17,12 @@ from refusing import refusing
 from samples import bundle, c_kernel, package
 from signed import signed_slots
 
-HEADERS = """arpa/inet.h dlfcn.h errno.h fcntl.h semaphore.h signal.h stdio.h stdlib.h string.h
-    sys/mman.h sys/resource.h sys/socket.h sys/stat.h sys/syscall.h sys/un.h sys/wait.h unistd.h"""
+HEADERS = """arpa/inet.h dlfcn.h errno.h fcntl.h semaphore.h signal.h spawn.h stdio.h
+    stdlib.h string.h sys/mman.h sys/resource.h sys/shm.h sys/socket.h sys/stat.h sys/syscall.h
+    sys/un.h sys/wait.h unistd.h"""
 LIMITS = ["memory=192M", "processes=24", "scratch=8M", "cache=8M", "output=2M"]
 LIMIT_OPTIONS = [f"--limit={limit}" for limit in LIMITS]
+PTRACE_SEIZE = 0x4206
 LINGER = "sleep(60); _exit(9);"
 MIB = "static char block[1 << 20]; memset(block, 'x', sizeof(block));"
 FILL = MIB + 'int fd = creat("%s", 0600); for (int i = 0; i < 12; i++) write(fd, block, 1 << 20);'
@@ -197,6 +199,7 @@ def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, sandbox, listener
     with ExitStack() as stack:
         bystander = stack.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         body = "unsigned long cores = 1; struct rlimit limit;"
+        one_byte = "&(struct iovec){(void *)1, 1}, 1"
         body += none_of(
             f"!kill({bystander.pid}, SIGTERM)",
             f"!syscall(SYS_tgkill, {bystander.pid}, {bystander.pid}, SIGTERM)",
@@ -204,6 +207,12 @@ def test_a_kernel_reaches_no_other_process_or_socket(tmp_path, sandbox, listener
             f"!syscall(SYS_prlimit64, {bystander.pid}, RLIMIT_CPU, NULL, &limit)",
             f"!setpriority(PRIO_PROCESS, {bystander.pid}, 19)",
             f"!fcntl(2, F_SETOWN, {bystander.pid})",
+            f"!syscall(SYS_ptrace, {PTRACE_SEIZE}, {bystander.pid}, 0, 0)",
+            f"!syscall(SYS_process_vm_readv, {bystander.pid}, {one_byte}, {one_byte}, 0) || "
+            "errno == EFAULT",
+            f"syscall(SYS_pidfd_open, {bystander.pid}, 0) >= 0",
+            opens(f"/proc/{bystander.pid}/fd/0"),
+            opens(f"/proc/{bystander.pid}/root/etc/passwd"),
             *(opens(f"/proc/{bystander.pid}/{name}") for name in ("environ", "cmdline", "mem")),
             connects_to(listener),
         )
@@ -250,17 +259,52 @@ def test_tmp_and_shared_memory_are_a_kernels_own(tmp_path, sandbox):
             stack.enter_context(tempfile.NamedTemporaryFile(dir=folder)).name
             for folder in ("/tmp", "/dev/shm")
         ]
-        body = 'char folder[] = "/tmp/made-XXXXXX"; sem_t *semaphore;' + none_of(
+        body = 'char folder[] = "/tmp/made-XXXXXX"; sem_t *semaphore; int script;'
+        body += none_of(
             *(f'syscall(SYS_openat, AT_FDCWD, "{path}", O_RDONLY) >= 0' for path in ours),
             *(f"!({opens(f'{path}.new', 'O_CREAT | O_EXCL | O_WRONLY')})" for path in ours),
             f'shm_open("{Path(ours[1]).name}.new", O_RDWR, 0) < 0',
             '!(semaphore = sem_open("/one", O_CREAT | O_EXCL, 0600, 1)) || sem_trywait(semaphore)',
             '!sem_trywait(sem_open("/one", 0)) || sem_close(semaphore) || sem_unlink("/one")',
             '!mkdtemp(folder) || strncmp(folder, "/tmp/made-", 10) || access(folder, W_OK)',
+            "!tmpfile()",
+            "pathconf(folder, _PC_NAME_MAX) < 0",
+            '(script = creat("/tmp/script", 0700), write(script, "#!/bin/sh\\n", 10) < 0)',
+            'close(script) || posix_spawn(&script, "/tmp/script", 0, 0, (char *[]){"", 0}, 0)',
         )
 
         assert_passes(tmp_path, body)
         assert not any(Path(f"{path}.new").exists() for path in ours)
+
+
+OWN_SOCKET = '(void *)&(struct sockaddr_un){AF_UNIX, "own"}, sizeof(struct sockaddr_un)'
+LACKS = {
+    "sockets between its own processes": (
+        f"(fd = socket(AF_UNIX, SOCK_STREAM, 0), bind(fd, {OWN_SOCKET}) || listen(fd, 1)) || "
+        f"connect(socket(AF_UNIX, SOCK_STREAM, 0), {OWN_SOCKET})"
+    ),
+    "a loopback of its own": "listen(socket(AF_INET, SOCK_STREAM, 0), 1)",
+    "System V IPC": "shmget(IPC_PRIVATE, 1, 0600) < 0",
+}
+
+
+@pytest.mark.parametrize("lack", LACKS)
+def test_a_kernel_is_not_blamed_for_what_only_bubblewrap_gives(tmp_path, lack):
+    assert_passes(tmp_path, "int fd;" + none_of(LACKS[lack]), "--sandbox", "bubblewrap")
+    done = worker_under([], "time", tmp_path / "package", "--json", "--sandbox", "landlock")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"asked for {lack}, which only bubblewrap gives" in done.stderr
+
+
+def test_a_refusal_excuses_no_wrong_output_and_a_mere_probe_no_crash(tmp_path):
+    probes = f"socket(AF_INET6, SOCK_STREAM, 0); connect(socket(AF_UNIX, 1, 0), {OWN_SOCKET});"
+    for status, body in (
+        ("runtime_error", probes + "abort();"),
+        ("incorrect_numerical", "shmget(IPC_PRIVATE, 1, 0600); return 0;"),
+    ):
+        result = time_kernel(tmp_path / status, body, "--sandbox", "landlock", status=1)
+        assert result["status"] == status
 
 
 def test_a_program_still_finds_a_library_by_its_own_search_path(tmp_path, sandbox):

@@ -1,6 +1,12 @@
 #include "worker/sandbox/sandbox.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -9,6 +15,7 @@
 #include "worker/sandbox/allotment.h"
 #include "worker/sandbox/cgroup.h"
 #include "worker/sandbox/system_mounts.h"
+#include "worker/sandbox/warden/usage.h"
 
 static int read_limit(const char *text, struct limits *limits, struct error *err)
 {
@@ -161,6 +168,42 @@ TEST(a_cgroup_is_used_only_when_it_is_ours_alone)
     assert_true(cgroup_ran_out_of_memory(folder));
 }
 
+static mode_t mode_of(const char *path)
+{
+    struct stat status;
+
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_mode & ACCESSPERMS;
+}
+
+TEST(measuring_a_folder_opens_it_up_and_changes_nothing_outside)
+{
+    AUTO_FREE char *root = file_folder_of(sample_write("raced/outside", ""));
+    const char *outside = sample_text("%s/outside", root);
+    const char *inside = sample_text("%s/inside", root);
+    const char *closed = sample_text("%s/closed", inside);
+    const char *link = sample_text("%s/link", inside);
+
+    assert_false(chmod(outside, 0644) || mkdir(inside, 0700) || mkdir(closed, 0) ||
+                 symlink(outside, link));
+    usage_of_folder(inside);
+    assert_int_equal(mode_of(closed), 0700);
+
+    const pid_t swapper = fork();
+    if (swapper == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        for (const int fd = open(closed, O_RDONLY | O_CLOEXEC); fchmod(fd, 0) == 0;)
+            (void)renameat2(AT_FDCWD, closed, AT_FDCWD, link, RENAME_EXCHANGE);
+        _exit(1);
+    }
+    assert_true(swapper > 0);
+    for (int i = 0; i < 5000; i++)
+        usage_of_folder(inside);
+    kill(swapper, SIGKILL);
+    waitpid(swapper, NULL, 0);
+    assert_int_equal(mode_of(outside), 0644);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +213,7 @@ int main(void)
         RUN(a_toolkit_under_the_home_folder_is_shown_and_the_home_folder_is_not),
         RUN(only_the_slots_gpu_has_its_device_file),
         RUN(a_cgroup_is_used_only_when_it_is_ours_alone),
+        RUN(measuring_a_folder_opens_it_up_and_changes_nothing_outside),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

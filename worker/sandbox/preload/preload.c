@@ -88,7 +88,9 @@ MOVE_FIRST(access) MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FI
 MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
 MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
 MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(lstat) MOVE_FIRST(lstat64) MOVE_FIRST(mkdir)
-MOVE_FIRST(mkfifo) MOVE_FIRST(opendir)
+MOVE_FIRST(mkfifo) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(scandir)
+MOVE_FIRST(scandir64) MOVE_FIRST(statfs) MOVE_FIRST(statfs64) MOVE_FIRST(execvpe)
+MOVE_SECOND(posix_spawn) MOVE_SECOND(posix_spawnp)
 MOVE_FIRST(readlink) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
 MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(stat) MOVE_FIRST(stat64) MOVE_FIRST(statvfs)
 MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
@@ -166,7 +168,7 @@ OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
 OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
     /* clang-format on */
 
-    /* The C library's own versions of the rest open /dev/shm by ways that cannot be replaced. */
+    /* The C library's own versions of the rest open our folders by ways that cannot be replaced. */
 
     struct shared_path {
     char text[NAME_MAX + 32];
@@ -178,6 +180,27 @@ static struct shared_path shared_path(const char *prefix, const char *name)
 
     (void)snprintf(path.text, sizeof(path.text), "/dev/shm/%s%s", prefix, name + strspn(name, "/"));
     return path;
+}
+
+static FILE *open_nameless(void)
+{
+    char path[] = "/tmp/tmpfXXXXXX";
+    const int fd = NUMBER(replaced_mkstemp(path, 0, 0, 0, 0, 0));
+
+    if (fd < 0)
+        return NULL;
+    unlink(path);
+    return fdopen(fd, "w+");
+}
+
+FILE *tmpfile(void)
+{
+    return open_nameless();
+}
+
+FILE *tmpfile64(void)
+{
+    return open_nameless();
 }
 
 int shm_open(const char *name, int oflag, mode_t mode)

@@ -9,11 +9,12 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
-#include "common/base/file.h"
 #include "worker/sandbox/preload/preload.h"
 #include "worker/sandbox/warden/usage.h"
 
@@ -34,7 +35,7 @@ enum {
 };
 
 struct brokered_request {
-    const struct broker *broker;
+    struct broker *broker;
     const struct brokered_call *call;
     struct seccomp_notif notice;
 };
@@ -88,26 +89,16 @@ static char *read_path(const struct brokered_request *request, char folder_lette
     return xasprintf("/proc/%u/fd/%d%s%s", pid, folder_fd, *path ? "/" : "", path);
 }
 
-static struct label path_of(int fd)
-{
-    struct label path;
-
-    TEXT_FORMAT(path.text, "/proc/self/fd/%d", fd);
-    return path;
-}
-
 /* Returns a descriptor of what lies where the program may write, or a negated errno. */
 static int open_writable(const struct broker *broker, const char *path, int flags)
 {
     const int fd = path ? outcome(open(path, O_PATH | O_CLOEXEC | flags)) : -EFAULT;
-    char real[PATH_MAX] = "";
 
     if (fd < 0)
         return fd;
-    if (readlink(path_of(fd).text, real, sizeof(real) - 1) > 0)
-        EACH (folder, *broker->writable)
-            if (file_holds(*folder, real))
-                return fd;
+    EACH (folder, *broker->writable)
+        if (usage_lies_in(*folder, fd))
+            return fd;
     close(fd);
     return -EROFS;
 }
@@ -125,14 +116,15 @@ static int change_mode(const struct brokered_request *request)
     AUTO(close_opened) const int fd = open_named(request);
     const mode_t mode = argument(request, VALUE, 0) & ACCESSPERMS;
 
-    return fd < 0 ? fd : outcome(chmod(path_of(fd).text, mode));
+    return fd < 0 ? fd : outcome(chmod(usage_path_of(fd).text, mode));
 }
 
 static int change_size(const struct brokered_request *request)
 {
     AUTO(close_opened) const int fd = open_named(request);
 
-    return fd < 0 ? fd : outcome(truncate(path_of(fd).text, (off_t)argument(request, VALUE, 0)));
+    return fd < 0 ? fd
+                  : outcome(truncate(usage_path_of(fd).text, (off_t)argument(request, VALUE, 0)));
 }
 
 static int change_times(const struct brokered_request *request)
@@ -143,7 +135,8 @@ static int change_times(const struct brokered_request *request)
 
     if (address && read_memory(request, address, times, sizeof(times)) < sizeof(times))
         return -EFAULT;
-    return fd < 0 ? fd : outcome(utimensat(AT_FDCWD, path_of(fd).text, address ? times : NULL, 0));
+    return fd < 0 ? fd
+                  : outcome(utimensat(AT_FDCWD, usage_path_of(fd).text, address ? times : NULL, 0));
 }
 
 /* Cuts the path in two, and opens the folder. */
@@ -232,6 +225,34 @@ static int open_about_process(const struct brokered_request *request)
     return outcome(ioctl(request->broker->fd, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
 }
 
+/* Nothing can connect to it. CUDA's has an abstract name, and needs no caller. */
+static int name_socket(const struct brokered_request *request)
+{
+    struct sockaddr_un address = {0};
+    const uint32_t size = (uint32_t)argument(request, FLAGS, 0);
+
+    read_memory(request, argument(request, VALUE, 0), &address,
+                size < sizeof(address) ? size : sizeof(address));
+    if (*address.sun_path)
+        request->broker->lack = LACK_SOCKETS;
+    return LEFT_TO_LINUX;
+}
+
+/* Libraries try the other kinds only to learn what the machine has. */
+static int refuse_network(const struct brokered_request *request)
+{
+    if (argument(request, VALUE, 0) == AF_INET &&
+        (argument(request, FLAGS, 0) & ~(uint64_t)(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_STREAM)
+        request->broker->lack = LACK_LOOPBACK;
+    return -EACCES;
+}
+
+static int refuse_system_v(const struct brokered_request *request)
+{
+    request->broker->lack = LACK_SYSTEM_V;
+    return -ENOSYS;
+}
+
 /* clang-format off */
 #define OF_ANOTHER {0, SCMP_CMP_NE, 0}
 
@@ -257,6 +278,11 @@ const struct brokered_call brokered_calls[] = {
     {SCMP_SYS(sched_setparam), reach_process, "i", OF_ANOTHER},
     {SCMP_SYS(sched_setscheduler), reach_process, "i", OF_ANOTHER},
     {SCMP_SYS(setpriority), set_priority, "fi"},
+    {SCMP_SYS(bind), name_socket, "dvf"},
+    {SCMP_SYS(socket), refuse_network, "vf", {0, SCMP_CMP_NE, AF_UNIX}},
+    {SCMP_SYS(shmget), refuse_system_v, ""},
+    {SCMP_SYS(semget), refuse_system_v, ""},
+    {SCMP_SYS(msgget), refuse_system_v, ""},
     {SCMP_SYS(openat), open_about_process, "dpf",
      {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, (uint32_t)PRELOAD_ASK_BROKER}},
     {0},

@@ -36,14 +36,15 @@ struct refusal {
     REFUSE(name, EACCES, HAS(flags, O_ACCMODE, O_ACCMODE))
 
 /* A datagram socket can send to any address without connecting. */
-#define REFUSE_FAR_SOCKETS(name)                               \
-    REFUSE(name, EACCES, {0, SCMP_CMP_NE, AF_UNIX}),            \
+#define REFUSE_DATAGRAMS(name)                                  \
     REFUSE(name, EACCES, HAS(1, SOCKET_TYPE_MASK, SOCK_DGRAM)), \
     REFUSE(name, EACCES, HAS(1, SOCKET_TYPE_MASK, SOCK_RAW))
 
 static const struct refusal refusals[] = {
-    /* CUDA listens on a Unix socket, and must be told that an MPS server's is not there. */
-    REFUSE_FAR_SOCKETS(socket), REFUSE_FAR_SOCKETS(socketpair),
+    /* CUDA listens on a Unix socket, and must be told that an MPS server's is not there. The
+     * broker refuses socket() the other families. */
+    REFUSE_DATAGRAMS(socket), REFUSE_DATAGRAMS(socketpair),
+    REFUSE(socketpair, EACCES, {0, SCMP_CMP_NE, AF_UNIX}),
     REFUSE(connect, ENOENT), REFUSE(accept, EACCES), REFUSE(accept4, EACCES),
 
     /* Files, where Landlock does not look. */
@@ -61,10 +62,9 @@ static const struct refusal refusals[] = {
     REFUSE(fcntl, EPERM, IS(1, F_SETLEASE)),
     REFUSE(pidfd_open, ENOSYS), REFUSE(pidfd_send_signal, ENOSYS), REFUSE(ioprio_set, EPERM),
 
-    /* What all of a user's processes share. */
-    REFUSE(shmget, ENOSYS), REFUSE(shmat, ENOSYS), REFUSE(shmctl, ENOSYS),
-    REFUSE(semget, ENOSYS), REFUSE(semop, ENOSYS), REFUSE(semtimedop, ENOSYS),
-    REFUSE(semctl, ENOSYS), REFUSE(msgget, ENOSYS), REFUSE(msgsnd, ENOSYS), REFUSE(msgrcv, ENOSYS),
+    /* What all of a user's processes share. The broker refuses to make System V's objects. */
+    REFUSE(shmat, ENOSYS), REFUSE(shmctl, ENOSYS), REFUSE(semop, ENOSYS), REFUSE(semctl, ENOSYS),
+    REFUSE(semtimedop, ENOSYS), REFUSE(msgsnd, ENOSYS), REFUSE(msgrcv, ENOSYS),
     REFUSE(msgctl, ENOSYS), REFUSE(mq_open, ENOSYS), REFUSE(mq_unlink, ENOSYS),
     REFUSE(add_key, ENOSYS), REFUSE(request_key, ENOSYS), REFUSE(keyctl, ENOSYS),
     REFUSE(syslog, EPERM), REFUSE(bpf, EPERM), REFUSE(perf_event_open, EPERM),

@@ -270,6 +270,7 @@ int main(int argc, char **argv)
     end_all(&warden, &loop);
     if (warden.report.passed == LIMIT_NONE)
         warden.report.passed = look_at_files(&warden);
+    warden.report.lack = warden.broker.lack;
     /* Not exit(): a leak checker would have to trace us. */
     _exit(file_write_all(WARDEN_SOCKET_FD, &warden.report, sizeof(warden.report)) < 0);
 }

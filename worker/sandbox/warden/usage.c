@@ -1,6 +1,8 @@
 #include "worker/sandbox/warden/usage.h"
 
+#include <fcntl.h>
 #include <fts.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -97,6 +99,34 @@ int64_t usage_fair_memory(const struct descendant *process)
                    field(&text, "\nSwapPss:"));
 }
 
+struct label usage_path_of(int fd)
+{
+    struct label path;
+
+    TEXT_FORMAT(path.text, "/proc/self/fd/%d", fd);
+    return path;
+}
+
+bool usage_lies_in(const char *folder, int fd)
+{
+    char real[PATH_MAX] = "";
+
+    return readlink(usage_path_of(fd).text, real, sizeof(real) - 1) > 0 && file_holds(folder, real);
+}
+
+/* Package code may have put a link anywhere on the path since we looked. */
+static void open_up(const char *top, const char *path)
+{
+    AUTO_FREE char *real_top = file_absolute(top);
+    const int fd = open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    if (usage_lies_in(real_top, fd))
+        chmod(usage_path_of(fd).text, S_IRWXU);
+    close(fd);
+}
+
 int64_t usage_of_folder(const char *path)
 {
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
@@ -109,7 +139,7 @@ int64_t usage_of_folder(const char *path)
             continue;
         /* A folder that its owner cannot enter could be neither measured nor removed. */
         if (entry->fts_info == FTS_D && (entry->fts_statp->st_mode & S_IRWXU) != S_IRWXU)
-            chmod(entry->fts_path, S_IRWXU);
+            open_up(path, entry->fts_path);
         bytes += ENTRY_BYTES + 512 * entry->fts_statp->st_blocks;
     }
     fts_close(walk);

@@ -26,7 +26,17 @@ enum {
     WARDEN_LIMITS = LIMIT_OUTPUT /* It keeps those before this one. */
 };
 
+/* What a program was refused under Landlock, and would have had inside bubblewrap. */
+enum warden_lack {
+    LACK_NONE,
+    LACK_SOCKETS,
+    LACK_LOOPBACK,
+    LACK_SYSTEM_V,
+    LACK_COUNT
+};
+
 struct warden_report {
     int wait_status;
     enum limit passed; /* Or LIMIT_NONE. */
+    enum warden_lack lack;
 };
