@@ -29,7 +29,7 @@ foreach(source ${sources})
 endforeach()
 
 if(TARGET rules)
-    foreach(part levels ranks)
+    foreach(part levels ranks votes)
         file(GLOB sources CONFIGURE_DEPENDS sim/${part}/*.c)
         add_executable(sim_${part} ${sources} sim/noise.c)
         target_link_libraries(sim_${part} PRIVATE test_support rules)

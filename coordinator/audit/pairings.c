@@ -103,8 +103,10 @@ void pairings_begin(struct audit *audit)
     audit->pairings->items = xcalloc(json_array_size(list), sizeof(struct audited_pairing));
     for (size_t i = 0; i < json_array_size(list); i++)
         add_pairing(audit, json_array_get(list, i), &audit->pairings->items[i]);
-    audit_assume(audit, NULL, "rounds",
-                 "which records of a group were paired, and that no pairing was left out");
+    audit_assume(
+        audit, NULL, "rounds",
+        "which records were paired, which of their reruns were rounds, and that no pairing "
+        "was left out");
 }
 
 static const struct membership *first_membership(struct audit *audit, const char *record)

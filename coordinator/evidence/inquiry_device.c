@@ -4,7 +4,8 @@
 #include "coordinator/evidence/inquiry.h"
 
 enum {
-    SURE_RECORDS = 12, /* From so many on, a device is either proven or in doubt. */
+    SURE_RECORDS = 12,       /* From so many on, a device is either proven or in doubt. */
+    RERUNS_COMPARED_MAX = 3, /* Of one record on one device. */
     ALONE_ATTEMPTS_MIN = 3,
     ALONE_WINDOW = 8, /* The newest attempts, of which most must be alone. */
 };
@@ -92,13 +93,40 @@ static void name_rerun(struct inquiry_answer *answer, const struct evidence *rer
     *LIST_ADD(&answer->reruns) = rerun->id;
 }
 
+/* Of many reruns on one device only the middle one does, or a single paired record would outvote
+ * all the others. */
+static bool stands_for_its_device(const struct history *history, const struct evidence *rerun)
+{
+    int alike = 0;
+    int faster = 0;
+
+    EACH (other, history->reruns) {
+        if (!is_sound(other) || !verdict_is_timed(other->verdict) ||
+            other->other_software != rerun->other_software ||
+            !digest_equal(&other->witness.device, &rerun->witness.device) ||
+            !digest_equal(&other->problem_key, &rerun->problem_key))
+            continue;
+        alike++;
+        faster += other->measured_ns < rerun->measured_ns ||
+                  (other->measured_ns == rerun->measured_ns && other->id < rerun->id);
+    }
+    return alike <= RERUNS_COMPARED_MAX || faster == alike / 2;
+}
+
 static void compare_record(const struct inquiry_record *record, const struct digest *device,
                            struct device_comparison *comparison, struct inquiry_answer *answer)
 {
+    LIST(const struct evidence *) standing = {0};
     double nearest = INFINITY;
 
-    EACH (own, record->history.reruns) {
-        EACH (other, record->history.reruns) {
+    EACH (rerun, record->history.reruns)
+        if (stands_for_its_device(&record->history, rerun))
+            *LIST_ADD(&standing) = rerun;
+    EACH (first, standing) {
+        EACH (second, standing) {
+            const struct evidence *own = *first;
+            const struct evidence *other = *second;
+
             if (!digest_equal(&own->witness.device, device) || !are_comparable(own, other))
                 continue;
 
@@ -116,6 +144,7 @@ static void compare_record(const struct inquiry_record *record, const struct dig
             name_rerun(answer, other);
         }
     }
+    free(standing.items);
     comparison->records += isfinite(nearest);
     comparison->agreeing += nearest <= CLEARLY_FAR;
 }

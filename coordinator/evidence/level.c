@@ -1,7 +1,12 @@
 #include "coordinator/evidence/level.h"
 
+enum {
+    FEW_RERUNS_MAX = 4,   /* Of a device's timed reruns of a record, so many each have their say. */
+    RERUNS_PER_MARGIN = 8 /* For each so many, a side must lead by one more. */
+};
+
 const char *const level_names[] = {"reported", "reproducible", "verified", "replicated", NULL};
-const char *const set_aside_names[] = {"doubted", "other_software", "unproven", NULL};
+const char *const set_aside_names[] = {"doubted", "other_software", "outweighed", "unproven", NULL};
 
 bool witness_equal(const struct witness *a, const struct witness *b)
 {
@@ -47,19 +52,42 @@ int level_matches_wanted(const struct standing *standing)
     return lead > 0 || level_is_ruled_out(standing) ? 0 : 1 - lead;
 }
 
-/* All that does not depend on other reruns. */
-static enum set_aside set_aside_alone(const struct evidence *rerun)
+/* Near an edge of the band, a device that is asked often enough gives each verdict now and then.
+ * tests/sim/votes measures the margin. */
+static bool is_outweighed(const struct history *history, const struct evidence *rerun)
+{
+    const enum weight weight = verdict_weight(rerun->verdict);
+    int timed = 0;
+    int lead = 0; /* Of its side over the other. */
+
+    if (history->reruns.count <= FEW_RERUNS_MAX ||
+        (weight != WEIGHT_CONFIRMING && weight != WEIGHT_REFUTING))
+        return false;
+    EACH (other, history->reruns) {
+        if (!other->valid || other->doubted || other->problem_doubted ||
+            !verdict_is_timed(other->verdict) || other->other_software != rerun->other_software ||
+            !digest_equal(&other->witness.device, &rerun->witness.device))
+            continue;
+        timed++;
+        if (other->verdict != VERDICT_INCONCLUSIVE)
+            lead += verdict_weight(other->verdict) == weight ? 1 : -1;
+    }
+    return timed > FEW_RERUNS_MAX && lead <= timed / RERUNS_PER_MARGIN;
+}
+
+/* All that does not depend on other devices. */
+static enum set_aside set_aside_alone(const struct history *history, const struct evidence *rerun)
 {
     if (rerun->doubted || rerun->problem_doubted)
         return ASIDE_DOUBTED;
-    return rerun->other_software && verdict_weight(rerun->verdict) == WEIGHT_REFUTING
-               ? ASIDE_OTHER_SOFTWARE
-               : ASIDE_NONE;
+    if (rerun->other_software && verdict_weight(rerun->verdict) == WEIGHT_REFUTING)
+        return ASIDE_OTHER_SOFTWARE;
+    return is_outweighed(history, rerun) ? ASIDE_OUTWEIGHED : ASIDE_NONE;
 }
 
 enum set_aside level_set_aside(const struct history *history, const struct evidence *rerun)
 {
-    const enum set_aside alone = set_aside_alone(rerun);
+    const enum set_aside alone = set_aside_alone(history, rerun);
 
     if (!rerun->valid)
         return ASIDE_NONE;
@@ -70,9 +98,9 @@ enum set_aside level_set_aside(const struct history *history, const struct evide
     bool neighbour_agrees = false;
     bool other_host_differs = false;
     EACH (other, history->reruns) {
-        if (!other->valid || set_aside_alone(other) != ASIDE_NONE ||
-            verdict_weight(other->verdict) == WEIGHT_NOTHING ||
-            digest_equal(&other->witness.device, &rerun->witness.device))
+        if (!other->valid || verdict_weight(other->verdict) == WEIGHT_NOTHING ||
+            digest_equal(&other->witness.device, &rerun->witness.device) ||
+            set_aside_alone(history, other) != ASIDE_NONE)
             continue;
         if (witness_share_host(&other->witness, &rerun->witness))
             neighbour_agrees |= other->verdict == rerun->verdict;
@@ -126,6 +154,23 @@ static bool is_valid_match(const struct history *history, const struct evidence 
     return rerun->valid && rerun->verdict == VERDICT_MATCH;
 }
 
+static bool has_independent_pair(const struct history *history,
+                                 bool (*confirms)(const struct history *, const struct evidence *))
+{
+    LIST(const struct witness *) confirmers = {0};
+    bool found = false;
+
+    EACH (rerun, history->reruns) {
+        if (found || !confirms(history, rerun))
+            continue;
+        EACH (other, confirmers)
+            found |= witness_independent(&rerun->witness, *other);
+        *LIST_ADD(&confirmers) = &rerun->witness;
+    }
+    free(confirmers.items);
+    return found;
+}
+
 /* Gives counted votes their level. */
 static void set_level(struct standing *standing, const struct history *history,
                       bool (*confirms)(const struct history *, const struct evidence *))
@@ -133,12 +178,8 @@ static void set_level(struct standing *standing, const struct history *history,
     standing->level = history->reproducible ? LEVEL_REPRODUCIBLE : LEVEL_REPORTED;
     if (!verifies(standing))
         return;
-    standing->independent = 1;
-    EACH (a, history->reruns)
-        for (const struct evidence *b = history->reruns.items; b < a; b++)
-            if (witness_independent(&a->witness, &b->witness) && confirms(history, a) &&
-                confirms(history, b))
-                standing->independent = 2;
+    standing->independent =
+        standing->confirming > 1 && has_independent_pair(history, confirms) ? 2 : 1;
     standing->level = standing->independent > 1 ? LEVEL_REPLICATED : LEVEL_VERIFIED;
 }
 

@@ -72,6 +72,7 @@ struct standing {
 enum set_aside {
     ASIDE_DOUBTED,
     ASIDE_OTHER_SOFTWARE,
+    ASIDE_OUTWEIGHED, /* By the other reruns of its device. */
     ASIDE_UNPROVEN,
     ASIDE_NONE
 };

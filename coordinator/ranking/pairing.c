@@ -128,6 +128,45 @@ static void leave_out(struct next_round *next, const struct pairing_member *memb
     next->members.count = kept;
 }
 
+/* The first that a slot can run together with a rival, or NULL. */
+static const struct pairing_member *find_opener(const struct next_round *next,
+                                                const struct fleet *fleet)
+{
+    const struct pairing_member *opener = NULL;
+
+    EACH (worker, fleet->workers) {
+        EACH (slot, (*worker)->slots) {
+            const struct pairing_member *first = NULL;
+
+            EACH (member, next->members) {
+                if (!fleet_slot_is_in_service(*worker, slot) || !fits(*member, slot))
+                    continue;
+                if (first && (!opener || first < opener))
+                    opener = first;
+                first = first ?: *member;
+            }
+            if (opener == next->members.items[0])
+                return opener;
+        }
+    }
+    return opener;
+}
+
+/* The fleet may have no slot for the best claim. With none for any, the job waits for one. */
+static void open_rounds(struct next_round *next, const struct pairing *pairing,
+                        const struct fleet *fleet)
+{
+    const struct pairing_member *opener = find_opener(next, fleet);
+
+    if (opener)
+        next->members.items[0] = opener;
+    else if (pairing->opening && pairing->dropped &&
+             !fleet_has_slot(fleet, &next->members.items[0]->need, &(struct next){STEP_RERUN},
+                             INT64_MAX))
+        next->number = pairing->round;
+    next->members.count = 1;
+}
+
 struct next_round pairing_next_round(const struct pairing *pairing, const struct fleet *fleet,
                                      struct ranking *ranking)
 {
@@ -154,7 +193,7 @@ struct next_round pairing_next_round(const struct pairing *pairing, const struct
     if (next.members.count == 0 || next.number > ROUND_NUMBER_MAX) {
         next.members.count = 0;
     } else if (next.opening) {
-        next.members.count = 1;
+        open_rounds(&next, pairing, fleet);
     } else if (opener) {
         next.number = pairing->round;
         leave_out(&next, opener);

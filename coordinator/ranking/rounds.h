@@ -6,8 +6,13 @@
 /* Stores the pairing's order, and if it is due queues its next round or ends it. */
 void rounds_answer(struct turn *turn, const struct pairing *pairing);
 
-/* Whether the lane's device has been out of service for so long that its jobs are dropped. */
-bool rounds_have_lost_device(const struct turn *turn, const struct lane *lane);
+/* Whether a queued job of a round is dropped, so that its pairing may go on in another way: its
+ * device is lost, or it opens the rounds and no slot can run it. */
+bool rounds_drop_job(const struct turn *turn, const struct job *job);
+
+/* Whether the lane's jobs must be read for that, though no slot has room for them. */
+bool rounds_may_drop_jobs(const struct turn *turn, const struct fleet *fleet,
+                          const struct lane *lane);
 
 /* A job of a round is through with its record. The next turn then looks at the pairing. */
 void rounds_note_end(struct turn *turn, const struct job *job, const struct job_record *record);

@@ -1,6 +1,7 @@
 /* The part of the step that gives jobs to slots. docs/reference/scheduling.md has its rules. */
 #include <limits.h>
 
+#include "coordinator/ranking/rounds.h"
 #include "coordinator/schedule/grant.h"
 #include "coordinator/schedule/take_back.h"
 #include "coordinator/schedule/trust.h"
@@ -51,8 +52,8 @@ size_t turn_demand(const struct turn *turn, const struct fleet *fleet, const str
     if (request.lane->share->priority > vacancies.lowest_priority)
         room = count_room(&vacancies.full, &request, room);
     /* A check or a round that no slot fits any more is read, so that it can be dropped. */
-    if (room == 0 && (lane_route_checks_a_device(&lane->route) ||
-                      (*lane->route.device.text && !fleet_suits(fleet, lane))))
+    if (room == 0 &&
+        (lane_route_checks_a_device(&lane->route) || rounds_may_drop_jobs(turn, fleet, lane)))
         return CHECKS_READ_MIN;
     return room > 0 ? room + lane->passed_over : 0;
 }

@@ -19,7 +19,9 @@ struct lane_placement {
     struct lane lane; /* Only what says which slots suit it. */
     struct share *share;
     int64_t seen_ms;
-    int64_t unsuited_ms;    /* Since when the device of its rounds has not suited it, or 0. */
+    int64_t unsuited_ms;    /* For rounds: since when no slot has suited it, or 0; */
+    size_t unsuited_slots;  /* how many of its product were in service then; */
+    int64_t dropped_up_to;  /* and the last of its opening jobs that is dropped for that, or 0. */
     LIST(uint64_t) misfits; /* By the index of a worker's state: slots that lack its need. */
     LIST(int) distances;    /* By the index of a worker's state: 1 + need_distance(), or 0. */
     bool has_vacancy;       /* In this turn, an idle slot was left for it, */

@@ -91,6 +91,9 @@ static void route_record(struct turn *turn, struct job *job, struct job_record *
 
     if (next.step == STEP_UNPROVEN)
         note_those_left_alone(turn, &search, history, job->lane->campaign);
+    /* A miss counts against its problem once its record ends, and after rounds no result asks. */
+    if (job->lane->paired && outcome && next.step != STEP_TARGET && next.step != STEP_DOUBTED)
+        trust_ask_about_problem(turn, job);
     if (outcome) {
         turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job, .record = record->state,
                                          .text = outcome});
@@ -130,7 +133,7 @@ static void route_round(struct turn *turn, const struct job *job, struct job_rec
     const char *outcome =
         is_in_doubt(turn, job) ? next_step_names[STEP_DOUBTED] : bar_of(job, record);
 
-    record->open = keep && !outcome && !rounds_have_lost_device(turn, job->lane);
+    record->open = keep && !outcome && !rounds_drop_job(turn, job);
     if (outcome)
         turn_add(turn, (struct decision){DECISION_CLOSE_RECORD, .job = job, .record = record->state,
                                          .text = outcome});

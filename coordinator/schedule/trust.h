@@ -43,3 +43,6 @@ bool trust_note_attempt(struct turn *turn, struct device_state *device, int64_t 
 void trust_note_lease(struct turn *turn, struct device_state *device, const struct need *need);
 void trust_note_measurement(struct turn *turn, struct device_state *device);
 void trust_answer(struct turn *turn, struct inquiry *inquiry);
+
+/* The next turn looks at whether the records of the job's problem go wrong alike. */
+void trust_ask_about_problem(struct turn *turn, const struct job *job);

@@ -74,6 +74,17 @@ static void note_comparison(struct turn *turn, const struct record_state *record
                                      .comparison = {rerun->witness.device, rerun->witness.worker}});
 }
 
+/* Whether its device had timed the record before, in the same campaign. */
+static bool is_repetition(const struct record_state *record, const struct evidence *rerun)
+{
+    for (const struct evidence *earlier = record->history.reruns.items; earlier < rerun; earlier++)
+        if (earlier->campaign == rerun->campaign && is_telling(earlier) &&
+            verdict_is_timed(earlier->verdict) && verdict_is_timed(rerun->verdict) &&
+            digest_equal(&earlier->witness.device, &rerun->witness.device))
+            return true;
+    return false;
+}
+
 /* `room` has what is left of the two limits. */
 static void compare(struct turn *turn, const struct record_state *record, int room[2])
 {
@@ -91,10 +102,17 @@ static void compare(struct turn *turn, const struct record_state *record, int ro
     EACH (other, record->history.reruns) {
         if (!can_be_compared(rerun, other))
             continue;
-        note_comparison(turn, record, other);
+        if (!is_repetition(record, other))
+            note_comparison(turn, record, other);
         note_side(turn, record, rerun, other);
         note_side(turn, record, other, rerun);
     }
+}
+
+void trust_ask_about_problem(struct turn *turn, const struct job *job)
+{
+    inquire(turn,
+            (struct inquiry){DOUBT_PROBLEM, job->problem_key, .campaign = job->lane->campaign});
 }
 
 static void watch_problem(struct turn *turn, const struct job *job,
@@ -118,8 +136,7 @@ static void watch_problem(struct turn *turn, const struct job *job,
         }
     }
     if (ask)
-        inquire(turn,
-                (struct inquiry){DOUBT_PROBLEM, job->problem_key, .campaign = job->lane->campaign});
+        trust_ask_about_problem(turn, job);
 }
 
 /* No worker can know the turn's seed. */
@@ -177,7 +194,9 @@ void trust_hear_result(struct turn *turn, const struct job *job,
     EACH (record, *records) {
         if (device && newest(*record)->valid && verdict_is_timed(newest(*record)->verdict))
             trust_note_measurement(turn, device);
-        compare(turn, *record, room);
+        /* Or a few records' rounds would fill all that an inquiry looks at. */
+        if (job->lane->route.purpose != PURPOSE_PAIRED || !is_repetition(*record, newest(*record)))
+            compare(turn, *record, room);
     }
     watch_problem(turn, job, records);
     if (!device || job->lane->route.purpose != PURPOSE_WORK || job->lane->target != LEVEL_VERIFIED)

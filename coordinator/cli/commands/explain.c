@@ -109,6 +109,7 @@ static const char *describe_want(const struct explanation *found, const struct s
                                  struct arena *arena)
 {
     int refutations = 0;
+    bool outweighed = false;
 
     if (standing->level == LEVEL_VERIFIED)
         return "a match from another worker, host and device makes it replicated";
@@ -116,9 +117,11 @@ static const char *describe_want(const struct explanation *found, const struct s
         if (rerun->stored->set_aside == ASIDE_UNPROVEN && rerun->stored->verdict == VERDICT_MATCH)
             return "its match counts once its device is proven, or another device matches too";
         refutations += rerun->weight == WEIGHT_REFUTING;
+        outweighed |= rerun->stored->set_aside == ASIDE_OUTWEIGHED;
     }
     if (standing->refuting == 0)
-        return "one match makes it verified";
+        return outweighed ? "a match on another device makes it verified"
+                          : "one match makes it verified";
     return arena_printf(arena, "%s it verified, and a second refuting device rules that out",
                         level_matches_wanted(standing) == 1 ? "a match on a third device makes"
                         : refutations == 1                  ? "two matches make"

@@ -67,6 +67,7 @@ const LAPSES = {
 
 const SET_ASIDE = {
   doubted: (rerun) => `doubt ${rerun.doubt_id} covers it`,
+  outweighed: () => "its device's other reruns outweigh it",
   unproven: () => "its device is not proven yet, and no other has found the same",
   other_software: () => "it ran under other library versions than the record's",
 };

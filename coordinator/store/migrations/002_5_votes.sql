@@ -13,12 +13,30 @@ SELECT f.*, r.problem_key, r.band, r.other_software,
   FROM rerun_fact f
   LEFT JOIN rerun r ON r.id = f.id;
 
+-- is_outweighed(), for a match or a refutation.
+CREATE FUNCTION is_outweighed(digest text, device text, software boolean, weight text) RETURNS boolean
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = reprise_data, pg_temp SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$
+BEGIN RETURN (
+    SELECT count(*) > 4 AND
+           sum(CASE verdict_weight(verdict) WHEN weight THEN 1 WHEN 'nothing' THEN 0 ELSE -1 END)
+               <= count(*) / 8
+      FROM (SELECT verdict, valid, device_hash, other_software, own_doubt_id, problem_doubt_id
+              FROM rerun_evidence WHERE run_digest = digest COLLATE "C" OFFSET 0) r
+     WHERE valid AND own_doubt_id IS NULL AND problem_doubt_id IS NULL AND device_hash = device
+       AND other_software = software AND verdict IN ('match', 'slower', 'faster', 'inconclusive'));
+END $$;
+
 CREATE VIEW rerun_alone AS
 SELECT *, coalesce(own_doubt_id, problem_doubt_id) AS doubt_id,
        CASE WHEN coalesce(own_doubt_id, problem_doubt_id) IS NOT NULL THEN 'doubted'
             WHEN other_software AND verdict_weight(verdict) = 'refuting' THEN 'other_software'
+            WHEN verdict_weight(verdict) NOT IN ('confirming', 'refuting') OR NOT EXISTS (
+                 SELECT FROM rerun WHERE run_digest = e.run_digest OFFSET 4) THEN NULL
+            WHEN is_outweighed(run_digest, device_hash, other_software, verdict_weight(verdict))
+                 THEN 'outweighed'
        END AS aside_alone
-  FROM rerun_evidence;
+  FROM rerun_evidence e;
 
 -- level_set_aside() and level_weight()
 CREATE VIEW rerun_vote AS

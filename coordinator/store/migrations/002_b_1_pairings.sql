@@ -106,6 +106,17 @@ BEGIN
     END IF;
 END $$;
 
+-- Whether a rerun is of a round, and its record had one before. An inquiry passes over those, or a few
+-- records' rounds would fill all that it looks at.
+CREATE FUNCTION repeats_in_rounds(the_rerun bigint, its_attempt bigint, its_record text) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pairing_job
+                    WHERE job_id = (SELECT job_id FROM attempt WHERE id = its_attempt)) AND
+           EXISTS (SELECT FROM (SELECT id FROM rerun WHERE run_digest = its_record COLLATE "C" OFFSET 0) r
+                    WHERE id < the_rerun);
+END $$;
+
 CREATE VIEW pairing_job_fact AS
 SELECT p.*, j.state, j.skipped
   FROM pairing_job p, LATERAL (SELECT state, skipped FROM job WHERE id = p.job_id OFFSET 0) j;

@@ -106,6 +106,7 @@ UPDATE campaign SET priority = $2, budget_ms = nullif($3::bigint, 0) WHERE id = 
 -- name: campaign_retry
 -- Gives a new job to each record that is short of the target, has had fewer than $2 reruns, and was
 -- given up for a cause that may have passed. The leader drops those that still need no rerun.
+-- A device's rounds count as one rerun.
 WITH short AS (
     SELECT r.run_digest, r.job_id, made.last, made.reruns < $2 AND k.removal_id IS NULL AND
            r.job_id IS NOT NULL AS retried,
@@ -119,8 +120,9 @@ WITH short AS (
       LEFT JOIN profile_change p ON (p.lane_id, p.run_digest) = (j.lane_id, r.run_digest)
       LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
      CROSS JOIN LATERAL (
-           SELECT count(*) FILTER (WHERE campaign_id = c.id AND doubt_id IS NULL AND NOT EXISTS (
-                                         SELECT FROM outdated_rerun WHERE rerun_id = made.id)) AS reruns,
+           SELECT count(DISTINCT CASE WHEN c.paired THEN device_hash ELSE id::text END)
+                      FILTER (WHERE campaign_id = c.id AND doubt_id IS NULL AND NOT EXISTS (
+                                    SELECT FROM outdated_rerun WHERE rerun_id = made.id)) AS reruns,
                   max(id) AS last,
                   bool_or(NOT valid) AS lapsed
              FROM rerun_alone made WHERE run_digest = r.run_digest) made

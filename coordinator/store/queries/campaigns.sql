@@ -33,7 +33,8 @@ SELECT (SELECT campaign FROM new), record, level, (SELECT jobs FROM new)[job]
 -- A paired campaign's `groups` counts those in their rounds, and the others by their order.
 SELECT f.*,
        (SELECT jsonb_object_agg(stage, groups)
-          FROM (SELECT CASE WHEN through THEN measured_order ELSE 'in_rounds' END AS stage,
+          FROM (SELECT CASE WHEN through OR f.state = 'cancelled' THEN measured_order
+                            ELSE 'in_rounds' END AS stage,
                        count(*) AS groups
                   FROM pairing WHERE campaign_id = (SELECT id FROM campaign WHERE name = f.name)
                  GROUP BY 1) stages) AS groups

@@ -38,6 +38,8 @@ SELECT t.*,
                           UNION ALL
                          (SELECT run_digest, id FROM rerun
                            WHERE t.kind = 'problem' AND problem_key BETWEEN t.key AND t.key
+                             AND (NOT EXISTS (SELECT FROM pairing) OR
+                                  NOT repeats_in_rounds(id, attempt_id, run_digest))
                            ORDER BY problem_key DESC, id DESC LIMIT 2 * $2)) newest
                   GROUP BY 1 ORDER BY max(place) DESC, 1
                   LIMIT CASE t.kind WHEN 'problem' THEN $2 / 2 ELSE $2 END)
@@ -45,6 +47,8 @@ SELECT t.*,
                 (SELECT run_digest
                    FROM (SELECT run_digest, id FROM rerun
                           WHERE t.kind = 'problem' AND problem_key BETWEEN t.key AND t.key
+                            AND (NOT EXISTS (SELECT FROM pairing) OR
+                                 NOT repeats_in_rounds(id, attempt_id, run_digest))
                           ORDER BY problem_key, id LIMIT 2 * $2) oldest
                   GROUP BY 1 ORDER BY min(id) LIMIT $2 / 2)) n) AS records,
        CASE WHEN t.stranded THEN probes_for(t.key) END AS probes,

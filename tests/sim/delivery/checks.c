@@ -181,6 +181,26 @@ static bool stands(const struct tables *tables, const struct rerun_row *rerun)
            !problem_is_doubted(tables, tables->attempts[rerun->attempt].job);
 }
 
+/* Of five timed reruns or more on one device, a verdict must be clearly ahead. */
+static bool is_behind(const struct tables *tables, const struct rerun_row *own)
+{
+    int counts[VERDICT_INCONCLUSIVE + 1] = {0};
+
+    for (int id = 1; id <= tables->rerun_count; id++) {
+        const struct rerun_row *rerun = &tables->reruns[id];
+
+        counts[rerun->verdict] +=
+            rerun->record == own->record &&
+            tables_witness(tables, rerun->attempt) == tables_witness(tables, own->attempt) &&
+            stands(tables, rerun);
+    }
+
+    const int decided = counts[VERDICT_MATCH] + counts[VERDICT_SLOWER];
+    const int timed = decided + counts[VERDICT_INCONCLUSIVE];
+    return verdict_is_timed(own->verdict) && timed >= 5 &&
+           8 * (2 * counts[own->verdict] - decided) <= timed;
+}
+
 /* How many of the device's reruns of the record have the verdict, and count. */
 static int count(const struct tables *tables, int record, const struct witness *witness,
                  enum verdict verdict)
@@ -195,7 +215,7 @@ static int count(const struct tables *tables, int record, const struct witness *
         const struct witness *by = tables_witness(tables, rerun->attempt);
         const bool apart = !digest_equal(&by->host, &witness->host);
 
-        if (rerun->record != record || !stands(tables, rerun))
+        if (rerun->record != record || !stands(tables, rerun) || is_behind(tables, rerun))
             continue;
         if (rerun->verdict != verdict) {
             other_host_differs |= apart && verdict_weight(rerun->verdict) != WEIGHT_NOTHING;

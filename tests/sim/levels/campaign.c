@@ -7,8 +7,6 @@ enum {
     JOB_MS = 30000 /* Typically. */
 };
 
-#define TRIAL_DEVIATION 0.01
-
 struct run {
     struct campaign *campaign;
     struct store store;
@@ -33,19 +31,6 @@ static void join(struct run *run, int index)
     worker->admitted = worker->takes_jobs = true;
     if (run->campaign->trusting)
         worker->slots.items->state->trust = TRUST_AGREED;
-}
-
-/* The rules see a trial only through its value, so one sample of one case stands for it. */
-static void measure(struct run *run, double ns, struct timings *timings)
-{
-    struct case_timings *only_case = LIST_ADD(&timings->cases);
-
-    do {
-        double value = ns * noise(&run->campaign->seed, TRIAL_DEVIATION);
-
-        timings_add_trial(only_case, &(struct samples){&value, 1});
-    } while (only_case->trials.count < TRIALS_MAX &&
-             !timings_suffice(timings, &run->store.lanes[0].profile));
 }
 
 static const struct lease *first_lease(const struct fleet_worker *worker)
@@ -87,8 +72,9 @@ static void deliver(struct run *run, int index)
         .outcome.status = device->wrong ? RUN_INCORRECT_NUMERICAL : RUN_PASSED,
     };
     if (!device->wrong)
-        measure(run, run->campaign->records[store_record_of(record)].true_ns * device->factor,
-                &rerun->outcome.timings);
+        noisy_trials(&run->campaign->seed,
+                     run->campaign->records[store_record_of(record)].true_ns * device->factor,
+                     &run->store.lanes[0].profile, &rerun->outcome.timings);
     *LIST_ADD(&turn->submissions) =
         (struct submission){worker, lease->attempt, "", .unsealed = result};
     *LIST_ADD(&turn->attempts) =

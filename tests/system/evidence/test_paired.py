@@ -2,16 +2,18 @@
 
 import json
 import shutil
+from itertools import chain, cycle
 
 import pytest
 from exports import lines, notes, verify
 from harness import wait_for, write_json
 from posing_fleet import PairedFleet
-from samples import bundle, locked_b200, run_digest
+from samples import B200, bundle, locked_b200, run_digest
 from staff import Staffed
 
 REVERSED = {"first": (10_000, 10_200), "second": (10_100, 10_100), "third": (10_200, 10_000)}
 REVERSED_RANKS = ("reversed", {"first": 3, "second": 2, "third": 1})
+RUNNING = "SELECT id FROM reprise.attempts WHERE ended_at IS NULL"
 OUTCOMES = (
     "SELECT name, outcome FROM reprise_data.campaign_record JOIN reprise.records USING (run_digest)"
 )
@@ -84,6 +86,133 @@ def test_only_unsettled_records_go_on_and_only_to_the_limit(fleet):
     reruns = [name for _, name in fleet.ran]
     assert reruns.count("far") == 4 < reruns.count("a") == reruns.count("b") <= 24
     assert fleet.board() == [("tied", {"a": 1, "b": 1, "far": 2})]
+
+
+def test_two_stray_rounds_dispute_nothing_in_views_and_exports(fleet, tmp_path):
+    site = fleet.site
+    fleet.group(
+        {
+            "true": (10_000, chain([10_600, 10_600], cycle([10_400, 10_300]))),
+            "false": (9_700, cycle([10_300, 10_400, 10_500, 10_100, 10_450])),
+        }
+    )
+    fleet.join("w", proven=True)
+    fleet.finish("c", "--paired")
+
+    assert len(fleet.ran) == 2 * 24
+    assert dict(site.sql(OUTCOMES)) == {"true": "target", "false": "refuted"}
+    aside = """SELECT name, verdict, set_aside, count(*), reprise_data.level_now(run_digest)
+                 FROM reprise.reruns JOIN reprise.records USING (run_digest)
+                WHERE NOT counted GROUP BY 1, 2, 3, 5 ORDER BY 1"""
+    assert site.owner.sql(aside) == [
+        ("false", "match", "outweighed", 5, "disputed"),
+        ("true", "slower", "outweighed", 2, "verified"),
+    ]
+    assert "its device's other reruns outweigh it" in site.cli("explain", "true").stdout
+    site.cli("export", "c", "--out", tmp_path / "export")
+    verify(tmp_path / "export", tmp_path / "export/keys.json")
+    assert (tmp_path / "export/verdicts.jsonl").read_text().count('"outweighed"') == 7
+
+    # To the inquiries about its device, too, a record is one record.
+    fleet.join("other", proven=True)
+    fleet.finish("again", "--record", "false")
+    rows = "SELECT count(*) FROM reprise_data.comparison GROUP BY device_hash"
+    assert site.owner.column(rows) == [1, 1]
+
+
+def test_rounds_do_not_hide_a_problem_whose_records_all_miss(fleet):
+    fleet.join("w", proven=True)
+    for i, times in enumerate(([11_900, 12_100], [12_000], [11_900, 12_100])):
+        fleet.group(
+            {f"a{i}": (10_000, cycle(times)), f"b{i}": (10_000, cycle(times[::-1]))},
+            same_problem=True,
+            hardware={"vendor": "nvidia", "product": B200, "architecture": "sm_100"}
+            | {"formFactor": f"kind {i}"},
+        )
+        fleet.finish(f"c{i}", "--paired", f"--record=a{i}", f"--record=b{i}")
+
+    assert len(fleet.ran) == 2 * (24 + 4 + 24)
+    assert [kind for kind, _ in fleet.doubts()] == ["problem"]
+    assert not any(fleet.site.column("SELECT disputed FROM reprise.records"))
+
+
+def test_rounds_stop_for_a_problem_in_doubt_and_go_on_once_that_is_lifted(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    fleet.join("a", proven=True)
+    site.cli("enqueue", "c", "--paired")
+    fleet.work(lambda: len(fleet.ran) == 2)
+    site.owner.sql(
+        """SET search_path = reprise_data;
+           INSERT INTO doubt (kind, cause, key, reason, reruns)
+           SELECT 'problem', 'slower', problem_key, 'as posed', '{1}' FROM rerun LIMIT 1;
+           NOTIFY reprise"""
+    )
+    fleet.finish()
+    assert len(fleet.ran) <= 3 and set(dict(site.sql(OUTCOMES)).values()) == {"doubted"}
+
+    site.cli("doubts", "lift", "1", "--reason", "it was posed")
+    site.await_reviews()
+    fleet.finish()
+    assert fleet.board() == fleet.viewed() == [REVERSED_RANKS]
+    assert set(dict(site.sql(OUTCOMES)).values()) == {"target"}
+
+
+def test_pause_holds_the_rounds_and_cancel_ends_them(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    fleet.join("a", proven=True)
+    site.cli("enqueue", "c", "--paired")
+    fleet.work(lambda: len(fleet.ran) == 2)
+    site.cli("pause", "c")
+    fleet.work(lambda: not site.column(RUNNING))
+    site.cli("resume", "c")
+    fleet.work(lambda: len(fleet.ran) == 5)
+    site.cli("cancel", "c")
+    fleet.work(lambda: not site.column(RUNNING))
+
+    assert len(fleet.ran) <= 6
+    assert site.json("status", "c")["groups"] == {"unknown": 1}
+
+
+def test_retry_takes_up_a_record_that_was_abandoned_in_a_late_round(fleet):
+    site = fleet.site
+    fleet.group({"a": (10_000, cycle([10_000, 10_100])), "b": (10_001, cycle([10_100, 10_000]))})
+    worker = fleet.join("w", proven=True)
+    site.cli("enqueue", "c", "--paired", "--target", "replicated")
+    fleet.work(lambda: len(fleet.ran) == 9)
+    for _ in range(3):
+        worker.release(worker.take_job(), "as posed", fault=True)
+    wait_for(lambda: dict(site.sql(OUTCOMES))["b"] == "abandoned", "the third fault")
+
+    site.cli("retry", "c")
+    fleet.join("other", proven=True)
+    fleet.finish()
+    assert site.levels() == {"a": "replicated", "b": "replicated"}
+
+
+def test_best_claim_that_no_device_can_run_does_not_hold_up_its_group(fleet):
+    site = fleet.site
+    fleet.group(REVERSED)
+    site.daemons[0].stop()
+    site.cli("enqueue", "c", "--paired")
+    site.owner.sql(
+        """SET search_path = reprise_data;
+           INSERT INTO lane (campaign_id, profile_digest, need, unlike)
+           SELECT campaign_id, profile_digest, need, '{"purpose": "repeat"}' FROM lane LIMIT 1;
+           UPDATE lane SET need = need || '{"libraries": {"cuda": "12.9"}}'
+            WHERE unlike <> '{"purpose": "repeat"}';
+           UPDATE pairing_member SET lane_id = currval('lane_id_seq') WHERE package_id > 1"""
+    )
+    site.start_coordinator("--lease", "3s")
+    fleet.join("a", proven=True)
+    fleet.work(lambda: len(fleet.ran) == 8)
+
+    left = [("reversed", {"first": None, "second": 2, "third": 1})]
+    wait_for(lambda: fleet.viewed() == left, "the order of the others")
+    fleet.join("b", proven=True, software={"cudaToolkit": "12.9"})
+    fleet.finish()
+    assert fleet.ran[8:] == [("b", "first")]
 
 
 def test_failing_kernel_leaves_the_rounds_and_bad_news_is_confirmed_elsewhere(fleet):

@@ -130,13 +130,13 @@ class PairedFleet(PosingFleet):
 
     noise: float = 0  # between reruns
     names: dict = field(default_factory=dict)  # by digest
-    truths: dict = field(default_factory=dict)  # by name: a time, or the status of every rerun
+    truths: dict = field(default_factory=dict)  # by name: a time, a status, or an iterator of those
     ran: list = field(default_factory=list)  # (worker, record) by name, in order
     chance: random.Random = field(default_factory=lambda: random.Random(20))
 
-    def group(self, times, **options):
+    def group(self, times, same_problem=False, **options):
         """Add a group, from a (claim, truth) for each name."""
-        self.problems += 1
+        self.problems += not same_problem
         claims = {name: claim for name, (claim, _) in times.items()}
         self.names |= entries(self.site, claims, sizes=(64, 256 + self.problems), **options)
         self.truths |= {name: truth for name, (_, truth) in times.items()}
@@ -145,6 +145,7 @@ class PairedFleet(PosingFleet):
         (record,) = order["records"]
         name = self.names[record["record"]]
         truth = self.truths[name]
+        truth = truth if isinstance(truth, int | str) else next(truth)
         failure = {"status": truth, "detail": "as posed"} if isinstance(truth, str) else {}
         ns = (
             1

@@ -32,7 +32,7 @@ static struct inquiry_record *add_record(struct dossier *dossier, double claimed
     struct inquiry_record *record = &dossier->records.items[dossier->records.count++];
 
     record->claimed_ns = claimed_ns;
-    record->history.reruns.items = arena_calloc(sample_arena(), 4, sizeof(struct evidence));
+    record->history.reruns.items = arena_calloc(sample_arena(), 32, sizeof(struct evidence));
     return record;
 }
 
@@ -88,6 +88,20 @@ static struct inquiry_answer about_problem(const struct dossier *dossier, unsign
     const struct digest key = device(0);
 
     return kept(inquire_problem(&dossier->records, &key, ruled_out));
+}
+
+TEST(the_rounds_of_one_record_weigh_no_more_than_another_record)
+{
+    for (int sick = 0; sick < 2; sick++) {
+        struct dossier *dossier = compared(7, 1, sick ? 110 : 100, 100);
+
+        add_record(dossier, 100);
+        add_rerun(dossier, 2, 100);
+        for (int round = 0; round < 24; round++)
+            add_rerun(dossier, 1, sick ? 100 : 110);
+        assert_int_equal(about_device(dossier, 1, false).conclusion,
+                         sick ? CONCLUSION_DOUBT : CONCLUSION_AGREES);
+    }
 }
 
 TEST(a_device_is_proven_or_doubted_once_enough_peers_have_been_heard)
@@ -306,6 +320,7 @@ TEST(no_answer_depends_on_the_order_of_records_or_reruns)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        RUN(the_rounds_of_one_record_weigh_no_more_than_another_record),
         RUN(a_device_is_proven_or_doubted_once_enough_peers_have_been_heard),
         RUN(one_sick_peer_does_not_decide_and_a_device_that_scatters_is_not_proven),
         RUN(other_software_does_not_put_a_device_in_doubt),

@@ -127,6 +127,40 @@ TEST(trust_doubts_and_software_decide_which_reruns_count)
         check_level(level_derive, row);
 }
 
+static const char *times(int count, const char *word, const char *rest)
+{
+    while (count-- > 0)
+        rest = sample_text("%s %s", word, rest);
+    return rest;
+}
+
+TEST(of_many_reruns_on_a_device_only_a_side_that_is_clearly_ahead_counts)
+{
+    const struct level_row rows[] = {
+        {times(22, "m111", "s111 s111"), LEVEL_VERIFIED},
+        {times(22, "s111", "m111 m111"), LEVEL_REPORTED, true},
+        {"s111 m111 s111 m111", LEVEL_REPORTED, true},
+        {"s111 m111 s111 m111 m111", LEVEL_VERIFIED},
+        {times(6, "n111", "m111"), LEVEL_VERIFIED},
+        {times(21, "n111", "m111 m111 m111"), LEVEL_REPORTED},
+        {times(20, "n111", "m111 m111 m111 m111"), LEVEL_VERIFIED},
+        {times(21, "n111", "s111 s111 s111"), LEVEL_REPORTED},
+        {times(20, "n111", "s111 s111 s111 q111"), LEVEL_REPORTED, true},
+        {times(23, "m111", "i111"), LEVEL_REPORTED, true},
+        {times(23, "u111", "m111"), LEVEL_VERIFIED},
+        {times(23, "s111!", "m111"), LEVEL_VERIFIED},
+        {times(23, "s111~", "m111"), LEVEL_VERIFIED},
+        {times(23, "s111~", "m111~"), LEVEL_REPORTED},
+        /* A stray verdict neither counts because another device has it, nor backs that one. */
+        {times(23, "s111?", "m111? m222?"), LEVEL_REPORTED},
+        {times(23, "m111?", "s111? s222?"), LEVEL_REPORTED},
+        {times(23, "m111", "s111 s222?"), LEVEL_VERIFIED},
+    };
+
+    EACH (row, ROWS(rows))
+        check_level(level_derive, row);
+}
+
 static void shuffle(void *items, size_t count, size_t size, uint64_t *seed)
 {
     AUTO_FREE char *kept = xcalloc(1, size);
@@ -295,6 +329,7 @@ int main(void)
         RUN(both_rules_agree_where_no_device_has_its_own_way),
         RUN(a_device_has_one_vote_where_each_rerun_had_one),
         RUN(trust_doubts_and_software_decide_which_reruns_count),
+        RUN(of_many_reruns_on_a_device_only_a_side_that_is_clearly_ahead_counts),
         RUN(no_order_of_reruns_and_doubts_changes_a_level_and_one_host_never_replicates),
         RUN(bad_news_is_confirmed_elsewhere_and_a_campaign_stops_when_reruns_cannot_help),
     };
