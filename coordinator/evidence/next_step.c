@@ -101,9 +101,25 @@ static void hear_rounds(struct heard *heard, const struct evidence *rerun)
         exclusion_add_device(&heard->all, &rerun->witness.device);
 }
 
+/* Not each record of a paired campaign has: it may lack a rival, or have left them early. */
+static bool has_had_rounds(const struct history *history, int64_t campaign)
+{
+    EACH (rerun, history->reruns) {
+        int there = 0;
+
+        EACH (other, history->reruns)
+            there += other->campaign == campaign &&
+                     digest_equal(&other->witness.device, &rerun->witness.device);
+        if (there >= CAMPAIGN_RERUNS_MAX)
+            return true;
+    }
+    return false;
+}
+
 static struct heard hear(const struct history *history, const struct outlook *outlook)
 {
     const int64_t campaign = outlook->campaign;
+    const bool paired = outlook->paired && has_had_rounds(history, campaign);
     struct heard heard = {0};
     int64_t failed_on = 0;
 
@@ -111,7 +127,7 @@ static struct heard hear(const struct history *history, const struct outlook *ou
         /* A record does not pay for our own faults. */
         if (rerun->doubted || rerun->problem_doubted || rerun->outdated)
             continue;
-        if (rerun->campaign == campaign && outlook->paired)
+        if (rerun->campaign == campaign && paired)
             hear_rounds(&heard, rerun);
         else
             heard.spent += rerun->campaign == campaign;

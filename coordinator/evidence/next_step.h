@@ -49,7 +49,7 @@ struct outlook {
      */
     bool (*has_slot)(const void *context, const struct next *next);
     const void *context;
-    bool paired; /* The campaign's rounds have had their turn, so a device is asked only once. */
+    bool paired;               /* After a record's rounds, a device is asked only once. */
     struct digest environment; /* The key of the only one that is worth a rerun, or empty. */
 };
 

@@ -13,18 +13,26 @@ SELECT f.*, r.problem_key, r.band, r.other_software,
   FROM rerun_fact f
   LEFT JOIN rerun r ON r.id = f.id;
 
--- is_outweighed(), for a match or a refutation.
-CREATE FUNCTION is_outweighed(digest text, device text, software boolean, weight text) RETURNS boolean
-    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = reprise_data, pg_temp SET jit = off
+-- is_outweighed(), for a match or a refutation among the verdicts of its device.
+CREATE FUNCTION is_outweighed(own text, verdicts text[]) RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE SET search_path = reprise_data, pg_temp
     SET plan_cache_mode = force_generic_plan AS $$
 BEGIN RETURN (
-    SELECT count(*) > 4 AND
-           sum(CASE verdict_weight(verdict) WHEN weight THEN 1 WHEN 'nothing' THEN 0 ELSE -1 END)
-               <= count(*) / 8
+    SELECT count(*) > 4 AND sum(CASE verdict_weight(verdict) WHEN verdict_weight(own) THEN 1
+                                     WHEN 'nothing' THEN 0 ELSE -1 END) <= count(*) / 8
+      FROM unnest(verdicts) verdict WHERE verdict IN ('match', 'slower', 'faster', 'inconclusive'));
+END $$;
+
+-- A function is planned only if it is called, and few records have so many reruns.
+CREATE FUNCTION device_verdicts(digest text, device text, software boolean) RETURNS text[]
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = reprise_data, pg_temp SET jit = off
+    SET plan_cache_mode = force_generic_plan AS $$
+BEGIN RETURN ARRAY(
+    SELECT verdict
       FROM (SELECT verdict, valid, device_hash, other_software, own_doubt_id, problem_doubt_id
               FROM rerun_evidence WHERE run_digest = digest COLLATE "C" OFFSET 0) r
      WHERE valid AND own_doubt_id IS NULL AND problem_doubt_id IS NULL AND device_hash = device
-       AND other_software = software AND verdict IN ('match', 'slower', 'faster', 'inconclusive'));
+       AND other_software = software);
 END $$;
 
 CREATE VIEW rerun_alone AS
@@ -33,7 +41,7 @@ SELECT *, coalesce(own_doubt_id, problem_doubt_id) AS doubt_id,
             WHEN other_software AND verdict_weight(verdict) = 'refuting' THEN 'other_software'
             WHEN verdict_weight(verdict) NOT IN ('confirming', 'refuting') OR NOT EXISTS (
                  SELECT FROM rerun WHERE run_digest = e.run_digest OFFSET 4) THEN NULL
-            WHEN is_outweighed(run_digest, device_hash, other_software, verdict_weight(verdict))
+            WHEN is_outweighed(verdict, device_verdicts(run_digest, device_hash, other_software))
                  THEN 'outweighed'
        END AS aside_alone
   FROM rerun_evidence e;

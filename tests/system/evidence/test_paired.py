@@ -77,6 +77,14 @@ def test_groups_spread_over_devices_and_verified_records_are_paired_too(fleet):
     assert len(fleet.ran) == 4 * 5 + 1
 
 
+def test_record_without_a_rival_gets_the_tries_of_any_campaign(fleet):
+    fleet.group(REVERSED)
+    fleet.group({"lone": (10_000, iter([10_600, 10_000, 10_000]))})
+    fleet.join("w", proven=True)
+    fleet.finish("c", "--paired")
+    assert fleet.site.levels()["lone"] == "verified"
+
+
 def test_only_unsettled_records_go_on_and_only_to_the_limit(fleet):
     fleet.noise = 0.004
     fleet.group({"a": (10_000, 10_000), "b": (10_010, 10_000), "far": (20_000, 20_000)})

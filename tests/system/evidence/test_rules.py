@@ -46,18 +46,26 @@ def test_a_levels_thresholds(site):
     draw = random.Random(1)
     (weights,) = ask_c("weights", [{}])
 
-    def rerun():
-        verdict = draw.choice([*weights, *["match"] * 8])
+    def rerun(verdicts):
+        verdict = draw.choice(verdicts)
         hashes = {part: sha256(bytes([draw.randrange(2)])) for part in ("host", "device")}
         if draw.randrange(3):
             hashes["boot"] = sha256(bytes([draw.randrange(2)]))
         return {"verdict": verdict, "worker": draw.randint(1, 2), **hashes}
 
-    questions = [{"reruns": [rerun() for _ in range(draw.randrange(8))]} for _ in range(2000)]
+    few = [*weights, *["match"] * 8]
+    rounds = ["match", "match", "slower", "faster", "inconclusive", "inconclusive", "unclean"]
+    questions = [
+        {"reruns": [rerun(verdicts) for _ in range(draw.randrange(most))]}
+        for verdicts, most, count in ((few, 8, 2000), (rounds, 50, 200))
+        for _ in range(count)
+    ]
     level = """(SELECT level_of(array_agg(verdict), array_agg(worker),
                                 array_agg(host), array_agg(boot), array_agg(device))
-                  FROM jsonb_to_recordset(q -> 'reruns')
-                       AS r (verdict text, worker bigint, host text, boot text, device text))"""
+                  FROM (SELECT *, array_agg(verdict) OVER (PARTITION BY device) AS verdicts
+                          FROM jsonb_to_recordset(q -> 'reruns')
+                               AS r (verdict text, worker bigint, host text, boot text, device text)) r
+                 WHERE verdict = 'incorrect' OR NOT is_outweighed(verdict, verdicts))"""
     outcomes = {None, "disputed", "verified", "replicated"}
     assert_agree(questions, ask_c("level", questions), ask_sql(site, level, questions), outcomes)
 
