@@ -64,7 +64,7 @@ def test_a_levels_thresholds(site):
                                 array_agg(host), array_agg(boot), array_agg(device))
                   FROM (SELECT *, array_agg(verdict) OVER (PARTITION BY device) AS verdicts
                           FROM jsonb_to_recordset(q -> 'reruns')
-                               AS r (verdict text, worker bigint, host text, boot text, device text)) r
+                            AS r (verdict text, worker bigint, host text, boot text, device text)) r
                  WHERE verdict = 'incorrect' OR NOT is_outweighed(verdict, verdicts))"""
     outcomes = {None, "disputed", "verified", "replicated"}
     assert_agree(questions, ask_c("level", questions), ask_sql(site, level, questions), outcomes)
