@@ -105,7 +105,7 @@ static bool starts_document(const char *line)
 }
 
 /* A parser cannot go on after an error, so each document gets its own. */
-static int take_apart(struct intake_reader *reader, const char *text)
+static int take_apart(struct intake_reader *reader, char *text)
 {
     size_t number = 0;
 
@@ -115,16 +115,21 @@ static int take_apart(struct intake_reader *reader, const char *text)
         while (*end && !starts_document(end))
             end = text_next_line(end);
 
-        AUTO_FREE char *part = xmemdup(text, (size_t)(end - text));
-        if (take_part(reader, part, line, true, &number) < 0)
+        /* In place, since one document may be nearly all of a large text. */
+        char *next = text + (end - text);
+        const char first = *next;
+        *next = '\0';
+        const int result = take_part(reader, text, line, true, &number);
+        *next = first;
+        if (result < 0)
             return -1;
         line += text_line_number(text, end) - 1;
-        text = end;
+        text = next;
     }
     return 0;
 }
 
-int yaml_file_take(struct intake_reader *reader, const char *text)
+int yaml_file_take(struct intake_reader *reader, char *text)
 {
     AUTO(buffer_free) struct buffer mended = {0};
     size_t number = 0;

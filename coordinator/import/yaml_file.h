@@ -3,4 +3,5 @@
 
 #include "coordinator/import/intake_reader.h"
 
-MUST_CHECK int yaml_file_take(struct intake_reader *reader, const char *text);
+/* It cuts the text for a while, and leaves it as it was. */
+MUST_CHECK int yaml_file_take(struct intake_reader *reader, char *text);

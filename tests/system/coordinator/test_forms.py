@@ -18,7 +18,7 @@ from harness import BIN, DEADLINE_S, run, write_json
 from samples import bundle, digest, run_digest
 from saved_forms import NBSP, dossier, export_row, page_html, page_text, pretty, saved, zstd
 from screen import Screen
-from volume import peak_mb
+from volume import is_sanitized, peak_mb
 
 RECORD = bundle("one")
 RECORD["runs"][0]["run"]["metadata"]["title"] = "<b> & 'µ' \"\U0001f600\" {"
@@ -221,7 +221,7 @@ def test_too_many_values_are_refused_in_little_memory(tmp_path, head, part, mib,
     text = head + part * ((mib << 20) // len(part)) + tail
     said, peak = peak_mb("digest", write_all(tmp_path, {"big": zstd(text.encode())}), status=1)
     assert re.search("more than the limit of (500|250),000 values", said)
-    assert (peak or 0) < 200
+    assert peak < 200 or is_sanitized()
 
 
 def test_the_limit_on_values_is_exact_and_holds_for_each_document(tmp_path):

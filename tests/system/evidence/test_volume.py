@@ -7,9 +7,9 @@ import time
 
 import pytest
 from harness import Site, wait_for
-from volume import peak_mb, with_reruns
+from volume import is_sanitized, peak_mb, with_reruns
 
-RERUNS = int(os.environ.get("REPRISE_TEST_RERUNS", "1024"))
+RERUNS = int(os.environ.get("REPRISE_TEST_RERUNS", "768"))
 
 ROWS_READ = """
     SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) +
@@ -46,9 +46,9 @@ def test_export_verify_and_report_take_little_memory_for_each_rerun(make_site, f
         ("report", "c", "--out", tmp_path / "report.html", *database),
     ):
         peak = peak_mb(*words)[1]
-        print(words[0], peak, "MB")
+        print(f"{words[0]}: {peak:.0f} MB, and {idle:.0f} MB when idle")
         # At 20,000 reruns that stays under 150 MB.
-        assert peak is None or peak - idle < 10 + RERUNS * 0.0058
+        assert peak - idle < (8 + RERUNS * 0.0058) * (2 if is_sanitized() else 1)
 
 
 def test_review_of_a_revoked_worker_reads_few_rows_for_each_rerun(make_site, filled):

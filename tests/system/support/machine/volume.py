@@ -1,6 +1,7 @@
 """Large inputs, and what a command needs for them."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -29,12 +30,19 @@ def with_reruns(site, folder, count):
     return worker
 
 
+def is_sanitized():
+    return b"__asan_init" in (BIN / "reprise").read_bytes()
+
+
 def peak_mb(*arguments, status=0):
-    """What `reprise` printed, and its peak of memory. That is None under the sanitizers."""
+    """What `reprise` printed, and its peak of memory."""
+    options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:malloc_context_size=0"
     # A process's peak starts from its parent's, so the parent is a small one.
     with tempfile.NamedTemporaryFile("r") as peak:
         words = [sys.executable, "-Sc", MEASURE, peak.name, BIN / "reprise", *map(str, arguments)]
-        done = subprocess.run(words, capture_output=True, text=True, timeout=DEADLINE_S)
+        variables = {**os.environ, "ASAN_OPTIONS": options}
+        done = subprocess.run(
+            words, capture_output=True, text=True, timeout=DEADLINE_S, env=variables
+        )
         assert done.returncode == status, done.stdout + done.stderr
-        sanitized = b"__asan_init" in (BIN / "reprise").read_bytes()
-        return done.stdout + done.stderr, None if sanitized else int(peak.read()) / 1000
+        return done.stdout + done.stderr, int(peak.read()) / 1000
