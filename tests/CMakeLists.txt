@@ -36,6 +36,7 @@ if(TARGET rules)
         add_test(NAME sim_${part} COMMAND sim_${part})
         set_tests_properties(sim_${part} PROPERTIES TIMEOUT 300)
     endforeach()
+    target_link_libraries(coordinator_database_clock_test PRIVATE coordinator)
     add_subdirectory(sim/delivery)
 endif()
 

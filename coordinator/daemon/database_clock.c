@@ -25,6 +25,9 @@ void database_clock_look(struct database_clock *clock, const struct clock_readin
              (clock->known && age_ms > reading->answered_ms - clock->looked_ms + TURN_MS_MAX));
 
         clock->stored = offset_of(reading, stepped ? reading->renewed_us : reading->now_us);
+        /* After a long absence, much of its age may be real. */
+        if (stepped && clock->known)
+            clock->stored.most_ms += reading->asked_ms - clock->looked_ms;
         clock->renewed_us = reading->renewed_us;
         clock->renewed_seen_ms = reading->answered_ms;
         clock->known = true;

@@ -20,7 +20,9 @@ CREATE FUNCTION follow_clock(step interval) RETURNS void LANGUAGE sql
     UPDATE attempt
        SET leased_at = leased_at + step, started_at = started_at + step, deadline_at = deadline_at + step
      WHERE state <> 'ended';
-    UPDATE job SET not_before = not_before + step WHERE state = 'queued' AND not_before IS NOT NULL;
+    -- No retry waits this long, so a step that was misjudged cannot hold one up.
+    UPDATE job SET not_before = least(not_before + step, now() + '10 s')
+     WHERE state = 'queued' AND not_before IS NOT NULL;
     UPDATE worker SET last_seen_at = last_seen_at + step, twin_seen_at = twin_seen_at + step
      WHERE connected;
 $$;

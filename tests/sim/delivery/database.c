@@ -23,6 +23,7 @@ struct store {
 
     bool in_transaction;
     int64_t began_ms;     /* The transaction's now(), or 0. */
+    int64_t offset_ms;    /* Of the clock then. A later step does not reach what it writes. */
     int64_t step_ms;      /* That it has followed. */
     int64_t renewed_ms;   /* Not committed yet, or 0. */
     bool reviewing;       /* It has taken reviews or inquiries, */
@@ -74,7 +75,7 @@ static void commit(struct store *store)
     if (store->step_ms)
         follow_clock(tables_edit(), store->step_ms);
     EACH (change, store->changes)
-        change_apply(*change, database_now_ms());
+        change_apply(*change, world.now_ms + store->offset_ms);
     if (store->renewed_ms)
         database.renewed_ms = store->renewed_ms;
     if (store->reviewing)
@@ -146,7 +147,10 @@ static void fence(struct store *store, struct rows *rows)
 static void run_statement(struct store *store, struct rows *rows)
 {
     rows->snapshot = rows->change || rows->query == SQL_COMMIT ? NULL : tables_snapshot();
-    store->began_ms = store->began_ms ?: database_now_ms();
+    if (!store->began_ms) {
+        store->began_ms = database_now_ms();
+        store->offset_ms = database.offset_ms;
+    }
     rows->at_ms = store->began_ms - store->step_ms; /* The snapshot has not followed it. */
     rows->renewed_ms = database.renewed_ms;
     rows->count = 1;
