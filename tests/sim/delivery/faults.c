@@ -7,7 +7,7 @@
 #include "tests/sim/delivery/workers.h"
 
 enum {
-    AGES_MS = 6 * 3600 * 1000
+    AGES_MS = 48 * 3600 * 1000 /* Past the deadline of the last job that a slot holds ahead. */
 };
 
 /* Short, or past the time of a takeover and of a short lease. */
