@@ -125,7 +125,7 @@ int campaign_enqueue(struct catalog *catalog, const struct campaign_request *req
     write_work(batch, &work);
     paired_write(batch, &paired);
     batch_add(batch, SQL_FORECAST_ASSUME, P_JSON(assumed));
-    batch_add(batch, SQL_NOTIFY);
+    batch_add(batch, request->paired ? SQL_NOTIFY : SQL_NOTIFY_JOBS);
     batch_add(batch, SQL_COMMIT);
     return store_run(store, batch, err) < 0 ? explain_failure(store, request->name, err) : 0;
 }

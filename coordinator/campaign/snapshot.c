@@ -208,12 +208,17 @@ int snapshot_read_results(struct store *store, int records_max, struct arena *ar
 
     batch_read(batch, ALL_ROWS(arena, abandoned_job_fields, &snapshot->abandoned),
                SQL_CAMPAIGN_ABANDONED, name);
-    batch_read(batch, ALL_ROWS(arena, listed_doubt_fields, &snapshot->doubts),
-               SQL_DOUBTS_OF_CAMPAIGN, name);
+    const struct rows *any_doubt = batch_add(batch, SQL_DOUBTS_ANY);
     batch_read(batch, ALL_ROWS(arena, time_part_fields, &snapshot->time), SQL_CAMPAIGN_TIME, name);
     batch_read(batch, ALL_ROWS(arena, campaign_record_fields, &snapshot->results),
                SQL_CAMPAIGN_RECORDS, name, P_INTEGER(records_max));
-    return store_run(store, batch, err);
+    if (store_run(store, batch, err) < 0)
+        return -1;
+    return rows_count(any_doubt) > 0 &&
+                   store_read(store, ALL_ROWS(arena, listed_doubt_fields, &snapshot->doubts), err,
+                              SQL_DOUBTS_OF_CAMPAIGN, name) < 0
+               ? -1
+               : 0;
 }
 
 int snapshot_read_all(struct store *store, struct arena *arena, struct campaigns *campaigns,

@@ -311,10 +311,11 @@ static enum scope scope_after(const struct turn *last)
 
 /* Jobs are queued by operators, who notify, and by the leader. So a busy leader goes on from where
  * it was. To look anew it must pass every job that has been leased since the oldest snapshot. */
-static struct heads heads_wanted(const struct leader *leader, bool acts)
+static struct heads heads_wanted(const struct leader *leader, bool anew)
 {
     const struct turn *last = &leader->last_turn;
-    struct heads heads = {.newest_job = acts || last->decisions.count == 0 ? 0 : last->newest_job};
+    struct heads heads = {.newest_job = anew || last->decisions.count == 0 ? 0 : last->newest_job,
+                          .anew = anew};
     int64_t floor = heads.newest_job;
 
     EACH (decision, last->decisions) {
@@ -394,18 +395,21 @@ static void consider_turn(struct leader *leader)
 
     /* The periodic reading makes up for a lost notification. */
     const bool periodic = turn->now_ms >= leader->presence_due_ms;
-    const bool acts = store_notified(leader->store) || periodic;
-    if (!acts && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
+    const enum notified news = store_notified(leader->store);
+    const bool acts = news == NOTIFIED_OF_ACTS || periodic;
+    const bool anew = news != NOTIFIED_OF_NOTHING || periodic;
+    if (!anew && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
         return;
 
     const enum scope scope = acts ? SCOPE_ACTS : scope_after(&leader->last_turn);
-    if (turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES && turn->submissions.count == 0 &&
-        turn->now_ms < reception_due_ms(leader->reception) && !leader->fleet.presence_changed &&
-        !leader->fleet.asks_for_more && !fleet_has_endings(&leader->fleet))
+    if (!anew && turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES &&
+        turn->submissions.count == 0 && turn->now_ms < reception_due_ms(leader->reception) &&
+        !leader->fleet.presence_changed && !leader->fleet.asks_for_more &&
+        !fleet_has_endings(&leader->fleet))
         return;
     leader->fleet.asks_for_more = false;
 
-    const struct heads heads = heads_wanted(leader, acts);
+    const struct heads heads = heads_wanted(leader, anew);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     leader->look = batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));

@@ -77,6 +77,7 @@ struct heads {
     /* Other lanes have queued jobs only above this one, or among those. With 0, any lane may. */
     int64_t newest_job;
     LIST(int64_t) requeued;
+    bool anew; /* An operator may have opened lanes. */
 };
 
 /* One for each record of a turn, shared by the jobs that hold it. */

@@ -14,7 +14,7 @@ struct store {
     PGconn *connection;
     char *texts[SQL_COUNT];
     bool prepared[SQL_COUNT];
-    bool notified;
+    enum notified news;
     bool knows_schema; /* It has found the tables once. */
 
     struct batch *batch;
@@ -218,7 +218,9 @@ static int advance(struct store *store, struct error *err)
 
     const bool done = !store->batch || take_results(store);
     for (PGnotify *notice; (notice = PQnotifies(store->connection)); PQfreemem(notice))
-        store->notified = true;
+        store->news = store->news != NOTIFIED_OF_ACTS && text_equal(notice->extra, "jobs")
+                          ? NOTIFIED_OF_JOBS
+                          : NOTIFIED_OF_ACTS;
     if (PQstatus(store->connection) != CONNECTION_OK)
         return dial_explain(store->connection, "lost the connection to PostgreSQL", err);
     if (done && store->batch && store->failed) {
@@ -251,12 +253,12 @@ void store_watch(const struct store *store, struct loop *loop)
     loop_watch(loop, wanted(store).fd, wanted(store).events);
 }
 
-bool store_notified(struct store *store)
+enum notified store_notified(struct store *store)
 {
-    const bool notified = store->notified;
+    const enum notified news = store->news;
 
-    store->notified = false;
-    return notified;
+    store->news = NOTIFIED_OF_NOTHING;
+    return news;
 }
 
 static int decode_batch(const struct store *store, const struct batch *batch, struct error *err)

@@ -26,8 +26,14 @@ void store_submit(struct store *store, struct batch *batch);
 MUST_CHECK int store_poll(struct store *store, struct error *err);
 void store_watch(const struct store *store, struct loop *loop);
 
-/* Whether a notification has come since the last call. */
-bool store_notified(struct store *store);
+enum notified {
+    NOTIFIED_OF_NOTHING,
+    NOTIFIED_OF_JOBS, /* A new campaign, and nothing else. */
+    NOTIFIED_OF_ACTS,
+};
+
+/* What the notifications since the last call have told. */
+enum notified store_notified(struct store *store);
 
 /* Submits the batch, waits for it, and decodes what batch_read() has asked for. */
 MUST_CHECK int store_run(struct store *store, struct batch *batch, struct error *err);

@@ -66,6 +66,10 @@ LISTEN reprise;
 -- name: notify
 NOTIFY reprise;
 
+-- name: notify_jobs
+-- This spares the leader a look at workers, reviews and doubts before it deals the jobs.
+NOTIFY reprise, 'jobs';
+
 -- name: local_database_exists
 SELECT FROM pg_database WHERE datname = 'reprise';
 

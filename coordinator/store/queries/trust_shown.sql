@@ -1,5 +1,9 @@
 -- What the commands show of trust and doubts. The doubts have the columns of doubts_list.
 
+-- name: doubts_any
+-- Usually none stands, and the next query takes longer to plan than a whole `enqueue`'s writes.
+SELECT FROM open_doubt LIMIT 1;
+
 -- name: doubts_of_campaign
 -- Those that stand: all on devices and workers, and those on the problems of the campaign $1, or with
 -- null of any.

@@ -206,14 +206,14 @@ struct turn_rows turn_read_ask(struct batch *batch, const struct turn *turn,
                            P_INTEGER(wanted->newest_job), array_integers(&known.lanes),
                            array_integers(&requeued));
     rows.stopped = batch_add(batch, SQL_TURN_STOPPED);
-    if (acts || turn->submissions.count > 0 || wants_jobs(wanted))
-        rows.jobs = batch_add(batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
-                              P_FLAG(turn->needs_past_duration),
-                              P_INTEGER(acts && wanted->newest_job == 0 ? NEW_LANE_JOBS : 0),
-                              P_FLAG(needs_errors), array_integers(&known.submissions),
-                              array_integers(&known.jobs), array_integers(&known.lanes),
-                              array_integers(&known.packages), array_texts(&known.digests),
-                              array_texts(&known.bindings), P_FLAG(acts));
+    if (acts || wanted->anew || turn->submissions.count > 0 || wants_jobs(wanted))
+        rows.jobs = batch_add(
+            batch, SQL_TURN_JOBS, P_JSON(attempts), P_JSON(heads),
+            P_FLAG(turn->needs_past_duration),
+            P_INTEGER((acts || wanted->anew) && wanted->newest_job == 0 ? NEW_LANE_JOBS : 0),
+            P_FLAG(needs_errors), array_integers(&known.submissions), array_integers(&known.jobs),
+            array_integers(&known.lanes), array_integers(&known.packages),
+            array_texts(&known.digests), array_texts(&known.bindings), P_FLAG(acts));
     if (json_array_size(attempts) > 0)
         rows.attempts = batch_add(batch, SQL_TURN_ATTEMPTS, P_JSON(attempts));
     return rows;

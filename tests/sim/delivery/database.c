@@ -12,7 +12,7 @@ struct store {
     bool closed; /* By the client. */
     bool ended;  /* By the server. */
     bool listening;
-    bool notified;
+    enum notified news;
     int64_t evicted_ms; /* When the signal that ends it takes effect. */
 
     struct batch *batch;
@@ -299,10 +299,11 @@ int database_leader(void)
     return database.leader;
 }
 
-void database_notify(void)
+void database_notify(enum notified news)
 {
     EACH (store, database.stores) {
-        (*store)->notified = (*store)->listening;
+        if ((*store)->listening && (*store)->news < news)
+            (*store)->news = news;
         coordinator_wake((*store)->coordinator);
     }
 }
@@ -374,10 +375,10 @@ void store_watch(const struct store *store, struct loop *loop)
     (void)store, (void)loop;
 }
 
-bool store_notified(struct store *store)
+enum notified store_notified(struct store *store)
 {
-    const bool notified = store->notified;
+    const enum notified news = store->news;
 
-    store->notified = false;
-    return notified;
+    store->news = NOTIFIED_OF_NOTHING;
+    return news;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/store/batch.h"
+#include "coordinator/store/store.h"
 #include "tests/sim/delivery/tables.h"
 
 struct change;
@@ -35,7 +36,7 @@ int64_t database_due_ms(void);
 void database_step(void);
 int database_leader(void); /* The coordinator that claimed last. */
 
-void database_notify(void);
+void database_notify(enum notified news);
 void database_restart(int64_t down_ms);
 void database_jump(int64_t span_ms);
 int64_t database_now_ms(void);

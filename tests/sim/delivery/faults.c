@@ -120,7 +120,7 @@ void operator_enqueue(void)
                 tables, (struct lane_row){id, world.packages[package].product},
                 (struct job_row){.package = package, .records = grouped ? mates : 1U << record});
     }
-    database_notify();
+    database_notify(NOTIFIED_OF_JOBS);
 }
 
 static void steer(struct campaign_row *campaign, int act)
@@ -208,7 +208,7 @@ void operator_act(void)
     }
     /* A notification may be lost too. */
     if (!world.faulty || chance(900))
-        database_notify();
+        database_notify(NOTIFIED_OF_ACTS);
 }
 
 void operator_relent(void)
@@ -220,5 +220,5 @@ void operator_relent(void)
         if (tables->campaigns[id].state == CAMPAIGN_PAUSED)
             tables->campaigns[id].state = CAMPAIGN_RUNNING;
     }
-    database_notify();
+    database_notify(NOTIFIED_OF_ACTS);
 }
