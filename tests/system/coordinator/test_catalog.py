@@ -2,13 +2,14 @@
 
 import json
 import math
+import os
 import re
 import shutil
 import subprocess
 
 import jsonschema
 import pytest
-from harness import RMSNORM, STEADY, run, write_json
+from harness import RMSNORM, STEADY, run, wait_for, write_json
 from posing_worker import make_slot
 from samples import locked_b200, offered_nothing
 from staff import Staffed
@@ -237,9 +238,7 @@ def test_judge_takes_the_geometric_mean_of_a_page(data, tmp_path):
     assert judged["high_ns"] == pytest.approx(7255 * math.exp(half_width))
 
 
-def test_real_operation_is_timed_and_published_and_its_suite_is_rerun_on_the_host(
-    catalog, data, tmp_path
-):
+def test_real_operation_is_timed_published_and_rerun_on_the_host(catalog, data, tmp_path):
     path = tmp_path / "measured.json"
     small = shutil.copytree(RMSNORM, tmp_path / RMSNORM.name)
     lines = (small / "workload.jsonl").read_text().splitlines()
@@ -267,18 +266,35 @@ def test_real_operation_is_timed_and_published_and_its_suite_is_rerun_on_the_hos
     ]:
         jsonschema.validate(document, next(s for s in schemas if s["title"] == document["kind"]))
 
-    # The whole suite takes seconds a trial, so only the rerun has it.
+    # The whole suite takes minutes. It is always bound and queued, and rerun on demand.
+    own = json.loads(path.read_text())
     published["runs"][0]["run"]["spec"]["workloadDigest"] = real_digest
     catalog.publish(published)
     catalog.cli("package", "add", RMSNORM)
+    # On a shared CPU any verdict on speed is possible; the budget stops at the first.
+    catalog.cli("enqueue", "suite", "--source", "reprise", "--budget", "1ms")
+    queued = catalog.sql("SELECT binding, cases FROM reprise_data.job_record")
+    assert queued == [("digest", [*range(8)])]
+    name, cases = "suite", 8
+    if "REPRISE_TEST_WHOLE_SUITE" not in os.environ:
+        name, cases = "own", 1
+        catalog.cli("cancel", "suite")
+        catalog.publish(own)
+        catalog.cli("package", "add", small)
+        (record,) = catalog.column(
+            "SELECT run_digest FROM reprise.records WHERE source = 'reprise'"
+            " EXCEPT SELECT run_digest FROM reprise_data.job_record"
+        )
+        catalog.cli("enqueue", name, "--record", record, "--budget", "1ms")
     catalog.start_coordinator()
     catalog.start_worker()
-    # On a shared CPU any verdict on speed is possible; the budget stops at the first.
-    catalog.cli("enqueue", "own", "--source", "reprise", "--budget", "1ms", "--wait", status=(0, 3))
+    wait_for(lambda: catalog.sql("SELECT FROM reprise.reruns"), f"a rerun of {name}", 600)
 
     ((verdict, binding, trials),) = catalog.sql(
         "SELECT verdict, binding, trials FROM reprise.reruns"
     )
     assert verdict in ("match", "slower", "faster", "inconclusive")
     assert binding == "digest" and 3 <= trials <= 9
-    assert catalog.column("SELECT case_index FROM reprise.rerun_cases ORDER BY 1") == [*range(8)]
+    assert catalog.column("SELECT case_index FROM reprise.rerun_cases ORDER BY 1") == [
+        *range(cases)
+    ]
