@@ -16,13 +16,11 @@ from samples import bundle
 from signed import signed_slots
 
 TARBALL = BIN.resolve().parent / "reprise-worker.tar.gz"
+# Long enough that waiting for a busy CPU adds little.
 STEADY = """import time
 def run(x):
-    end_ns = time.perf_counter_ns() + 2_000_000
-    y = x + x
-    while time.perf_counter_ns() < end_ns:
-        pass
-    return y
+    time.sleep(0.05)
+    return x + x
 """
 FROM_HOST = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+|asan|ubsan)\.so\.\d+")
 
@@ -104,7 +102,7 @@ def test_a_token_takes_records_to_verified_where_namespaces_are_refused(top, sit
     own = {"vendor": "cpu", "product": product, "architecture": "x86_64"}
     harness = ("Reprise", "reprise-host-v1")
     source = code(STEADY)
-    site.publish(bundle("torch", 2e6, sizes=(64,), source=source, hardware=own, harness=harness))
+    site.publish(bundle("torch", 5e7, sizes=(64,), source=source, hardware=own, harness=harness))
     (site.folder / "torch").mkdir()
     for name, text in (definition() | solution(STEADY)).items():
         (site.folder / "torch" / name).write_text(text)
