@@ -104,7 +104,8 @@ static struct evidence imagine(enum verdict verdict, int64_t campaign, size_t nu
 {
     const struct digest own = digest_of(&number, sizeof(number));
 
-    return (struct evidence){verdict, true, false, campaign, {(int64_t)number + 1, own, own}};
+    return (struct evidence){verdict, true, .campaign = campaign,
+                             .witness = {(int64_t)number + 1, own, own}};
 }
 
 /* Plays the campaign's own stopping rules through, with verdicts as frequent as they have been. */

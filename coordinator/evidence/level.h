@@ -29,19 +29,17 @@ struct witness {
 
 struct evidence {
     enum verdict verdict;
-    bool valid;   /* It has not lapsed; docs/reference/evidence.md lists the causes. */
-    bool retried; /* An operator has told its campaign to go on after it. */
+    bool valid;          /* It has not lapsed; docs/reference/evidence.md lists the causes. */
+    bool retried;        /* An operator has told its campaign to go on after it. */
+    bool other_software; /* It ran under other library versions than the record's. */
+    bool outdated;       /* It lapsed or decided nothing, and `sync` has given a new try since. */
     int64_t campaign;
     struct witness witness;
-    bool other_software; /* It ran under other library versions than the record's. */
 
     /* These three follow from facts that may change later; see doubt.h. */
     bool unproven; /* Its device is. */
     bool doubted;  /* Its device is, or it failed on a worker that is. */
     bool problem_doubted;
-
-    bool outdated; /* It lapsed or decided nothing, and `sync` has since given the record a new try.
-                    */
 
     /* Only doubts and inquiries need the rest. */
     struct digest problem_key;
