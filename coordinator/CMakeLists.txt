@@ -16,10 +16,9 @@ reprise_embed(commands installer ${CMAKE_CURRENT_SOURCE_DIR}/environments/Contai
               ${CMAKE_CURRENT_SOURCE_DIR}/environments/install)
 target_link_libraries(commands PUBLIC coordinator intake)
 
-file(GLOB released_migrations CONFIGURE_DEPENDS store/migrations/released/*.sql)
-file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
+file(GLOB_RECURSE migrations CONFIGURE_DEPENDS store/migrations/*.sql)
 file(GLOB queries CONFIGURE_DEPENDS store/queries/*.sql)
-reprise_embed(coordinator migrations ${released_migrations} ${migrations})
+reprise_embed(coordinator migrations ${migrations})
 reprise_embed(coordinator queries ${queries})
 
 # Each "-- name: x" line becomes SQL_X, so that the compiler catches a misspelt query.
