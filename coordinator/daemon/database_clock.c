@@ -3,7 +3,6 @@
 enum {
     STEP_MS_MIN = 100,
     READING_MS_MAX = 1000, /* A slower answer says less than the last quick one. */
-    TURN_MS_MAX = 60000,
 };
 
 static struct clock_offset offset_of(const struct clock_reading *reading, int64_t time_us)
@@ -14,25 +13,13 @@ static struct clock_offset offset_of(const struct clock_reading *reading, int64_
 
 void database_clock_look(struct database_clock *clock, const struct clock_reading *reading)
 {
-    const int64_t age_ms = (reading->now_us - reading->renewed_us) / 1000;
-
-    if (!clock->known || reading->renewed_us != clock->renewed_us) {
-        /* It was committed since the last look, and not in the future. If its age says otherwise,
-         * the clock has stepped since. */
-        const bool stepped =
-            reading->renewed_us != 0 &&
-            (age_ms < 0 ||
-             (clock->known && age_ms > reading->answered_ms - clock->looked_ms + TURN_MS_MAX));
-
-        clock->stored = offset_of(reading, stepped ? reading->renewed_us : reading->now_us);
-        /* After a long absence, much of its age may be real. */
-        if (stepped && clock->known)
-            clock->stored.most_ms += reading->asked_ms - clock->looked_ms;
-        clock->renewed_us = reading->renewed_us;
+    if (!clock->known || reading->renewed_us != clock->renewed_us)
         clock->renewed_seen_ms = reading->answered_ms;
-        clock->known = true;
-    }
-    clock->looked_ms = reading->asked_ms;
+    clock->renewed_us = reading->renewed_us;
+    clock->known = true;
+    /* Only a renewal in the future proves a step. An old one may be an outage's. */
+    clock->stored = offset_of(reading, reading->renewed_us > reading->now_us ? reading->renewed_us
+                                                                             : reading->now_us);
 }
 
 int64_t database_clock_silence_ms(const struct database_clock *clock, int64_t now_ms)
@@ -58,5 +45,4 @@ void database_clock_renew(struct database_clock *clock, const struct clock_readi
         clock->stored = offset_of(reading, reading->now_us);
     clock->renewed_us = reading->renewed_us;
     clock->renewed_seen_ms = reading->answered_ms;
-    clock->looked_ms = reading->asked_ms;
 }

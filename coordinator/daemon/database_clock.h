@@ -25,7 +25,6 @@ struct database_clock {
     struct clock_offset stored; /* By which the stored times were written. */
     int64_t renewed_us;
     int64_t renewed_seen_ms; /* When that value was first seen. */
-    int64_t looked_ms;
 };
 
 /* Notes the leader's row, as another may have left it. */

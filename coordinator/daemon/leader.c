@@ -5,13 +5,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "coordinator/daemon/agenda.h"
 #include "coordinator/daemon/database_clock.h"
 #include "coordinator/daemon/inbox.h"
 #include "coordinator/daemon/reception.h"
 #include "coordinator/daemon/storing.h"
 #include "coordinator/daemon/throttle.h"
 #include "coordinator/store/schema.h"
-#include "coordinator/store/turn/turn_read.h"
 #include "coordinator/store/turn/turn_write.h"
 
 enum {
@@ -55,7 +55,7 @@ struct leader {
     bool said_standby;
     char complaint[sizeof(((struct error *)NULL)->text)];
     struct throttle refusals;
-    struct leader_counts counts;
+    struct activity activity;
     struct storing storing;
     struct database_clock clock;
     struct clock_reading reading; /* Of the transaction under way. */
@@ -83,8 +83,6 @@ struct leader {
     int64_t rests_until_ms;
     int64_t listened_ms;
     int64_t caught_up_ms; /* When no message was left waiting. */
-    int64_t moved_ms;     /* When a job last moved, or none could. */
-    int64_t stalled_ms;
 
     /* After the database has refused a value, results go one to a turn, until the one at fault
      * fails alone and can be refused. */
@@ -99,7 +97,7 @@ static bool admits(void *context, const char *key)
 
     if ((worker && worker->admitted) || fleet_find_invitation(&leader->fleet, key))
         return true;
-    leader->counts.connections_refused++;
+    leader->activity.connections_refused++;
     if (throttle_allows(&leader->refusals, "refused connections"))
         log_warning("refused a connection: the link key %s is not approved", key);
     return false;
@@ -165,7 +163,7 @@ static void fall_back(struct leader *leader, const struct error *err)
     if (!text_equal(leader->complaint, err->text))
         log_error("%s; trying again", err->text);
     TEXT_COPY(leader->complaint, err->text);
-    leader->counts.database_errors++;
+    leader->activity.database_errors++;
     if (failed_to_store(leader))
         storing_note_failure(&leader->storing, turn, err, clock_ms());
     if (err->code == ERROR_DATA && turn->submissions.count > 0) {
@@ -278,79 +276,15 @@ static void on_loaded(struct leader *leader)
     database_clock_renew(&leader->clock, &leader->reading, true);
     turn_read_workers(leader->workers, &leader->fleet);
     turn_read_invitations(leader->invitations, &leader->fleet);
-    /* What is left of a deadline counts from the asking, however late the answer is read. */
-    turn_read_leases(leader->leases, leader->due_ms - timeout_ms(STAGE_LOADING), &leader->fleet);
+    turn_read_leases(leader->leases, clock_ms(), &leader->fleet);
     fleet_excuse_absence(&leader->fleet, clock_ms());
     leader->fleet.last_attempt = rows_integer(leader->answer, 0, "id");
     leader->reception = reception_new(leader->link, &leader->fleet);
     leader->presence_due_ms = 0;
-    leader->listened_ms = leader->caught_up_ms = leader->moved_ms = clock_ms();
+    leader->listened_ms = leader->caught_up_ms = leader->activity.moved_ms = clock_ms();
     leader->complaint[0] = '\0';
     log_info("leading, in epoch %" PRId64, leader->epoch);
     enter(leader, STAGE_IDLE, 0);
-}
-
-static enum scope scope_after(const struct turn *last)
-{
-    /* A turn takes only so many. */
-    enum scope scope = last->inquiries.count > 0 ? SCOPE_INQUIRIES : SCOPE_LANES;
-
-    if (last->reviews.count > 0)
-        return SCOPE_ACTS;
-    EACH (decision, last->decisions) {
-        const enum decision_kind kind = decision->kind;
-
-        if (kind == DECISION_ASK_REVIEW || kind == DECISION_RAISE_DOUBT ||
-            (kind == DECISION_SET_DEVICE && decision->device.proven_now))
-            return SCOPE_ACTS;
-        if (kind == DECISION_INQUIRE)
-            scope = SCOPE_INQUIRIES;
-    }
-    return scope;
-}
-
-/* Jobs are queued by operators, who notify, and by the leader. So a busy leader goes on from where
- * it was. To look anew it must pass every job that has been leased since the oldest snapshot. */
-static struct heads heads_wanted(const struct leader *leader, bool anew)
-{
-    const struct turn *last = &leader->last_turn;
-    struct heads heads = {.newest_job = anew || last->decisions.count == 0 ? 0 : last->newest_job,
-                          .anew = anew};
-    int64_t floor = heads.newest_job;
-
-    EACH (decision, last->decisions) {
-        if (decision->kind != DECISION_MOVE_JOB || decision->move.to != JOB_QUEUED)
-            continue;
-        *LIST_ADD(&heads.requeued) = decision->move.job;
-        floor = decision->move.job < floor ? decision->move.job : floor;
-    }
-    EACH (lane, last->lanes)
-        if ((*lane)->open)
-            *LIST_ADD(&heads) =
-                (struct head){(*lane)->id, turn_demand(&leader->turn, &leader->fleet, *lane),
-                              (*lane)->first_job < floor ? (*lane)->first_job : floor};
-    return heads;
-}
-
-static void add_presence(struct leader *leader, struct batch *batch)
-{
-    json_auto_t *present = json_array();
-    json_auto_t *paused = json_array();
-
-    EACH (worker, leader->fleet.workers) {
-        if ((*worker)->session)
-            json_array_append_new(present, json_integer((*worker)->id));
-        EACH (slot, (*worker)->slots)
-            if (slot->paused)
-                json_array_append_new(
-                    paused, json_pack("{sI si sb ss}", "worker", (json_int_t)(*worker)->id, "slot",
-                                      slot->info.index, "stopping", (*worker)->stopping, "reason",
-                                      slot->reason ? slot->reason : "its worker has paused it"));
-    }
-    batch_add(batch, SQL_WORKERS_SEEN, P_JSON(present));
-    batch_add(batch, SQL_SLOTS_PAUSED, P_JSON(paused));
-    leader->fleet.presence_changed = false;
-    leader->presence_due_ms = clock_ms() + PRESENCE_MS;
 }
 
 static void listen_and_expire(struct leader *leader)
@@ -401,7 +335,7 @@ static void consider_turn(struct leader *leader)
     if (!anew && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
         return;
 
-    const enum scope scope = acts ? SCOPE_ACTS : scope_after(&leader->last_turn);
+    const enum scope scope = acts ? SCOPE_ACTS : agenda_scope(&leader->last_turn);
     if (!anew && turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES &&
         turn->submissions.count == 0 && turn->now_ms < reception_due_ms(leader->reception) &&
         !leader->fleet.presence_changed && !leader->fleet.asks_for_more &&
@@ -409,29 +343,17 @@ static void consider_turn(struct leader *leader)
         return;
     leader->fleet.asks_for_more = false;
 
-    const struct heads heads = heads_wanted(leader, anew);
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     leader->look = batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
-    leader->turn_rows = turn_read_ask(batch, turn, &leader->fleet, &heads, scope);
-    free(heads.items);
-    free(heads.requeued.items);
-    if (periodic || leader->fleet.presence_changed)
-        add_presence(leader, batch);
+    leader->turn_rows = agenda_ask(batch, turn, &leader->last_turn, &leader->fleet, scope, anew);
+    if (periodic || leader->fleet.presence_changed) {
+        agenda_add_presence(batch, &leader->fleet);
+        leader->presence_due_ms = clock_ms() + PRESENCE_MS;
+    }
     if (periodic)
         batch_add(batch, SQL_RENTALS_RETIRE, P_INTEGER(0));
-}
-
-/* Heads were asked for by the last turn's lanes, so a lane that has opened since is unread. */
-static void mark_new_lanes(struct turn *turn, const struct turn *before)
-{
-    EACH (lane, turn->lanes) {
-        (*lane)->has_unread_jobs = (*lane)->open;
-        EACH (old, before->lanes)
-            if ((*old)->id == (*lane)->id && (*old)->open)
-                (*lane)->has_unread_jobs = false;
-    }
 }
 
 static void prune_when_due(struct leader *leader, struct batch *batch)
@@ -452,7 +374,7 @@ static int on_read(struct leader *leader, struct error *err)
     read_clock(leader);
     if (turn_read(&leader->turn_rows, &leader->turn, &leader->fleet, err) < 0)
         return -1;
-    mark_new_lanes(&leader->turn, &leader->last_turn);
+    agenda_mark_new_lanes(&leader->turn, &leader->last_turn);
     leader->turn.seed = nonce_make();
     turn_decide(&leader->turn, &leader->fleet);
 
@@ -467,43 +389,6 @@ static int on_read(struct leader *leader, struct error *err)
     return 0;
 }
 
-static bool a_slot_fits_a_queued_job(struct leader *leader)
-{
-    EACH (worker, leader->fleet.workers) {
-        const struct worker_placement *state = placement_worker(&leader->placing, *worker);
-
-        EACH (lane, leader->turn.lanes)
-            EACH (slot, (*worker)->slots)
-                if ((*lane)->open &&
-                    placement_suits(placement_lane(&leader->placing, *lane), state, *worker, slot))
-                    return true;
-    }
-    return false;
-}
-
-static void count_turn(struct leader *leader)
-{
-    struct leader_counts *counts = &leader->counts;
-    const int64_t now_ms = clock_ms();
-
-    counts->turns++;
-    EACH (decision, leader->turn.decisions) {
-        counts->leases += decision->kind == DECISION_LEASE;
-        counts->results_accepted += decision->kind == DECISION_ACCEPT_RESULT;
-        counts->results_refused += decision->kind == DECISION_REFUSE_RESULT;
-        counts->disputes += decision->kind == DECISION_SET_STANDING &&
-                            decision->standing.after.disputed &&
-                            !decision->standing.before.disputed;
-        if (decision->kind == DECISION_END_ATTEMPT)
-            counts->endings[decision->ending]++;
-    }
-    if (leader->turn.decisions.count > 0 || reception_has_progress(leader->reception) ||
-        !a_slot_fits_a_queued_job(leader))
-        leader->moved_ms = now_ms;
-    leader->stalled_ms = now_ms - leader->moved_ms;
-    leader->fresh_until_ms = now_ms + FRESH_MS;
-}
-
 static void on_committed(struct leader *leader)
 {
     /* A decision may have made a job ready, so the next turn comes at once. */
@@ -511,7 +396,9 @@ static void on_committed(struct leader *leader)
 
     EACH (lane, leader->turn.lanes)
         again = again || (*lane)->has_unread_jobs;
-    count_turn(leader);
+    activity_count(&leader->activity, &leader->turn, &leader->fleet,
+                   reception_has_progress(leader->reception));
+    leader->fresh_until_ms = clock_ms() + FRESH_MS;
     database_clock_renew(&leader->clock, &leader->reading, true);
     storing_note_commit(&leader->storing, &leader->turn);
     if (leader->pruned && rows_integer(leader->pruned, 0, "attempts") >= PRUNE_ATTEMPTS_MAX)
@@ -669,14 +556,11 @@ void leader_reconnect(struct leader *leader)
 struct leader_status leader_status(const struct leader *leader)
 {
     struct leader_status status = {ROLE_OFFLINE, leader->epoch, leader->complaint,
-                                   leader->storing.shared.text, .counts = leader->counts};
+                                   leader->storing.shared.text, .activity = leader->activity};
 
     if (clock_ms() >= leader->fresh_until_ms)
         return status;
     status.role = leader->reception ? ROLE_LEADING : ROLE_STANDBY;
-    if (leader->reception) {
-        status.fleet = &leader->fleet;
-        status.stalled_ms = leader->stalled_ms;
-    }
+    status.fleet = leader->reception ? &leader->fleet : NULL;
     return status;
 }

@@ -2,7 +2,7 @@
  * the database, it forgets all and starts again from what was committed. */
 #pragma once
 
-#include "coordinator/schedule/fleet.h"
+#include "coordinator/daemon/activity.h"
 #include "proto/link.h"
 
 struct leader_settings {
@@ -19,18 +19,6 @@ enum leader_role {
     ROLE_LEADING
 };
 
-/* Since the program's start, and of committed turns only. */
-struct leader_counts {
-    int64_t turns;
-    int64_t leases;
-    int64_t endings[ENDING_COUNT];
-    int64_t results_accepted;
-    int64_t results_refused;
-    int64_t disputes;
-    int64_t database_errors;
-    int64_t connections_refused;
-};
-
 /* It holds until the next step. */
 struct leader_status {
     enum leader_role role;
@@ -38,8 +26,7 @@ struct leader_status {
     const char *complaint;       /* The last error, or empty. */
     const char *storing_failure; /* Why the leader, whichever it is, cannot store; or empty. */
     const struct fleet *fleet;   /* NULL unless it leads. */
-    int64_t stalled_ms; /* How long jobs that a slot fits have been queued with nothing moving. */
-    struct leader_counts counts;
+    struct activity activity;
 };
 
 struct leader;

@@ -14,7 +14,7 @@ static void counter(struct metrics *metrics, const char *name, int64_t value, co
     metrics_sample(metrics, (double)value, NO_LABELS);
 }
 
-static void write_counts(struct metrics *metrics, const struct leader_counts *counts)
+static void write_counts(struct metrics *metrics, const struct activity *counts)
 {
     counter(metrics, "reprise_coordinator_turns_total", counts->turns, "Committed turns.");
     counter(metrics, "reprise_coordinator_database_errors_total", counts->database_errors,
@@ -118,12 +118,12 @@ void monitoring_write_metrics(void *context, struct metrics *metrics)
                   "1, with the cause, while the database does not take the leader's turns.");
     metrics_sample(metrics, *status.storing_failure != '\0',
                    LABELS("cause", status.storing_failure));
-    write_counts(metrics, &status.counts);
+    write_counts(metrics, &status.activity);
     if (!status.fleet)
         return;
     gauge(metrics, "reprise_coordinator_epoch", (double)status.epoch,
           "Grows with each change of leader.");
-    gauge(metrics, "reprise_queue_stalled_seconds", (double)status.stalled_ms / 1000,
+    gauge(metrics, "reprise_queue_stalled_seconds", (double)status.activity.stalled_ms / 1000,
           "How long jobs that a slot fits have been queued with no lease, progress or ending.");
     write_workers(metrics, status.fleet);
     write_slots(metrics, status.fleet);

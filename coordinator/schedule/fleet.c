@@ -225,6 +225,7 @@ void fleet_excuse_absence(struct fleet *fleet, int64_t now_ms)
             put_off(&lease->expires_ms, now_ms + fleet->lease_ms);
             put_off(&lease->expires_ms, now_ms + FLEET_FINDING_MS);
             put_off(&lease->deadline_ms, now_ms + FLEET_DELIVERY_MS);
+            lease->unwatched = true;
         }
     }
 }

@@ -42,12 +42,16 @@ struct lease {
     struct digest solution;
     int64_t expires_ms;
     int64_t deadline_ms;
+    int64_t allowed_ms; /* From its turn in its slot to its deadline. */
     int64_t built_ms;   /* When its worker said that it is built, or 0. */
     json_t *offer;      /* The order, kept until a heartbeat lists the attempt. */
     enum ending ending; /* Marked by an event, and carried out by the next step. */
+    bool
+        unwatched; /* For a while no leader listened, so its stored times do not tell its length. */
     char *detail;
-    int64_t started_ms; /* When this leader heard of its first trial, or 0. */
-    int64_t sequence;   /* Of the last progress that it heard. */
+    int64_t started_ms;  /* When its first trial was heard of, or 0. */
+    int64_t sequence;    /* Of the last progress that this leader heard. */
+    int64_t reported_ms; /* For how long it had the device, if its result says; or 0. */
 
     /* Both are NULL if a former leader gave it. */
     struct leased_job *facts;

@@ -43,7 +43,6 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
     order_chosen_records(job, order);
     state->cases = job_count_cases(job);
     state->past_duration = job->past_duration;
-    state->allowed_ms = duration_allowed_ms(state->cases);
     state->ahead = vacancy->deadline_ms != 0;
     state->first = !state->ahead;
     turn_move_job(turn, job, EVENT_LEASED);
@@ -55,8 +54,10 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
                      &fleet->secret);
     order->salt = fleet->salt;
     order->slot = vacancy->slot->info.index;
+
     /* An attempt that waits has all its own time, however long the one before it takes. */
-    order->deadline_ms = state->allowed_ms;
+    const int64_t allowed_ms = duration_allowed_ms(state->cases);
+    order->deadline_ms = allowed_ms;
     if (vacancy->deadline_ms > turn->now_ms)
         order->deadline_ms += vacancy->deadline_ms - turn->now_ms;
 
@@ -71,12 +72,14 @@ int64_t grant_job(struct turn *turn, struct fleet *fleet, struct job *job,
         .solution = job->solution,
         .expires_ms = turn->now_ms + fleet->lease_ms,
         .deadline_ms = turn->now_ms + order->deadline_ms,
+        .allowed_ms = allowed_ms,
         .offer = json_incref(encoded),
         .placement = state,
         .facts = leased_job_new(job, &order->nonce, &vacancy->worker->host),
     };
-    turn_add(turn, (struct decision){
-                       DECISION_LEASE, vacancy->worker, order->attempt, job,
-                       .lease = {order, encoded, fleet_witness(vacancy->worker, vacancy->slot)}});
+    turn_add(turn, (struct decision){DECISION_LEASE, vacancy->worker, order->attempt, job,
+                                     .lease = {order, encoded,
+                                               fleet_witness(vacancy->worker, vacancy->slot),
+                                               allowed_ms}});
     return turn->now_ms + order->deadline_ms;
 }

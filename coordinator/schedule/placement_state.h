@@ -44,7 +44,6 @@ struct attempt_placement {
     int64_t attempt;
     struct lane_placement *lane;
     struct culprits culprits;
-    int64_t allowed_ms; /* From its start to its deadline. */
     int64_t ran_ms;
     bool first;   /* In its slot, so that its time runs. */
     bool ahead;   /* It was given behind another. */

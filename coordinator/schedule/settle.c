@@ -2,6 +2,7 @@
 #include "coordinator/schedule/trust.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/rerun/packed_envelope.h"
@@ -107,13 +108,23 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
     return record;
 }
 
+static int64_t reported_ms(const struct result *result)
+{
+    double seconds = 0;
+
+    EACH (entry, result->reruns)
+        seconds += phases_total(&entry->rerun.phases);
+    return llround(1000 * fmin(seconds, INT32_MAX));
+}
+
 /* Ends the job's live attempt: this one, or the retry that a late result has overtaken. */
 static void end_live_attempt(struct turn *turn, struct fleet *fleet, struct fleet_worker *sender,
-                             const struct answered_attempt *attempt)
+                             const struct answered_attempt *attempt, const struct result *result)
 {
     struct lease *own = lease_find(sender, attempt->id);
 
     if (own) {
+        own->reported_ms = reported_ms(result);
         turn_end_attempt(turn, sender, own, ENDING_RESULT, NULL);
         return;
     }
@@ -142,7 +153,7 @@ static void accept(struct turn *turn, struct fleet *fleet, const struct submissi
         *LIST_ADD(&rerun) = count_rerun(turn, submission, attempt, signed_rerun);
     trust_hear_result(turn, attempt->job, &rerun);
     free(rerun.items);
-    end_live_attempt(turn, fleet, submission->worker, attempt);
+    end_live_attempt(turn, fleet, submission->worker, attempt, result);
     if (turn_move_job(turn, attempt->job, EVENT_RESULT_STORED))
         turn_route_records(turn, attempt->job, false, &attempt->witness.device);
 }

@@ -24,14 +24,14 @@ bool turn_move_job(struct turn *turn, struct job *job, enum job_event event)
 static void start_next(struct turn *turn, struct fleet_worker *worker, int slot)
 {
     struct lease *first = lease_first(worker, slot);
-    struct attempt_placement *state = first ? first->placement : NULL;
 
-    if (!state || state->first)
+    if (!first)
         return;
-    state->first = true;
+    if (first->placement)
+        first->placement->first = true;
     /* Or each deadline would hand the sum of all before it on to the next. */
-    if (first->deadline_ms > turn->now_ms + state->allowed_ms)
-        first->deadline_ms = turn->now_ms + state->allowed_ms;
+    if (first->deadline_ms > turn->now_ms + first->allowed_ms)
+        first->deadline_ms = turn->now_ms + first->allowed_ms;
 }
 
 /* A result without a trial, as after a failed build, is charged from its lease. For one that was
@@ -45,6 +45,18 @@ static int64_t charged_from_ms(const struct turn *turn, const struct lease *leas
     return state && state->ahead ? turn->now_ms - state->ran_ms : lease->started_ms;
 }
 
+/* While no leader listened, its result may have waited, and the wall clock may have stepped. */
+static int64_t unwatched_charge_ms(const struct turn *turn, const struct lease *lease,
+                                   enum ending ending)
+{
+    if (!lease->unwatched || (!lease->started_ms && ending != ENDING_RESULT))
+        return 0;
+
+    const int64_t seen_ms = lease->started_ms ? turn->now_ms - lease->started_ms : 0;
+    const int64_t ms = lease->reported_ms ?: seen_ms;
+    return ms < 1 ? 1 : ms < lease->allowed_ms ? ms : lease->allowed_ms;
+}
+
 void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lease *lease,
                       enum ending ending, const char *detail)
 {
@@ -52,6 +64,7 @@ void turn_end_attempt(struct turn *turn, struct fleet_worker *worker, struct lea
 
     turn_add(turn, (struct decision){DECISION_END_ATTEMPT, worker, lease->attempt, .ending = ending,
                                      .started_ms = charged_from_ms(turn, lease, ending),
+                                     .charge_ms = unwatched_charge_ms(turn, lease, ending),
                                      .text = detail ? arena_strdup(&turn->arena, detail) : NULL});
     placement_end(turn->placing, lease->attempt, ending);
     lease_remove(worker, lease);

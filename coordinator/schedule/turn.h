@@ -112,10 +112,12 @@ struct decision {
             const struct order *order;
             json_t *encoded;
             struct witness witness;
+            int64_t allowed_ms;
         } lease;
         struct {
             enum ending ending;
             int64_t started_ms; /* From when it is charged, if the database does not know; or 0. */
+            int64_t charge_ms;  /* In place of what its stored times would say; or 0. */
         };
         struct {
             int64_t job;

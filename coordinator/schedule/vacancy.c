@@ -72,7 +72,7 @@ static void count_in(struct vacancy *vacancy, const struct waiting_attempt *wait
 {
     vacancy->room -= sign;
     vacancy->free_in_ms += sign * waiting->state->lane->share->typical_ms;
-    vacancy->deadline_ms += sign * waiting->state->allowed_ms;
+    vacancy->deadline_ms += sign * duration_allowed_ms(waiting->state->cases);
     vacancy->left_ms -= sign * waiting->duration_ms;
 }
 

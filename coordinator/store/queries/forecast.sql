@@ -62,8 +62,8 @@ WITH past AS MATERIALIZED (
 )
 SELECT j.package_id AS package, (SELECT problem_digest FROM package WHERE id = j.package_id) AS problem,
        l.profile_digest AS profile, l.need ->> 'product' AS product, r.cases,
-       date_part('epoch', (attempt).ended_at - coalesce((attempt).started_at, (attempt).leased_at))
-           AS seconds,
+       charged_ms('result', (attempt).leased_at, (attempt).started_at, (attempt).ended_at,
+                  (attempt).deadline_at) / 1000.0::float8 AS seconds,
        (SELECT jsonb_agg(seconds ORDER BY place)
           FROM (SELECT place, sum(s) AS seconds
                   FROM rerun, unnest(phase_seconds) WITH ORDINALITY AS p (s, place)

@@ -54,8 +54,15 @@ UPDATE leader SET backend_pid = NULL WHERE epoch = $1;
 SELECT greatest((SELECT max(id) FROM attempt), attempt_floor) AS id FROM leader;
 
 -- name: leader_leases
+-- The clock may have stepped since the last leader, so no stored time is held against it. Each attempt
+-- has all its time again, after those before it in its slot. One that has started has run for as long as
+-- its progress shows; for the others that is -1.
 SELECT a.id, a.job_id, a.worker_id, a.slot_index, a.device_hash, j.faults, p.problem_digest,
-       p.solution_digest, (extract(epoch FROM a.deadline_at - now()) * 1000)::bigint AS left_ms
+       p.solution_digest, a.allowed_ms,
+       sum(a.allowed_ms) OVER (PARTITION BY a.worker_id, a.slot_index ORDER BY a.id)::bigint AS left_ms,
+       CASE WHEN a.started_at IS NULL THEN -1 ELSE (
+            SELECT greatest(date_part('epoch', max(at) - a.started_at) * 1000, 0)::bigint
+              FROM progress WHERE attempt_id = a.id) END AS shown_ms
   FROM attempt a JOIN job j ON j.id = a.job_id JOIN package p ON p.id = j.package_id
  WHERE a.state <> 'ended';
 

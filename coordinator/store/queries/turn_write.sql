@@ -43,12 +43,12 @@ UPDATE campaign_record c SET outcome = n.outcome
 -- name: attempts_add
 WITH added AS (
     INSERT INTO attempt (id, job_id, worker_id, slot_index, epoch, nonce, host_hash, device_hash,
-                         run_digests, deadline_at)
+                         run_digests, deadline_at, allowed_ms)
     SELECT id, job, worker, slot, epoch, nonce, host, device, records::jsonb,
-           now() + deadline_ms * interval '1 ms'
+           now() + deadline_ms * interval '1 ms', allowed_ms
       FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::text[],
-                  $7::text[], $8::text[], $9::text[], $10::bigint[])
-           AS n (id, job, worker, slot, epoch, nonce, host, device, records, deadline_ms)
+                  $7::text[], $8::text[], $9::text[], $10::bigint[], $11::bigint[])
+           AS n (id, job, worker, slot, epoch, nonce, host, device, records, deadline_ms, allowed_ms)
     RETURNING id, run_digests
 )
 INSERT INTO running_record SELECT jsonb_array_elements_text(run_digests), id FROM added;
@@ -97,10 +97,18 @@ SELECT $1, lower(gap), substring($3 FROM lower(gap) - $2 + 1 FOR upper(gap) - lo
           FROM attempt WHERE id = $1)
     ON CONFLICT DO NOTHING;
 
+-- name: attempts_bound
+-- Makes attempts_end, and all that reads these attempts later, find that they took $2 ms.
+UPDATE attempt a
+   SET started_at = least(started_at, now() - ms * interval '1 ms'),
+       deadline_at = least(started_at + ms * interval '1 ms', now())
+  FROM unnest($1::bigint[], $2::bigint[]) AS n (id, ms)
+ WHERE a.id = n.id;
+
 -- name: attempts_end
 -- One that ends with its result has that result's digest. The campaign pays from the first trial
--- on, or from the lease for a result without progress. It never pays beyond the deadline, however
--- long a result has waited for a coordinator. The start is as in progress_add.
+-- on, or from the lease for a result without progress. It never pays beyond the deadline.
+-- The start is as in progress_add.
 WITH ended AS (
     UPDATE attempt a
        SET state = 'ended', outcome = n.outcome, detail = n.detail, result_digest = n.result,

@@ -58,6 +58,7 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
 {
     for (size_t row = 0; row < rows_count(rows); row++) {
         const int64_t worker_id = rows_integer(rows, row, "worker_id");
+        const int64_t shown_ms = rows_integer(rows, row, "shown_ms");
         const struct lease lease = {
             .attempt = rows_integer(rows, row, "id"),
             .job = rows_integer(rows, row, "job_id"),
@@ -68,6 +69,8 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
             .solution = rows_digest(rows, row, "solution_digest"),
             .expires_ms = now_ms + fleet->lease_ms,
             .deadline_ms = now_ms + rows_integer(rows, row, "left_ms"),
+            .allowed_ms = rows_integer(rows, row, "allowed_ms"),
+            .started_ms = shown_ms < 0 ? 0 : now_ms - shown_ms,
         };
 
         EACH (worker, fleet->workers)

@@ -11,7 +11,7 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet);
 /* From the rows of SQL_LEADER_INVITATIONS. */
 void turn_read_invitations(const struct rows *rows, struct fleet *fleet);
 
-/* From the rows of SQL_LEADER_LEASES. Every lease's clock starts anew. */
+/* From the rows of SQL_LEADER_LEASES. Every lease and every deadline starts anew. */
 void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fleet);
 
 /* What a turn does not ask for is NULL. */

@@ -64,6 +64,13 @@ static void write_late_result(struct turn_writer *writer, const struct decision 
               P_TEXT(decision->result.text));
 }
 
+static void write_charge(struct turn_writer *writer, const struct decision *decision)
+{
+    if (decision->charge_ms)
+        batch_add_row(writer->batch, SQL_ATTEMPTS_BOUND, P_INTEGER(decision->attempt),
+                      P_INTEGER(decision->charge_ms));
+}
+
 static void write_ending(struct turn_writer *writer, const struct decision *decision)
 {
     const bool has_result = decision->ending == ENDING_RESULT;
@@ -211,7 +218,7 @@ static void write_lease(struct turn_writer *writer, const struct decision *decis
                   P_INTEGER(order->slot), P_INTEGER(writer->epoch), P_TEXT(order->nonce.text),
                   P_TEXT(decision->lease.witness.host.text),
                   P_TEXT(decision->lease.witness.device.text), P_JSON(digests),
-                  P_INTEGER(order->deadline_ms));
+                  P_INTEGER(order->deadline_ms), P_INTEGER(decision->lease.allowed_ms));
 }
 
 /* Decisions go by kind, so that each kind needs one statement. That keeps their meaning because a
@@ -221,13 +228,21 @@ static const struct pass {
     enum decision_kind kind;
     void (*write)(struct turn_writer *writer, const struct decision *decision);
 } passes[] = {
-    {DECISION_REVISE_OUTCOME, write_revision},   {DECISION_REVISE_OUTCOME, write_resumption},
-    {DECISION_REFUSE_RESULT, write_refusal},     {DECISION_KEEP_STRAY, write_stray},
-    {DECISION_ACCEPT_RESULT, write_late_result}, {DECISION_END_ATTEMPT, write_ending},
-    {DECISION_STORE_RERUN, write_environment},   {DECISION_STORE_RERUN, write_rerun},
-    {DECISION_SET_STANDING, write_standing},     {DECISION_MOVE_JOB, write_move},
-    {DECISION_CLOSE_RECORD, write_closure},      {DECISION_FOLLOW_UP, write_follow_up},
-    {DECISION_MOVE_JOB, write_abandonment},      {DECISION_LEASE, write_lease},
+    {DECISION_REVISE_OUTCOME, write_revision},
+    {DECISION_REVISE_OUTCOME, write_resumption},
+    {DECISION_REFUSE_RESULT, write_refusal},
+    {DECISION_KEEP_STRAY, write_stray},
+    {DECISION_ACCEPT_RESULT, write_late_result},
+    {DECISION_END_ATTEMPT, write_charge},
+    {DECISION_END_ATTEMPT, write_ending},
+    {DECISION_STORE_RERUN, write_environment},
+    {DECISION_STORE_RERUN, write_rerun},
+    {DECISION_SET_STANDING, write_standing},
+    {DECISION_MOVE_JOB, write_move},
+    {DECISION_CLOSE_RECORD, write_closure},
+    {DECISION_FOLLOW_UP, write_follow_up},
+    {DECISION_MOVE_JOB, write_abandonment},
+    {DECISION_LEASE, write_lease},
 };
 
 void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)

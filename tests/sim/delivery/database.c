@@ -65,9 +65,6 @@ static void follow_clock(struct tables *tables, int64_t step_ms)
     for (int id = 1; id <= tables->job_count; id++)
         if (tables->jobs[id].not_before_ms)
             tables->jobs[id].not_before_ms += step_ms;
-    for (int id = 1; id <= tables->attempt_count; id++)
-        if (tables->attempts[id].ending == ENDING_NONE)
-            tables->attempts[id].deadline_ms += step_ms;
 }
 
 static void commit(struct store *store)
@@ -292,6 +289,11 @@ void database_stop(void)
         destroy(database.stores.items[0]);
     free(database.stores.items);
     tables_drop();
+}
+
+int64_t database_epoch(void)
+{
+    return database.epoch;
 }
 
 int database_leader(void)

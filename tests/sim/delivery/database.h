@@ -34,6 +34,7 @@ void database_start(void);
 void database_stop(void);
 int64_t database_due_ms(void);
 void database_step(void);
+int64_t database_epoch(void);
 int database_leader(void); /* The coordinator that claimed last. */
 
 void database_notify(enum notified news);

@@ -7,7 +7,7 @@
 #include "tests/sim/delivery/workers.h"
 
 enum {
-    AGES_MS = 48 * 3600 * 1000 /* Past the deadline of the last job that a slot holds ahead. */
+    AGES_MS = 2 * 3600 * 1000 /* Past the deadline of a slot's first attempt. */
 };
 
 /* Short, or past the time of a takeover and of a short lease. */
@@ -31,6 +31,12 @@ static void hang(int worker)
     database_jump(AGES_MS);
     for (int i = 0; i < world.coordinator_count; i++)
         coordinator_jump(i, AGES_MS);
+}
+
+void faults_age_leader(void)
+{
+    database_jump(AGES_MS);
+    coordinator_jump(database_leader(), AGES_MS);
 }
 
 void faults_strike(struct target target)

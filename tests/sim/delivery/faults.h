@@ -8,6 +8,7 @@ struct target {
 };
 
 void faults_strike(struct target target);
+void faults_age_leader(void); /* Hours pass, of which no standby learns. */
 
 void operator_enqueue(void);
 void operator_act(void);

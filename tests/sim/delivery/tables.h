@@ -63,7 +63,7 @@ struct attempt_row {
     bool refused;
     struct digest result;
     int64_t ended_ms;
-    int64_t deadline_ms;
+    int64_t allowed_ms;
     int64_t started_ms; /* Or 0. */
 };
 

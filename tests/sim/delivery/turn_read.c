@@ -53,6 +53,10 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
         const struct job_row *job = &tables->jobs[row->job];
         struct fleet_worker *worker = worker_at(fleet, row->worker);
 
+        int64_t free_ms = now_ms;
+
+        EACH (before, worker->leases)
+            free_ms += before->slot == row->slot ? before->allowed_ms : 0;
         if (row->ending == ENDING_NONE)
             *LIST_ADD(&worker->leases) = (struct lease){
                 .attempt = id,
@@ -63,7 +67,9 @@ void turn_read_leases(const struct rows *rows, int64_t now_ms, struct fleet *fle
                 .problem = tables_problem(job->package),
                 .solution = fixtures.packages[job->package],
                 .expires_ms = now_ms + fleet->lease_ms,
-                .deadline_ms = now_ms + row->deadline_ms - rows->at_ms,
+                .deadline_ms = free_ms + row->allowed_ms,
+                .allowed_ms = row->allowed_ms,
+                .started_ms = row->started_ms ? now_ms : 0,
             };
     }
 }

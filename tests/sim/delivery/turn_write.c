@@ -63,10 +63,10 @@ static struct change *change_of(const struct decision *decision)
     if (decision->kind == DECISION_LEASE) {
         const json_t *order = decision->lease.encoded;
 
-        change->attempt = (struct attempt_row){
-            change->job, change->worker, (int)json_doc_integer(order, "slot", 0),
-            fixtures_records(json_doc_at(order, "records")),
-            .deadline_ms = json_doc_integer(order, "deadline_ms", 0)};
+        change->attempt = (struct attempt_row){change->job, change->worker,
+                                               (int)json_doc_integer(order, "slot", 0),
+                                               fixtures_records(json_doc_at(order, "records")),
+                                               .allowed_ms = decision->lease.allowed_ms};
         TEXT_COPY(change->attempt.nonce.text, json_doc_text(order, "nonce"));
     } else if (decision->kind == DECISION_END_ATTEMPT) {
         change->reason = reason_of(decision);
@@ -138,14 +138,13 @@ void turn_write(struct batch *batch, const struct turn *turn, int64_t epoch)
     }
 }
 
-static void add_attempt(struct tables *tables, const struct change *change, int64_t now_ms)
+static void add_attempt(struct tables *tables, const struct change *change)
 {
     const int id = tables_add(&tables->attempt_count, ATTEMPTS_MAX);
 
     if (id != change->decision.attempt)
         fail("two leaders wrote: attempt %d was numbered %d", id, (int)change->decision.attempt);
     tables->attempts[id] = change->attempt;
-    tables->attempts[id].deadline_ms += now_ms;
     check_new_attempt(tables, id);
 }
 
@@ -271,7 +270,7 @@ void change_apply(const struct change *change, int64_t now_ms)
     }
     switch (decision->kind) {
     case DECISION_LEASE:
-        add_attempt(tables, change, now_ms);
+        add_attempt(tables, change);
         break;
     case DECISION_END_ATTEMPT:
         end_attempt(tables, change, now_ms);

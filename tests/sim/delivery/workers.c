@@ -322,6 +322,15 @@ bool worker_hang(int index)
     return false;
 }
 
+bool workers_hang(void)
+{
+    for (int i = 0; i < world.worker_count; i++)
+        EACH_HELD (held, &models[i])
+            if (held->stage == STAGE_RUNNING && held->due_ms == NEVER / 2)
+                return true;
+    return false;
+}
+
 void worker_pause(int index, int slot, int64_t span_ms)
 {
     models[index].paused_until_ms[slot] = now_ms(&models[index]) + span_ms;

@@ -16,5 +16,6 @@ bool worker_hang(int index); /* A trial that runs, if there is one, until it is 
 void worker_pause(int index, int slot, int64_t span_ms);
 
 bool worker_has_started(int index, int64_t attempt); /* And still holds it. */
+bool workers_hang(void);
 bool worker_is_empty(int index);
 const struct model_result *worker_result(int index, int64_t attempt); /* In its spool, or NULL. */

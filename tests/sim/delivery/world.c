@@ -16,6 +16,7 @@ enum {
     JOINING_MS = 7000, /* By then, every worker has tried every address. */
     TROUBLE_MS = 16000,
     FINISH_MS = 600000,
+    CALM_MS = 20000, /* After the last fault, one leader has settled in by then. */
     STEPS_MAX = 200000,
 };
 
@@ -199,8 +200,16 @@ static void run_trouble(void)
 static void run_to_the_end(void)
 {
     const int64_t until_ms = world.now_ms + FINISH_MS;
+    int64_t calm_ms = world.now_ms + CALM_MS;
+    int64_t aged_epoch = 0;
 
     while (!*world.failure && check_unfinished()) {
+        /* Each new leader gives a hung trial all its time again. */
+        if (world.now_ms >= calm_ms && database_epoch() != aged_epoch && workers_hang()) {
+            aged_epoch = database_epoch();
+            calm_ms = world.now_ms + CALM_MS;
+            faults_age_leader();
+        }
         if (world.now_ms >= until_ms)
             fail("unfinished: %s", check_unfinished());
         run_for(500, 0);

@@ -142,6 +142,31 @@ def test_standby_replaces_a_leader_that_froze_before_a_step(server, site, offset
     assert 0 < site.column("SELECT spent_seconds FROM reprise.campaigns")[0] < 600
 
 
+@pytest.mark.parametrize("offset", ["+2h", "-2h"])
+@pytest.mark.parametrize("delivers", [True, False], ids=["result", "fault"])
+def test_step_while_no_coordinator_runs_changes_no_charge(server, site, offset, delivers):
+    coordinator = site.start_coordinator()
+    worker = site.pose("b200", locked_b200())
+    order = worker.take_job()
+    worker.progress(order, "started", trial=1)
+    wait_for(lambda: site.column("SELECT started_at FROM reprise.attempts")[0], "the start")
+    site.owner.sql("UPDATE reprise_data.attempt SET started_at = started_at - interval '700 s'")
+    coordinator.kill()
+    step(server[0], offset)
+    site.start_coordinator()
+
+    worker.join()
+    if delivers:
+        worker.deliver(order, envelopes(worker, order, 10_000, seconds={"samples": 710}))
+    else:
+        worker.release(order, "it broke", True)
+    wait_for(lambda: outcomes(site)[0], "the end")
+    spent = site.column("SELECT spent_seconds FROM reprise.campaigns")[0]
+    assert spent == 710 if delivers else 699 < spent < 1000
+    told = site.column("SELECT samples + not_broken_down FROM reprise.attempt_time")
+    assert told[0] == pytest.approx(spent)
+
+
 def test_step_back_while_no_coordinator_runs_holds_up_no_retry(server, site):
     coordinator = site.start_coordinator()
     coordinator.stop()

@@ -51,10 +51,10 @@ def test_result_that_waited_past_its_deadline_is_neither_run_again_nor_charged_f
     queued.start_coordinator()
 
     worker.join()
-    assert worker.deliver(order, envelopes(worker, order, 10_000))["type"] == "ack"
+    result = envelopes(worker, order, 10_000, seconds={"starting": 40, "samples": 2})
+    assert worker.deliver(order, result)["type"] == "ack"
     assert outcomes(queued) == ["result"]
-    spent = queued.column("SELECT spent_seconds FROM reprise.campaigns")
-    assert spent == [order["deadline_ms"] / 1000]
+    assert queued.column("SELECT spent_seconds FROM reprise.campaigns") == [42]
 
 
 def test_job_that_a_dying_leader_never_sent_is_not_blamed(queued):

@@ -689,6 +689,21 @@ TEST(a_job_does_not_wait_far_back_while_another_slot_holds_a_lower_priority)
     assert_true(lease_of(ann, 3) && lease_of(bob, 5));
 }
 
+TEST(a_job_held_under_a_former_leader_has_only_its_own_time_once_it_is_first)
+{
+    struct world *world = world_make();
+    struct fleet_worker *ann = join_asking(world, "ann", 3);
+
+    queue(world, 1, 4);
+    step(world);
+    placement_clear(&world->placing);
+    EACH (lease, ann->leases)
+        lease->placement = NULL;
+    finish(world, ann, 1);
+    step(world);
+    assert_int_equal(lease_of(ann, 2)->deadline_ms, world->now_ms + world->jobs[1].deadline_ms);
+}
+
 TEST(the_deadlines_of_a_long_line_do_not_add_up_for_ever)
 {
     struct world *world = world_make();
@@ -916,6 +931,7 @@ int main(void)
         RUN(an_idle_slot_gets_a_held_job_that_fits_it_from_the_middle_of_a_line),
         RUN(a_higher_priority_passes_all_held_jobs_but_one_short_one_even_where_there_is_room),
         RUN(a_job_does_not_wait_far_back_while_another_slot_holds_a_lower_priority),
+        RUN(a_job_held_under_a_former_leader_has_only_its_own_time_once_it_is_first),
         RUN(the_deadlines_of_a_long_line_do_not_add_up_for_ever),
         RUN(a_new_leader_takes_back_all_but_the_next_in_line_once_it_has_heard_the_worker),
         RUN(a_lost_worker_costs_only_the_first_of_a_long_line_a_fault),

@@ -9,6 +9,10 @@ ALTER TABLE refusal ADD of_attempt boolean NOT NULL DEFAULT false;
 UPDATE refusal r SET of_attempt = true
   FROM attempt a WHERE (a.worker_id, a.id) = (r.worker_id, r.attempt_id) AND r.at >= a.leased_at;
 
+-- From its turn in its slot to its deadline. Null for those that ended under schema 1.
+ALTER TABLE attempt ADD allowed_ms bigint;
+UPDATE attempt SET allowed_ms = date_part('epoch', deadline_at - leased_at) * 1000 WHERE state <> 'ended';
+
 CREATE FUNCTION microseconds(instant timestamptz) RETURNS bigint LANGUAGE sql STABLE
     RETURN (extract(epoch FROM instant) * 1000000)::bigint;
 
@@ -49,11 +53,12 @@ END $$;
 REVOKE EXECUTE ON FUNCTION follow_clock, prune_logs FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION follow_clock, prune_logs TO reprise_coordinator;
 
--- So that an operator can take a backup.
 ALTER FUNCTION grant_rights RENAME TO grant_rights_before_faults;
 CREATE FUNCTION grant_rights() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM grant_rights_before_faults();
+    -- So that an operator can take a backup.
     GRANT SELECT ON ALL SEQUENCES IN SCHEMA reprise_data TO reprise_operator;
+    GRANT UPDATE (deadline_at) ON attempt TO reprise_coordinator;
 END $$;
 REVOKE EXECUTE ON FUNCTION grant_rights FROM PUBLIC;
