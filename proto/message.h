@@ -12,7 +12,9 @@ enum {
     LEASE_MS = 30000,
     LOG_BYTES_MAX = 1 << 20,
     LOG_HEAD_BYTES = LOG_BYTES_MAX / 2, /* What follows is sent when the attempt ends. */
-    RESULTS_UNDER_WAY_MAX = 2, /* Of our worker: the next travels while the last is being stored. */
+    /* Of our worker: the next travel while the last are being stored. Those of 1,000 workers must
+     * fit the coordinator's inbox. */
+    RESULTS_UNDER_WAY_MAX = 4,
 };
 
 #define LEFT_MS_MAX (INT64_C(366) * 24 * 60 * 60 * 1000)

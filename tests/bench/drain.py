@@ -45,7 +45,7 @@ def check(site, workers, proven=True):
 
 
 def start(stage, site, *options, real=False):
-    """Real workers report their progress, and have two results under way at most."""
+    """Real workers report their progress, and have four results under way at most."""
     if not real:
         options += ("--progress", "none", "--window", simulated.SLOTS)
     return simulated.start(

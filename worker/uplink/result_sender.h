@@ -1,4 +1,4 @@
-/* Sends the spool's results, two at a time and again and again, until each is answered. */
+/* Sends the spool's results, a few at a time and again and again, until each is answered. */
 #pragma once
 
 #include "worker/storage/spool.h"

@@ -164,7 +164,7 @@ static const struct command run_command = {
                     {"coordinator-key", "KEY", "the coordinator's public key"},
                     {"slots", "N", "of each worker (default 8)"},
                     {"job-ms", "N", "how long a job takes (default 0)"},
-                    {"window", "N", "results under way at once (default 2, as a real worker)"},
+                    {"window", "N", "results under way at once (default 4, as a real worker)"},
                     {"latency-ns", "N", "what every case measures (default 5000)"},
                     {"progress", "DETAIL", "none, cases (the default) or apart: a message each"},
                     {"jobs", "N", "stop once this many results are acknowledged"},

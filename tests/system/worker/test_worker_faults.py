@@ -344,13 +344,13 @@ def test_metrics_and_systemd_hear_how_the_worker_fares(rig):
 def test_an_unanswered_result_holds_up_no_other(rig):
     rig.leader.acks = False
     rig.start()
-    for attempt in (1, 2, 3):
+    for attempt in range(1, 6):  # One more than may be under way.
         rig.leader.give(attempt, rig.package("a"))
         wait_for(lambda count=attempt: rig.metric("spool_results") == count, "the result")
     rig.leader.expect("result", attempt=2)
     rig.leader.send("ack", attempt=2)
-    rig.leader.expect("result", attempt=3)
+    rig.leader.expect("result", attempt=5)
 
-    rig.leader.send("ack", attempt=1)
-    rig.leader.send("ack", attempt=3)
+    for attempt in (1, 3, 4, 5):
+        rig.leader.send("ack", attempt=attempt)
     wait_for(lambda: rig.metric("spool_results") == 0, "an empty spool")
