@@ -28,7 +28,8 @@ CREATE TEMPORARY TABLE reprise_change (
 -- ROWS
 ANALYZE reprise_evidence;
 
--- An older export would bring back what a newer one has withdrawn.
+-- An older export would bring back what a newer one has withdrawn. So a newer one leaves its date,
+-- even if it changes nothing else.
 DO $$
 DECLARE
     own timestamptz := (SELECT as_of FROM reprise_export);
@@ -38,6 +39,9 @@ BEGIN
     IF published > own THEN
         RAISE 'this export has the evidence of %, and the site has that of %', own, published
             USING HINT = 'Nothing was changed. Make a new export, and publish that.';
+    ELSIF published IS DISTINCT FROM own THEN
+        INSERT INTO reprise_change
+        VALUES ('export_published', 'export', 'reprise', 'no older export may follow it', '{}');
     END IF;
 END $$;
 

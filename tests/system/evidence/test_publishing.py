@@ -60,13 +60,14 @@ class Index:
         return [self.site.sql(f"SELECT id, xmin::text FROM {table} ORDER BY 1") for table in tables]
 
     def apply(self, folder):
-        """The actions of the new audit events. A second run must touch no row."""
+        """The actions of the new audit events, but for its date. A second run must touch no row."""
         before = len(self.versions()[2])
         self.site.sql((folder / "evidence.sql").read_text())
         once = self.versions()
         self.site.sql((folder / "evidence.sql").read_text())
         assert self.versions() == once
-        return sorted(self.site.column("SELECT action FROM audit_events ORDER BY id")[before:])
+        actions = self.site.column("SELECT action FROM audit_events ORDER BY id")[before:]
+        return sorted(action for action in actions if action != "export_published")
 
     def publish(self, url=URL):
         return self.apply(self.export(*(("--evidence-url", url) if url else ())))
@@ -122,6 +123,19 @@ def test_level_and_attestation_follow_the_reruns_up_and_down(site):
     with pytest.raises(psycopg.errors.RaiseException, match="this export has the evidence of"):
         index.apply(folder)
     assert index.versions() == before
+
+
+def test_export_that_was_never_published_cannot_follow_a_newer_one(site):
+    index = Index(site, "record")
+    site.cli("enqueue", "c")
+    index.rerun(site.pose("one", locked_b200()))
+    stale = index.export()
+    site.cli("void", 1, "--reason", "wrong driver")
+    assert index.publish() == []
+
+    with pytest.raises(psycopg.errors.RaiseException, match="this export has the evidence of"):
+        index.apply(stale)
+    assert (index.level("record"), index.shown("record")) == ((False, 0), [])
 
 
 def test_level_is_withdrawn_when_its_voided_rerun_would_now_be_judged_otherwise(site):
