@@ -39,6 +39,7 @@ struct membership {
 };
 
 struct audited_pairings {
+    const json_t *listed;
     struct audited_pairing *items;
     size_t count;
     struct memo memberships; /* By the record's digest. */
@@ -99,6 +100,7 @@ void pairings_begin(struct audit *audit)
     }
     audit->pairings =
         arena_take_with(&audit->arena, xcalloc(1, sizeof(*audit->pairings)), destroy_pairings);
+    audit->pairings->listed = list;
     audit->pairings->count = json_array_size(list);
     audit->pairings->items = xcalloc(json_array_size(list), sizeof(struct audited_pairing));
     for (size_t i = 0; i < json_array_size(list); i++)
@@ -107,6 +109,11 @@ void pairings_begin(struct audit *audit)
         audit, NULL, "rounds",
         "which records were paired, which of their reruns were rounds, and that no pairing "
         "was left out");
+}
+
+const json_t *pairings_listed(const struct audit *audit)
+{
+    return audit->pairings ? audit->pairings->listed : NULL;
 }
 
 static const struct membership *first_membership(struct audit *audit, const char *record)

@@ -15,3 +15,5 @@ void pairings_note_rerun(struct audit *audit, const struct finding *finding,
 
 /* Fills audit->orders. */
 void pairings_finish(struct audit *audit);
+
+const json_t *pairings_listed(const struct audit *audit); /* The checked file, or NULL. */

@@ -1,10 +1,15 @@
 #include "coordinator/evidence/result.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "common/profile/sampling.h"
 #include "common/rerun/packed_envelope.h"
+
+enum {
+    DEVICE_MS_MAX = 3600 * 1000 /* The deadline of an attempt with one case. */
+};
 
 static int check_samples(const struct timings *timings, const struct case_list *cases,
                          const struct profile *profile, struct error *err)
@@ -138,6 +143,19 @@ int result_open(const char *bytes, size_t size, const struct order *order,
     if (unseal(bytes, size, order->records.count + 1, result, err) < 0)
         return -1;
     return result_check(result, order, err);
+}
+
+int64_t result_device_ms(const struct rerun *rerun)
+{
+    double samples_ns = 0;
+
+    EACH (timed, rerun->outcome.timings.cases)
+        EACH (samples, timed->trials)
+            EACH (ns, *samples)
+                samples_ns += *ns;
+
+    const double phases_ms = phases_total(&rerun->phases) * 1e3;
+    return (int64_t)ceil(fmin(phases_ms > 0 ? phases_ms : samples_ns / 1e6, DEVICE_MS_MAX));
 }
 
 void result_free(struct result *result)

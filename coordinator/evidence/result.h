@@ -26,5 +26,9 @@ MUST_CHECK int result_unseal(const char *bytes, size_t size, const struct public
 MUST_CHECK int result_check(const struct result *result, const struct order *order,
                             struct error *err);
 
+/* What a rerun cost its device, by its worker's word, for an attempt that no leader has timed.
+ * Where it signs no phases, as those of the first release, its samples stand for them. */
+int64_t result_device_ms(const struct rerun *rerun);
+
 void result_free(struct result *result);
 void result_destroy(void *result); /* Frees an allocated one. Accepts NULL. */

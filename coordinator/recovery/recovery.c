@@ -1,23 +1,24 @@
 #include "coordinator/recovery/recovery.h"
 
+#include <string.h>
+
+#include "common/base/file.h"
 #include "coordinator/audit/audit_run.h"
+#include "coordinator/recovery/exported.h"
+#include "coordinator/recovery/spooled.h"
+#include "coordinator/recovery/workers.h"
 #include "coordinator/store/array.h"
 
 /* The parameters that say why, by whom and when. */
 #define ACT_OF(recovery, act) \
     P_TEXT((act).reason), P_TEXT((act).by ?: (recovery)->actor), P_TEXT((act).at)
 
-static struct recovered_rerun stored_as(struct recovery *recovery, int64_t id)
-{
-    return *(struct recovered_rerun *)memo_at(&recovery->reruns, &id, sizeof(id),
-                                              sizeof(struct recovered_rerun));
-}
-
 static void add_stored_ids(struct recovery *recovery, const json_t *listed, struct array *ids)
 {
     for (size_t i = 0; i < json_array_size(listed); i++)
         array_add_integer(
-            ids, stored_as(recovery, json_doc_integer(json_array_get(listed, i), "", 0)).id);
+            ids,
+            exported_stored_as(recovery, json_doc_integer(json_array_get(listed, i), "", 0)).id);
 }
 
 /* Repeats the act. Where that does not make the rerun lapse, it is voided. */
@@ -25,7 +26,7 @@ static int recover_lapse(struct recovery *recovery, const struct listed_rerun *r
                          struct error *err)
 {
     const struct known_key *key = keyring_find(&recovery->audit.keyring, rerun->signing_key);
-    const struct recovered_rerun stored = stored_as(recovery, rerun->id);
+    const struct recovered_rerun stored = exported_stored_as(recovery, rerun->id);
     const bool *counts =
         memo_at(&recovery->packages, &stored.package, sizeof(int64_t), sizeof(bool));
     struct listed_act act = rerun->set_aside;
@@ -41,8 +42,8 @@ static int recover_lapse(struct recovery *recovery, const struct listed_rerun *r
     }
     /* One that counts was added again after its removal. */
     if (rerun->lapse == LAPSE_IS_REMOVED && !*counts)
-        changed = store_do(store, err, SQL_RECOVER_REMOVE, P_INTEGER(stored.package),
-                           ACT_OF(recovery, act));
+        changed =
+            store_do(store, err, SQL_RECOVER_REMOVE, P_INTEGER(stored.id), ACT_OF(recovery, act));
     if (changed >= 0)
         changed = store_read(store, NO_ROWS, err, SQL_RECOVER_VOID, P_INTEGER(stored.id),
                              ACT_OF(recovery, act));
@@ -133,7 +134,7 @@ static int take_finding(void *context, const struct finding *finding, struct err
     if (!*recovery_worker(recovery, finding->key->worker) &&
         recovery_find_workers(recovery, err) < 0)
         return -1;
-    if (recovery_store_rerun(recovery, finding, err) < 0)
+    if (exported_store_rerun(recovery, finding, err) < 0)
         return -1;
     /* Under the first rules, each device with a rerun counted. */
     if (recovery->audit.facts.rules > 1)
@@ -160,10 +161,10 @@ static int recover(struct recovery *recovery, const char *folder, struct error *
     EACH (doubt, audit->facts.doubts)
         if (recover_doubt(recovery, doubt, err) < 0)
             return -1;
-    return 0;
+    return exported_store_pairings(recovery, err);
 }
 
-int recovery_run(struct recovery *recovery, const char *folder, struct error *err)
+static int recover_export(struct recovery *recovery, const char *folder, struct error *err)
 {
     const int result = recover(recovery, folder, err);
 
@@ -172,4 +173,54 @@ int recovery_run(struct recovery *recovery, const char *folder, struct error *er
     memo_free(&recovery->reruns);
     memo_free(&recovery->packages);
     return result < 0 ? FAIL_WRAP(err, "the export %s", folder) : 0;
+}
+
+struct dated_export {
+    const char *folder;
+    struct label as_of; /* Empty in the first format. */
+};
+
+/* The audit reports facts that cannot be read. */
+static struct dated_export date_export(const char *folder)
+{
+    AUTO(arena_clear) struct arena arena = {0};
+    struct dated_export dated = {folder};
+    struct facts facts;
+    struct error ignored;
+
+    if (facts_read(folder, &arena, &facts, &ignored) == 0 && facts.as_of)
+        TEXT_COPY(dated.as_of.text, facts.as_of);
+    return dated;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    return strcmp(((const struct dated_export *)b)->as_of.text,
+                  ((const struct dated_export *)a)->as_of.text);
+}
+
+/* The first to bring a rerun has the say: an older export does not know that a removed package was
+ * added again, and a spool does not know that its result was ordered. */
+int recovery_run(struct recovery *recovery, const struct strings *paths, struct error *err)
+{
+    AUTO_FREE struct dated_export *exports = xcalloc(paths->count + 1, sizeof(*exports));
+    AUTO(strings_free) struct strings spools = {0};
+    size_t count = 0;
+
+    EACH (path, *paths) {
+        AUTO_FREE char *facts = xasprintf("%s/" FOLDER_FACTS, *path);
+
+        if (file_exists(facts))
+            exports[count++] = date_export(*path);
+        else
+            strings_add(&spools, *path);
+    }
+    qsort(exports, count, sizeof(*exports), newest_first);
+    for (size_t i = 0; i < count; i++)
+        if (recover_export(recovery, exports[i].folder, err) < 0)
+            return -1;
+    EACH (path, spools)
+        if (spooled_store(recovery, *path, err) < 0)
+            return -1;
+    return 0;
 }

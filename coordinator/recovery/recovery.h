@@ -1,25 +1,25 @@
-/* Brings an export's evidence back into the database that it came from. It only ever adds, so it
- * can be repeated, and an export that is older than the database changes nothing. */
+/* Brings the evidence of exports and of workers' spools back into the database that it came from.
+ * It only ever adds, so it can be repeated, and what is older than the database changes nothing. */
 #pragma once
 
 #include "coordinator/audit/audit.h"
 #include "coordinator/catalog/catalog.h"
 
 struct recovered {
-    int64_t reruns, voids, doubts;
+    int64_t reruns, voids, doubts, pairings;
     int64_t revoked_workers, gone_workers;
 };
 
-/* Zeroed but for the first three, which are borrowed. */
+/* Zeroed but for the first three, which are borrowed, and the fleet. */
 struct recovery {
     struct catalog *catalog;
     const char *actor;
     bool workers_are_gone; /* Keys that the database lacks are stored as retired workers'. */
+    struct digest fleet;
     struct recovered counts;
 
     /* For the export at hand. */
     struct audit audit;
-    struct digest fleet;
     struct memo workers;  /* Their ids, by the export's names. */
     struct memo reruns;   /* A `struct recovered_rerun`, by the export's id. */
     struct memo packages; /* By id: whether the export counts a rerun of it. */
@@ -28,13 +28,10 @@ struct recovery {
 struct recovered_rerun {
     int64_t id;
     int64_t package;
+    bool added; /* The database lacked it. */
 };
 
-/* In the caller's transaction, in which no coordinator may lead. The leader derives the levels. */
-MUST_CHECK int recovery_run(struct recovery *recovery, const char *folder, struct error *err);
-
-/* For its parts. The first is from reruns.c, and the others from workers.c. */
-MUST_CHECK int recovery_store_rerun(struct recovery *recovery, const struct finding *finding,
-                                    struct error *err);
-MUST_CHECK int recovery_find_workers(struct recovery *recovery, struct error *err);
-int64_t *recovery_worker(struct recovery *recovery, const char *name);
+/* Each path is an export, a copy of a spool, or a file of one. It runs in the caller's transaction,
+ * in which no coordinator may lead. The leader derives the levels. */
+MUST_CHECK int recovery_run(struct recovery *recovery, const struct strings *paths,
+                            struct error *err);

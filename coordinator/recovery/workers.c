@@ -1,4 +1,4 @@
-#include "coordinator/recovery/recovery.h"
+#include "coordinator/recovery/workers.h"
 
 int64_t *recovery_worker(struct recovery *recovery, const char *name)
 {

@@ -75,6 +75,7 @@ struct fleet_worker {
     struct public_key signing_key;
     struct strings device_names; /* Those it is approved for. */
     bool admitted;               /* It may connect. */
+    bool revoked;
     bool takes_jobs;
     bool may_lack_sandbox; /* An operator has approved that. */
     bool doubted;

@@ -188,7 +188,7 @@ static bool keep_if_stray(struct turn *turn, const struct submission *submission
         (attempt && text_equal(attempt->nonce.text, result->reruns.items[0].rerun.nonce.text)))
         return false;
     turn_add(turn, (struct decision){DECISION_KEEP_STRAY, submission->worker, submission->attempt,
-                                     .stray = {submission, result}});
+                                     .stray = result});
     if (lease)
         lease_mark(lease, ENDING_RELEASED, "the worker held a result with its number");
     return true;
@@ -225,7 +225,9 @@ void settle_submission(struct turn *turn, const struct submission *submission)
     const char *refusal = submission->refusal;
     struct error err;
 
-    if (!refusal && !submission->worker->admitted)
+    /* A stray was acknowledged while its worker was admitted. */
+    if (!refusal && !submission->worker->admitted &&
+        (!submission->signed_attempt || submission->worker->revoked))
         refusal = "this worker is no longer admitted";
     if (refusal) {
         refuse(turn, submission, &digest, refusal);

@@ -128,10 +128,7 @@ struct decision {
             struct digest avoid_device;
         } move;
         struct digest result;
-        struct {
-            const struct submission *submission;
-            const struct result *result;
-        } stray;
+        const struct result *stray;
         int64_t campaign; /* Whose outcome is revised. With none as the text, it goes on. */
         struct {
             const struct signed_rerun *signed_rerun;

@@ -2,9 +2,9 @@
 #include "coordinator/recovery/recovery.h"
 #include "coordinator/store/schema.h"
 
-static const struct field count_fields[] =
-    TABLE_OF(FIELD(recovered, reruns), FIELD(recovered, voids), FIELD(recovered, doubts),
-             FIELD(recovered, revoked_workers), FIELD(recovered, gone_workers));
+static const struct field count_fields[] = TABLE_OF(
+    FIELD(recovered, reruns), FIELD(recovered, voids), FIELD(recovered, doubts),
+    FIELD(recovered, pairings), FIELD(recovered, revoked_workers), FIELD(recovered, gone_workers));
 
 static int begin(struct recovery *recovery, struct error *err)
 {
@@ -41,9 +41,8 @@ static int run(const struct arguments *arguments, struct error *err)
 
     if (cli_open_catalog(arguments, &catalog, err) < 0 || begin(&recovery, err) < 0)
         return -1;
-    EACH (folder, arguments->operands)
-        if (recovery_run(&recovery, *folder, err) < 0)
-            return FAIL(err, "%s\nNothing was changed.", err->text);
+    if (recovery_run(&recovery, &arguments->operands, err) < 0)
+        return FAIL(err, "%s\nNothing was changed.", err->text);
 
     json_auto_t *report = fields_to_json(count_fields, counts);
     AUTO_FREE char *detail = json_doc_canonical_text(report);
@@ -59,6 +58,7 @@ static int run(const struct arguments *arguments, struct error *err)
     print_count(counts->revoked_workers, "Revoked", "worker");
     print_count(counts->voids, "Voided", "rerun");
     print_count(counts->doubts, "Raised", "doubt");
+    print_count(counts->pairings, "Brought back the rounds of", "group");
     command_print(
         "Start the coordinators. They derive the levels, and take in the workers' spools.\n");
     return EXIT_DONE;
@@ -66,13 +66,16 @@ static int run(const struct arguments *arguments, struct error *err)
 
 const struct command recover_command = {
     .name = "recover",
-    .operands = "[EXPORT...]",
+    .operands = "[EXPORT|SPOOL...]",
     .operands_max = -1,
-    .summary = "Bring the evidence of exports back into a restored database",
+    .summary = "Bring the evidence of exports and spools back into a restored database",
     .details =
         "Run it as an administrator, before any coordinator starts. It checks each export as\n"
         "`verify` does, and stores all or nothing. It also numbers new attempts above those\n"
-        "that workers may still hold, so run it without an EXPORT if there is none.",
+        "that workers may still hold, so run it without an EXPORT if there is none.\n"
+        "A SPOOL is a copy of a worker's spool, or a file of one, whose results no coordinator "
+        "can\n"
+        "know as ordered. Their refutations and vetoes count, and the rest is stored as void.",
     .options = {OPTIONS({"gone", NULL, "store unknown keys as those of retired workers"}),
                 cli_database_option, command_json_option},
     .run = run,

@@ -39,8 +39,7 @@ SELECT w.online, w.id AS worker_id, w.name AS worker, w.host_hash, w.boot_hash, 
 
 -- name: leader_status
 SELECT epoch, storing_failure,
-       (SELECT count(*) FROM stray
-         WHERE content IS NOT NULL AND attempt_signed(worker_id, signed_id, nonce) IS NULL) AS results_kept,
+       (SELECT count(DISTINCT nonce) FROM waiting_stray WHERE attempt_id IS NULL) AS results_kept,
        backend_pid IS NOT NULL AND abs(extract(epoch FROM now() - renewed_at)) < 5 AS leading
   FROM leader;
 

@@ -2,7 +2,7 @@
 
 -- name: stray_keep
 WITH kept AS (
-    INSERT INTO stray VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) ON CONFLICT DO NOTHING
+    INSERT INTO stray VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT DO NOTHING
 )
 SELECT pg_notify('reprise', '');
 
@@ -17,6 +17,9 @@ SELECT has_table_privilege('rerun', 'INSERT') AND has_table_privilege('rerun_voi
 -- name: recover_find_worker
 -- The one who has had any of the keys in the list $1.
 SELECT coalesce(min(worker_id), 0) AS id FROM worker_key WHERE $1::jsonb ? signing_key;
+
+-- name: recover_signer
+SELECT id, device_names FROM worker_fact WHERE id = (SELECT worker_id FROM worker_key WHERE signing_key = $1);
 
 -- name: recover_add_worker
 -- With the key $1 and no link, under the owner of the worker $2, or else a new one named $3.
@@ -48,14 +51,19 @@ UPDATE worker SET unsandboxed = true WHERE name = (TABLE act);
 
 -- name: recover_look
 -- What is stored of the rerun that the worker $1 signed as attempt $2, with the nonce $3, for the record $4
--- and the package of $5 and $6.
-SELECT coalesce(a.id, 0) AS attempt,
+-- and the package of $5 and $6, and that ended at $7.
+SELECT coalesce(a.id, 0) AS attempt, a.id IS NOT NULL AND a.signed_id IS NULL AS has_order,
        coalesce((SELECT id FROM rerun WHERE (attempt_id, run_digest) = (a.id, $4::text)), 0) AS rerun,
-       coalesce((SELECT package_id FROM job WHERE id = (SELECT job_id FROM attempt WHERE id = a.id)),
-                (SELECT id FROM package WHERE (problem_digest, solution_digest) = ($5, $6)
-                  ORDER BY removal_id DESC NULLS FIRST LIMIT 1), 0) AS package,
+       coalesce((SELECT package_id FROM job WHERE id = a.job_id), p.id, 0) AS package,
+       a.id IS NULL AND (SELECT at < $7::timestamptz FROM operator_act WHERE id = p.removal_id) IS TRUE
+           AS removed_before,
        EXISTS (SELECT FROM record WHERE run_digest = $4) AS has_record
-  FROM (SELECT attempt_signed($1, $2, $3) AS id) a;
+  FROM (SELECT) one
+  LEFT JOIN (SELECT * FROM attempts_signed($1, $2, $3)
+              WHERE run_digests ? $4 OR result_digest IS NOT NULL OR signed_id IS NULL
+              ORDER BY run_digests ? $4 DESC LIMIT 1) a ON true
+  LEFT JOIN (SELECT id, removal_id FROM package WHERE (problem_digest, solution_digest) = ($5, $6)
+              ORDER BY removal_id DESC NULLS FIRST LIMIT 1) p ON true;
 
 -- name: recover_vouch
 INSERT INTO vouch (run_digest, package_id, statement, vouched_by, vouched_at)
@@ -63,17 +71,24 @@ SELECT $1::text, $2::bigint, $3, $4, $5
  WHERE NOT EXISTS (SELECT FROM vouch WHERE (run_digest, package_id) = ($1, $2));
 
 -- name: recover_campaign
--- Where the reruns of campaigns that were lost go. It has no records, so nothing is run for it.
-INSERT INTO campaign (name, target, priority, created_by)
-SELECT 'recovered', 'verified', 0, $2 WHERE NOT EXISTS (SELECT FROM campaign WHERE name IN ($1, 'recovered'));
+-- The one named $1, or with a null the newest that has the record $2. The reruns of those that were lost go
+-- into one without records, so that nothing is run for it.
+WITH known AS (
+    SELECT coalesce((SELECT id FROM campaign WHERE name = $1),
+                    (SELECT max(campaign_id) FROM campaign_record WHERE $1 IS NULL AND run_digest = $2),
+                    (SELECT id FROM campaign WHERE name = 'recovered')) AS id
+), added AS (
+    INSERT INTO campaign (name, target, priority, created_by)
+    SELECT 'recovered', 'verified', 0, $3 FROM known WHERE id IS NULL RETURNING id
+)
+SELECT coalesce((TABLE known), (TABLE added)) AS id;
 
 -- name: recover_lane
 WITH added AS (INSERT INTO profile VALUES ($2, $3) ON CONFLICT DO NOTHING),
-     own AS (SELECT id FROM campaign WHERE name IN ($1, 'recovered') ORDER BY name <> $1 LIMIT 1),
      made AS (INSERT INTO lane (campaign_id, profile_digest, need, unlike)
-              SELECT id, $2, $4, '{}' FROM own ON CONFLICT DO NOTHING RETURNING id)
+              VALUES ($1, $2, $4, '{}') ON CONFLICT DO NOTHING RETURNING id)
 TABLE made UNION ALL
-SELECT id FROM lane WHERE (campaign_id, profile_digest, need, unlike) = ((TABLE own), $2, $4, '{}');
+SELECT id FROM lane WHERE (campaign_id, profile_digest, need, unlike) = ($1, $2, $4, '{}');
 
 -- name: recover_job
 INSERT INTO job (lane_id, package_id, state) VALUES ($1, $2, 'done') RETURNING id;
@@ -92,9 +107,26 @@ WITH old AS (SELECT * FROM attempt WHERE id = $1),
 UPDATE attempt
    SET result_digest = coalesce(result_digest, $5), state = 'ended', outcome = coalesce(outcome, 'released'),
        ended_at = coalesce(ended_at, started_at, leased_at),
+       signed_id = CASE WHEN outcome IS NULL THEN id ELSE signed_id END,
        detail = coalesce(detail, CASE WHEN outcome IS NULL THEN 'its result came back from an export' END),
        run_digests = CASE WHEN run_digests ? $2 THEN run_digests ELSE run_digests || to_jsonb($2) END
  WHERE id = $1;
+
+-- name: recover_charge
+SELECT attempt_charge($1, $2);
+
+-- name: recover_profile_change
+-- As an upgrade would have: for the record $2, the profile $3 with the document $4 has replaced that of the
+-- attempt $1, which with $5 was wrong.
+WITH added AS (INSERT INTO profile VALUES ($3, $4) ON CONFLICT DO NOTHING RETURNING 1)
+INSERT INTO profile_change
+SELECT lane_id, $2, lane_like(lane_id, $3, '{}'), $5
+  FROM job, (SELECT count(*) FROM added) first WHERE id = (SELECT job_id FROM attempt WHERE id = $1)
+    ON CONFLICT DO NOTHING;
+
+-- name: recover_pairing
+SELECT pairing_recover($1, $2, $3, ARRAY(SELECT jsonb_populate_recordset(NULL::listed_round, $4)), $5)
+       AS is_new;
 
 -- name: recover_device
 INSERT INTO device AS d (hash, name, first_attempt, measured, trust) VALUES ($1, $2, $3, $4, 'unproven')
@@ -110,13 +142,15 @@ WITH raised AS (
 INSERT INTO review (run_digest, cause) SELECT DISTINCT device_records(hash), 'recover' FROM raised;
 
 -- name: recover_remove
-WITH act AS (
+-- The package of the rerun $1, unless a newer export has dealt with that rerun.
+WITH own AS (
+    SELECT package_id FROM rerun_fact WHERE id = $1 AND valid
+), act AS (
     INSERT INTO operator_act (act, subject, reason, actor, at)
-    SELECT 'remove', 'package ' || id, $2, $3, coalesce($4::timestamptz, now()) FROM package
-     WHERE id = $1 AND removal_id IS NULL
+    SELECT 'remove', 'package ' || package_id, $2, $3, coalesce($4::timestamptz, now()) FROM own
     RETURNING id
 )
-UPDATE package SET removal_id = act.id FROM act WHERE package.id = $1;
+UPDATE package SET removal_id = act.id FROM act WHERE package.id = (TABLE own);
 
 -- name: recover_void
 WITH act AS (

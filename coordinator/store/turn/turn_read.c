@@ -28,6 +28,7 @@ void turn_read_workers(const struct rows *rows, struct fleet *fleet)
         worker->admitted = hex_decode(worker->signing_key.bytes, sizeof(worker->signing_key.bytes),
                                       rows_text(rows, row, "signing_key")) &&
                            (text_equal(state, "approved") || text_equal(state, "draining"));
+        worker->revoked = text_equal(state, "revoked");
         worker->takes_jobs = worker->admitted && text_equal(state, "approved");
         worker->resumes = rows_integer(rows, row, "resumes");
         worker->owner = rows_integer(rows, row, "owner_id");

@@ -37,18 +37,19 @@ static void write_refusal(struct turn_writer *writer, const struct decision *dec
 
 static void write_stray(struct turn_writer *writer, const struct decision *decision)
 {
-    const struct submission *submission = decision->stray.submission;
-    const struct rerun *first = &decision->stray.result->reruns.items[0].rerun;
-    json_auto_t *records = json_array();
+    EACH (entry, decision->stray->reruns) {
+        const struct rerun *rerun = &entry->rerun;
+        const struct rerun *first = &decision->stray->reruns.items[0].rerun;
 
-    EACH (entry, decision->stray.result->reruns)
-        json_array_append_new(records, json_string(entry->rerun.record.text));
-    batch_add(writer->batch, SQL_STRAY_KEEP, P_TEXT(first->nonce.text),
-              P_INTEGER(decision->worker->id), P_INTEGER(decision->attempt),
-              P_TEXT(first->problem.text), P_TEXT(first->solution.text),
-              P_TEXT(first->profile.text), P_JSON(records), P_TEXT(first->host.text),
-              P_TEXT(first->device.text), P_TEXT(first->slot.name), P_TEXT(first->finished_at.text),
-              P_BYTES(submission->bytes, submission->size));
+        /* The seal was checked with the first one's values. */
+        batch_add(writer->batch, SQL_STRAY_KEEP, P_TEXT(first->nonce.text),
+                  P_TEXT(rerun->record.text), P_INTEGER(decision->worker->id),
+                  P_INTEGER(decision->attempt), P_TEXT(first->problem.text),
+                  P_TEXT(first->solution.text), P_TEXT(first->profile.text),
+                  P_TEXT(first->host.text), P_TEXT(first->device.text), P_TEXT(first->slot.name),
+                  P_TEXT(rerun->finished_at.text), P_INTEGER(result_device_ms(rerun)),
+                  P_BYTES(entry->packed.data, entry->packed.size));
+    }
 }
 
 /* A result in time is written with the ending that follows it. */
