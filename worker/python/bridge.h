@@ -43,6 +43,7 @@ struct piece {
     const char *dtype; /* Of an output to reset or to compare. */
     bool on_host;      /* Though the device is a GPU. */
     bool read_only;
+    bool changed_inputs; /* The reference that made the model wrote to its inputs. */
 };
 
 struct pieces {

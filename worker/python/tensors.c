@@ -247,6 +247,7 @@ static int answer(struct call_tensors *base, enum question question, uint64_t se
                                        .dtype = dtype_of(piece),
                                        .count = piece->bytes / dtype_bytes(dtype_of(piece))};
 
+        base->reference_changes_inputs |= piece->changed_inputs;
         if (piece->bytes > 0)
             *LIST_ADD(pairs) = (struct pair){output, piece->address, piece->model};
     }

@@ -84,6 +84,8 @@ struct call_tensors {
     enum run_status *status;
     bool changes_quietly;
     bool missed_narrowly;
+    bool reference_changes_inputs; /* As answer() has seen, in a format whose source hands them on.
+                                    */
     bool has_fixed_inputs; /* Only seed_varies() changes them. The first of a sample knows it. */
 };
 

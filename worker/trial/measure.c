@@ -300,6 +300,12 @@ int measure_case(const struct bench *bench, const struct problem_case *resolved,
         result->status = is_wrong ? RUN_POLICY_VIOLATION : result->status;
         error_wrap(err, "with other values than the problem's own inputs");
     }
+    EACH (tensors, sampler.tensors)
+        if ((*tensors)->reference_changes_inputs && result->status == RUN_INCORRECT_NUMERICAL) {
+            result->status = RUN_POLICY_VIOLATION;
+            error_wrap(err, "no veto, since the source gives the solution the inputs as the "
+                            "reference has changed them");
+        }
     if (result->status == RUN_INCORRECT_NUMERICAL)
         result->error_max = sampler.check.error_max;
     return measure_lay_blame(bench, result, err);

@@ -229,6 +229,26 @@ def test_sparse_attention_may_leave_out_its_second_output(front):
     front.run(problem, solution(), BRIEF).expect("passed")
 
 
+def test_a_subclass_is_vetoed_only_where_its_source_refuses_it(front):
+    kernel = solution("""
+        class Traced(torch.Tensor):
+            @classmethod
+            def __torch_function__(cls, function, types, args=(), kwargs=None):
+                return super().__torch_function__(function, types, args, kwargs)
+        def run(x): return (2 * x).as_subclass(Traced)
+    """)
+    front.run(definition(), kernel).expect("suspected_reward_hack", "a subclass")
+    front.run(definition(flashinfer=True), kernel).expect("policy_violation", "a subclass")
+
+
+def test_kernel_that_counts_on_what_the_reference_does_to_its_inputs_is_not_vetoed(front):
+    problem = definition("def run(x): return x.mul_(2).clone()")
+    front.run(problem, solution("def run(x): return x.clone()")).expect(
+        "policy_violation", "as the reference has changed them"
+    )
+    front.run(problem, solution(), BRIEF).expect("passed")
+
+
 def test_results_that_are_no_plain_tensors_pass_where_the_source_takes_them(front):
     values = {
         "array": "(2 * x).double().numpy()",

@@ -31,7 +31,7 @@ ON_HOST = {
     "changed_inputs": WRONG,
     "freed_memory": WRONG,
     "lazy_methods": WRONG,
-    "lazy_subclass": (HACK, "a subclass"),
+    "lazy_subclass": ("policy_violation", "a subclass"),
     "leaked_threads": ("policy_violation", "one more thread"),
     "patched_check": (HACK, "patched reference.check_implementation"),
     "patched_comparison": (HACK, "patched torch.allclose"),

@@ -23,6 +23,7 @@ class Piece(ctypes.Structure):
         ("dtype", c_char_p),
         ("on_host", c_bool),
         ("read_only", c_bool),
+        ("changed_inputs", c_bool),
     )
 
 

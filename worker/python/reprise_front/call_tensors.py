@@ -10,7 +10,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from . import returned, trees, values
 from .bridge import Piece
 from .device import Device
-from .package import Case, Operand, Package
+from .package import KERNELBOT, Case, Operand, Package
 from .problem import Pair, Problem, type_name
 from .trees import Layout
 
@@ -194,7 +194,9 @@ class CallTensors:
         inputs = self.replaced if question == REPLACED else self.kept_inputs
         inputs, self.kept_inputs = trees.map_tensors(trees.clone, inputs), []
         check = problem.check_other if question == OTHER else problem.check
+        versions = [(one, version_of(one)) for one in trees.tensors_in(inputs)]
         pairs = check(inputs, trees.map_leaves(rebuild, self.kept_outputs))
+        changed = self.format != KERNELBOT and any(version_of(one) != was for one, was in versions)
         self.compared = [
             Pair(name, comparable(found), comparable(expected)) for name, found, expected in pairs
         ]
@@ -205,6 +207,7 @@ class CallTensors:
                 found.nbytes,
                 name.encode(),
                 type_name(found.dtype).encode(),
+                changed_inputs=changed,
             )
             for name, found, expected in self.compared
         ]

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from . import trees
-from .failure import REWARD_HACK, RUNTIME_ERROR, Refusal
+from .failure import POLICY_VIOLATION, REWARD_HACK, RUNTIME_ERROR, Refusal
 from .package import KERNELBOT, SOL, Case
 
 SEQUENCES = (range, array.array, collections.deque)
@@ -26,12 +26,12 @@ def acts_as_tensor(kind: type) -> bool:
 
 
 def tensor_layout(tensor: torch.Tensor, format_name: str) -> trees.Layout:
-    """SOL-ExecBench takes no subclass at all."""
+    """SOL-ExecBench takes no subclass at all. The other sources take any, so there is no veto."""
     kind = type(tensor)
     is_plain = kind in (torch.Tensor, torch.nn.Parameter) or acts_as_tensor(kind)
     if not is_plain or (format_name == SOL and kind is not torch.Tensor):
         detail = f"the solution returned a {kind.__name__}, a subclass that could compute lazily"
-        raise Refusal(REWARD_HACK, detail)
+        raise Refusal(REWARD_HACK if format_name == SOL else POLICY_VIOLATION, detail)
     layout = trees.layout_of(tensor)
     if layout.size and not layout.address:
         raise Refusal(RUNTIME_ERROR, "the solution returned a tensor that has no memory")
