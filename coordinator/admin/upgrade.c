@@ -94,12 +94,23 @@ static int change_profiles(struct store *store, struct upgrade *upgrade, struct 
     return 0;
 }
 
-/* Only its envelope tells. One that does not open is left for an export to report. */
-static int mark_unsandboxed(struct store *store, int64_t *marked, struct error *err)
+/* Today's rule allows locked clocks more than the first did, so they need no second look. */
+static bool was_disturbed(const struct rerun *rerun)
+{
+    AUTO(buffer_free) struct buffer reason = {0};
+
+    health_find_disturbance(&rerun->health, &(struct clocks){0}, &reason);
+    return reason.size > 0;
+}
+
+/* Takes out the reruns that today's rules would not have counted, as only their envelopes tell. One
+ * that does not open is left for an export to report. */
+static int review_envelopes(struct store *store, struct upgrade *upgrade, struct error *err)
 {
     static const struct field fields[] =
         TABLE_OF(RERUN_FIELD(id), RERUN_FIELD(signing_key), RERUN_FIELD(envelope));
-    AUTO(array_free) struct array ids = {0};
+    AUTO(array_free) struct array unsandboxed = {0};
+    AUTO(array_free) struct array disturbed = {0};
     int64_t last = 0;
 
     for (size_t count = PAGE_RERUNS; count == PAGE_RERUNS;) {
@@ -114,13 +125,19 @@ static int mark_unsandboxed(struct store *store, int64_t *marked, struct error *
             AUTO(rerun_free) struct rerun rerun = {0};
 
             last = stored->id;
-            if (stored_rerun_open(stored, &rerun, err) == 0 && rerun.slot.is_unsandboxed) {
-                array_add_integer(&ids, stored->id);
-                (*marked)++;
-            }
+            if (stored_rerun_open(stored, &rerun, err) < 0)
+                continue;
+            if (rerun.slot.is_unsandboxed)
+                array_add_integer(&unsandboxed, stored->id);
+            upgrade->unsandboxed += rerun.slot.is_unsandboxed;
+            if (was_disturbed(&rerun))
+                array_add_integer(&disturbed, stored->id);
         }
     }
-    return store_do(store, err, SQL_UPGRADE_UNSANDBOXED_MARK, array_integers(&ids));
+    if (store_read(store, FIRST_VALUE(NULL, "reruns", &upgrade->slowed), err,
+                   SQL_UPGRADE_SLOWED_VOID, array_integers(&disturbed)) < 0)
+        return -1;
+    return store_do(store, err, SQL_UPGRADE_UNSANDBOXED_MARK, array_integers(&unsandboxed));
 }
 
 /* One that does not open is left for a plan to report. */
@@ -179,7 +196,7 @@ int upgrade_database(struct store *store, struct upgrade *upgrade, struct error 
     if (version_before < SOURCES_EDITION && change_profiles(store, upgrade, err) < 0)
         return -1;
     if (version_before < SECOND_RULES_SCHEMA &&
-        (mark_unsandboxed(store, &upgrade->unsandboxed, err) < 0 ||
+        (review_envelopes(store, upgrade, err) < 0 ||
          rederive_levels(store, &upgrade->changed, err) < 0))
         return -1;
     return renew_traits(store, err) < 0 ? -1 : store_do(store, err, SQL_COMMIT);

@@ -11,6 +11,7 @@ struct upgrade {
     int migrations; /* How many were applied. */
     int64_t lapsed; /* The records that have reruns under a wrong profile, if any was applied. */
     int64_t unsandboxed; /* The reruns that ran without a sandbox, and so have lapsed. */
+    int64_t slowed;      /* Those that timed a slowed device, and so were voided. */
     int64_t changed;     /* The records whose level or dispute is another under today's rules. */
 };
 

@@ -10,10 +10,11 @@ static int run(const struct arguments *arguments, struct error *err)
     if (upgrade_database(store, &upgrade, err) < 0)
         return -1;
 
-    json_auto_t *report = json_pack(
-        "{si si sI sI sI}", "version", schema_version(), "applied", upgrade.migrations,
-        "lapsed_records", (json_int_t)upgrade.lapsed, "changed_records",
-        (json_int_t)upgrade.changed, "unsandboxed_reruns", (json_int_t)upgrade.unsandboxed);
+    json_auto_t *report =
+        json_pack("{si si sI sI sI sI}", "version", schema_version(), "applied", upgrade.migrations,
+                  "lapsed_records", (json_int_t)upgrade.lapsed, "changed_records",
+                  (json_int_t)upgrade.changed, "unsandboxed_reruns",
+                  (json_int_t)upgrade.unsandboxed, "slowed_reruns", (json_int_t)upgrade.slowed);
     if (cli_print_json(arguments, report))
         return EXIT_DONE;
     command_print("The schema is at version %d; applied %d migration%s.\n", schema_version(),
@@ -27,6 +28,11 @@ static int run(const struct arguments *arguments, struct error *err)
             "The reruns of %s record%s ran under a profile that has proved wrong, and no "
             "longer count. Once a coordinator has started, `reprise retry CAMPAIGN` reruns them.",
             text_count(upgrade.lapsed).text, text_plural(upgrade.lapsed));
+    if (upgrade.slowed > 0)
+        command_say("",
+                    "Voided %s rerun%s that timed a slowed device. `reprise retry CAMPAIGN` reruns "
+                    "their records.",
+                    text_count(upgrade.slowed).text, text_plural(upgrade.slowed));
     if (upgrade.unsandboxed > 0)
         command_say(
             "",

@@ -80,6 +80,23 @@ SELECT id, signing_key, envelope FROM rerun WHERE id > $1 ORDER BY id LIMIT $2;
 -- name: upgrade_unsandboxed_mark
 SELECT mark_unsandboxed($1);
 
+-- name: upgrade_slowed_void
+-- Of the disturbed reruns $1, those whose times the first rule of health let count.
+WITH slowed AS (
+    SELECT r.id FROM rerun r
+     WHERE r.id = ANY ($1::bigint[]) AND verdict_weight(r.verdict) IN ('confirming', 'refuting')
+       AND NOT EXISTS (SELECT FROM rerun_void WHERE rerun_id = r.id)
+), act AS (
+    INSERT INTO operator_act (act, subject, reason, actor)
+    SELECT 'void', 'slowed reruns', 'a hardware slowdown or the power brake slowed the device',
+           session_user
+     WHERE EXISTS (TABLE slowed)
+    RETURNING id
+), voided AS (
+    INSERT INTO rerun_void SELECT slowed.id, act.id FROM slowed, act
+)
+SELECT count(*) AS reruns FROM slowed;
+
 -- name: upgrade_histories
 -- The next $2 records that have a rerun, after the digest $1.
 SELECT s.*

@@ -23,7 +23,9 @@ RELEASED_LEVELS = {
     **dict.fromkeys(["voided", "spooled-cupti", "spooled-events", "spooled-october"], "reported"),
     **dict.fromkeys(["queued-cupti", "queued-events", "queued-october"], "reported"),
 }
-MIGRATED_LEVELS = RELEASED_LEVELS | {"done-events": "reported", "refuted-events": "reported"}
+MIGRATED_LEVELS = RELEASED_LEVELS | dict.fromkeys(
+    ["done-events", "refuted-events", "braked"], "reported"
+)
 
 
 @pytest.fixture
@@ -76,7 +78,7 @@ def test_export_of_a_release_verifies_as_it_was_written(release):
     assert len(notes(report, "earlier_profile")) == 1
 
 
-def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(restored):
+def test_migration_loses_no_row_and_lapses_only_what_was_measured_wrongly(restored):
     columns = dict(
         restored.sql(
             "SELECT table_name, string_agg(quote_ident(column_name), ', ')"
@@ -92,7 +94,8 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
     traits = "SELECT spec FROM reprise_data.package ORDER BY id"
     old_traits = restored.column(traits)
     assert "run `reprise migrate`" in restored.cli("status", status=1).stderr
-    assert restored.json("migrate")["lapsed_records"] == 2
+    migrated = restored.json("migrate")
+    assert (migrated["lapsed_records"], migrated["slowed_reruns"]) == (2, 1)
 
     after = snapshot(restored, columns)
     assert [table for table in before if not before[table] <= after[table]] == []
@@ -110,7 +113,7 @@ def test_migration_loses_no_row_and_lapses_only_what_ran_under_a_wrong_profile(r
     assert parts == {"not_broken_down": earlier["spent_seconds"]}
     assert site.column("SELECT DISTINCT trust FROM reprise.devices") == ["earlier"]
     derived = "SELECT cause FROM reprise.evidence_events WHERE rules_version = 2"
-    assert site.column(derived) == ["migrate"] * 2
+    assert site.column(derived) == ["migrate"] * 3
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         site.sql("UPDATE reprise_data.profile_change SET wrong = true")
     said = site.cli("explain", "done-events").stdout
@@ -135,7 +138,7 @@ def test_migration_derives_each_level_anew_with_its_event(restored, edit):
         "CREATE TEMP VIEW slow AS SELECT id, attempt_id FROM rerun JOIN record USING (run_digest)"
         f" WHERE run_name = 'slow'; {edit}"
     )
-    assert restored.json("migrate")["changed_records"] == 3
+    assert restored.json("migrate")["changed_records"] == 4
 
     events = """SELECT disputed_before, disputed_after, rules_version FROM reprise.evidence_events
                   JOIN reprise.records USING (run_digest)
@@ -226,7 +229,7 @@ def test_worker_delivers_its_spool_and_finishes_the_queued_jobs(restored, releas
     assert set(envelopes) <= set(stored_envelopes(site))
     rerun = [name for name in RELEASED_LEVELS if "-" in name and name != "spooled-october"]
     expected = RELEASED_LEVELS | dict.fromkeys(rerun, "verified")
-    assert site.levels() == expected | {"refuted-events": "reported disputed"}
+    assert site.levels() == expected | {"refuted-events": "reported disputed", "braked": "reported"}
     counted = site.sql(
         "SELECT DISTINCT name, replace(profile, 'flashinfer-bench-', '') FROM reprise.reruns r"
         "  JOIN reprise.records USING (run_digest) JOIN reprise.attempts a ON a.id = attempt_id"
