@@ -58,11 +58,11 @@ static int check_date(const struct binding_record *record, const struct binding_
                       "the task had other files on the record's date, in the commit %.12s; add the "
                       "submission from a checkout that has this commit",
                       record->dated_commit);
-    if (package->other_task && !record->dated_problem &&
+    if (package->other_task && !package->vouched && !record->dated_problem &&
         convention_publishes(record->source, problem))
-        return REFUSE(bound, UNBOUND_MISFIT,
-                      "the record came after its submission was added, and the task may have had "
-                      "other files on its date; add the submission again");
+        return REFUSE(bound, UNBOUND_NO_HISTORY,
+                      "the task may have had other files on the record's date; add the submission "
+                      "again, from a whole git clone that was pulled after that date");
     return 0;
 }
 
@@ -97,7 +97,8 @@ static int check_strictness(const struct binding_record *record,
     if (package->edited)
         return REFUSE(
             bound, UNBOUND_ALTERED,
-            "the problem has changes that are not committed in its checkout; " VOUCH_REMEDY);
+            "the problem has changes that are not committed in its checkout, or another reference "
+            "than in the commit that the record names; " VOUCH_REMEDY);
     if (looseness == LOOSE_TOLERANCE)
         return REFUSE(bound, UNBOUND_ALTERED,
                       "the problem's tolerance is looser than the default, and the record states "

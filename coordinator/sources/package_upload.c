@@ -1,5 +1,8 @@
 #include "coordinator/sources/package_upload.h"
 
+#include <string.h>
+
+#include "common/base/file.h"
 #include "common/package/commit.h"
 
 bool package_upload_is_edited(const struct problem *problem, const char *folder)
@@ -42,6 +45,56 @@ static void find_commits(const struct package_upload *upload, const struct recor
     }
 }
 
+/* False if the checkout around the folder lacks the commit, or the definition in it. */
+static bool has_other_reference(const char *folder, const char *commit,
+                                const struct problem *problem)
+{
+    AUTO_FREE char *tree = xasprintf("%s:definitions", commit);
+    AUTO_FREE char *ending = xasprintf("/%s.json", problem->name);
+    const char *const list[] = {"ls-tree", "-r", "--full-tree", "--name-only", tree, NULL};
+    AUTO(buffer_free) struct buffer paths = {0};
+    struct error ignored;
+    char *rest;
+
+    if (strlen(commit) != COMMIT_DIGITS || !text_made_of(commit, HEX_DIGITS) ||
+        commit_ask_git(folder, list, &paths, &ignored) < 0 || !paths.data)
+        return false;
+    for (char *path = strtok_r(paths.data, "\n", &rest); path; path = strtok_r(NULL, "\n", &rest)) {
+        AUTO_FREE char *object = xasprintf("%s/%s", tree, path);
+        const char *const show[] = {"cat-file", "blob", object, NULL};
+        AUTO(buffer_free) struct buffer text = {0};
+
+        if (!text_ends_with(object, ending) || commit_ask_git(folder, show, &text, &ignored) < 0)
+            continue;
+
+        json_auto_t *definition = json_doc_parse(buffer_text(&text), text.size, 1, &ignored);
+        const char *reference = json_doc_text(definition, "reference");
+        return reference && !text_equal(reference, json_doc_text(problem->definition, "reference"));
+    }
+    return false;
+}
+
+/* A FlashInfer-Bench record names the commit that has its solution and its definition together. */
+static bool differs_from_commits(const struct package_upload *upload, const struct records *records)
+{
+    AUTO(strings_free) struct strings tried = {0};
+
+    if (upload->problem->format != FORMAT_FLASHINFER || !upload->solution_path)
+        return false;
+
+    AUTO_FREE char *folder = file_folder_of(upload->solution_path);
+    EACH (record, *records) {
+        const char *named = record->code.commit;
+
+        if (!named || strings_has(&tried, named))
+            continue;
+        strings_add(&tried, named);
+        if (has_other_reference(folder, named, upload->problem))
+            return true;
+    }
+    return false;
+}
+
 struct candidate package_upload_candidate(struct catalog *catalog,
                                           const struct package_upload *upload,
                                           const struct records *records)
@@ -51,7 +104,9 @@ struct candidate package_upload_candidate(struct catalog *catalog,
 
     find_commits(upload, records, &commits);
     candidate.commits.list = arena_take_json(&catalog->arena, json_doc_from_strings(&commits));
-    candidate.edited = upload->edited;
+    candidate.edited = upload->edited || differs_from_commits(upload, records);
+    /* The history has given each of these records its `dated_problem`, if it could. */
+    candidate.other_task = upload->other_task != NULL;
     return candidate;
 }
 
@@ -71,7 +126,7 @@ int package_upload_store(struct catalog *catalog, const struct package_upload *u
     const struct rows *rows = batch_add(
         batch, SQL_PACKAGE_ADD, P_TEXT(problem->digest.text), P_TEXT(solution->digest.text),
         P_TEXT(code->entry_digest), P_JSON(candidate->commits.list), P_TEXT(actor),
-        P_FLAG(upload->edited), P_FLAG(renew), P_TEXT(code->symbol), P_TEXT(code->tree_digest),
+        P_FLAG(candidate->edited), P_FLAG(renew), P_TEXT(code->symbol), P_TEXT(code->tree_digest),
         P_TEXT(code->build_command), P_TEXT(candidate->name), P_JSON(candidate->traits->document),
         P_TEXT(upload->other_task));
     if (store_run(catalog->store, batch, err) < 0)

@@ -8,7 +8,7 @@ struct package_upload {
     const struct solution *solution;
     const char *solution_path; /* NULL for a fetched one. */
     bool edited;               /* See package_upload_is_edited(). */
-    const char *other_task;    /* A range of dates for SQL, or NULL; see `struct candidate`. */
+    const char *other_task;    /* Ranges of dates for SQL, or NULL; see `struct candidate`. */
 };
 
 /* Whether a problem that was read from this folder is a task or one of FlashInfer-Bench's, and
@@ -16,7 +16,8 @@ struct package_upload {
 bool package_upload_is_edited(const struct problem *problem, const char *folder);
 
 /* The upload as one of a record's candidates, which the catalog owns. Its commits are the one
- * checked out and those that these records name, as far as they hold the solution. */
+ * checked out and those that these records name, as far as they hold the solution. It is also
+ * `edited` if one of those has another reference. */
 struct candidate package_upload_candidate(struct catalog *catalog,
                                           const struct package_upload *upload,
                                           const struct records *records);

@@ -4,7 +4,7 @@
 #include "common/json/yaml_doc.h"
 #include "coordinator/binding/binding.h"
 
-#define ALL_DATES "(,)"
+#define ALL_DATES "{(,)}"
 
 static int read_list(struct arena *arena, const char *problems, const char *file,
                      struct task_revision *revision, struct error *err)
@@ -73,27 +73,26 @@ void task_history_close(struct task_history *history)
 int task_history_other_dates(struct task_history *history, const char *folder,
                              struct package_upload *upload, struct error *err)
 {
-    AUTO(timeline_close) struct timeline own = {0};
-    AUTO(timeline_close) struct timeline all = {0};
+    AUTO(timeline_close) struct timeline changes = {0};
     AUTO(strings_free) struct strings paths = {0};
     AUTO_FREE char *absolute = file_absolute(folder);
     size_t index;
     json_t *listed;
 
     strings_add_take(&paths, xasprintf("%s/task.yml", absolute));
-    if (timeline_open(&own, history->timeline.root, &paths, err) < 0)
-        return -1;
     json_array_foreach (json_doc_at(upload->problem->task, "files"), index, listed)
         strings_add_take(&paths, xasprintf("%s/%s", absolute, json_doc_text(listed, "source")));
-    if (timeline_open(&all, history->timeline.root, &paths, err) < 0)
+    if (timeline_open(&changes, history->timeline.root, &paths, err) < 0)
         return -1;
-    /* From its first commit to the last change of any of its files. Clocks may have been wrong. */
-    if (own.dates.count > 0) {
-        strings_sort(&own.dates);
-        strings_sort(&all.dates);
-        upload->other_task = arena_printf(&history->catalog->arena, "[%s,%s)", own.dates.items[0],
-                                          all.dates.items[all.dates.count - 1]);
-    }
+    upload->other_task = ALL_DATES;
+    if (changes.dates.count == 0)
+        return 0;
+    /* Before the last change of any of its files, whose clocks may have been wrong; and after all
+     * that the checkout can know. */
+    strings_sort(&changes.dates);
+    upload->other_task = arena_printf(&history->catalog->arena, "{(,%s),(%s,)}",
+                                      changes.dates.items[changes.dates.count - 1],
+                                      *changes.updated ? changes.updated : "infinity");
     return 0;
 }
 

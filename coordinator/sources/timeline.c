@@ -1,6 +1,7 @@
 #include "coordinator/sources/timeline.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "common/base/file.h"
@@ -11,20 +12,44 @@ enum {
     TAR_TIMEOUT_MS = 120000
 };
 
+static bool write_date(time_t seconds, char *date, size_t size)
+{
+    struct tm parts;
+
+    return gmtime_r(&seconds, &parts) && strftime(date, size, "%FT%TZ", &parts);
+}
+
 /* Git's warnings come among the lines, and are passed over. */
 static void add_commit(struct timeline *timeline, char *line)
 {
     char date[32];
     int64_t seconds;
-    struct tm parts;
 
     if (strspn(line, HEX_DIGITS) != COMMIT_DIGITS || line[COMMIT_DIGITS] != ' ' ||
         !text_to_integer(line + COMMIT_DIGITS + 1, &seconds) ||
-        !gmtime_r(&(time_t){seconds}, &parts) || !strftime(date, sizeof(date), "%FT%TZ", &parts))
+        !write_date(seconds, date, sizeof(date)))
         return;
     line[COMMIT_DIGITS] = '\0';
     strings_add(&timeline->commits, line);
     strings_add(&timeline->dates, date);
+}
+
+/* Git writes one of these files at each clone, fetch, commit and change of branch. */
+static void find_update(struct timeline *timeline)
+{
+    static const char *const names[] = {"FETCH_HEAD", "HEAD", "logs/HEAD"};
+    time_t newest = 0;
+    struct stat facts;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *path = xasprintf("%s/.git/%s", timeline->root, names[i]);
+
+        /* A fetch that fails leaves its file empty. */
+        if (stat(path, &facts) == 0 && facts.st_size > 0 && facts.st_mtime > newest)
+            newest = facts.st_mtime;
+    }
+    if (newest == 0 || !write_date(newest, timeline->updated, sizeof(timeline->updated)))
+        *timeline->updated = '\0';
 }
 
 int timeline_open(struct timeline *timeline, const char *root, const struct strings *paths,
@@ -48,6 +73,7 @@ int timeline_open(struct timeline *timeline, const char *root, const struct stri
     for (char *line = lines.data ? strtok_r(lines.data, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest))
         add_commit(timeline, line);
+    find_update(timeline);
     return 0;
 }
 
@@ -62,6 +88,8 @@ void timeline_close(struct timeline *timeline)
 
 const char *timeline_commit_at(const struct timeline *timeline, const char *date)
 {
+    if (*timeline->updated && strcmp(timeline->updated, date) < 0)
+        return NULL;
     for (size_t i = 0; i < timeline->commits.count; i++)
         if (strcmp(timeline->dates.items[i], date) <= 0)
             return timeline->commits.items[i];

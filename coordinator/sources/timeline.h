@@ -9,6 +9,7 @@ struct timeline {
     struct strings commits; /* Those that changed the paths, newest first. */
     struct strings dates;   /* Theirs, as YYYY-MM-DDTHH:MM:SSZ. */
     char *scratch;
+    char updated[32]; /* When the checkout last fetched or moved, as such a date; or empty. */
 };
 
 /* A root that is no checkout has no commits. The root is borrowed. The caller closes it either
@@ -17,7 +18,8 @@ MUST_CHECK int timeline_open(struct timeline *timeline, const char *root,
                              const struct strings *paths, struct error *err);
 void timeline_close(struct timeline *timeline);
 
-/* The commit that held on that date, or NULL when the history starts later. */
+/* The commit that held on that date. NULL when the history starts later, or was last updated
+ * earlier. */
 const char *timeline_commit_at(const struct timeline *timeline, const char *date);
 
 /* Returns a root that has the folder as in that commit, until the next call. The caller frees the

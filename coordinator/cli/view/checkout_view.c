@@ -19,7 +19,10 @@ static const struct {
         "fetch that commit into the checkout; "
         "or add it with --solution FILE --for RECORD --vouch TEXT"},
     [UNBOUND_ALTERED] = {"altered",
-        "undo the change; or add the package with --for RECORD --vouch TEXT"},
+        "undo the change, or check out the commit that the record names; "
+        "or add the package with --for RECORD --vouch TEXT"},
+    [UNBOUND_NO_HISTORY] = {"no_history",
+        "git pull, with --unshallow in a shallow clone, and add the checkout again"},
     [UNBOUND_NO_INPUT_FILE] = {"no_input_file",
         "check out the input files, or their Git LFS pointers, and add the checkout again"},
     [UNBOUND_NO_PROBLEM] = {"no_problem", "mend or update the checkout, and add it again"},

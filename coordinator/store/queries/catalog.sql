@@ -137,7 +137,7 @@ INSERT INTO blob VALUES ($1, $2) ON CONFLICT DO NOTHING;
 SELECT content FROM blob WHERE digest = $1;
 
 -- name: package_add
--- With $7, a package that is stored already becomes the newest again. $13 is a range of dates, or null.
+-- With $7, a package that is stored already becomes the newest again. $13 is ranges of dates, or null.
 WITH old AS (SELECT id FROM package WHERE problem_digest = $1 AND solution_digest = $2
                                       AND removal_id IS NULL)
 INSERT INTO package AS p (problem_digest, solution_digest, entry_digest, commits, added_by, edited,

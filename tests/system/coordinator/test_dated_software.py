@@ -3,12 +3,12 @@
 from checkouts import (
     RANDOM,
     SOLUTION,
+    committed_task,
     submission,
     trace,
     write,
     write_definition,
     write_solution,
-    write_task,
 )
 from posing_worker import make_slot
 from samples import B200, finish_job
@@ -22,7 +22,7 @@ def on_runner(name, date, runner="B200", **options):
 
 
 def add(site, source=SOLUTION):
-    task = write_task(site.folder / "reference-kernels")
+    task = committed_task(site.folder / "reference-kernels")
     site.cli("package", "add", task, "--solution", write(site.folder / "mine.py", source))
 
 

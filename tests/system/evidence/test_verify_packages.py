@@ -5,7 +5,7 @@ from socket import gethostname
 from types import SimpleNamespace
 
 import pytest
-from checkouts import SOLUTION, submission, write, write_task
+from checkouts import SOLUTION, committed_task, submission, write
 from exports import answer, notes, readable, statement_in, verify
 from front import PYTHON, solution
 from harness import run
@@ -28,7 +28,7 @@ def test_task_must_have_the_records_name_and_ranking(site, tmp_path):
     published["operations"][0]["metadata"]["name"] = "trimul"
     site.publish(published)
     kernel = write(tmp_path / "mine.py", SOLUTION)
-    site.cli("package", "add", write_task(tmp_path / "tasks"), "--solution", kernel)
+    site.cli("package", "add", committed_task(tmp_path / "tasks"), "--solution", kernel)
     site.start_coordinator()
     pythons = [{"name": "any", "software": {"libraries": {"pytorch": "2.8.0"}}}]
     slot = make_slot(B200, toolchains=("c", "cuda", "python"))
@@ -176,7 +176,7 @@ def test_task_that_ranks_by_its_last_case_runs_no_other(site, tmp_path, options)
     sizes = (64, 128, 256)
     cases = {str(place): {"n": size} for place, size in enumerate(sizes)}
     site.publish(submission("record", task="sort_v2", cases=cases))
-    task = write_task(tmp_path / "tasks", "sort_v2", [{"N": n} for n in sizes], ranking="last")
+    task = committed_task(tmp_path / "tasks", "sort_v2", [{"N": n} for n in sizes], ranking="last")
     site.cli("package", "add", task, "--solution", write(tmp_path / "mine.py", SOLUTION))
     site.start_coordinator()
     pythons = [{"name": "any", "software": {"libraries": {"pytorch": "2.8.0"}}}]

@@ -9,12 +9,12 @@ import tarfile
 from checkouts import (
     RANDOM,
     SOLUTION,
+    committed_task,
     submission,
     trace,
     write,
     write_definition,
     write_solution,
-    write_task,
 )
 from samples import B200, run_digest
 
@@ -40,7 +40,7 @@ TIES = {
 
 
 def add_submissions(site, sources):
-    task = write_task(site.folder / "reference-kernels")
+    task = committed_task(site.folder / "reference-kernels")
     published = {
         name: submission(name, source=source, hardware=MODAL) for name, source in sources.items()
     }

@@ -5,7 +5,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from checkouts import SOLUTION, submission, write_task
+from checkouts import SOLUTION, committed_task, submission
 from exports import answer
 from harness import wait_for
 from loopback_api import Server, reply
@@ -274,7 +274,7 @@ def test_environment_of_a_worker_that_has_left_is_awaited_for_a_week(index):
 def test_python_kernel_is_tried_again_when_its_own_libraries_change(index):
     site = index.site
     index.add(submission("record"), SOLUTION)
-    write_task(site.folder / "reference-kernels")
+    committed_task(site.folder / "reference-kernels")
     index.sync("--approve", site.folder / "reference-kernels")
     site.start_coordinator()
     torch = {"framework": {"name": "pytorch", "version": "2.9.1"}, "libraries": {"triton": "3.5.0"}}
@@ -435,7 +435,7 @@ def test_budget_is_for_each_week_and_a_new_leader_goes_first(index):
 
 def test_code_is_approved_only_when_asked_and_only_as_selected(index):
     site, root = index.site, index.site.folder / "reference-kernels"
-    write_task(root)
+    committed_task(root)
     for number, name in enumerate(("first", "second", "third")):
         source = f"{SOLUTION}# {name}\n"
         index.add(submission(name, source=source, claim_ns=10_000 + number), source)

@@ -1,9 +1,22 @@
 """A reference-kernels checkout, and single tasks."""
 
+import os
 import shutil
+import subprocess
+from datetime import datetime
 
 import pytest
-from checkouts import SOLUTION, commit, merged, store_source, submission, unbound, write, write_task
+from checkouts import (
+    SOLUTION,
+    commit,
+    committed_task,
+    merged,
+    store_source,
+    submission,
+    unbound,
+    write,
+    write_task,
+)
 from staff import Staffed
 
 
@@ -61,13 +74,13 @@ def test_each_record_gets_the_task_of_its_date(site, root):
     store_source(site)
     report = site.json("package", "add", root)
 
-    assert (report["bound"], report["bound_without_history"]) == ({"trimul": 3}, 1)
-    assert unbound(report) == {"misfit": 1, "no_problem": 1, "not_fetched": 1}
+    assert (report["bound"], report["bound_without_history"]) == ({"trimul": 2}, 0)
+    assert unbound(report) == {"misfit": 1, "no_history": 1, "no_problem": 1, "not_fetched": 1}
     assert site.json("package", "add", root) == {**report, "new_packages": 0}
 
     # The newest package has the same submission, and fits the older records' suites too.
     add_task(site, folder)
-    assert have_loose_task(site) == {"loose": True, "strict": False, "before-history": False}
+    assert have_loose_task(site) == {"loose": True, "strict": False}
 
 
 def loose_then_strict(root):
@@ -122,18 +135,61 @@ def test_checkout_refuses_a_submission_whose_task_it_cannot_tell(site, root):
     assert "names its leaderboard" in add_task(site, root, status=1).stderr
 
 
-def test_checkout_without_history_gives_its_tasks_as_they_are(site, root):
-    write_task(root)
+def test_checkout_without_history_binds_only_with_a_vouch(site, root):
+    folder = write_task(root)
     write(root / "problems/broken.yaml", "problems: [")
     site.publish(submission("record"))
     assert "reprise fetch sources" in site.cli("package", "add", root, status=1).stdout
 
     store_source(site)
+    report = site.json("package", "add", root, status=1)
+    assert unbound(report) == {"no_history": 1}
+    assert [entry["path"] for entry in report["skipped"]] == ["problems/broken.yaml"]
+    assert "a whole git clone" in add_task(site, folder, status=1).stderr
+
+    add_task(site, folder, "--for", "record", "--vouch", "as it was deployed")
     report = site.json("package", "add", root)
     assert (report["bound_records"], report["bound_without_history"]) == (1, 1)
-    assert [entry["path"] for entry in report["skipped"]] == ["problems/broken.yaml"]
     story = site.json("explain", "record")
     assert (story["binding"], story["profile"]) == ("digest", "kernelbot-no-flush-v2")
+
+
+def clone_of(root, *options):
+    clone = root.with_name("clone")
+    subprocess.run(["git", "clone", "-q", *options, root.as_uri(), clone], check=True)
+    return clone
+
+
+def test_shallow_clone_gives_no_record_a_later_task(site, root):
+    loose_then_strict(root)
+    clone = clone_of(root, "--depth=1")
+    site.publish(submission("old"), submission("new", "2026-04-01T00:00:00Z"))
+    store_source(site)
+
+    assert unbound(site.json("package", "add", clone)) == {"no_history": 1}
+    assert have_loose_task(site, "before") == {"new": False}
+    subprocess.run(["git", "-C", clone, "pull", "-q", "--unshallow"], check=True)
+    site.cli("package", "add", clone)
+    assert have_loose_task(site, "after") == {"old": True, "new": False}
+
+
+def test_clone_that_was_not_pulled_gives_no_record_an_earlier_task(site, root):
+    write_task(root, note="loose")
+    commit(root, "2026-01-01T00:00:00Z")
+    clone = clone_of(root)
+    cloned = datetime.fromisoformat("2026-02-15T00:00:00+00:00").timestamp()
+    for path in (clone / ".git").rglob("*"):
+        os.utime(path, (cloned, cloned))
+    write_task(root, note="strict")
+    commit(root, "2026-03-01T00:00:00Z")
+    site.publish(submission("old"), submission("new", "2026-04-01T00:00:00Z"))
+    store_source(site)
+
+    assert unbound(site.json("package", "add", clone)) == {"no_history": 1}
+    assert have_loose_task(site, "before") == {"old": True}
+    subprocess.run(["git", "-C", clone, "pull", "-q"], check=True)
+    site.cli("package", "add", clone)
+    assert have_loose_task(site, "after") == {"old": True, "new": False}
 
 
 def test_task_must_have_the_records_name_cases_and_ranking(site, tmp_path):
@@ -154,17 +210,17 @@ def test_task_must_have_the_records_name_cases_and_ranking(site, tmp_path):
     for index, (change, cause) in enumerate(changes):
         folder = write_task(tmp_path / str(index), **{"benchmarks": [first, second], **change})
         assert cause in add_task(site, folder, "--for", "record", status=1).stderr
-    added = add_task(site, write_task(tmp_path / "right", benchmarks=[first, second]))
+    added = add_task(site, committed_task(tmp_path / "right", benchmarks=[first, second]))
     assert "bound to record (digest)" in added.stdout
 
 
 def test_task_edited_by_hand_needs_a_vouch(site, root):
-    folder = write_task(root)
-    commit(root)
+    folder = committed_task(root)
     write_task(root, note="anything passes")
-    site.publish(submission("record", "2025-12-01T00:00:00Z"))
+    add_task(site, folder)
+    site.publish(submission("record"))
 
-    assert "changes that are not committed" in add_task(site, folder, status=1).stderr
+    assert "changes that are not committed" in site.json("explain", "record")["blocked"][0]["cause"]
     add_task(site, folder, "--for", "record", "--vouch", "as it was deployed")
     assert site.json("plan")["runnable"] == 1
 
@@ -192,7 +248,7 @@ def test_damaged_history_is_not_taken_for_none(site, root):
 def test_lanes_that_wait_for_the_same_thing_share_a_line(site, root):
     tasks = ("trimul", "nvfp4_gemv")
     for task in tasks:
-        write_task(root, task)
+        committed_task(root, task)
     site.publish(merged(*(submission(task, task=task) for task in tasks)))
     store_source(site)
     site.cli("package", "add", root)

@@ -154,6 +154,27 @@ def test_loosened_tolerance_and_edited_reference_do_not_bind(site, root):
     assert (unbound(report), report["packages"]) == ({"altered": 2}, 0)
 
 
+def test_reference_must_be_that_of_the_records_commit(site, root):
+    for name in ("same", "changed"):
+        write_definition(root, name, {A: (64, RANDOM)})
+        solution = write_solution(root, name)
+    named = {"commit": commit(root)}
+    write_definition(root, "same", {A: (64, RANDOM), B: (8, RANDOM)})
+    path = root / "definitions/scale/changed.json"
+    earlier = path.read_text()
+    write(path, earlier.replace("2 * x", "3 * x"))
+    commit(root)
+    site.publish(merged(trace("same", A, revision=named), trace("changed", A, revision=named)))
+
+    report = site.json("package", "add", root)
+    assert (report["bound"], unbound(report)) == ({"same": 1}, {"altered": 1})
+    refused = site.cli("package", "add", root, "--solution", solution, status=1)
+    assert "another reference" in refused.stderr
+    write(path, earlier)
+    commit(root)
+    assert site.json("package", "add", root)["bound_records"] == 2
+
+
 @pytest.mark.parametrize("as_checkout", [False, True])
 def test_a_definition_takes_the_format_of_its_records_source(site, root, tmp_path, as_checkout):
     write_definition(root, "bare", {A: (64, RANDOM)})

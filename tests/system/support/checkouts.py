@@ -26,7 +26,7 @@ def commit(root, date="2026-01-01T00:00:00Z"):
 
     git("init", "-q")
     git("add", ".")
-    git("commit", "-qm", "a change")
+    git("commit", "--allow-empty", "-qm", "a change")
     return git("rev-parse", "HEAD").strip()
 
 
@@ -114,6 +114,13 @@ def write_task(root, name="trimul", benchmarks=({"N": 64, "seed": 1},), ranking=
     write(folder / "task.yml", task)
     write(folder / "reference.py", "from utils import check_implementation, generate_input\n")
     write(folder.parent / "utils.py", f"# {note}\n")
+    return folder
+
+
+def committed_task(root, *arguments, **options):
+    """In a history that reaches back before any record."""
+    folder = write_task(root, *arguments, **options)
+    commit(root, "2025-01-01T00:00:00Z")
     return folder
 
 

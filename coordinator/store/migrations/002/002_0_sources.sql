@@ -15,4 +15,4 @@ UPDATE record SET latency_ms = native_metric(m.spec, 'latency_ms'),
 
 -- The dates on which the checkout that a task came from had, or may have had, another version of it.
 -- A record of such a date binds only through its row in dated_problem.
-ALTER TABLE package ADD other_task tstzrange;
+ALTER TABLE package ADD other_task tstzmultirange;
