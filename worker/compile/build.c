@@ -242,6 +242,8 @@ enum build_state build_advance(struct build *build, struct loop *loop)
         return build->state;
     if (child_advance(build->compiler, loop)) {
         build->state = conclude(build);
+        if (build->state == BUILD_FAILED && child_is_excused(build->compiler, &build->why))
+            build->state = BUILD_FAULT;
     } else if (!build->killed && clock_ms() >= build->deadline_ms) {
         build_kill(build);
         error_set(&build->why, ERROR_KERNEL, "the compiler did not end within %s",

@@ -351,18 +351,12 @@ static void on_hung(struct attempt *attempt)
         release(attempt, true, slot_state_of(attempt)->quarantine.reason);
 }
 
-/* Neither a signal nor a missing tool makes an output wrong. */
 static size_t count_failures(const struct attempt *attempt)
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < attempt->order.records.count; i++) {
-        const enum run_status status =
-            outcomes_outcome(runner_outcomes(attempt->runner), i)->status;
-
-        count += status == RUN_COMPILE_ERROR || status == RUN_RUNTIME_ERROR ||
-                 status == RUN_TIMEOUT || status == RUN_INVALID_REFERENCE;
-    }
+    for (size_t i = 0; i < attempt->order.records.count; i++)
+        count += outcomes_broke_off(runner_outcomes(attempt->runner), i);
     return count;
 }
 

@@ -351,6 +351,14 @@ const struct outcome *outcomes_outcome(const struct outcomes *outcomes, size_t r
     return &outcomes->records.items[record].outcome;
 }
 
+bool outcomes_broke_off(const struct outcomes *outcomes, size_t record)
+{
+    const enum run_status status = outcomes_outcome(outcomes, record)->status;
+
+    return status == RUN_COMPILE_ERROR || status == RUN_RUNTIME_ERROR || status == RUN_TIMEOUT ||
+           status == RUN_INVALID_REFERENCE;
+}
+
 const struct health *outcomes_health(const struct outcomes *outcomes, size_t record)
 {
     assert(record < outcomes->records.count);

@@ -47,5 +47,8 @@ const char *outcomes_fault(const struct outcomes *outcomes);
 
 const struct outcome *outcomes_outcome(const struct outcomes *outcomes, size_t record);
 
+/* Whether it failed in a way that a signal, a missing tool or a refused call could explain. */
+bool outcomes_broke_off(const struct outcomes *outcomes, size_t record);
+
 /* The readings of the record's cases, and a hardware fault seen in any case. */
 const struct health *outcomes_health(const struct outcomes *outcomes, size_t record);

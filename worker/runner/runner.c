@@ -178,16 +178,16 @@ static void hear_lines(struct runner *runner)
 }
 
 /* A wrong output is the kernel's own, whatever it was refused. */
-static bool has_broken_off(const struct runner *runner)
+static void excuse_failures(struct runner *runner)
 {
-    for (size_t i = 0; i < runner->spec.record_count; i++) {
-        const enum run_status status = outcomes_outcome(runner->outcomes, i)->status;
+    for (size_t i = 0; i < runner->spec.record_count && !runner->has_fault; i++) {
+        const struct outcome *outcome = outcomes_outcome(runner->outcomes, i);
 
-        if (status == RUN_RUNTIME_ERROR || status == RUN_TIMEOUT || status == RUN_COMPILE_ERROR ||
-            status == RUN_INVALID_REFERENCE)
-            return true;
+        if (!outcomes_broke_off(runner->outcomes, i))
+            continue;
+        error_set(&runner->fault, ERROR_FAILED, "%s", outcome->detail);
+        runner->has_fault = child_is_excused(runner->trial, &runner->fault);
     }
-    return false;
 }
 
 static void end_trial(struct runner *runner)
@@ -207,7 +207,7 @@ static void end_trial(struct runner *runner)
 
         outcomes_fail_all(runner->outcomes, RUN_RUNTIME_ERROR, detail);
     }
-    runner->has_fault |= has_broken_off(runner) && child_is_excused(trial, &runner->fault);
+    excuse_failures(runner);
     trial_pool_retire_take(current_pool(runner), runner->trial);
     runner->trial = NULL;
     if (!outcomes_fault(runner->outcomes) && !runner->stopping)

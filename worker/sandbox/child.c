@@ -19,11 +19,8 @@ enum {
     RUN_TAIL_BYTES = 1000
 };
 
-static const char *const lacks[LACK_COUNT] = {
-    [LACK_SOCKETS] = "sockets between its own processes",
-    [LACK_LOOPBACK] = "a loopback of its own",
-    [LACK_SYSTEM_V] = "System V IPC",
-};
+#define BLINDNESS \
+    "the warden may not read its programs' memory, as when Yama's kernel.yama.ptrace_scope is 2 or 3"
 
 static bool has_namespaces(const struct child_spec *spec)
 {
@@ -188,8 +185,10 @@ static void take_report(struct child *child)
     struct warden_report report;
 
     if (recv(child->warden_fd, &report, sizeof(report), MSG_DONTWAIT) == sizeof(report) &&
-        report.passed <= LIMIT_NONE && report.lack < LACK_COUNT) {
-        child->lack = lacks[report.lack];
+        report.passed <= LIMIT_NONE) {
+        if (*report.lack)
+            child->lack = text_clean(report.lack, strnlen(report.lack, sizeof(report.lack)), "");
+        child->warden_blind = report.is_blind;
         child->wait_status = report.wait_status;
         if (child->passed == LIMIT_NONE)
             child->passed = report.passed;
@@ -276,6 +275,7 @@ void child_destroy(struct child *child)
     close_fd(&child->warden_fd);
     close_fd(&child->release_fd);
     free(child->folder);
+    free(child->lack);
     if (child->cgroup)
         rmdir(child->cgroup);
     free(child->cgroup);
@@ -295,12 +295,16 @@ char *child_describe(const struct child *child)
 
 bool child_is_excused(const struct child *child, struct error *why)
 {
-    if (!child->lack || child->passed != LIMIT_NONE)
+    if (child->passed != LIMIT_NONE || (!child->lack && !child->warden_blind))
         return false;
-    error_set(
-        why, ERROR_FAILED,
-        "the package failed under Landlock after it asked for %s, which only bubblewrap gives",
-        child->lack);
+    if (child->warden_blind)
+        error_wrap(why, "the package failed under Landlock, where " BLINDNESS);
+    else
+        error_wrap(why,
+                   "the package failed under Landlock after it asked for %s, which bubblewrap "
+                   "would have given or hidden",
+                   child->lack);
+    why->code = ERROR_FAILED;
     return true;
 }
 
@@ -316,6 +320,8 @@ static int wait_for(struct child *child, const char *name, int64_t timeout_ms, s
         (void)poll(loop.watched.items, loop.watched.count, loop.watched.count ? 100 : 1);
         loop.watched.count = 0;
     }
+    if (child->warden_blind)
+        return FAIL(err, BLINDNESS);
     if (child->wait_status == 0 && child->passed == LIMIT_NONE && !child->warden_lost)
         return 0;
 

@@ -31,10 +31,11 @@ struct child {
     bool is_over;      /* None of its processes is left, though its sandbox may still be closing. */
     int64_t killed_ms; /* Or 0. */
     char *folder;
-    const char *lack; /* What Landlock refused it and bubblewrap gives, in words; or NULL. */
+    char *lack; /* As in the warden's report; or NULL. */
     int wait_status;
     enum limit passed; /* The one for which it was killed, or LIMIT_NONE. */
     bool warden_lost;  /* The sandbox failed, so the status is not the program's. */
+    bool warden_blind;
     int output_fd;
     int event_fd;
     int warden_fd;
@@ -66,7 +67,8 @@ void child_destroy(struct child *child);
 /* How it ended, as in "exited with status 1". The caller frees it. */
 char *child_describe(const struct child *child);
 
-/* Whether our sandbox may be why an ended child's code failed; `why` is set only then. */
+/* Whether our sandbox may be why an ended child's code failed. Only then is that put in front
+ * of `why`, which says how it failed. */
 bool child_is_excused(const struct child *child, struct error *why);
 
 /* Waits for the child, and fails unless it exits with 0 in time. It chooses the folder itself.

@@ -1,5 +1,9 @@
 #include "worker/trial/trial.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "worker/sandbox/warden/warden.h"
 #include "worker/timing/host/host.h"
 #include "worker/trial/check/independent.h"
 #include "worker/trial/hold.h"
@@ -60,6 +64,7 @@ static bool run_case(const struct bench *bench, const struct trial_request *requ
 
 static bool run_cases(const struct bench *bench, const struct trial_request *request)
 {
+    (void)syscall(SYS_openat, WARDEN_PACKAGE_BEGINS, "", 0L, 0L);
     trial_event_ready(bench->events);
     if (!load(bench, request, CODE_REFERENCE, RUN_INVALID_REFERENCE) ||
         (!request->is_check && !load(bench, request, CODE_SOLUTION, RUN_COMPILE_ERROR)))

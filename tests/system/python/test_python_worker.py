@@ -177,7 +177,14 @@ def test_a_package_is_not_blamed_for_a_manager_that_landlock_refuses(tmp_path):
     package = write(tmp_path / "package", definition(), solution(managing))
     done = run("reprise-worker", "time", package, "--json", "--sandbox", "landlock", status=1)
 
-    assert not done.stdout and "which only bubblewrap gives" in done.stderr
+    assert not done.stdout and "which bubblewrap would have given" in done.stderr
+
+
+@pytest.mark.parametrize("source", ["def run(x): raise ValueError", "def run(x:"])
+def test_a_packages_own_failure_counts_under_landlock(tmp_path, source):
+    package = write(tmp_path / "package", definition(), solution(source))
+
+    assert time_failure(package, "--sandbox", "landlock")["status"].endswith("_error")
 
 
 def test_an_install_of_what_is_there_succeeds_and_any_other_says_why(tmp_path):

@@ -23,6 +23,7 @@ HEADERS = """arpa/inet.h dlfcn.h errno.h fcntl.h semaphore.h signal.h spawn.h st
 LIMITS = ["memory=192M", "processes=24", "scratch=8M", "cache=8M", "output=2M"]
 LIMIT_OPTIONS = [f"--limit={limit}" for limit in LIMITS]
 PTRACE_SEIZE = 0x4206
+PR_SET_DUMPABLE = 4
 LINGER = "sleep(60); _exit(9);"
 MIB = "static char block[1 << 20]; memset(block, 'x', sizeof(block));"
 FILL = MIB + 'int fd = creat("%s", 0600); for (int i = 0; i < 12; i++) write(fd, block, 1 << 20);'
@@ -285,6 +286,10 @@ LACKS = {
     ),
     "a loopback of its own": "listen(socket(AF_INET, SOCK_STREAM, 0), 1)",
     "System V IPC": "shmget(IPC_PRIVATE, 1, 0600) < 0",
+    "a pidfd": "syscall(SYS_pidfd_open, getpid(), 0) < 0",
+    "/": 'open("/", O_RDONLY) < 0',
+    "/etc/hosts": '!access("/etc/hosts", F_OK) && !fopen("/etc/hosts", "r")',
+    "/dev/shm/reprise-raw": 'syscall(SYS_mkdirat, AT_FDCWD, "/dev/shm/reprise-raw", 0700)',
 }
 
 
@@ -294,11 +299,68 @@ def test_a_kernel_is_not_blamed_for_what_only_bubblewrap_gives(tmp_path, lack):
     done = worker_under([], "time", tmp_path / "package", "--json", "--sandbox", "landlock")
 
     assert (done.returncode, done.stdout) == (1, "")
-    assert f"asked for {lack}, which only bubblewrap gives" in done.stderr
+    assert f"asked for {lack}, which bubblewrap would have given or hidden" in done.stderr
+
+
+def test_a_static_program_that_names_tmp_is_not_blamed(tmp_path):
+    (tmp_path / "shown").mkdir()
+    source = b'#include <stdio.h>\nint main(void) { return !fopen("/tmp/reprise-static", "w"); }'
+    program = tmp_path / "shown/program"
+    subprocess.run(["cc", "-static", "-xc", "-", "-o", program], input=source, check=True)
+    shown = ("--show", program.parent, "--sandbox")
+    assert_passes(tmp_path, none_of(f'system("{program}")'), *shown, "bubblewrap")
+    done = worker_under([], "time", tmp_path / "package", "--json", *shown, "landlock")
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "asked for /tmp/reprise-static" in done.stderr
+
+
+def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
+    private = tmp_path / "private"
+    private.mkdir()
+    (private / "stdio.h").touch(0o755)
+    (tmp_path / "closed").mkdir(0)
+    body = "struct stat found; int child;" + none_of(
+        *(
+            f"{call} || errno != ENOENT"
+            for call in (
+                opens(private / "stdio.h"),
+                f'fopen("{private}/stdio.h", "r")',
+                f'!stat("{tmp_path}/closed/file", &found)',
+                f'!(errno = posix_spawn(&child, "{private}/stdio.h", 0, 0, (char *[]){{"", 0}}, 0))',
+            )
+        )
+    )
+
+    assert_passes(tmp_path, f'\n#if __has_include("{private}/stdio.h")\n#error\n#endif\n{body}')
+    (tmp_path / "closed").chmod(0o700)
+
+
+def test_a_kernel_whose_calls_the_warden_cannot_read_is_not_blamed(tmp_path):
+    """Linux refuses the warden here as it does under Yama."""
+    body = f"syscall(SYS_prctl, {PR_SET_DUMPABLE}, 0);" + none_of('chmod(".", 0700)')
+    assert_passes(tmp_path, body, "--sandbox", "bubblewrap")
+    done = worker_under([], "time", tmp_path / "package", "--json", "--sandbox", "landlock")
+
+    assert (done.returncode, done.stdout) == (1, "") and "may not read" in done.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it mounts a file")
+def test_a_warden_that_can_read_no_call_is_no_sandbox(tmp_path, monkeypatch):
+    """The memory of a program that cannot be read is closed too, as all is under Yama."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    Path(shutil.copy("/bin/true", tmp_path)).chmod(0o111)
+    mount = f'mount --bind {tmp_path}/true /bin/true && exec "$@"'
+    wrapper = ["unshare", "--mount", "sh", "-c", mount, "-", *refusing("namespaces")]
+    report = json.loads(worker_under(wrapper, "doctor", "--json").stdout)
+
+    (problem,) = report["devices"][0]["problems"]
+    assert problem["code"] == "no_sandbox" and "kernel.yama.ptrace_scope" in problem["why"]
 
 
 def test_a_refusal_excuses_no_wrong_output_and_a_mere_probe_no_crash(tmp_path):
-    probes = f"socket(AF_INET6, SOCK_STREAM, 0); connect(socket(AF_UNIX, 1, 0), {OWN_SOCKET});"
+    probes = f"connect(socket(AF_UNIX, 1, 0), {OWN_SOCKET});"
+    probes += 'fopen("/opt/none/such", "r"); system("none; ls /usr /proc/self/ >/tmp/list");'
     for status, body in (
         ("runtime_error", probes + "abort();"),
         ("incorrect_numerical", "shmget(IPC_PRIVATE, 1, 0600); return 0;"),
@@ -340,9 +402,11 @@ def test_inside_bubblewrap_nothing_else_is_even_seen(tmp_path):
 
 def test_a_compiler_is_confined_too(tmp_path, sandbox):
     (tmp_path / "private.h").touch()
-    why = "No such file" if sandbox == "bubblewrap" else "Permission denied"
-    result = time_kernel(tmp_path, f'\n#include "{tmp_path}/private.h"\n', status=1)
-    assert result["status"] == "compile_error" and f"private.h: {why}" in result["detail"]
+    made = package(tmp_path / "package", source=kernel(f'\n#include "{tmp_path}/private.h"\n'))
+    done = worker_under([], "time", made, "--json")
+    assert done.returncode == 1 and "private.h: No such file" in done.stderr
+    assert ("compile_error" in done.stdout) == (sandbox == "bubblewrap")
+    assert time_kernel(tmp_path / "wrong", "no C", status=1)["status"] == "compile_error"
 
     large = "static volatile char large[2 << 20] = {1}; large[n] = 0;"
     result = time_kernel(tmp_path / "second", large, "--limit", "cache=1M", status=1)

@@ -82,23 +82,35 @@ static word move_to(size_t place, word path)
 #define MOVE_BOTH(name) REPLACE(name, next(move_to(0, a), move_to(1, b), c, d, e, f))
 #define MOVE_BOTH_AT(name) REPLACE(name, next(a, move_to(0, b), c, move_to(1, d), e, f))
 
+/* Inside bubblewrap, a folder that is closed to our user is not there. */
+static word or_missing(word result)
+{
+    if (NUMBER(result) < 0 && errno == EACCES)
+        errno = ENOENT;
+    return result;
+}
+
+#define STAT_FIRST(name) REPLACE(name, or_missing(next(move_to(0, a), b, c, d, e, f)))
+#define STAT_SECOND(name) REPLACE(name, or_missing(next(a, move_to(0, b), c, d, e, f)))
+
 /* dlopen() searches the RUNPATH of its caller, so the build makes these calls jumps. */
 /* clang-format off */
 MOVE_FIRST(access) MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64)
 MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
 MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
-MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(lstat) MOVE_FIRST(lstat64) MOVE_FIRST(mkdir)
+MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(mkdir)
 MOVE_FIRST(mkfifo) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(scandir)
 MOVE_FIRST(scandir64) MOVE_FIRST(statfs) MOVE_FIRST(statfs64) MOVE_FIRST(execvpe)
 MOVE_SECOND(posix_spawn) MOVE_SECOND(posix_spawnp)
 MOVE_FIRST(readlink) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
-MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(stat) MOVE_FIRST(stat64) MOVE_FIRST(statvfs)
+MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(statvfs)
 MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
-MOVE_FIRST(utime) MOVE_FIRST(utimes)
-MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(fstatat) MOVE_SECOND(fstatat64)
-MOVE_SECOND(__lxstat) MOVE_SECOND(__lxstat64) MOVE_SECOND(mkdirat)
-MOVE_SECOND(readlinkat) MOVE_SECOND(statx)
-MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat) MOVE_SECOND(__xstat) MOVE_SECOND(__xstat64)
+MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(utime) MOVE_FIRST(utimes)
+MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(mkdirat) MOVE_SECOND(readlinkat)
+MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat)
+STAT_FIRST(stat) STAT_FIRST(stat64) STAT_FIRST(lstat) STAT_FIRST(lstat64) STAT_SECOND(statx)
+STAT_SECOND(fstatat) STAT_SECOND(fstatat64) STAT_SECOND(__xstat) STAT_SECOND(__xstat64)
+STAT_SECOND(__lxstat) STAT_SECOND(__lxstat64)
 MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
 MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
 REPLACE(__fxstatat, next(a, b, move_to(0, c), d, e, f))
@@ -136,36 +148,23 @@ MOVE_TEMPLATE(mkdtemp) MOVE_TEMPLATE(mkstemp) MOVE_TEMPLATE(mkstemp64) MOVE_TEMP
 MOVE_TEMPLATE(mkostemp64) MOVE_TEMPLATE(mkstemps) MOVE_TEMPLATE(mkstemps64)
     /* clang-format on */
 
-    /* After a failed open. Landlock gives only the sandbox's first program its folder in /proc. */
-    static int ask_broker(const char *path, int flags)
+    static word open_file(int folder_fd, word path, word flags, word mode)
 {
-    if (errno != EACCES || strncmp(path, "/proc/", strlen("/proc/")) != 0)
-        return -1;
-    return (int)syscall(SYS_openat, PRELOAD_ASK_BROKER, path, flags & O_ACCMODE, 0);
-}
+    const char *moved = move_to(0, path);
+    const uint64_t plain = (uint32_t)NUMBER(flags);
+    long fd = syscall(SYS_openat, folder_fd, moved, plain | PRELOAD_UNWATCHED, mode);
 
-static word or_descriptor(word opened, const char *path, word flags)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return NUMBER(opened) >= 0 ? opened : (word)(intptr_t)ask_broker(path, NUMBER(flags));
-}
-
-static word or_stream(word opened, const char *path, const char *mode)
-{
-    const int access = strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
-    const int fd = opened ? -1 : ask_broker(path, access);
-
-    return fd < 0 ? opened : (word)fdopen(fd, mode);
+    if (fd < 0 && errno == EACCES)
+        fd = syscall(SYS_openat, folder_fd, moved, plain, mode);
+    return (word)fd; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* clang-format off */
-#define OPEN(name) REPLACE(name, or_descriptor(next(move_to(0, a), b, c, d, e, f), a, b))
-#define OPEN_AT(name) REPLACE(name, or_descriptor(next(a, move_to(0, b), c, d, e, f), b, c))
-#define OPEN_STREAM(name) REPLACE(name, or_stream(next(move_to(0, a), b, c, d, e, f), a, b))
+#define OPEN(name) REPLACE(name, (void)d, (void)e, (void)f, open_file(AT_FDCWD, a, b, c))
+#define OPEN_AT(name) REPLACE(name, (void)e, (void)f, open_file(NUMBER(a), b, c, d))
 
 OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2)
 OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
-OPEN_STREAM(fopen) OPEN_STREAM(fopen64)
     /* clang-format on */
 
     /* The C library's own versions of the rest open our folders by ways that cannot be replaced. */

@@ -16,8 +16,6 @@
 
 static const char *const preload_folders[] = {"/tmp", "/dev/shm"};
 
-enum {
-    /* As the folder of an openat(), this has the broker open a file of one of the sandbox's
-     * processes in /proc. */
-    PRELOAD_ASK_BROKER = -7001
-};
+/* Among the flags of an openat(), where Linux ignores it, this spares the call its way through the
+ * broker. The library repeats a call that is refused without it. */
+#define PRELOAD_UNWATCHED (1ULL << 62)

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +18,7 @@
 #include <unistd.h>
 
 #include "worker/sandbox/preload/preload.h"
+#include "worker/sandbox/warden/caller.h"
 #include "worker/sandbox/warden/usage.h"
 
 /* An answer is this, a negated errno, or the call's result. */
@@ -23,29 +26,9 @@ enum {
     LEFT_TO_LINUX = INT_MIN
 };
 
-/* The letters of a call's arguments. */
 enum {
-    PROCESS = 'i',
-    FOLDER = 'd', /* A descriptor: the file itself, or where its path starts. */
-    PATH = 'p',
-    NEW_FOLDER = 'D',
-    NEW_PATH = 'P',
-    FLAGS = 'f',
-    VALUE = 'v'
+    SOCKET_TYPE_MASK = 0xf
 };
-
-struct brokered_request {
-    struct broker *broker;
-    const struct brokered_call *call;
-    struct seccomp_notif notice;
-};
-
-static uint64_t argument(const struct brokered_request *request, char letter, uint64_t otherwise)
-{
-    const char *at = strchr(request->call->arguments, letter);
-
-    return at ? request->notice.data.args[at - request->call->arguments] : otherwise;
-}
 
 static void close_opened(const int *fd)
 {
@@ -58,35 +41,42 @@ static int outcome(int result)
     return result < 0 ? -errno : result;
 }
 
-/* Returns how many bytes there were before unmapped memory. */
-static size_t read_memory(const struct brokered_request *request, uint64_t address, void *into,
-                          size_t size)
+static void note_lack(const struct brokered_request *request, const char *what)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/mem", request->notice.pid);
-    AUTO(close_opened) const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t got = pread(fd, into, size, (off_t)address);
-
-    return got < 0 ? 0 : (size_t)got;
+    TEXT_COPY(request->broker->report->lack, what);
 }
 
-/* A path that leads us where the caller's leads it; or NULL. */
-static char *read_path(const struct brokered_request *request, char folder_letter, char letter)
+/* Landlock still decides, but for a file that we say is not there, as it is not in bubblewrap. */
+static int foresee(const struct brokered_request *request, char folder, char letter,
+                   enum landlock_use use)
 {
-    static const char self[] = "/proc/self/";
-    const uint64_t address = argument(request, letter, 0);
-    const int folder_fd = (int)argument(request, folder_letter, (uint64_t)AT_FDCWD);
-    const unsigned pid = request->notice.pid;
-    char path[PATH_MAX] = "";
+    AUTO_FREE char *path = caller_path(request, folder, letter);
+    const struct broker *broker = request->broker;
 
-    if (address && !memchr(path, '\0', read_memory(request, address, path, sizeof(path))))
-        return NULL;
-    if (text_starts_with(path, self))
-        return xasprintf("/proc/%u/%s", pid, path + strlen(self));
-    if (*path == '/')
-        return xstrdup(path);
-    if (folder_fd == AT_FDCWD)
-        return xasprintf("/proc/%u/cwd/%s", pid, path);
-    return xasprintf("/proc/%u/fd/%d%s%s", pid, folder_fd, *path ? "/" : "", path);
+    if (!path || !landlock_differs(broker->grants, broker->program, path, use))
+        return LEFT_TO_LINUX;
+    note_lack(request, path);
+    return use == USE_READ ? -ENOENT : LEFT_TO_LINUX;
+}
+
+static int run_file(const struct brokered_request *request)
+{
+    return foresee(request, FOLDER, PATH, USE_READ);
+}
+
+static int make_file(const struct brokered_request *request)
+{
+    return foresee(request, FOLDER, PATH, USE_MAKE);
+}
+
+static int create_file(const struct brokered_request *request)
+{
+    return foresee(request, FOLDER, PATH, USE_CREATE);
+}
+
+static int remove_file(const struct brokered_request *request)
+{
+    return foresee(request, FOLDER, PATH, USE_CHANGE);
 }
 
 /* Returns a descriptor of what lies where the program may write, or a negated errno. */
@@ -96,7 +86,7 @@ static int open_writable(const struct broker *broker, const char *path, int flag
 
     if (fd < 0)
         return fd;
-    EACH (folder, *broker->writable)
+    EACH (folder, broker->grants->write)
         if (usage_lies_in(*folder, fd))
             return fd;
     close(fd);
@@ -105,16 +95,19 @@ static int open_writable(const struct broker *broker, const char *path, int flag
 
 static int open_named(const struct brokered_request *request)
 {
-    AUTO_FREE char *path = read_path(request, FOLDER, PATH);
+    AUTO_FREE char *path = caller_path(request, FOLDER, PATH);
+    const int fd = open_writable(request->broker, path,
+                         caller_argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
 
-    return open_writable(request->broker, path,
-                         argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
+    if (fd < 0)
+        (void)foresee(request, FOLDER, PATH, USE_CHANGE);
+    return fd;
 }
 
 static int change_mode(const struct brokered_request *request)
 {
     AUTO(close_opened) const int fd = open_named(request);
-    const mode_t mode = argument(request, VALUE, 0) & ACCESSPERMS;
+    const mode_t mode = caller_argument(request, VALUE, 0) & ACCESSPERMS;
 
     return fd < 0 ? fd : outcome(chmod(usage_path_of(fd).text, mode));
 }
@@ -124,16 +117,16 @@ static int change_size(const struct brokered_request *request)
     AUTO(close_opened) const int fd = open_named(request);
 
     return fd < 0 ? fd
-                  : outcome(truncate(usage_path_of(fd).text, (off_t)argument(request, VALUE, 0)));
+                  : outcome(truncate(usage_path_of(fd).text, (off_t)caller_argument(request, VALUE, 0)));
 }
 
 static int change_times(const struct brokered_request *request)
 {
     AUTO(close_opened) const int fd = open_named(request);
-    const uint64_t address = argument(request, VALUE, 0);
+    const uint64_t address = caller_argument(request, VALUE, 0);
     struct timespec times[2];
 
-    if (address && read_memory(request, address, times, sizeof(times)) < sizeof(times))
+    if (address && caller_read(request, address, times, sizeof(times)) < sizeof(times))
         return -EFAULT;
     return fd < 0 ? fd
                   : outcome(utimensat(AT_FDCWD, usage_path_of(fd).text, address ? times : NULL, 0));
@@ -159,15 +152,17 @@ static int open_folder(const struct broker *broker, char *path, const char **nam
 static int move_with(const struct brokered_request *request,
                      int (*move)(int, const char *, int, const char *, unsigned))
 {
-    AUTO_FREE char *from = read_path(request, FOLDER, PATH);
-    AUTO_FREE char *to = read_path(request, NEW_FOLDER, NEW_PATH);
+    AUTO_FREE char *from = caller_path(request, FOLDER, PATH);
+    AUTO_FREE char *to = caller_path(request, NEW_FOLDER, NEW_PATH);
     const char *names[2] = {"", ""};
     AUTO(close_opened) const int from_fd = open_folder(request->broker, from, &names[0]);
     AUTO(close_opened) const int to_fd = open_folder(request->broker, to, &names[1]);
 
-    if (from_fd < 0 || to_fd < 0)
-        return LEFT_TO_LINUX;
-    return outcome(move(from_fd, names[0], to_fd, names[1], (unsigned)argument(request, FLAGS, 0)));
+    if (from_fd < 0)
+        return foresee(request, FOLDER, PATH, USE_CHANGE);
+    if (to_fd < 0)
+        return foresee(request, NEW_FOLDER, NEW_PATH, USE_CREATE);
+    return outcome(move(from_fd, names[0], to_fd, names[1], (unsigned)caller_argument(request, FLAGS, 0)));
 }
 
 /* Never what a symbolic link leads to, which may lie anywhere. */
@@ -190,27 +185,33 @@ static int link_file(const struct brokered_request *request)
 /* 0 is the caller, and a negative id the group of that leader. */
 static int reach_process(const struct brokered_request *request)
 {
-    const int64_t id = (pid_t)argument(request, PROCESS, 0);
+    const int64_t id = (pid_t)caller_argument(request, PROCESS, 0);
 
     return id == 0 || (id != -1 && usage_is_descendant(llabs(id))) ? LEFT_TO_LINUX : -ESRCH;
 }
 
 static int set_priority(const struct brokered_request *request)
 {
-    return argument(request, FLAGS, 0) == PRIO_PROCESS ? reach_process(request) : -EPERM;
+    if (caller_argument(request, FLAGS, 0) == PRIO_PROCESS)
+        return reach_process(request);
+    note_lack(request, "the priority of a group");
+    return -EPERM;
 }
 
-/* Landlock's rules are fixed before the program starts others, and so lack their folders. */
-static int open_about_process(const struct brokered_request *request)
+/* Landlock's rules are fixed before the program starts others, and so lack their folders. Returns
+ * a descriptor of the caller's, or a negative number. */
+static int open_about_process(const struct brokered_request *request, uint64_t access)
 {
-    AUTO_FREE char *path = read_path(request, FOLDER, PATH);
-    const uint64_t access = argument(request, FLAGS, 0) & O_ACCMODE;
+    AUTO_FREE char *path = caller_path(request, FOLDER, PATH);
     char *rest = NULL;
 
-    if (!path || !text_starts_with(path, "/proc/") ||
-        !usage_is_descendant(strtoll(path + strlen("/proc/"), &rest, 10)) || *rest != '/' ||
-        (access != O_RDONLY && !text_ends_with(rest, "/comm")))
-        return -EACCES;
+    if (!path || !text_starts_with(path, "/proc/"))
+        return -1;
+
+    const int64_t id = strtoll(path + strlen("/proc/"), &rest, 10);
+    if (*rest != '/' || usage_is_thread_of(request->broker->program, id) ||
+        !usage_is_descendant(id) || (access != O_RDONLY && !text_ends_with(rest, "/comm")))
+        return -1;
     *rest++ = '\0';
 
     const struct open_how how = {.flags = access | O_CLOEXEC,
@@ -218,73 +219,134 @@ static int open_about_process(const struct brokered_request *request)
     AUTO(close_opened) const int folder_fd = open(path, O_PATH | O_CLOEXEC);
     AUTO(close_opened) const int fd = (int)syscall(SYS_openat2, folder_fd, rest, &how, sizeof(how));
     if (fd < 0)
-        return -EACCES;
+        return -1;
 
     struct seccomp_notif_addfd gift = {
         .id = request->notice.id, .srcfd = (uint32_t)fd, .newfd_flags = O_CLOEXEC};
-    return outcome(ioctl(request->broker->fd, SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
+    return ioctl(request->broker->fd, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
 }
+
+static int open_file(const struct brokered_request *request)
+{
+    const uint64_t flags = caller_argument(request, FLAGS, 0);
+    const uint64_t access = flags & O_ACCMODE;
+
+    /* Landlock asks for no right to write before either of these. */
+    if (access == O_ACCMODE || (access == O_RDONLY && flags & O_TRUNC)) {
+        note_lack(request, "an unusual way to open a file");
+        return -EACCES;
+    }
+    if ((int)caller_argument(request, FOLDER, 0) == WARDEN_PACKAGE_BEGINS) {
+        note_lack(request, "");
+        return -EBADF;
+    }
+    if (flags & O_PATH)
+        return LEFT_TO_LINUX;
+
+    const int given = open_about_process(request, access);
+    if (given >= 0)
+        return given;
+    if (flags & O_CREAT)
+        return create_file(request);
+    return foresee(request, FOLDER, PATH, access == O_RDONLY ? USE_READ : USE_WRITE);
+}
+
+static bool has_abstract_name(const struct brokered_request *request)
+{
+    struct sockaddr_un address = {0};
+    const uint32_t size = (uint32_t)caller_argument(request, FLAGS, 0);
+
+    caller_read(request, caller_argument(request, VALUE, 0), &address,
+                size < sizeof(address) ? size : sizeof(address));
+    return !*address.sun_path;
+}
+
+#define OWN_SOCKETS "sockets between its own processes"
 
 /* Nothing can connect to it. CUDA's has an abstract name, and needs no caller. */
 static int name_socket(const struct brokered_request *request)
 {
-    struct sockaddr_un address = {0};
-    const uint32_t size = (uint32_t)argument(request, FLAGS, 0);
-
-    read_memory(request, argument(request, VALUE, 0), &address,
-                size < sizeof(address) ? size : sizeof(address));
-    if (*address.sun_path)
-        request->broker->lack = LACK_SOCKETS;
+    if (!has_abstract_name(request))
+        note_lack(request, OWN_SOCKETS);
     return LEFT_TO_LINUX;
 }
 
-/* Libraries try the other kinds only to learn what the machine has. */
-static int refuse_network(const struct brokered_request *request)
+/* CUDA must be told that an MPS server's socket is not there. One of the program's own that has a
+ * path was noted when it was named. */
+static int refuse_to_connect(const struct brokered_request *request)
 {
-    if (argument(request, VALUE, 0) == AF_INET &&
-        (argument(request, FLAGS, 0) & ~(uint64_t)(SOCK_CLOEXEC | SOCK_NONBLOCK)) == SOCK_STREAM)
-        request->broker->lack = LACK_LOOPBACK;
-    return -EACCES;
+    if (has_abstract_name(request))
+        note_lack(request, OWN_SOCKETS);
+    return -ENOENT;
 }
 
-static int refuse_system_v(const struct brokered_request *request)
+static int refuse(const struct brokered_request *request)
 {
-    request->broker->lack = LACK_SYSTEM_V;
-    return -ENOSYS;
+    note_lack(request, request->call->arguments);
+    return -request->call->cause;
 }
 
 /* clang-format off */
+#define ANSWER(name, ...) {SCMP_SYS(name), 0, __VA_ARGS__}
+#define REFUSE(name, cause, ...) {SCMP_SYS(name), cause, refuse, __VA_ARGS__}
+#define HAS(argument, mask, bits) {argument, SCMP_CMP_MASKED_EQ, mask, bits}
+#define IS(argument, value) HAS(argument, UINT32_MAX, value)
 #define OF_ANOTHER {0, SCMP_CMP_NE, 0}
 
+/* A datagram socket can send to any address without connecting. */
+#define REFUSE_SOCKETS(name)                                                          \
+    REFUSE(name, EACCES, "a loopback of its own", {0, SCMP_CMP_NE, AF_UNIX}),         \
+    REFUSE(name, EACCES, "a loopback of its own", HAS(1, SOCKET_TYPE_MASK, SOCK_DGRAM)), \
+    REFUSE(name, EACCES, "a loopback of its own", HAS(1, SOCKET_TYPE_MASK, SOCK_RAW))
+
+/* A descriptor's owner is sent signals, and a lease holds up an open. */
+#define REFUSE_CONTROL(name, request) REFUSE(name, EPERM, "a kind of " #name "()", IS(1, request))
+
 const struct brokered_call brokered_calls[] = {
-    {SCMP_SYS(chmod), change_mode, "pv"},
-    {SCMP_SYS(fchmod), change_mode, "dv"},
-    {SCMP_SYS(fchmodat), change_mode, "dpv"},
-    {SCMP_SYS(truncate), change_size, "pv"},
-    {SCMP_SYS(utimensat), change_times, "dpvf"},
-    {SCMP_SYS(rename), rename_file, "pP"},
-    {SCMP_SYS(renameat), rename_file, "dpDP"},
-    {SCMP_SYS(renameat2), rename_file, "dpDPf"},
-    {SCMP_SYS(link), link_file, "pP"},
-    {SCMP_SYS(linkat), link_file, "dpDP"},
-    {SCMP_SYS(kill), reach_process, "i"},
-    {SCMP_SYS(tkill), reach_process, "i"},
-    {SCMP_SYS(tgkill), reach_process, "i"},
-    {SCMP_SYS(rt_sigqueueinfo), reach_process, "i"},
-    {SCMP_SYS(rt_tgsigqueueinfo), reach_process, "i"},
-    {SCMP_SYS(prlimit64), reach_process, "i", OF_ANOTHER},
-    {SCMP_SYS(sched_setaffinity), reach_process, "i", OF_ANOTHER},
-    {SCMP_SYS(sched_setattr), reach_process, "i", OF_ANOTHER},
-    {SCMP_SYS(sched_setparam), reach_process, "i", OF_ANOTHER},
-    {SCMP_SYS(sched_setscheduler), reach_process, "i", OF_ANOTHER},
-    {SCMP_SYS(setpriority), set_priority, "fi"},
-    {SCMP_SYS(bind), name_socket, "dvf"},
-    {SCMP_SYS(socket), refuse_network, "vf", {0, SCMP_CMP_NE, AF_UNIX}},
-    {SCMP_SYS(shmget), refuse_system_v, ""},
-    {SCMP_SYS(semget), refuse_system_v, ""},
-    {SCMP_SYS(msgget), refuse_system_v, ""},
-    {SCMP_SYS(openat), open_about_process, "dpf",
-     {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, (uint32_t)PRELOAD_ASK_BROKER}},
+    ANSWER(openat, open_file, "dpf", HAS(2, PRELOAD_UNWATCHED, 0)),
+    ANSWER(openat, open_file, "dpf", HAS(2, O_ACCMODE | O_TRUNC, O_TRUNC)),
+    ANSWER(openat, open_file, "dpf", HAS(2, O_ACCMODE, O_ACCMODE)),
+    ANSWER(open, open_file, "pf"), ANSWER(creat, create_file, "p"),
+    ANSWER(execve, run_file, "p"), ANSWER(execveat, run_file, "dp"),
+    ANSWER(mkdir, make_file, "p"), ANSWER(mkdirat, make_file, "dp"),
+    ANSWER(mknod, make_file, "p"), ANSWER(mknodat, make_file, "dp"),
+    ANSWER(symlink, make_file, "vp"), ANSWER(symlinkat, make_file, "vdp"),
+    ANSWER(unlink, remove_file, "p"), ANSWER(unlinkat, remove_file, "dp"),
+    ANSWER(rmdir, remove_file, "p"),
+
+    ANSWER(chmod, change_mode, "pv"), ANSWER(fchmod, change_mode, "dv"),
+    ANSWER(fchmodat, change_mode, "dpv"),
+    ANSWER(truncate, change_size, "pv"), ANSWER(utimensat, change_times, "dpvf"),
+    ANSWER(rename, rename_file, "pP"), ANSWER(renameat, rename_file, "dpDP"),
+    ANSWER(renameat2, rename_file, "dpDPf"),
+    ANSWER(link, link_file, "pP"), ANSWER(linkat, link_file, "dpDP"),
+
+    ANSWER(kill, reach_process, "i"), ANSWER(tkill, reach_process, "i"),
+    ANSWER(tgkill, reach_process, "i"), ANSWER(rt_sigqueueinfo, reach_process, "i"),
+    ANSWER(rt_tgsigqueueinfo, reach_process, "i"),
+    ANSWER(prlimit64, reach_process, "i", OF_ANOTHER),
+    ANSWER(sched_setaffinity, reach_process, "i", OF_ANOTHER),
+    ANSWER(sched_setattr, reach_process, "i", OF_ANOTHER),
+    ANSWER(sched_setparam, reach_process, "i", OF_ANOTHER),
+    ANSWER(sched_setscheduler, reach_process, "i", OF_ANOTHER),
+    ANSWER(setpriority, set_priority, "fi"),
+
+    ANSWER(bind, name_socket, "dvf"), ANSWER(connect, refuse_to_connect, "dvf"),
+    REFUSE_SOCKETS(socket), REFUSE_SOCKETS(socketpair),
+    REFUSE(accept, EACCES, OWN_SOCKETS), REFUSE(accept4, EACCES, OWN_SOCKETS),
+
+    REFUSE(shmget, ENOSYS, "System V IPC"), REFUSE(semget, ENOSYS, "System V IPC"),
+    REFUSE(msgget, ENOSYS, "System V IPC"), REFUSE(mq_open, ENOSYS, "a message queue"),
+    REFUSE(add_key, ENOSYS, "a keyring"), REFUSE(request_key, ENOSYS, "a keyring"),
+    REFUSE(keyctl, ENOSYS, "a keyring"),
+    REFUSE(inotify_add_watch, EACCES, "inotify"), REFUSE(io_uring_setup, ENOSYS, "io_uring"),
+    REFUSE(pidfd_open, ENOSYS, "a pidfd"), REFUSE(pidfd_send_signal, ENOSYS, "a pidfd"),
+    REFUSE(ioprio_set, EPERM, "a priority for its I/O"),
+    REFUSE(perf_event_open, EPERM, "performance counters"),
+    REFUSE_CONTROL(ioctl, FS_IOC_SETFLAGS), REFUSE_CONTROL(ioctl, FS_IOC_FSSETXATTR),
+    REFUSE_CONTROL(ioctl, FIOSETOWN), REFUSE_CONTROL(ioctl, SIOCSPGRP),
+    REFUSE_CONTROL(fcntl, F_SETOWN), REFUSE_CONTROL(fcntl, F_SETOWN_EX),
+    REFUSE_CONTROL(fcntl, F_SETLEASE),
     {0},
 };
 /* clang-format on */

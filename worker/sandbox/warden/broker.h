@@ -1,6 +1,8 @@
 /* Answers the system calls for which neither Landlock nor a filter can tell the sandbox's own from
- * the machine's: those that name a process, change a file's attributes, or move a file. It
- * also notes what the program lacks for want of namespaces.
+ * the machine's: those that name a process, change a file's attributes, or move a file.
+ *
+ * It also notes what the program is refused for want of namespaces. Landlock tells nobody of a
+ * refusal, so the calls that it may refuse pass through here first.
  *
  * A caller can change its memory after we have read it. So a call that names a file is either made
  * here, on what we have read, or left to Landlock. */
@@ -8,21 +10,24 @@
 
 #include <seccomp.h>
 
-#include "common/base/text.h"
+#include "worker/sandbox/warden/landlock.h"
 #include "worker/sandbox/warden/warden.h"
 
 struct broker {
-    int fd; /* The filter's; -1 where there is none. */
-    const struct strings *writable;
-    enum warden_lack lack; /* The last one. */
+    const struct grants *grants;
+    struct warden_report *report;
+    int fd;        /* The filter's; -1 where there is none. */
+    pid_t program; /* The sandbox's first. */
 };
 
 struct brokered_request;
 
+/* Rows with one number differ only in `when`. */
 struct brokered_call {
     int number;
+    int cause; /* Of a refusal. */
     int (*answer)(const struct brokered_request *request);
-    const char *arguments;    /* A letter for each, which broker.c explains. */
+    const char *arguments;    /* A letter for each, as in caller.h; or what is refused. */
     struct scmp_arg_cmp when; /* Always, if zeroed. */
 };
 

@@ -13,6 +13,7 @@
 #include "worker/sandbox/warden/filter.h"
 
 struct entrance {
+    const void *argv;
     int rules_fd;
     int sockets[2]; /* Ours and the program's. */
 };
@@ -37,7 +38,7 @@ static int enter(void *context)
     const struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof(control)};
     struct handover handover = {-1, landlock_enter(entrance->rules_fd)};
 
-    if (handover.folder_fd < 0 || (handover.broker_fd = filter_enter()) < 0)
+    if (handover.folder_fd < 0 || (handover.broker_fd = filter_enter(entrance->argv)) < 0)
         return -1;
     memcpy(CMSG_DATA(&control.header), &handover, sizeof(handover));
     return sendmsg(entrance->sockets[1], &message, 0) < 0 ? -1 : 0;
@@ -118,7 +119,7 @@ static int set_preload(const struct grants *grants, struct error *err)
 pid_t enclosure_start(struct process_spec spec, const struct grants *grants, struct broker *broker,
                       struct error *err)
 {
-    struct entrance entrance = {landlock_make_rules(grants, err)};
+    struct entrance entrance = {spec.argv, landlock_make_rules(grants, err)};
 
     if (entrance.rules_fd < 0 || set_preload(grants, err) < 0)
         return -1;
@@ -127,9 +128,10 @@ pid_t enclosure_start(struct process_spec spec, const struct grants *grants, str
         return FAIL_ERRNO(err, "cannot confine %s", spec.argv[0]);
     spec.before_exec = enter;
     spec.context = &entrance;
-    broker->writable = &grants->write;
+    broker->grants = grants;
 
     const pid_t pid = process_start(&spec, err);
+    broker->program = pid;
     /* The broker sets sizes for the program, and must outlive one that is past the limit. */
     (void)signal(SIGXFSZ, SIG_IGN);
     return pid < 0 || take_over(&entrance, broker, err) < 0 ? -1 : pid;

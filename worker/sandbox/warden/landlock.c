@@ -3,12 +3,16 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/landlock.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
+#include "worker/sandbox/preload/preload.h"
+#include "worker/sandbox/warden/usage.h"
 
 enum {
     ACCESS_ALL = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1,
@@ -20,8 +24,9 @@ enum {
     ACCESS_WRITE = ACCESS_ALL & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 };
 
+/* The program has no terminal, so the last only tells it that. */
 static const char *const plain_devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
-                                            "/dev/urandom"};
+                                            "/dev/urandom", "/dev/tty", NULL};
 
 /* Returns the path's descriptor, or -1. A link gets no rule: what it leads to decides. */
 static int allow(int rules_fd, const char *path, uint64_t access)
@@ -87,7 +92,7 @@ int landlock_make_rules(const struct grants *grants, struct error *err)
     allow_list(fd, &grants->read, ACCESS_READ);
     allow_list(fd, &grants->write, ACCESS_WRITE);
     allow_list(fd, &grants->devices, ACCESS_USE);
-    allow_each(fd, plain_devices, COUNT_OF(plain_devices), ACCESS_USE);
+    allow_each(fd, plain_devices, COUNT_OF(plain_devices) - 1, ACCESS_USE);
     return allow_machine_facts(fd, err) < 0 ? -1 : fd;
 }
 
@@ -99,4 +104,64 @@ int landlock_enter(int rules_fd)
     /* CUDA does not start unless it can write the names of its threads. */
     const int fd = allow(rules_fd, "/proc/self/task", ACCESS_USE);
     return fd < 0 || syscall(SYS_landlock_restrict_self, rules_fd, 0) < 0 ? -1 : fd;
+}
+
+static bool lies_in_any(const struct strings *folders, const char *real)
+{
+    EACH (folder, *folders)
+        if (file_holds(*folder, real))
+            return true;
+    return false;
+}
+
+/* Finds what the path leads to, or else the last folder on its way. Returns false in that case,
+ * unless the folder is closed to our user. */
+static bool resolve(const char *path, int flags, char real[static PATH_MAX])
+{
+    AUTO_FREE char *shorter = xstrdup(path);
+    int fd = open(path, O_PATH | O_CLOEXEC | flags);
+    const bool is_there = fd >= 0 || errno == EACCES;
+
+    for (char *slash; fd < 0 && (slash = strrchr(shorter, '/'));) {
+        *slash = '\0';
+        fd = open(*shorter ? shorter : "/", O_PATH | O_CLOEXEC);
+    }
+    if (fd >= 0) {
+        (void)!readlink(usage_path_of(fd).text, real, PATH_MAX - 1);
+        close(fd);
+    }
+    return is_there;
+}
+
+/* A link such as /proc/mounts leads us to our own folder, and the caller to its. */
+static bool is_open_in_proc(const char *real, pid_t program, enum landlock_use use)
+{
+    if (!text_starts_with(real, "/proc/"))
+        return false;
+
+    const int64_t id = strtoll(real + strlen("/proc/"), NULL, 10);
+    return (id == 0 || id == getpid() || usage_is_thread_of(program, id)) &&
+           (use == USE_READ || strstr(real, "/task/"));
+}
+
+bool landlock_differs(const struct grants *grants, pid_t program, const char *path,
+                      enum landlock_use use)
+{
+    char real[PATH_MAX] = "";
+    const bool is_there = resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
+
+    /* Landlock leaves pipes and the like alone. */
+    if (*real != '/' || text_starts_with(real, "/memfd:") || lies_in_any(&grants->write, real) ||
+        lies_in_any(&grants->devices, real) || text_index(plain_devices, real) >= 0 ||
+        is_open_in_proc(real, program, use))
+        return false;
+    if (is_there)
+        return use != USE_MAKE && (use != USE_READ || !lies_in_any(&grants->read, real));
+    if (use == USE_CREATE || use == USE_MAKE)
+        return true;
+    /* A program without our library misses what the others have put there. */
+    for (size_t i = 0; i < COUNT_OF(preload_folders); i++)
+        if (text_equal(preload_folders[i], real))
+            return true;
+    return false;
 }

@@ -2,6 +2,8 @@
  * 5.13, so that every host behaves alike; the filter and the broker supply what it lacks. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "common/base/text.h"
 
 struct grants {
@@ -16,3 +18,16 @@ MUST_CHECK int landlock_make_rules(const struct grants *grants, struct error *er
 /* Confines this process to the rules and its own folder in /proc. Returns a descriptor that someone
  * must keep open for the latter, or -1 with errno set. */
 MUST_CHECK int landlock_enter(int rules_fd);
+
+enum landlock_use {
+    USE_READ, /* Also to run it. */
+    USE_WRITE,
+    USE_CREATE, /* To write it, and make it if it is missing. */
+    USE_MAKE,   /* Only if it is missing. */
+    USE_CHANGE  /* Its name or its attributes; a link is not followed. */
+};
+
+/* Whether these rules, as `program` entered them, may give the use of an absolute path another
+ * outcome than bubblewrap would. Nothing is permitted by this answer. */
+bool landlock_differs(const struct grants *grants, pid_t program, const char *path,
+                      enum landlock_use use);

@@ -261,6 +261,7 @@ int main(int argc, char **argv)
         fputs(WARDEN_PROGRAM " is started by reprise-worker, and has no other use.\n", stderr);
         _exit(EXIT_USAGE);
     }
+    warden.broker.report = &warden.report;
     warden.folders = argv + 1 + WARDEN_LIMITS;
     if (loop_open(&loop, &err) < 0 || start(&warden, program, program > grants + 1, &err) < 0) {
         fprintf(stderr, WARDEN_PROGRAM ": %s\n", err.text);
@@ -270,7 +271,6 @@ int main(int argc, char **argv)
     end_all(&warden, &loop);
     if (warden.report.passed == LIMIT_NONE)
         warden.report.passed = look_at_files(&warden);
-    warden.report.lack = warden.broker.lack;
     /* Not exit(): a leak checker would have to trace us. */
     _exit(file_write_all(WARDEN_SOCKET_FD, &warden.report, sizeof(warden.report)) < 0);
 }

@@ -89,6 +89,13 @@ bool usage_is_descendant(int64_t pid)
     return false;
 }
 
+bool usage_is_thread_of(pid_t process, int64_t id)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task/%lld", process, (long long)id);
+
+    return file_exists(path);
+}
+
 int64_t usage_fair_memory(const struct descendant *process)
 {
     AUTO(buffer_free) struct buffer text = {0};

@@ -20,6 +20,7 @@ struct descendants {
 struct descendants usage_find_descendants(void); /* The caller frees the items. */
 
 bool usage_is_descendant(int64_t pid); /* The id may be a thread's. */
+bool usage_is_thread_of(pid_t process, int64_t id);
 
 /* Its memory, with each shared page divided among those who share it. This is slow. */
 int64_t usage_fair_memory(const struct descendant *process);

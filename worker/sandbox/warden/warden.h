@@ -22,21 +22,19 @@
 
 enum {
     WARDEN_SOCKET_FD = PROCESS_EXTRA_FD + 1,
+    /* An openat() in this folder says that package code runs from here on. What was refused before
+     * was refused to every package alike. */
+    WARDEN_PACKAGE_BEGINS = -7001,
     WARDEN_FOLDERS = 2,
     WARDEN_LIMITS = LIMIT_OUTPUT /* It keeps those before this one. */
-};
-
-/* What a program was refused under Landlock, and would have had inside bubblewrap. */
-enum warden_lack {
-    LACK_NONE,
-    LACK_SOCKETS,
-    LACK_LOOPBACK,
-    LACK_SYSTEM_V,
-    LACK_COUNT
 };
 
 struct warden_report {
     int wait_status;
     enum limit passed; /* Or LIMIT_NONE. */
-    enum warden_lack lack;
+
+    /* The last thing that a program was refused under Landlock, and that bubblewrap would have
+     * given or hidden; or empty. A path in it is the program's own text. */
+    char lack[200];
+    bool is_blind; /* It could not read a call's arguments, and so cannot tell that. */
 };
