@@ -10,6 +10,8 @@
 
 enum {
     DOUBT_MS = 1000,
+    FETCH_MS_MAX = 5 * 60 * 1000,
+    FETCH_SHARE = 10, /* Nor may it take more than this part of the time to the deadline. */
     PACE_EVERY_MS = 250 /* While a build lasts, its slot asks for more and more jobs. */
 };
 
@@ -29,6 +31,7 @@ struct attempt {
     enum attempt_state state;
     struct order order;
     int64_t deadline_ms;
+    int64_t fetch_until_ms;
     struct attempt_reporter reporter;
 
     struct job_package package;
@@ -89,6 +92,13 @@ static int read_order(struct attempt *attempt, json_t *document, struct error *e
     return 0;
 }
 
+static int64_t fetch_time_ms(const struct order *order)
+{
+    const int64_t share_ms = order->deadline_ms / FETCH_SHARE;
+
+    return share_ms < FETCH_MS_MAX ? share_ms : FETCH_MS_MAX;
+}
+
 struct attempt *attempt_new(struct worker *worker, json_t *order)
 {
     struct attempt *attempt = xcalloc(1, sizeof(*attempt));
@@ -105,6 +115,7 @@ struct attempt *attempt_new(struct worker *worker, json_t *order)
     TELL(SEVERITY_INFO, attempt, ": %zu record%s for slot %d", attempt->order.records.count,
          text_plural((int64_t)attempt->order.records.count), attempt->order.slot);
     attempt->deadline_ms = clock_ms() + attempt->order.deadline_ms;
+    attempt->fetch_until_ms = clock_ms() + fetch_time_ms(&attempt->order);
     job_package_start(&attempt->package, &attempt->order, worker->cache_folder);
     return attempt;
 }
@@ -153,7 +164,17 @@ static void report(void *context, const struct progress *progress)
     attempt_reporter_progress(&attempt->reporter, progress);
 }
 
-static void fetch(struct attempt *attempt)
+/* The deadline is for building and running. A worker with a faster link may take the job now, and
+ * if it comes back, it has all its time again. */
+static void limit_fetch(struct attempt *attempt, struct loop *loop)
+{
+    if (clock_ms() < attempt->fetch_until_ms)
+        loop_wake_at(loop, attempt->fetch_until_ms);
+    else if (job_package_put_aside(&attempt->package))
+        release(attempt, false, "its package is slow to come, and what has come is kept");
+}
+
+static void fetch(struct attempt *attempt, struct loop *loop)
 {
     struct error err;
     const int fetched =
@@ -161,6 +182,8 @@ static void fetch(struct attempt *attempt)
 
     if (fetched < 0)
         release(attempt, true, err.text);
+    if (fetched == 0)
+        limit_fetch(attempt, loop);
     if (fetched <= 0)
         return;
     attempt->state = ATTEMPT_WAITING;
@@ -520,7 +543,7 @@ void attempt_advance(struct attempt *attempt, struct loop *loop)
     if (attempt->state < ATTEMPT_RUNNING)
         yield_if_paused(attempt);
     if (attempt->state == ATTEMPT_FETCHING)
-        fetch(attempt);
+        fetch(attempt, loop);
     if (attempt->state == ATTEMPT_WAITING)
         prepare(attempt, loop);
     if (attempt->runner)

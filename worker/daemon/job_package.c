@@ -60,6 +60,13 @@ int job_package_on_blob(struct job_package *package, struct uplink *uplink,
     return download_on_blob(&package->parts[SOLUTION], uplink, blob, err);
 }
 
+bool job_package_put_aside(const struct job_package *package)
+{
+    const bool problem = download_put_aside(&package->parts[PROBLEM]);
+
+    return download_put_aside(&package->parts[SOLUTION]) || problem;
+}
+
 void job_package_free(struct job_package *package)
 {
     free_parts(package);

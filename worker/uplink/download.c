@@ -1,5 +1,8 @@
 #include "worker/uplink/download.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/log.h"
@@ -20,6 +23,18 @@ static void check_digest(struct download *download)
     download->complete = digest_equal(&found, &download->digest);
 }
 
+static char *aside_path(const struct download *download)
+{
+    return xasprintf("%s.part", download->path);
+}
+
+static void drop_aside(const struct download *download)
+{
+    AUTO_FREE char *path = aside_path(download);
+
+    unlink(path);
+}
+
 void download_start(struct download *download, const struct digest *digest,
                     const char *cache_folder)
 {
@@ -38,6 +53,10 @@ void download_start(struct download *download, const struct digest *digest,
     if (file_exists(download->path))
         log_warning("%s is damaged; fetching it again", download->path);
     buffer_free(&download->bytes);
+
+    AUTO_FREE char *aside = aside_path(download);
+    if (file_read(aside, PART_BYTES_MAX, &download->bytes, &err) < 0)
+        buffer_free(&download->bytes);
 }
 
 void download_advance(struct download *download, struct uplink *uplink)
@@ -66,11 +85,13 @@ int download_on_blob(struct download *download, struct uplink *uplink, const str
                      struct error *err)
 {
     if (download->complete || !text_equal(blob->digest, download->digest.text) ||
-        (size_t)blob->offset != download->bytes.size || blob->data_size == 0)
+        (size_t)blob->offset != download->bytes.size ||
+        (blob->data_size == 0 && blob->offset < blob->total))
         return 0;
     if (blob->total > PART_BYTES_MAX)
         return FAIL(err, "%s is larger than the limit of 64 MiB", blob->digest);
     buffer_append(&download->bytes, blob->data, blob->data_size);
+    download->has_grown = true;
 
     struct window *window = uplink_fetch_window(uplink);
     if (download->asked_ms)
@@ -78,6 +99,7 @@ int download_on_blob(struct download *download, struct uplink *uplink, const str
     download->asked_ms = 0;
     if (download->bytes.size < (size_t)blob->total)
         return 0;
+    drop_aside(download);
     check_digest(download);
     if (download->complete) {
         keep(download);
@@ -88,6 +110,21 @@ int download_on_blob(struct download *download, struct uplink *uplink, const str
         return FAIL(err, "what came for %s had another digest, %d times", blob->digest,
                     MISMATCHES_MAX);
     return 0;
+}
+
+bool download_put_aside(const struct download *download)
+{
+    AUTO_FREE char *path = aside_path(download);
+    struct stat kept;
+    struct error err;
+
+    if (!download->has_grown || download->mismatches > 0)
+        return false;
+    if (download->complete)
+        return file_exists(download->path);
+    /* Another attempt may have come further. */
+    return (stat(path, &kept) == 0 && (size_t)kept.st_size >= download->bytes.size) ||
+           file_write(path, download->bytes.data, download->bytes.size, &err) == 0;
 }
 
 void download_free(struct download *download)

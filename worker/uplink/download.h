@@ -9,10 +9,12 @@ struct download {
     struct buffer bytes;
     bool complete; /* The bytes have the digest. */
     int mismatches;
+    bool has_grown;   /* Since it was started. */
     int64_t asked_ms; /* 0 unless a chunk is awaited. */
 };
 
-/* It is complete at once if the cache has the part intact. */
+/* It is complete at once if the cache has the part intact, and otherwise goes on from what was
+ * put aside. */
 void download_start(struct download *download, const struct digest *digest,
                     const char *cache_folder);
 
@@ -23,5 +25,8 @@ void download_advance(struct download *download, struct uplink *uplink);
  * with another digest. */
 MUST_CHECK int download_on_blob(struct download *download, struct uplink *uplink,
                                 const struct message *blob, struct error *err);
+
+/* Keeps what has come, for a later start. False if the cache has gained nothing from it. */
+bool download_put_aside(const struct download *download);
 
 void download_free(struct download *download);

@@ -44,6 +44,7 @@ class PosingCoordinator:
         self.leads = self.acks = self.open = True
         self.rejection = self.route = None
         self.resumes = 0
+        self.fetch_until = None  # No byte of a part is given from this one on.
         self.parts = {}
         self.heard = []
         self.outbox = queue.SimpleQueue()
@@ -86,7 +87,7 @@ class PosingCoordinator:
         statements = [base64.b64decode(json.loads(line)["payload"]) for line in lines]
         return [json.loads(statement)["predicate"] for statement in statements]
 
-    def give(self, attempt, folder, profile="reprise-host-v1", records=((0,),)):
+    def give(self, attempt, folder, profile="reprise-host-v1", records=((0,),), **more):
         problem = {"definition.json", "workload.jsonl"}
         others = {path.name for path in folder.iterdir()} - problem
         parts = [pack_part(folder, names) for names in (problem, others)]
@@ -104,6 +105,7 @@ class PosingCoordinator:
                 {"record": digest_of(bytes(cases)), "binding": "vouched", "cases": cases}
                 for cases in records
             ],
+            **more,
         }
         self.expect("heartbeat")
         self.send("job", order=order)
@@ -118,7 +120,9 @@ class PosingCoordinator:
                 self.send("alive", resumes=self.resumes)
             case "fetch":
                 part = self.parts[message["digest"]]
-                self.send("blob", digest=message["digest"], offset=0, total=len(part), data=part)
+                asked = {key: message[key] for key in ("digest", "offset")}
+                if data := part[message["offset"] : self.fetch_until]:
+                    self.send("blob", **asked, total=len(part), data=data)
             case "result" if self.acks:
                 self.send("ack", attempt=message["attempt"])
 

@@ -100,6 +100,25 @@ def test_nonsense_from_the_coordinator_does_no_harm(rig):
     assert rig.log.read_text().count("dropped a message") == 1
 
 
+def test_a_package_that_is_slow_to_come_costs_no_fault_and_no_byte_twice(rig):
+    leader, made = rig.leader, rig.package("large", extra={"ballast.h": "//\n" * 4000})
+    leader.fetch_until = 6000
+    rig.start()
+    leader.give(1, made, deadline_ms=5000)
+    assert not leader.expect("release", attempt=1)["fault"]
+
+    # One that gets no further is still a fault.
+    leader.give(2, made, deadline_ms=200)
+    assert "past its deadline" in leader.expect("release", attempt=2, fault=True)["reason"]
+
+    leader.fetch_until = None
+    leader.heard.clear()
+    leader.give(3, made)
+    assert leader.reruns(3)[0]["status"] == "passed"
+    assert {fetch["offset"] for fetch in leader.all("fetch")} == {6000}
+    assert not list(rig.home.glob("cache/packages/*.part"))
+
+
 def test_a_killed_worker_leaves_no_process_and_loses_no_result(rig):
     rig.leader.acks = False
     rig.start()
