@@ -4,16 +4,17 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
+/* docs/reference/environments.md says where each release is from. */
 const struct python_library python_libraries[] = {
     {"pytorch", "torch", "torch"},
     {"triton", "triton", "triton"},
     {"flashinfer", "flashinfer", "flashinfer-python"},
     {"cute_dsl", "cutlass", "nvidia-cutlass-dsl"},
-    {"cutile", "cuda.tile", "cuda-tile"},
-    {"cudnn_frontend", "cudnn", "nvidia-cudnn-frontend"},
-    {"tilelang", "tilelang", "tilelang"},
-    {"helion", "helion", "helion"},
-    {"tvm_ffi", "tvm_ffi", "apache-tvm-ffi"},
+    {"cutile", "cuda.tile", "cuda-tile", "1.4.0"},
+    {"cudnn_frontend", "cudnn", "nvidia-cudnn-frontend", "1.18.0"},
+    {"tilelang", "tilelang", "tilelang", "0.1.9"},
+    {"helion", "helion", "helion", "1.4.0"},
+    {"tvm_ffi", "tvm_ffi", "apache-tvm-ffi", "0.1.9"},
     {"deep_gemm", "deep_gemm", "deep-gemm", .unpublished = true},
     {0},
 };

@@ -7,6 +7,7 @@ struct python_library {
     const char *name;         /* As environments and needs have it: "pytorch". */
     const char *module;       /* As it is imported: "torch". */
     const char *distribution; /* As it is installed: "torch". */
+    const char *release;      /* To install where nothing names one; NULL if sources' dates do. */
     bool unpublished;         /* Its makers have not put it on the package index. */
 };
 

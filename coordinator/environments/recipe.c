@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "coordinator/binding/ties.h"
-
-#define TOOLKIT_OLDEST "12.8" /* That the worker takes. */
+#include "coordinator/environments/toolkits.h"
 
 enum {
     SEARCH_STEPS_MAX = 1000000 /* Then the best so far stands. */
@@ -202,42 +201,6 @@ static void assign(struct recipe *recipe, const struct slot_info *slot, const st
     }
 }
 
-/* An image has one compiler. A record that names none is taken to have had its PyTorch's. */
-static void choose_toolkit(struct recipe *recipe, const struct plans *plans)
-{
-    json_auto_t *votes = json_pack("{si}", TOOLKIT_OLDEST, 0);
-    json_auto_t *named = json_object();
-    const char *version;
-    json_t *count;
-
-    EACH (plan, *plans) {
-        const struct need *need = &plan->need;
-
-        if (!plan->has_need || need->kind == DEVICE_HOST)
-            continue;
-        recipe->gpu = true;
-
-        const char *cuda = versions_get(need->libraries, "cuda");
-        const char *nvcc = need_is_python(need) ? versions_get(need->prefers, "nvcc") : cuda;
-        const struct label minor = version_minor(nvcc ?: cuda ?: "");
-        if (nvcc)
-            json_doc_tally(named, minor.text, 1);
-        if (text_made_of(minor.text, "0123456789.") && strverscmp(minor.text, TOOLKIT_OLDEST) >= 0)
-            json_doc_tally(votes, minor.text, 1);
-    }
-
-    json_int_t most = -1;
-    json_object_foreach (votes, version, count) {
-        if (recipe->gpu && json_integer_value(count) > most) {
-            most = json_integer_value(count);
-            recipe->toolkit = arena_strdup(&recipe->arena, version);
-        }
-    }
-    json_object_foreach (named, version, count)
-        recipe->other_toolkit +=
-            text_equal(version, recipe->toolkit) ? 0 : json_integer_value(count);
-}
-
 int recipe_make(struct recipe *recipe, const struct plans *plans, const struct sources *sources,
                 bool stated_only, struct error *err)
 {
@@ -279,7 +242,7 @@ int recipe_make(struct recipe *recipe, const struct plans *plans, const struct s
     json_auto_t *pythons = describe(recipe);
     EACH (plan, served)
         assign(recipe, &(struct slot_info){.pythons = pythons}, *plan);
-    choose_toolkit(recipe, plans);
+    toolkits_choose(recipe, plans);
     return 0;
 }
 
@@ -292,5 +255,6 @@ void recipe_free(struct recipe *recipe)
     }
     free(recipe->environments.items);
     free(recipe->unserved.items);
+    strings_free(&recipe->toolkits);
     arena_clear(&recipe->arena);
 }

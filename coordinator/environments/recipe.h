@@ -7,6 +7,7 @@
 struct recipe_environment {
     const char *name;
     const char *backend; /* Of PyTorch, as uv names it; NULL for that of the package index. */
+    const char *toolkit; /* The one of the recipe's that compiles for it, or NULL. */
     struct wants wants;
     struct strings requirements;
     struct strings unlisted; /* What its packages install or pin, and Reprise does not know. */
@@ -25,8 +26,8 @@ struct recipe {
     int64_t without_python;  /* As far as is known. */
     int64_t without_package; /* Of those that an environment serves. */
     bool gpu;
-    const char *toolkit; /* CUDA's major and minor, which most records want; NULL without `gpu`. */
-    int64_t other_toolkit; /* The records that want another. */
+    struct strings toolkits; /* CUDA's major and minor versions; the first is the base image's. */
+    int64_t other_toolkit;   /* The records that had another than they get. */
     struct arena arena;
 };
 

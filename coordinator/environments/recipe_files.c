@@ -8,13 +8,13 @@
 
 /* The headers that KernelBot's latest image has. */
 #define CUTLASS_RELEASE "v4.5.2"
+#define CUDA_IMAGE "docker.io/nvidia/cuda:%s.0-devel-ubuntu24.04"
 
 const char *recipe_base_image(struct recipe *recipe)
 {
     if (!recipe->gpu)
         return "docker.io/library/ubuntu:24.04";
-    return arena_printf(&recipe->arena, "docker.io/nvidia/cuda:%s.0-devel-ubuntu24.04",
-                        recipe->toolkit);
+    return arena_printf(&recipe->arena, CUDA_IMAGE, recipe->toolkits.items[0]);
 }
 
 static const struct embedded *embedded(const char *name)
@@ -58,6 +58,22 @@ static int write_environment(const struct recipe_environment *environment, const
     return folder_write(own, "records.txt", &records, err);
 }
 
+static void make_containerfile(struct recipe *recipe, struct buffer *text)
+{
+    const char *template = embedded("Containerfile")->data;
+    const char *rest = strstr(template, "COPY ");
+
+    buffer_printf(text, "ARG BASE=%s\nARG CUTLASS=%s\n%.*s", recipe_base_image(recipe),
+                  recipe->gpu ? CUTLASS_RELEASE : "", (int)(rest - template), template);
+    for (size_t i = 1; i < recipe->toolkits.count; i++) {
+        const char *toolkit = recipe->toolkits.items[i];
+
+        buffer_printf(text, "COPY --from=" CUDA_IMAGE " /usr/local/cuda-%s /usr/local/cuda-%s\n",
+                      toolkit, toolkit, toolkit);
+    }
+    buffer_puts(text, rest);
+}
+
 int recipe_write(struct recipe *recipe, const char *folder, struct error *err)
 {
     AUTO_FREE char *install = xasprintf("%s/install", folder);
@@ -70,8 +86,7 @@ int recipe_write(struct recipe *recipe, const char *folder, struct error *err)
         if (write_environment(environment, folder, err) < 0)
             return -1;
     }
-    buffer_printf(&containerfile, "ARG BASE=%s\nARG CUTLASS=%s\n%s", recipe_base_image(recipe),
-                  recipe->gpu ? CUTLASS_RELEASE : "", embedded("Containerfile")->data);
+    make_containerfile(recipe, &containerfile);
     if (folder_write(folder, "environments.txt", &list, err) < 0 ||
         folder_write(folder, "Containerfile", &containerfile, err) < 0)
         return -1;

@@ -7,10 +7,17 @@
 /* A library that requires another within bounds of its own, which a pin could break. */
 #define BROUGHT "as it comes"
 
-static const struct {
-    const char *pytorch, *triton;
-} tritons[] = {{"2.5", "3.1"}, {"2.6", "3.2"},  {"2.7", "3.3"},  {"2.8", "3.4"},
-               {"2.9", "3.5"}, {"2.10", "3.6"}, {"2.11", "3.6"}, {"2.12", "3.7"}};
+/* Each PyTorch's own Triton, and the CUDA releases that it has wheels for, the oldest first. */
+static const struct pytorch_release {
+    const char *minor, *triton, *cudas[5];
+} pytorches[] = {
+    {"2.5", "3.1", {"11.8", "12.1", "12.4"}},  {"2.6", "3.2", {"11.8", "12.4", "12.6"}},
+    {"2.7", "3.3", {"11.8", "12.6", "12.8"}},  {"2.8", "3.4", {"12.6", "12.8", "12.9"}},
+    {"2.9", "3.5", {"12.6", "12.8", "13.0"}},  {"2.10", "3.6", {"12.6", "12.8", "13.0"}},
+    {"2.11", "3.6", {"12.6", "12.8", "12.9", "13.0"}}, {"2.12", "3.7", {"12.6", "13.0", "13.2"}},
+};
+
+#define HELION_PYTORCH "2.9.1" /* The release of Helion that we pin takes none before 2.9. */
 
 static int place_of(const char *name)
 {
@@ -25,12 +32,27 @@ struct want *wants_at(struct wants *wants, const char *name)
     return place_of(name) < 0 ? NULL : &wants->of[place_of(name)];
 }
 
-static const char *own_triton(const struct wants *wants)
+static const struct pytorch_release *release_of(const struct wants *wants)
 {
-    for (size_t i = 0; i < COUNT_OF(tritons); i++)
-        if (version_has_minor(wants->of[place_of("pytorch")].version, tritons[i].pytorch))
-            return tritons[i].triton;
+    for (size_t i = 0; i < COUNT_OF(pytorches); i++)
+        if (version_has_minor(wants->of[place_of("pytorch")].version, pytorches[i].minor))
+            return &pytorches[i];
     return NULL;
+}
+
+/* Its newest that is not after this one, or else its oldest. */
+static const char *nearest_cuda(const struct pytorch_release *release, const char *cuda)
+{
+    const char *const *nearest = release->cudas;
+
+    while (nearest[1] && strverscmp(nearest[1], version_minor(cuda).text) <= 0)
+        nearest++;
+    return *nearest;
+}
+
+static bool has_wheel(const struct pytorch_release *release, const char *cuda)
+{
+    return version_has_minor(cuda, nearest_cuda(release, cuda));
 }
 
 static bool set_version(struct want *want, const char *version)
@@ -59,6 +81,39 @@ static void leave_to_another(struct want *want, const char *version)
     TEXT_COPY(want->version, version);
 }
 
+static bool is_unnamed(const struct want *want)
+{
+    return want->listed && !*want->version;
+}
+
+/* What libraries ask of each other. */
+static void add_consequences(struct wants *wants)
+{
+    static const char *const of_flashinfer[] = {"cute_dsl", "cutile", "cudnn_frontend", "tvm_ffi"};
+
+    if (is_unnamed(wants_at(wants, "helion")) && !*wants_at(wants, "pytorch")->version &&
+        !*wants->of[WANT_CUDA].version)
+        set_version(wants_at(wants, "pytorch"), HELION_PYTORCH);
+    if (wants->gpu && release_of(wants))
+        leave_to_another(wants_at(wants, "triton"), release_of(wants)->triton);
+    for (size_t i = 0; wants_at(wants, "flashinfer")->listed && i < COUNT_OF(of_flashinfer); i++)
+        leave_to_another(wants_at(wants, of_flashinfer[i]), BROUGHT);
+    if (is_unnamed(wants_at(wants, "tilelang")) && !*wants_at(wants, "tvm_ffi")->version)
+        set_version(wants_at(wants, "tvm_ffi"), python_libraries[place_of("tvm_ffi")].release);
+}
+
+/* A date's CUDA went with that date's PyTorch, and not with one that is stated or pinned. */
+static void fit_dated_cuda(struct wants *wants)
+{
+    const struct pytorch_release *release = release_of(wants);
+    struct want *cuda = &wants->of[WANT_CUDA];
+
+    if (release && *cuda->version)
+        set_version(cuda, nearest_cuda(release, cuda->version));
+    else if (wants_at(wants, "pytorch")->exact)
+        *cuda = (struct want){0};
+}
+
 int wants_of_plan(const struct plan *plan, bool stated_only, struct wants *wants, struct error *err)
 {
     const struct need *need = &plan->need;
@@ -82,12 +137,19 @@ int wants_of_plan(const struct plan *plan, bool stated_only, struct wants *wants
         if (want && !*want->version && (pinned || !stated_only))
             want->exact = set_version(want, versions_get(need->prefers, name)) && pinned;
     }
-    leave_to_another(wants_at(wants, "triton"), wants->gpu ? own_triton(wants) : NULL);
-    if (wants_at(wants, "flashinfer")->listed) {
-        leave_to_another(wants_at(wants, "cute_dsl"), BROUGHT);
-        leave_to_another(wants_at(wants, "tvm_ffi"), BROUGHT);
-    }
+    if (!versions_get(need->libraries, "cuda"))
+        fit_dated_cuda(wants);
+    add_consequences(wants);
     return 0;
+}
+
+/* One wants only a PyTorch, and the other only a CUDA. */
+static bool lack_wheel(const struct wants *one, const struct wants *other)
+{
+    const char *cuda = other->of[WANT_CUDA].version;
+
+    return release_of(one) && !*one->of[WANT_CUDA].version && *cuda &&
+           !*other->of[place_of("pytorch")].version && !has_wheel(release_of(one), cuda);
 }
 
 bool wants_agree(const struct wants *a, const struct wants *b)
@@ -102,7 +164,7 @@ bool wants_agree(const struct wants *a, const struct wants *b)
                   : version_has_minor(one->version, version_minor(other->version).text)))
             return false;
     }
-    return true;
+    return !lack_wheel(a, b) && !lack_wheel(b, a);
 }
 
 void wants_merge(struct wants *into, const struct wants *more)
@@ -131,16 +193,32 @@ static const char *newest_known(const struct sources *sources, const char *name)
     return newest;
 }
 
-void wants_settle(struct wants *wants, const struct sources *sources)
+static void settle_pytorch(struct wants *wants, const struct sources *sources)
 {
+    struct want *pytorch = wants_at(wants, "pytorch");
     struct want *cuda = &wants->of[WANT_CUDA];
 
-    if (wants->gpu && !*wants_at(wants, "pytorch")->version && !*cuda->version)
-        set_version(cuda, newest_known(sources, "cuda"));
-    for (size_t i = 0; i < PYTHON_LIBRARY_COUNT; i++) {
-        const char *newest = newest_known(sources, python_libraries[i].name);
+    if (!*pytorch->version) {
+        set_version(pytorch, newest_known(sources, "pytorch"));
+        if (*cuda->version && release_of(wants) && !has_wheel(release_of(wants), cuda->version))
+            for (size_t i = 0; i < COUNT_OF(pytorches); i++)
+                if (has_wheel(&pytorches[i], cuda->version))
+                    set_version(pytorch, pytorches[i].minor);
+    }
+    if (wants->gpu && !*cuda->version && release_of(wants))
+        set_version(cuda, nearest_cuda(release_of(wants), newest_known(sources, "cuda")));
+}
 
-        if (wants->of[i].listed && !*wants->of[i].version && newest)
-            set_version(&wants->of[i], newest);
+void wants_settle(struct wants *wants, const struct sources *sources)
+{
+    settle_pytorch(wants, sources);
+    if (*wants_at(wants, "tilelang")->version)
+        leave_to_another(wants_at(wants, "tvm_ffi"), BROUGHT);
+    for (size_t i = 0; i < PYTHON_LIBRARY_COUNT; i++) {
+        const struct python_library *library = &python_libraries[i];
+        const char *version = newest_known(sources, library->name) ?: library->release;
+
+        if (is_unnamed(&wants->of[i]) && version)
+            set_version(&wants->of[i], version);
     }
 }

@@ -32,5 +32,6 @@ MUST_CHECK int wants_of_plan(const struct plan *plan, bool stated_only, struct w
 bool wants_agree(const struct wants *a, const struct wants *b);
 void wants_merge(struct wants *into, const struct wants *more);
 
-/* Gives what has no version the newest that a source is known to have had. */
+/* Gives what has no version the newest that a source is known to have had, or else the release
+ * of the libraries' table. */
 void wants_settle(struct wants *wants, const struct sources *sources);

@@ -19,9 +19,10 @@ static json_t *to_json(struct recipe *recipe)
         EACH (plan, environment->plans)
             json_array_append_new(records, json_string((*plan)->record->digest));
         /* clang-format off */
-        json_array_append_new(environments, json_pack("{ss ss? so so so}",
+        json_array_append_new(environments, json_pack("{ss ss? ss? so so so}",
             "name", environment->name,
             "torch_backend", environment->backend,
+            "toolkit", environment->toolkit,
             "requirements", json_doc_from_strings(&environment->requirements),
             "left_out", json_doc_from_strings(&environment->unlisted),
             "records", records));
@@ -79,11 +80,13 @@ static void print(const struct recipe *recipe, const char *folder)
     for (size_t i = 0; i < recipe->unserved.count && i < UNSERVED_SHOWN_MAX; i++)
         command_print("  %s: %s\n", digest_short(recipe->unserved.items[i].record).text,
                       recipe->unserved.items[i].reason);
-    if (recipe->other_toolkit > 0) {
-        AUTO_FREE char *what = xasprintf("With another nvcc than the image's %s", recipe->toolkit);
+    if (recipe->toolkits.count > 0) {
+        AUTO_FREE char *toolkits = strings_join(&recipe->toolkits, " and ");
 
-        print_count(what, recipe->other_toolkit, " A refutation of these would dispute nothing.");
+        command_say("", "The image has nvcc %s.", toolkits);
     }
+    print_count("Measured with another nvcc", recipe->other_toolkit,
+                " A refutation of these would dispute nothing.");
     EACH (environment, recipe->environments) {
         AUTO_FREE char *names = strings_join(&environment->unlisted, ", ");
 

@@ -82,7 +82,7 @@ def test_a_pin_gets_its_own_environment_and_a_strangers_package_is_not_installed
     of = {names[record]: each for each in report["environments"] for record in each["records"]}
     assert len(report["environments"]) == 2 and len(of) == 3
     assert {"torch==2.9.1", "nvidia-cutlass-dsl==4.3.5"} <= set(of["cute"]["requirements"])
-    assert {"torch==2.9.1", CUTE_PIN, "apache-tvm-ffi"} <= set(of["pins"]["requirements"])
+    assert {"torch==2.9.1", CUTE_PIN, "apache-tvm-ffi==0.1.9"} <= set(of["pins"]["requirements"])
     assert of["pins"]["left_out"] == ["anything", "anything==6.6"]
     assert not [line for line in of["pins"]["requirements"] if "anything" in line]
     assert "cuda:13.1.0-devel" in (folder / "Containerfile").read_text()
@@ -96,6 +96,47 @@ def test_a_pin_gives_requirements_that_can_be_met(site):
 
     assert report["environments"][0]["requirements"][0] == "torch==2.9.1"
     assert (folder / "torch2.9-cu130/overrides.txt").read_text() == "triton==3.5.0\n"
+
+
+def test_a_pinned_pytorch_gets_a_cuda_that_it_has_wheels_for_and_a_compiler_of_that(site):
+    pins = {"old": "2.8.0", "older": "2.4.1", "new": "2.12.0"}
+    sources = {name: SOLUTION + PIP % f'"torch=={pin}"' + "\n" for name, pin in pins.items()}
+    add_submissions(site, {"dated": SOLUTION, **sources})
+    report, folder = environments(site)
+
+    assert [(each["name"], each["toolkit"]) for each in report["environments"]] == [
+        ("torch2.12-cu130", "13.1"),
+        ("torch2.9-cu130", "13.1"),
+        ("torch2.8-cu129", "12.9"),
+        ("torch2.4", "13.1"),
+    ]
+    assert "cuda:13.1.0-devel" in report["base_image"] and report["other_toolkit"] == 1
+    copied = "cuda:12.9.0-devel-ubuntu24.04 /usr/local/cuda-12.9 /usr/local/cuda-12.9\n"
+    assert copied in (folder / "Containerfile").read_text()
+
+
+def test_a_stated_cuda_gets_a_pytorch_that_has_wheels_for_it(site):
+    site.publish(
+        submission("cuda", software={"cudaToolkit": "12.8"}),
+        submission("torch", software={"libraries": {"pytorch": "2.12.0"}}),
+    )
+    made = environments(site, "--stated-only")[0]["environments"]
+
+    assert sorted(each["name"] for each in made) == ["torch2.11-cu128", "torch2.12-cu130"]
+
+
+def test_every_requirement_is_pinned(site):
+    modules = ["helion", "tvm_ffi", "tilelang", "cuda.tile", "cudnn", "cutlass", "flashinfer"]
+    add_submissions(site, {module: f"import {module}\n{SOLUTION}" for module in modules})
+    made = [each["requirements"] for each in environments(site)[0]["environments"]]
+    lines = {line for requirements in made for line in requirements}
+
+    assert all("==" in line for line in lines)
+    assert {"helion==1.4.0", "tilelang==0.1.9", "cuda-tile==1.4.0"} <= lines
+    assert {"apache-tvm-ffi==0.1.9", "nvidia-cudnn-frontend==1.18.0"} <= lines
+    # FlashInfer has bounds of its own for all but Helion.
+    (own,) = [str(each) for each in made if "flashinfer" in str(each)]
+    assert not [name for name in ("tile", "ffi", "cudnn", "cutlass") if name in own]
 
 
 def test_install_keeps_the_token_from_uv_and_names_what_it_cannot_install(site, tmp_path):
@@ -179,6 +220,7 @@ def test_the_catalogs_b200_records_get_the_versions_that_they_state(catalog):
     ]
     dated = environments(catalog, "--hardware", "B200")[0]["environments"]
     assert (len(dated), sum(len(each["records"]) for each in dated)) == (6, 3287)
+    assert all(each["toolkit"][:2] == each["torch_backend"][2:4] for each in dated)
 
     report, folder = environments(catalog, "--hardware", "GB200")
     assert (folder / "torch2.9-cu130/overrides.txt").read_text() == "triton==3.3.0\n"
