@@ -71,14 +71,20 @@ static bool has_libraries(const struct need *need, const struct software *softwa
     return true;
 }
 
-/* The compiler is the slot's, whichever libraries run. Another PyTorch brings other versions of
- * Triton, cuBLAS and cuDNN, so it outweighs the rest. */
+/* A Python environment names a compiler only if the slot's does not fit it. */
+static struct software with_compiler(struct software software, const struct slot_info *slot)
+{
+    software.nvcc = software.nvcc ? software.nvcc : slot->software.nvcc;
+    return software;
+}
+
+/* Another PyTorch brings other versions of Triton, cuBLAS and cuDNN, so it outweighs the rest. */
 static int distance_of(const struct need *need, const struct slot_info *slot,
                        struct software software)
 {
     int distance = 0;
 
-    software.nvcc = slot->software.nvcc;
+    software = with_compiler(software, slot);
     EACH_VERSION (name, need->prefers)
         distance +=
             (text_equal(name, "pytorch") ? 8 : 1) *
@@ -111,7 +117,7 @@ bool need_has_other_software(const struct need *need, const struct slot_info *sl
     struct software software =
         need_is_python(need) ? need_choose_python(need, slot).software : slot->software;
 
-    software.nvcc = slot->software.nvcc;
+    software = with_compiler(software, slot);
     return software_differs(&software, need->prefers);
 }
 

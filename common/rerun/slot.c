@@ -64,17 +64,19 @@ struct slot_python slot_python(const struct slot_info *slot, size_t index)
     return (struct slot_python){document, json_doc_text(document, "name"), software_of(document)};
 }
 
-static void keep_python(json_t *document, const json_t *pythons, const char *name)
+static void keep_python(json_t *document, const struct slot_info *slot, const char *name)
 {
     static const char *const keys[] = {"framework", "libraries", "cudaToolkit"};
     json_t *software = json_doc_at(document, "environment.spec.software");
     size_t index;
     json_t *python;
 
-    json_array_foreach (pythons, index, python) {
+    json_array_foreach (slot->pythons, index, python) {
         if (!text_equal(json_doc_text(python, "name"), name))
             continue;
         json_object_set_new(document, "pythons", json_pack("[O]", python));
+        if (slot->software.nvcc && software_of(python).nvcc)
+            json_object_set(software, "compiler", json_doc_at(python, "software.compiler"));
         for (size_t i = 0; i < COUNT_OF(keys); i++) {
             json_object_del(software, keys[i]);
             json_object_set_new(
@@ -95,7 +97,7 @@ int slot_narrow(const struct slot_info *slot, const char *python_name, struct te
                         json_deep_copy(json_doc_at(document, "environment")));
     json_object_del(document, "pythons");
     json_object_del(document, "inputs");
-    keep_python(document, slot->pythons, python_name);
+    keep_python(document, slot, python_name);
     json_doc_to_strings(marks.list, &sorted);
     strings_sort(&sorted);
     if (sorted.count > 0)

@@ -128,6 +128,7 @@ struct child *preparation_start_child(struct preparation *preparation, enum role
         .has_events = true,
         .log = spec->log,
         .search_path = spec->python ? spec->python->search_path : NULL,
+        .toolkit = spec->python ? spec->python->toolkit : NULL,
         .confinement = &(struct confinement){spec->sandbox, &mounts, cache, outbox},
         .is_held = is_held,
         /* Libraries count the cores when they load, which is before the release. */

@@ -54,6 +54,7 @@ static struct child *start_child(const struct module_build *build)
     return child_start(
         &(struct child_spec){
             (const char *const *)argv.items, work, .search_path = build->python->search_path,
+            .toolkit = build->python->toolkit,
             .confinement = &(struct confinement){&build->sandbox, &mounts, NULL, outbox}},
         &ignored);
 }

@@ -10,7 +10,8 @@ json_t *doctor_check_sandbox(const struct settings *settings, const char *folder
     if (inventory_open_sandbox(host, &settings->sandbox, folder, &err) == 0)
         return problems;
     doctor_suggest(doctor_problem(problems, "no_sandbox",
-                                  "Take a host with Linux 5.13 or later and Landlock, or one that "
+                                  "Take a host with Linux 5.13 or later, Landlock and a "
+                                  "kernel.yama.ptrace_scope below 2, or one that "
                                   "permits user namespaces and has bubblewrap:",
                                   "%s", err.text),
                    "sudo apt-get install bubblewrap");
@@ -40,6 +41,12 @@ static json_t *check_python(const char *name, const char *interpreter, struct in
         doctor_suggest(doctor_problem(problems, "no_cxx", "Install one; on Debian or Ubuntu:",
                                       "there is no c++ on PATH, so no extension can be built"),
                        "sudo apt-get install g++");
+
+    const char *cuda = json_doc_text(python->software, "cudaToolkit");
+    if (!python->toolkit && toolchains_nvcc_differs(&host->toolchains, cuda))
+        doctor_problem(problems, "no_nvcc",
+                       "Install that toolkit too, in a folder such as /usr/local/cuda-13.0.",
+                       "its PyTorch is for CUDA %s, and there is no nvcc of that major version", cuda);
     return entry;
 }
 

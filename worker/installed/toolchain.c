@@ -90,6 +90,62 @@ void toolchains_find(struct toolchains *toolchains)
     }
 }
 
+static long major_of(const char *release)
+{
+    return strtol(release, NULL, 10);
+}
+
+bool toolchains_nvcc_differs(const struct toolchains *toolchains, const char *cuda)
+{
+    const char *own = toolchains->of_kind[DEVICE_CUDA].cuda_toolkit;
+
+    return cuda && *own && major_of(own) != major_of(cuda);
+}
+
+static void list_toolkits(const char *beside, const char *cuda, struct strings *found)
+{
+    AUTO_FREE char *parent = file_folder_of(beside);
+    AUTO_FREE char *start = xasprintf("cuda-%ld.", major_of(cuda));
+    AUTO(strings_free) struct strings names = {0};
+    struct error ignored;
+
+    if (file_list(parent, &names, &ignored) < 0)
+        return;
+    EACH (name, names) {
+        AUTO_FREE char *nvcc = xasprintf("%s/%s/bin/nvcc", parent, *name);
+
+        if (text_starts_with(*name, start) && file_exists(nvcc))
+            strings_add_take(found, xasprintf("%s/%s", parent, *name));
+    }
+}
+
+char *toolchains_find_nvcc(const struct toolchains *toolchains, const char *cuda,
+                           struct compiler *nvcc)
+{
+    const struct device_support *support = device_support[DEVICE_CUDA];
+    AUTO_FREE char *own = file_absolute(toolchains->of_kind[DEVICE_CUDA].path);
+    AUTO_FREE char *bin = file_folder_of(own);
+    AUTO_FREE char *home = file_folder_of(bin);
+    AUTO_FREE char *same = xasprintf("/cuda-%s", cuda);
+    AUTO(strings_free) struct strings found = {0};
+    const char *best = NULL;
+
+    list_toolkits(home, cuda, &found);
+    list_toolkits(support->toolkit_folder, cuda, &found);
+    EACH (folder, found)
+        if (!best || (!text_ends_with(best, same) &&
+                      (text_ends_with(*folder, same) ||
+                       strverscmp(strrchr(*folder, '/'), strrchr(best, '/')) > 0)))
+            best = *folder;
+
+    AUTO_FREE char *path = best ? xasprintf("%s/bin/nvcc", best) : NULL;
+    ask_version(nvcc, path);
+    if (!best || !nvcc->path)
+        return NULL;
+    support->read_version(nvcc);
+    return xstrdup(best);
+}
+
 void toolchains_free(struct toolchains *toolchains)
 {
     free(toolchains->cxx.path);

@@ -84,13 +84,16 @@ static int find_places(const char *interpreter, struct python *python, struct er
     return 0;
 }
 
-static char *make_search_path(const char *interpreter, const struct toolchains *toolchains)
+static char *make_search_path(const struct python *python, const struct toolchains *toolchains)
 {
-    AUTO_FREE char *own = file_folder_of(interpreter);
+    AUTO_FREE char *own = file_folder_of(python->interpreter);
     struct buffer path = {0};
 
+    buffer_puts(&path, own);
+    if (python->toolkit)
+        buffer_printf(&path, ":%s/bin", python->toolkit);
     /* cc and c++ are on our PATH, and so is a GPU's compiler unless it was found in its toolkit. */
-    buffer_printf(&path, "%s:%s", own, search_path_ours());
+    buffer_join(&path, ":", search_path_ours());
     FOR_DEVICE_KINDS (kind) {
         const char *compiler = toolchains->of_kind[kind].path;
         AUTO_FREE char *folder = compiler ? file_folder_of(compiler) : NULL;
@@ -122,7 +125,6 @@ static int ask_front(const struct sandbox *sandbox, struct python *python, struc
     const struct child_spec spec = {
         .argv = (const char *const *)argv.items,
         .has_events = true,
-        .search_path = python->search_path,
         .confinement = &(struct confinement){sandbox, &python->mounts},
     };
     json_auto_t *answer = ask(&spec, err);
@@ -133,6 +135,23 @@ static int ask_front(const struct sandbox *sandbox, struct python *python, struc
     python->version = xstrdup(json_doc_text(answer, "python"));
     python->software = json_incref(json_doc_at(answer, "software"));
     return 0;
+}
+
+/* PyTorch's extensions need an nvcc of its own major version. */
+static void choose_toolkit(const struct toolchains *toolchains, struct python *python)
+{
+    const char *cuda = json_doc_text(python->software, "cudaToolkit");
+    struct compiler nvcc = {0};
+
+    if (!toolchains_nvcc_differs(toolchains, cuda))
+        return;
+    python->toolkit = toolchains_find_nvcc(toolchains, cuda, &nvcc);
+    if (!python->toolkit)
+        return;
+    mounts_add_inferred(&python->mounts, python->toolkit);
+    json_object_set_new(python->software, "compiler", json_string(nvcc.summary));
+    free(nvcc.path);
+    free(nvcc.version);
 }
 
 int python_probe(const char *name, const char *interpreter, const struct sandbox *sandbox,
@@ -146,8 +165,11 @@ int python_probe(const char *name, const char *interpreter, const struct sandbox
         return -1;
     if (!file_exists(python->front))
         return FAIL(err, "the Python front %s is missing; install the worker again", front);
-    python->search_path = make_search_path(python->interpreter, toolchains);
-    return ask_front(sandbox, python, err);
+    if (ask_front(sandbox, python, err) < 0)
+        return -1;
+    choose_toolkit(toolchains, python);
+    python->search_path = make_search_path(python, toolchains);
+    return 0;
 }
 
 void python_free(struct python *python)
@@ -157,6 +179,7 @@ void python_free(struct python *python)
     free(python->front);
     free(python->version);
     free(python->search_path);
+    free(python->toolkit);
     json_decref(python->software);
     mounts_free(&python->mounts);
     *python = (struct python){0};
@@ -176,5 +199,7 @@ char *python_describe(const struct python *python)
             buffer_printf(&text, ", %s %s", name, json_string_value(version));
     if (json_doc_text(python->software, "cudaToolkit"))
         buffer_printf(&text, ", CUDA %s", json_doc_text(python->software, "cudaToolkit"));
+    if (python->toolkit)
+        buffer_printf(&text, ", %s", json_doc_text(python->software, "compiler"));
     return buffer_release(&text);
 }

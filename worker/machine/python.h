@@ -10,8 +10,9 @@ struct python {
     char *interpreter;
     char *front;
     char *version;
-    char *search_path; /* Its programs, then the compilers, then our PATH. */
-    json_t *software;  /* The framework, libraries and CUDA release, as an environment has them. */
+    char *search_path; /* Its programs, those of its toolkit, our PATH, and the compilers. */
+    char *toolkit;     /* CUDA's folder, where ours does not fit its PyTorch; or NULL. */
+    json_t *software;  /* The framework, libraries, CUDA release and its toolkit's compiler. */
     struct mounts mounts;
 };
 

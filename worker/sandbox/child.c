@@ -57,7 +57,10 @@ static void make_environment(const struct child_spec *spec, struct strings *envi
         const struct device_support *support = device_support[kind];
         const char *id = spec->device && spec->device->kind == kind ? spec->device->id : "";
 
-        inherit((const char *const[]){support->toolkit_variable, NULL}, environment);
+        if (kind == DEVICE_CUDA && spec->toolkit)
+            strings_add_take(environment, xasprintf("%s=%s", support->toolkit_variable, spec->toolkit));
+        else
+            inherit((const char *const[]){support->toolkit_variable, NULL}, environment);
         if (support->visible_variable)
             strings_add_take(environment, xasprintf("%s=%s", support->visible_variable, id));
     }

@@ -20,6 +20,7 @@ struct child_spec {
     bool has_events;                /* Gives it a pipe as PROCESS_EXTRA_FD. */
     struct transcript *log;  /* Or NULL. Also receives what it prints; must outlive the child. */
     const char *search_path; /* Its PATH; NULL for ours. */
+    const char *toolkit;     /* Its CUDA_HOME; NULL for ours. */
     const struct confinement *confinement; /* NULL only where no package code is involved. */
     bool is_held;                          /* Its standard input waits for child_release(). */
     int threads;                           /* For OMP_NUM_THREADS, unless 0. */

@@ -187,6 +187,33 @@ def test_a_packages_own_failure_counts_under_landlock(tmp_path, source):
     assert time_failure(package, "--sandbox", "landlock")["status"].endswith("_error")
 
 
+def test_an_environment_gets_an_nvcc_of_its_pytorchs_major_version(tmp_path, monkeypatch, sandbox):
+    def add_toolkit(release):
+        says = f"#!/bin/sh\necho 'tools, release {release}, V{release}.7'\n"
+        write(tmp_path / f"cuda-{release}", {"bin/nvcc": says}).joinpath("bin/nvcc").chmod(0o755)
+
+    def examine():
+        report = run("reprise-worker", "doctor", "--device", "host", "--json").stdout
+        return json.loads(report)["pythons"][0]
+
+    add_toolkit("72.8")
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path / "cuda-72.8"))
+    monkeypatch.setenv("PATH", f"{tmp_path}/cuda-72.8/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("REPRISE_PYTHON", str(make_environment(tmp_path / "env")))
+    telling = 'import os; os.system("echo $CUDA_HOME $(nvcc)"); raise SystemExit'
+    torch = {"torch/version.py": version("2.9.1") + 'cuda = "73.0"\n', "torch/__init__.py": telling}
+    write(next(tmp_path.glob("env/lib/*/site-packages")), torch)
+    assert [problem["code"] for problem in examine()["problems"]] == ["no_nvcc"]
+
+    for release in ("73.1", "73.3", "74.0"):
+        add_toolkit(release)
+    assert examine()["software"]["compiler"] == "nvcc 73.3.7"
+    add_toolkit("73.0")
+    package = write(tmp_path / "package", definition(), solution("def run(x): return x"))
+    done = run("reprise-worker", "time", package, "--device", "host", status=1)
+    assert f"{tmp_path}/cuda-73.0 tools, release 73.0," in done.stderr
+
+
 def test_an_install_of_what_is_there_succeeds_and_any_other_says_why(tmp_path):
     installing = """
         import os, subprocess, sys

@@ -99,6 +99,29 @@ TEST(a_rerun_states_only_the_environment_and_the_inputs_that_ran)
     assert_null(narrowed.software.cuda);
 }
 
+TEST(an_environments_own_compiler_counts_in_place_of_the_slots)
+{
+    json_t *document = sample_slot(
+        "toolchains=['cuda','python']; environment.spec.software.compiler='nvcc 12.8.93'; pythons=["
+        "{'name':'old','software':{}}, {'name':'new','software':{'compiler':'nvcc 13.1.80'}}]");
+    const struct need need =
+        sample_need("toolchains=['python']; libraries={}; prefers={'nvcc':'13.1'}");
+    struct slot_info slot;
+    struct slot_info narrowed;
+    struct error err;
+
+    assert_done(slot_decode(document, &slot, &err));
+    assert_string_equal(need_choose_python(&need, &slot).name, "new");
+    assert_done(slot_narrow(&slot, "new", need.inputs, &narrowed, &err));
+    sample_take(narrowed.document);
+    assert_string_equal(narrowed.software.nvcc, "13.1.80");
+    assert_false(need_has_other_software(&need, &narrowed));
+
+    assert_done(slot_narrow(&slot, "old", need.inputs, &narrowed, &err));
+    sample_take(narrowed.document);
+    assert_true(need_has_other_software(&need, &narrowed));
+}
+
 TEST(an_input_file_that_changes_during_a_job_is_found_out)
 {
     AUTO(job_resources_free) struct job_resources resources = {.entries = json_object()};
