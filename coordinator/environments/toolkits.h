@@ -1,4 +1,5 @@
-/* The CUDA toolkits of an image. A toolkit takes gigabytes, so there is one for each major version. */
+/* The CUDA toolkits of an image. A toolkit takes gigabytes, so there is one for each major version.
+ */
 #pragma once
 
 #include "coordinator/environments/recipe.h"

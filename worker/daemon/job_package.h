@@ -23,6 +23,7 @@ MUST_CHECK int job_package_advance(struct job_package *package, const struct ord
 MUST_CHECK int job_package_on_blob(struct job_package *package, struct uplink *uplink,
                                    const struct message *blob, struct error *err);
 
-/* Keeps what has come for a later attempt. False if that would be no further than this one began. */
+/* Keeps what has come for a later attempt. False if that would be no further than this one began.
+ */
 bool job_package_put_aside(const struct job_package *package);
 void job_package_free(struct job_package *package);

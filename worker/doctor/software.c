@@ -46,7 +46,8 @@ static json_t *check_python(const char *name, const char *interpreter, struct in
     if (!python->toolkit && toolchains_nvcc_differs(&host->toolchains, cuda))
         doctor_problem(problems, "no_nvcc",
                        "Install that toolkit too, in a folder such as /usr/local/cuda-13.0.",
-                       "its PyTorch is for CUDA %s, and there is no nvcc of that major version", cuda);
+                       "its PyTorch is for CUDA %s, and there is no nvcc of that major version",
+                       cuda);
     return entry;
 }
 

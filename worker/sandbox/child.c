@@ -19,8 +19,9 @@ enum {
     RUN_TAIL_BYTES = 1000
 };
 
-#define BLINDNESS \
-    "the warden may not read its programs' memory, as when Yama's kernel.yama.ptrace_scope is 2 or 3"
+#define BLINDNESS                                                                                 \
+    "the warden may not read its programs' memory, as when Yama's kernel.yama.ptrace_scope is 2 " \
+    "or 3"
 
 static bool has_namespaces(const struct child_spec *spec)
 {
@@ -58,7 +59,8 @@ static void make_environment(const struct child_spec *spec, struct strings *envi
         const char *id = spec->device && spec->device->kind == kind ? spec->device->id : "";
 
         if (kind == DEVICE_CUDA && spec->toolkit)
-            strings_add_take(environment, xasprintf("%s=%s", support->toolkit_variable, spec->toolkit));
+            strings_add_take(environment,
+                             xasprintf("%s=%s", support->toolkit_variable, spec->toolkit));
         else
             inherit((const char *const[]){support->toolkit_variable, NULL}, environment);
         if (support->visible_variable)

@@ -96,8 +96,9 @@ static int open_writable(const struct broker *broker, const char *path, int flag
 static int open_named(const struct brokered_request *request)
 {
     AUTO_FREE char *path = caller_path(request, FOLDER, PATH);
-    const int fd = open_writable(request->broker, path,
-                         caller_argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
+    const int fd =
+        open_writable(request->broker, path,
+                      caller_argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
 
     if (fd < 0)
         (void)foresee(request, FOLDER, PATH, USE_CHANGE);
@@ -117,7 +118,8 @@ static int change_size(const struct brokered_request *request)
     AUTO(close_opened) const int fd = open_named(request);
 
     return fd < 0 ? fd
-                  : outcome(truncate(usage_path_of(fd).text, (off_t)caller_argument(request, VALUE, 0)));
+                  : outcome(truncate(usage_path_of(fd).text,
+                                     (off_t)caller_argument(request, VALUE, 0)));
 }
 
 static int change_times(const struct brokered_request *request)
@@ -162,7 +164,8 @@ static int move_with(const struct brokered_request *request,
         return foresee(request, FOLDER, PATH, USE_CHANGE);
     if (to_fd < 0)
         return foresee(request, NEW_FOLDER, NEW_PATH, USE_CREATE);
-    return outcome(move(from_fd, names[0], to_fd, names[1], (unsigned)caller_argument(request, FLAGS, 0)));
+    return outcome(
+        move(from_fd, names[0], to_fd, names[1], (unsigned)caller_argument(request, FLAGS, 0)));
 }
 
 /* Never what a symbolic link leads to, which may lie anywhere. */

@@ -68,7 +68,7 @@ static int add_rules(scmp_filter_ctx filter, const void *first_argv)
         result = add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), call, NULL);
     for (const struct brokered_call *call = brokered_calls; result == 0 && call->answer; call++)
         result = add_rule(filter, SCMP_ACT_NOTIFY, call->number,
- call->number == SCMP_SYS(execve) ? &is_later : &call->when);
+                          call->number == SCMP_SYS(execve) ? &is_later : &call->when);
     return result;
 }
 

@@ -25,8 +25,8 @@ enum {
 };
 
 /* The program has no terminal, so the last only tells it that. */
-static const char *const plain_devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
-                                            "/dev/urandom", "/dev/tty", NULL};
+static const char *const plain_devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+                                            "/dev/urandom", "/dev/tty",  NULL};
 
 /* Returns the path's descriptor, or -1. A link gets no rule: what it leads to decides. */
 static int allow(int rules_fd, const char *path, uint64_t access)
@@ -148,7 +148,8 @@ bool landlock_differs(const struct grants *grants, pid_t program, const char *pa
                       enum landlock_use use)
 {
     char real[PATH_MAX] = "";
-    const bool is_there = resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
+    const bool is_there =
+        resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
 
     /* Landlock leaves pipes and the like alone. */
     if (*real != '/' || text_starts_with(real, "/memfd:") || lies_in_any(&grants->write, real) ||
