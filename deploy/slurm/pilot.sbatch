@@ -105,14 +105,16 @@ add_default() {
 }
 
 use_pool() {
-    local workers=("$pool"/*/worker.conf)
+    local workers=("$pool"/*/worker.conf) shared
 
     [ ${#workers[@]} -gt 0 ] ||
         fail "$pool holds no worker; make one with \`reprise-worker init --dir $pool/NAME\`"
     claim_any
-    # A GPU's history of calibrations is the GPU's, whichever worker has it next.
-    mkdir -p "$pool/.calibration"
-    [ -e "$folder/calibration" ] || ln -s ../.calibration "$folder/calibration"
+    # A GPU's history of calibrations and its quarantine are the GPU's, whichever worker has it next.
+    for shared in calibration quarantine; do
+        mkdir -p "$pool/.$shared"
+        [ -e "$folder/$shared" ] || ln -s "../.$shared" "$folder/$shared"
+    done
     command=run
 }
 

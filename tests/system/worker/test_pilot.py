@@ -165,3 +165,5 @@ def test_the_batch_script_takes_a_free_worker_and_first_one_with_results(tmp_pat
     assert "is free" in pilot("3", "1 COMPLETING\n2 RUNNING\n3 RUNNING")
     assert "/bob " in pilot("4", "1 TIMEOUT\n2 RUNNING\n4 RUNNING")
     assert "/ann " in pilot("2", "2 RUNNING\n4 RUNNING"), "a requeued job"
+    (tmp_path / "ann/quarantine/gpu.json").touch()
+    assert (tmp_path / "bob/quarantine/gpu.json").exists()
