@@ -89,7 +89,7 @@ static bool is_unnamed(const struct want *want)
 /* What libraries ask of each other. */
 static void add_consequences(struct wants *wants)
 {
-    static const char *const of_flashinfer[] = {"cute_dsl", "cutile", "cudnn_frontend", "tvm_ffi"};
+    static const char *const of_flashinfer[] = {"cute_dsl", "cudnn_frontend", "tvm_ffi"};
 
     if (is_unnamed(wants_at(wants, "helion")) && !*wants_at(wants, "pytorch")->version &&
         !*wants->of[WANT_CUDA].version)

@@ -6,6 +6,8 @@
 #include "common/base/log.h"
 #include "worker/daemon/attempt.h"
 #include "worker/daemon/job_package.h"
+#include "worker/runner/job_resources.h"
+#include "worker/runner/runner.h"
 #include "worker/uplink/attempt_reporter.h"
 
 enum attempt_state {

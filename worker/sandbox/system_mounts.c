@@ -11,7 +11,7 @@ static const char *const system_paths[] = {
     "/usr", "/bin", "/sbin", "/lib*", "/sys", "/nix/store",
     "/etc/alternatives", "/etc/ld.so.*", "/etc/passwd", "/etc/group", "/etc/nsswitch.conf",
     "/etc/localtime", "/etc/*-release", "/etc/debian_version", "/etc/python3*", "/etc/mime.types",
-    "/etc/nvcc.profile",
+    "/etc/nvcc.profile", "/etc/locale.alias",
 };
 /* clang-format on */
 

@@ -155,15 +155,21 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox
             except OSError as error:
                 raise ValueError(f"saw {seen}; {type(error).__name__}") from None
     """
+
+    def tell(*words):
+        """Under Landlock, a failure after such prying is no result."""
+        done = run("reprise-worker", "time", *words, "--device", "host", status=1)
+        return done.stdout + done.stderr
+
     first = write(tmp_path / "first", definition(), solution(prying.replace("NAME", "first")))
-    time_failure(first)
+    tell(first)
     (mark,) = tmp_path.glob("cache/reprise/python/*/0/xdg/mark")
     kernel = solution(prying.replace("NAME", "second").replace("OTHER", str(mark)))
     second = write(tmp_path / "second", definition(), kernel)
 
     refusal = "FileNotFoundError" if sandbox == "bubblewrap" else "PermissionError"
-    assert f"saw []; {refusal}" in time_failure(second, "--share", tmp_path)["detail"]
-    assert f"saw ['second']; {refusal}" in time_failure(second)["detail"]
+    assert f"saw []; {refusal}" in tell(second, "--share", tmp_path)
+    assert f"saw ['second']; {refusal}" in tell(second)
     assert mark.read_text() == "first"
 
 

@@ -133,10 +133,12 @@ def test_every_requirement_is_pinned(site):
 
     assert all("==" in line for line in lines)
     assert {"helion==1.4.0", "tilelang==0.1.9", "cuda-tile==1.4.0"} <= lines
-    assert {"apache-tvm-ffi==0.1.9", "nvidia-cudnn-frontend==1.18.0"} <= lines
-    # FlashInfer has bounds of its own for all but Helion.
+    assert "apache-tvm-ffi==0.1.9" in lines
+    # FlashInfer brings the rest, within bounds of its own.
     (own,) = [str(each) for each in made if "flashinfer" in str(each)]
-    assert not [name for name in ("tile", "ffi", "cudnn", "cutlass") if name in own]
+    assert not [name for name in ("tilelang", "ffi", "cudnn", "cutlass") if name in own]
+    (alone,) = environments(site, "--record", "cudnn")[0]["environments"]
+    assert "nvidia-cudnn-frontend==1.18.0" in alone["requirements"]
 
 
 def test_install_keeps_the_token_from_uv_and_names_what_it_cannot_install(site, tmp_path):

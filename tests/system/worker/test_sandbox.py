@@ -329,7 +329,8 @@ def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
                 f'!stat("{tmp_path}/closed/file", &found)',
                 f'!(errno = posix_spawn(&child, "{private}/stdio.h", 0, 0, (char *[]){{"", 0}}, 0))',
             )
-        )
+        ),
+        f"{opens('/usr/reprise-new', 'O_CREAT | O_WRONLY')} || errno != EROFS",
     )
 
     assert_passes(tmp_path, f'\n#if __has_include("{private}/stdio.h")\n#error\n#endif\n{body}')

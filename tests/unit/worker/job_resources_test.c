@@ -145,6 +145,7 @@ int main(void)
         RUN(two_users_of_one_package_get_a_cache_each_and_the_next_gets_the_first_again),
         RUN(a_hello_with_all_the_marks_that_it_may_have_fits_in_a_frame),
         RUN(a_rerun_states_only_the_environment_and_the_inputs_that_ran),
+        RUN(an_environments_own_compiler_counts_in_place_of_the_slots),
         RUN(an_input_file_that_changes_during_a_job_is_found_out),
     };
 

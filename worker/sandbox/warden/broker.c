@@ -46,16 +46,20 @@ static void note_lack(const struct brokered_request *request, const char *what)
     TEXT_COPY(request->broker->report->lack, what);
 }
 
-/* Landlock still decides, but for a file that we say is not there, as it is not in bubblewrap. */
+/* Only Landlock permits a use. We give a refusal the error that it has inside bubblewrap. */
 static int foresee(const struct brokered_request *request, char folder, char letter,
                    enum landlock_use use)
 {
     AUTO_FREE char *path = caller_path(request, folder, letter);
     const struct broker *broker = request->broker;
+    const enum landlock_outcome compared =
+        path ? landlock_compare(broker->grants, broker->program, path, use) : OUTCOME_ALIKE;
 
-    if (!path || !landlock_differs(broker->grants, broker->program, path, use))
-        return LEFT_TO_LINUX;
-    note_lack(request, path);
+    if (compared != OUTCOME_UNLIKE)
+        return compared == OUTCOME_READ_ONLY ? -EROFS : LEFT_TO_LINUX;
+    /* Whatever takes a digest looks for this, and does without it. */
+    if (!text_ends_with(path, "/openssl.cnf"))
+        note_lack(request, path);
     return use == USE_READ ? -ENOENT : LEFT_TO_LINUX;
 }
 
@@ -220,7 +224,8 @@ static int open_about_process(const struct brokered_request *request, uint64_t a
     const struct open_how how = {.flags = access | O_CLOEXEC,
                                  .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
     AUTO(close_opened) const int folder_fd = open(path, O_PATH | O_CLOEXEC);
-    AUTO(close_opened) const int fd = (int)syscall(SYS_openat2, folder_fd, rest, &how, sizeof(how));
+    AUTO(close_opened)
+    const int fd = (int)syscall(SYS_openat2, folder_fd, *rest ? rest : ".", &how, sizeof(how));
     if (fd < 0)
         return -1;
 
@@ -250,7 +255,7 @@ static int open_file(const struct brokered_request *request)
     if (given >= 0)
         return given;
     if (flags & O_CREAT)
-        return create_file(request);
+        return access == O_RDONLY ? make_file(request) : create_file(request);
     return foresee(request, FOLDER, PATH, access == O_RDONLY ? USE_READ : USE_WRITE);
 }
 

@@ -114,15 +114,17 @@ static bool lies_in_any(const struct strings *folders, const char *real)
     return false;
 }
 
-/* Finds what the path leads to, or else the last folder on its way. Returns false in that case,
- * unless the folder is closed to our user. */
-static bool resolve(const char *path, int flags, char real[static PATH_MAX])
+/* Finds what the path leads to, or else the last folder on its way. Returns how many of its parts
+ * are missing; none if they lie in a folder that is closed to our user. */
+static int resolve(const char *path, int flags, char real[static PATH_MAX])
 {
     AUTO_FREE char *shorter = xstrdup(path);
     int fd = open(path, O_PATH | O_CLOEXEC | flags);
-    const bool is_there = fd >= 0 || errno == EACCES;
+    const bool is_closed = fd < 0 && errno == EACCES;
+    int missing = 0;
 
     for (char *slash; fd < 0 && (slash = strrchr(shorter, '/'));) {
+        missing += slash[1] != '\0';
         *slash = '\0';
         fd = open(*shorter ? shorter : "/", O_PATH | O_CLOEXEC);
     }
@@ -130,7 +132,7 @@ static bool resolve(const char *path, int flags, char real[static PATH_MAX])
         (void)!readlink(usage_path_of(fd).text, real, PATH_MAX - 1);
         close(fd);
     }
-    return is_there;
+    return is_closed ? 0 : missing;
 }
 
 /* A link such as /proc/mounts leads us to our own folder, and the caller to its. */
@@ -144,25 +146,26 @@ static bool is_open_in_proc(const char *real, pid_t program, enum landlock_use u
            (use == USE_READ || strstr(real, "/task/"));
 }
 
-bool landlock_differs(const struct grants *grants, pid_t program, const char *path,
-                      enum landlock_use use)
+enum landlock_outcome landlock_compare(const struct grants *grants, pid_t program, const char *path,
+                                       enum landlock_use use)
 {
     char real[PATH_MAX] = "";
-    const bool is_there =
-        resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
+    const int missing = resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
+    const bool makes = missing == 1 && (use == USE_CREATE || use == USE_MAKE);
 
     /* Landlock leaves pipes and the like alone. */
     if (*real != '/' || text_starts_with(real, "/memfd:") || lies_in_any(&grants->write, real) ||
         lies_in_any(&grants->devices, real) || text_index(plain_devices, real) >= 0 ||
         is_open_in_proc(real, program, use))
-        return false;
-    if (is_there)
-        return use != USE_MAKE && (use != USE_READ || !lies_in_any(&grants->read, real));
-    if (use == USE_CREATE || use == USE_MAKE)
-        return true;
+        return OUTCOME_ALIKE;
+    if (makes || (!missing && use != USE_MAKE)) {
+        if (!lies_in_any(&grants->read, real))
+            return OUTCOME_UNLIKE;
+        return use == USE_READ ? OUTCOME_ALIKE : OUTCOME_READ_ONLY;
+    }
     /* A program without our library misses what the others have put there. */
-    for (size_t i = 0; i < COUNT_OF(preload_folders); i++)
+    for (size_t i = 0; missing && i < COUNT_OF(preload_folders); i++)
         if (text_equal(preload_folders[i], real))
-            return true;
-    return false;
+            return OUTCOME_UNLIKE;
+    return OUTCOME_ALIKE;
 }

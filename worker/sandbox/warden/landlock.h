@@ -27,7 +27,13 @@ enum landlock_use {
     USE_CHANGE  /* Its name or its attributes; a link is not followed. */
 };
 
-/* Whether these rules, as `program` entered them, may give the use of an absolute path another
- * outcome than bubblewrap would. Nothing is permitted by this answer. */
-bool landlock_differs(const struct grants *grants, pid_t program, const char *path,
-                      enum landlock_use use);
+enum landlock_outcome {
+    OUTCOME_ALIKE,
+    OUTCOME_READ_ONLY, /* Both refuse it, but with other errors. */
+    OUTCOME_UNLIKE
+};
+
+/* What these rules, as `program` entered them, make of the use of an absolute path, compared with
+ * bubblewrap. Nothing is permitted by this answer. */
+enum landlock_outcome landlock_compare(const struct grants *grants, pid_t program, const char *path,
+                                       enum landlock_use use);
