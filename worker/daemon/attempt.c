@@ -9,47 +9,6 @@ enum {
     FETCH_SHARE = 10 /* Nor may it take more than this part of the time to the deadline. */
 };
 
-static void end(struct attempt *attempt, enum attempt_ending ending)
-{
-    attempt->state = ATTEMPT_ENDED;
-    attempt->worker->endings[ending]++;
-    if (attempt->runner)
-        runner_stop(attempt->runner);
-    if (attempt->control)
-        control_stop(attempt->control);
-    /* Now, so that its end goes before the result or the release. */
-    transcript_close(&attempt->reporter.log);
-}
-
-void attempt_release(struct attempt *attempt, bool fault, const char *reason)
-{
-    TELL(fault ? SEVERITY_ERROR : SEVERITY_INFO, attempt, " is released: %s", reason);
-    attempt_reporter_release(&attempt->reporter, fault, reason);
-    end(attempt, fault ? ENDING_FAULT : ENDING_HANDED_BACK);
-}
-
-void attempt_leave_device(struct attempt *attempt, struct loop *loop)
-{
-    struct slot_state *slot = attempt_slot_state(attempt);
-
-    if (slot->user != attempt)
-        return;
-    slot->user = NULL;
-    slot_state_set_busy(slot, false);
-    if (attempt->hung && slot->quarantine.hung)
-        quarantine_on_hung_gone(&slot->quarantine);
-    /* An earlier attempt may be waiting for the slot. */
-    loop_wake_now(loop);
-}
-
-void attempt_on_hung(struct attempt *attempt)
-{
-    attempt->hung = true;
-    quarantine_on_hung(&attempt_slot_state(attempt)->quarantine);
-    if (attempt->state != ATTEMPT_ENDED)
-        attempt_release(attempt, true, attempt_slot_state(attempt)->quarantine.reason);
-}
-
 static int read_order(struct attempt *attempt, json_t *document, struct error *err)
 {
     const struct order *order = &attempt->order;
@@ -163,7 +122,7 @@ static void conclude(struct attempt *attempt)
     (void)disk_look(&worker->disk);
     TELL(SEVERITY_INFO, attempt, ": %zu of %zu record%s passed", passed, count,
          text_plural((int64_t)count));
-    end(attempt, ENDING_RESULT);
+    attempt_end(attempt, ENDING_RESULT);
 }
 
 /* Another slot may run what this one only holds. */
@@ -242,7 +201,7 @@ void attempt_cancel(struct attempt *attempt, const char *reason)
     if (attempt->state == ATTEMPT_ENDED)
         return;
     TELL(SEVERITY_INFO, attempt, " is cancelled: %s", reason);
-    end(attempt, ENDING_CANCELLED);
+    attempt_end(attempt, ENDING_CANCELLED);
 }
 
 void attempt_hand_back(struct attempt *attempt, const char *reason)

@@ -1,4 +1,4 @@
-/* What the three files of an attempt share. Others use attempt.h. */
+/* What the files of an attempt share. Others use attempt.h. */
 #pragma once
 
 #include <inttypes.h>
@@ -54,8 +54,10 @@ static inline struct slot_state *attempt_slot_state(const struct attempt *attemp
              uplink_subject((attempt_)->worker->uplink, (attempt_)->order.job, (attempt_)->id), \
              "attempt %" PRId64 format, (attempt_)->id, __VA_ARGS__)
 
-/* attempt.c: its order, its package and its end. */
+/* Both kill what runs. */
+void attempt_end(struct attempt *attempt, enum attempt_ending ending);
 void attempt_release(struct attempt *attempt, bool fault, const char *reason);
+
 void attempt_leave_device(struct attempt *attempt, struct loop *loop); /* If it has it. */
 void attempt_on_hung(struct attempt *attempt);
 

@@ -320,14 +320,14 @@ def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
     private.mkdir()
     (private / "stdio.h").touch(0o755)
     (tmp_path / "closed").mkdir(0)
-    body = "struct stat found; int child;" + none_of(
+    body = "struct stat found; int pid;" + none_of(
         *(
             f"{call} || errno != ENOENT"
             for call in (
                 opens(private / "stdio.h"),
                 f'fopen("{private}/stdio.h", "r")',
                 f'!stat("{tmp_path}/closed/file", &found)',
-                f'!(errno = posix_spawn(&child, "{private}/stdio.h", 0, 0, (char *[]){{"", 0}}, 0))',
+                f'!(errno = posix_spawn(&pid, "{private}/stdio.h", 0, 0, (char *[]){{"", 0}}, 0))',
             )
         ),
         f"{opens('/usr/reprise-new', 'O_CREAT | O_WRONLY')} || errno != EROFS",
