@@ -22,6 +22,10 @@ static size_t *place_of(struct audit *audit, const char *digest)
 static int shelve_original(struct audit *audit, const char *text, size_t size, size_t line,
                            struct error *err)
 {
+    /* Its canonical form may be a little longer than what was imported. */
+    if (size > (size_t)4 * MANIFEST_BYTES_MAX)
+        return FAIL(err, "line %zu: larger than the limit of 1 MiB for a manifest", line);
+
     json_auto_t *document = json_doc_parse(text, size - (text[size - 1] == '\n'), line, err);
     struct manifest manifest;
 

@@ -10,7 +10,9 @@
     "# Reruns by Reprise. Each names its original in sourceNative.externalId.\nruns:"
 
 enum {
-    QUOTED_BYTES_MAX = 100
+    QUOTED_BYTES_MAX = 100,
+    /* A line has about one value, of which `reprise import` reads 250,000 in a document. */
+    BUNDLE_LINES_MAX = 200000
 };
 
 /* A file that is written, or compared, a few lines at a time. */
@@ -198,6 +200,7 @@ static void emit_record(struct output *out, size_t place)
 static void emit_bundles(struct output *out)
 {
     const size_t bytes_max = (size_t)out->audit->facts.bundle_kib << 10;
+    const size_t lines_max = out->audit->facts.version > 1 ? BUNDLE_LINES_MAX : SIZE_MAX;
     const struct shelf *runs = &out->audit->runs;
 
     for (size_t next = 0, number = 1; number == 1 || next < runs->count; number++) {
@@ -206,10 +209,14 @@ static void emit_bundles(struct output *out)
         const size_t first = next;
 
         buffer_puts(text, runs->count ? BUNDLE_HEAD "\n" : BUNDLE_HEAD " []\n");
-        for (size_t size = text->size;
-             next < runs->count && (next == first || size + runs->items[next].size <= bytes_max);
+        for (size_t size = text->size, lines = 0;
+             next < runs->count && lines < lines_max &&
+             (next == first || size + runs->items[next].size <= bytes_max);
              size += runs->items[next++].size) {
             shelf_get(runs, next, text);
+
+            const char *end = text->data + text->size;
+            lines += text_line_number(end - runs->items[next].size, end) - 1;
             pass_on(out, false);
         }
     }

@@ -311,6 +311,19 @@ def test_verify_knows_every_device_name_that_a_new_database_has(site):
     assert json.loads((site.folder / "out/export.json").read_text())["added_device_names"] == {}
 
 
+def test_bundle_of_the_default_size_has_no_more_values_than_import_reads(site):
+    start(site, *(bundle(f"r{n}", sizes=(64,)) for n in range(64)))
+    slot = locked_b200()
+    slot["environment"]["metadata"]["labels"] = {f"k{n}": "v" for n in range(4000)}
+    worker = site.pose("node", slot)
+    site.cli("enqueue", "c")
+    for _ in range(2):
+        answer(worker, worker.take_job())
+
+    site.cli("export", "c", "--out", site.folder / "out")
+    assert site.json("import", *site.folder.glob("out/bundle*.yaml"))["new_records"] == 64
+
+
 def test_many_reruns_are_split_into_bundles_that_each_import(site):
     count = 210  # More than an export reads at once.
     start(site, *(bundle(f"r{n}", sizes=(64,)) for n in range(count)))
