@@ -10,18 +10,32 @@ enum {
     PREFIX_DIGITS_MIN = 4
 };
 
-int catalog_open(struct catalog *catalog, const char *database_url, struct error *err)
+static int begin_with(struct catalog *catalog, struct store *store, struct error *err)
 {
     static const struct field fields[] = {
         FIELD(catalog_product, product), FIELD(catalog_product, devices), {0}};
 
-    *catalog = (struct catalog){.store = schema_connect(database_url, err)};
+    *catalog = (struct catalog){.store = store};
     sources_load(&catalog->sources);
     if (!catalog->store ||
         store_read(catalog->store, ALL_ROWS(&catalog->arena, fields, &catalog->products), err,
                    SQL_PRODUCTS_LIST) < 0)
         return -1;
     return 0;
+}
+
+int catalog_open(struct catalog *catalog, const char *database_url, struct error *err)
+{
+    return begin_with(catalog, schema_connect(database_url, err), err);
+}
+
+int catalog_forget(struct catalog *catalog, struct error *err)
+{
+    struct store *store = catalog->store;
+
+    catalog->store = NULL;
+    catalog_close(catalog);
+    return begin_with(catalog, store, err);
 }
 
 void catalog_close(struct catalog *catalog)

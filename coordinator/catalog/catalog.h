@@ -80,6 +80,9 @@ struct catalog {
 MUST_CHECK int catalog_open(struct catalog *catalog, const char *database_url, struct error *err);
 void catalog_close(struct catalog *catalog);
 
+/* Frees all that it has returned, and keeps its connection. */
+MUST_CHECK int catalog_forget(struct catalog *catalog, struct error *err);
+
 /* From a digest or its prefix, a KernelIndex run id or a manifest name to the one record. */
 MUST_CHECK int catalog_resolve(struct catalog *catalog, const char *text, struct digest *digest,
                                struct error *err);

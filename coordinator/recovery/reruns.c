@@ -2,12 +2,16 @@
 
 #include "coordinator/store/turn/turn_write.h"
 
+enum {
+    RERUNS_REMEMBERED = 500 /* The catalog keeps all that it has read for them. */
+};
+
 int lost_rerun_look(struct recovery *recovery, struct lost_rerun *lost, struct error *err)
 {
-    static const struct field fields[] =
-        TABLE_OF(FIELD(stored_parts, attempt), FIELD(stored_parts, rerun),
-                 FIELD(stored_parts, package), FIELD(stored_parts, has_record),
-                 FIELD(stored_parts, has_order), FIELD(stored_parts, removed_before));
+    static const struct field fields[] = TABLE_OF(
+        FIELD(stored_parts, attempt), FIELD(stored_parts, rerun), FIELD(stored_parts, package),
+        FIELD(stored_parts, has_record), FIELD(stored_parts, has_order),
+        FIELD(stored_parts, was_refused), FIELD(stored_parts, removed_before));
     const struct rerun *rerun = &lost->sealed->rerun;
 
     return store_read(recovery->catalog->store, FIRST_ROW(NULL, fields, &lost->stored), err,
@@ -147,6 +151,8 @@ int lost_rerun_store(struct recovery *recovery, struct lost_rerun *lost,
     if ((!lost->stored.attempt && remake_attempt(recovery, lost, err) < 0) ||
         write_rerun(recovery, lost, judgement, other_software, err) < 0)
         return -1;
-    recovery->counts.reruns++;
+    if (++recovery->counts.reruns % RERUNS_REMEMBERED == 0 &&
+        catalog_forget(recovery->catalog, err) < 0)
+        return -1;
     return lost_rerun_look(recovery, lost, err);
 }

@@ -18,6 +18,7 @@ struct lost_rerun {
         int64_t attempt, rerun, package;
         bool has_record;
         bool has_order;      /* The attempt was never lost. */
+        bool was_refused;    /* The leader has refused that attempt's result. */
         bool removed_before; /* The package was removed before the rerun ended. */
     } stored;
 
@@ -37,6 +38,8 @@ MUST_CHECK int lost_rerun_check(const struct recovery *recovery, const struct lo
                                 const char *originals, struct error *err);
 MUST_CHECK int lost_rerun_plan(struct recovery *recovery, struct lost_rerun *lost,
                                bool any_libraries, struct error *err);
+
+/* Afterwards only `stored` is valid. */
 MUST_CHECK int lost_rerun_store(struct recovery *recovery, struct lost_rerun *lost,
                                 const struct judgement *judgement, bool other_software,
                                 struct error *err);

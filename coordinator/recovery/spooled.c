@@ -11,6 +11,7 @@ struct spool_signer {
     int64_t id;
     json_t *device_names; /* Those that it is approved for. */
     struct public_key key;
+    struct arena *arena;
 };
 
 static int find_signer(struct recovery *recovery, const struct buffer *result,
@@ -28,9 +29,8 @@ static int find_signer(struct recovery *recovery, const struct buffer *result,
     if (!key || !hex_decode(signer->key.bytes, sizeof(signer->key.bytes), key))
         return FAIL(err, "it is no worker's result, since its first line names no signing key");
 
-    const int found =
-        store_read(recovery->catalog->store, FIRST_ROW(&recovery->catalog->arena, fields, signer),
-                   err, SQL_RECOVER_SIGNER, P_TEXT(key));
+    const int found = store_read(recovery->catalog->store, FIRST_ROW(signer->arena, fields, signer),
+                                 err, SQL_RECOVER_SIGNER, P_TEXT(key));
     if (found == 0)
         return FAIL(err, "the database does not know its key %s; approve its worker again", key);
     return found;
@@ -66,8 +66,7 @@ static int store_rerun(struct recovery *recovery, const struct signed_rerun *sea
 
     if (lost_rerun_look(recovery, &lost, err) < 0)
         return -1;
-    /* The leader answers for an order that it knows. */
-    if (lost.stored.rerun || lost.stored.has_order)
+    if (lost.stored.rerun || lost.stored.was_refused)
         return 0;
     if (lost_rerun_check(recovery, &lost, NULL, err) < 0 ||
         lost_rerun_plan(recovery, &lost, true, err) < 0 || check_as_ordered(&lost, signer, err) < 0)
@@ -77,10 +76,14 @@ static int store_rerun(struct recovery *recovery, const struct signed_rerun *sea
                                             rerun->device, .published_error = lost.published_error};
     const struct judgement judgement = verdict_judge(rerun, &request, lost.claimed_ns);
     const enum weight weight = verdict_weight(judgement.verdict);
+    const bool counts = weight == WEIGHT_REFUTING || weight == WEIGHT_VETO;
+    /* Its worker can still deliver it, and then it counts. */
+    if (!counts && lost.stored.has_order)
+        return 0;
     if (lost_rerun_store(recovery, &lost, &judgement,
                          need_has_other_software(&lost.plan.need, &rerun->slot), err) < 0)
         return -1;
-    if (weight == WEIGHT_REFUTING || weight == WEIGHT_VETO)
+    if (counts)
         return 0;
 
     /* Even one that decides nothing could prove a device, or outweigh a refutation. */
@@ -95,7 +98,8 @@ static int store_result(struct recovery *recovery, const char *path, struct erro
 {
     AUTO(buffer_free) struct buffer bytes = {0};
     AUTO(result_free) struct result result = {0};
-    struct spool_signer signer = {0};
+    AUTO(arena_clear) struct arena arena = {0};
+    struct spool_signer signer = {.arena = &arena};
 
     if (file_read(path, RESULT_BYTES_MAX, &bytes, err) < 0)
         return -1;

@@ -103,6 +103,7 @@ static void conclude(struct attempt *attempt)
     struct worker *worker = attempt->worker;
     const size_t count = attempt->order.records.count;
     AUTO(buffer_free) struct buffer result = {0};
+    AUTO(buffer_free) struct buffer vetoes = {0};
     size_t passed = 0;
     struct error err;
 
@@ -113,12 +114,15 @@ static void conclude(struct attempt *attempt)
         attempt_release(attempt, false, worker->disk.trouble.text);
         return;
     }
-    signing_make_result(worker, &attempt->order, &attempt->resources, attempt->runner, &result);
+    signing_make_result(worker, &attempt->order, &attempt->resources, attempt->runner, &result,
+                        &vetoes);
     if (job_resources_check(&attempt->resources, &err) < 0 ||
         spool_add(worker->spool, attempt->id, &result, &err) < 0) {
         attempt_release(attempt, true, err.text);
         return;
     }
+    if (vetoes.size > 0 && spool_keep(worker->veto_folder, attempt->id, &vetoes, &err) < 0)
+        TELL(SEVERITY_WARNING, attempt, ": no copy of its veto is kept: %s", err.text);
     (void)disk_look(&worker->disk);
     TELL(SEVERITY_INFO, attempt, ": %zu of %zu record%s passed", passed, count,
          text_plural((int64_t)count));

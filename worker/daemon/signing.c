@@ -4,7 +4,7 @@
 
 void signing_make_result(const struct worker *worker, const struct order *order,
                          const struct job_resources *resources, const struct runner *runner,
-                         struct buffer *result)
+                         struct buffer *result, struct buffer *vetoes)
 {
     const struct inventory *inventory = worker->inventory;
 
@@ -28,8 +28,11 @@ void signing_make_result(const struct worker *worker, const struct order *order,
             .outcome = *outcomes_outcome(runner_outcomes(runner), place),
             .phases = runner_phases(runner, place),
         };
+        const size_t start = result->size;
 
         rerun_seal(&rerun, worker->key, result);
         buffer_puts(result, "\n");
+        if (run_status_is_wrong_output(rerun.outcome.status))
+            buffer_append(vetoes, result->data + start, result->size - start);
     }
 }

@@ -26,6 +26,7 @@ int worker_open(struct worker *worker, const char *folder, const char *work_fold
         .cache_folder = xasprintf("%s/" CACHE_FOLDER, work_folder),
         .scratch_folder = xasprintf("%s/scratch", work_folder),
         .baseline_folder = xasprintf("%s/" BASELINE_FOLDER, folder),
+        .veto_folder = xasprintf("%s/vetoes", folder),
         .resumes = -1,
     };
     if (!spool)
@@ -56,6 +57,7 @@ void worker_close(struct worker *worker)
     free(worker->cache_folder);
     free(worker->scratch_folder);
     free(worker->baseline_folder);
+    free(worker->veto_folder);
 }
 
 static void follow_data(struct worker *worker, struct loop *loop)

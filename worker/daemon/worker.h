@@ -46,6 +46,7 @@ struct worker {
     char *cache_folder;
     char *scratch_folder;
     char *baseline_folder;
+    char *veto_folder;        /* A restored database may lack a veto that no later rerun repeats. */
     struct data_folder *data; /* NULL without a Python environment, since only that reads any. */
     bool stopping;
     bool is_pilot;   /* A batch system may signal all its processes at any time. */

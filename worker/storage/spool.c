@@ -98,15 +98,22 @@ int spool_add(struct spool *spool, int64_t attempt, const struct buffer *result,
     return 0;
 }
 
+int spool_keep(const char *folder, int64_t attempt, const struct buffer *envelopes,
+               struct error *err)
+{
+    AUTO_FREE char *path = path_of(folder, attempt);
+
+    if (file_make_folder(folder, 0700, err) < 0)
+        return -1;
+    return file_replace(path, envelopes->data, envelopes->size, 0600, err);
+}
+
 int spool_save(struct spool *spool, struct error *err)
 {
     EACH (waiting, spool->results) {
         if (waiting->unsaved.size == 0)
             continue;
-
-        AUTO_FREE char *path = path_of(spool->folder, waiting->attempt);
-        if (file_make_folder(spool->folder, 0700, err) < 0 ||
-            file_replace(path, waiting->unsaved.data, waiting->unsaved.size, 0600, err) < 0)
+        if (spool_keep(spool->folder, waiting->attempt, &waiting->unsaved, err) < 0)
             return -1;
         buffer_free(&waiting->unsaved);
     }

@@ -24,6 +24,10 @@ bool spool_is_durable(const struct spool *spool);
 MUST_CHECK int spool_read(const struct spool *spool, int64_t attempt, struct buffer *result,
                           struct error *err);
 
+/* Writes envelopes to a file in any folder, as durably as a spool's and under such a name. */
+MUST_CHECK int spool_keep(const char *folder, int64_t attempt, const struct buffer *envelopes,
+                          struct error *err);
+
 /* The attempts whose results wait, in the order in which they came. */
 size_t spool_count(const struct spool *spool);
 int64_t spool_attempt(const struct spool *spool, size_t place);

@@ -73,9 +73,8 @@ const struct command recover_command = {
         "Run it as an administrator, before any coordinator starts. It checks each export as\n"
         "`verify` does, and stores all or nothing. It also numbers new attempts above those\n"
         "that workers may still hold, so run it without an EXPORT if there is none.\n"
-        "A SPOOL is a copy of a worker's spool, or a file of one, whose results no coordinator "
-        "can\n"
-        "know as ordered. Their refutations and vetoes count, and the rest is stored as void.",
+        "A SPOOL is a copy of a worker's folder `vetoes` or `spool`, or a file of one. Its\n"
+        "refutations and vetoes count, and the rest is stored as void.",
     .options = {OPTIONS({"gone", NULL, "store unknown keys as those of retired workers"}),
                 cli_database_option, command_json_option},
     .run = run,

@@ -57,6 +57,7 @@ SELECT coalesce(a.id, 0) AS attempt, a.id IS NOT NULL AND a.signed_id IS NULL AS
        coalesce((SELECT package_id FROM job WHERE id = a.job_id), p.id, 0) AS package,
        a.id IS NULL AND (SELECT at < $7::timestamptz FROM operator_act WHERE id = p.removal_id) IS TRUE
            AS removed_before,
+       EXISTS (SELECT FROM refusal WHERE (worker_id, attempt_id) = ($1, a.id) AND of_attempt) AS was_refused,
        EXISTS (SELECT FROM record WHERE run_digest = $4) AS has_record
   FROM (SELECT) one
   LEFT JOIN (SELECT * FROM attempts_signed($1, $2, $3)

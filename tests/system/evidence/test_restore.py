@@ -349,6 +349,23 @@ def test_spool_without_a_seal_counts_only_against_records(site, back_up, tmp_pat
     restored.cli("export", "--all", "--out", tmp_path / "export")
 
 
+def test_copy_of_a_veto_counts_for_an_attempt_that_the_dump_has_as_live(site, back_up, tmp_path):
+    enqueue_one(site, tmp_path)
+    coordinator = site.start_coordinator()
+    worker = site.pose("b200", locked_b200())
+    order = worker.take_job()
+    coordinator.stop()
+    restored = back_up(site)
+
+    for reruns, overrides in enumerate(({}, WRONG)):
+        (tmp_path / "1.jsonl").write_bytes(envelopes(worker, order, 10_000, **overrides)[0])
+        assert restored.owner.json("recover", tmp_path / "1.jsonl")["reruns"] == reruns
+    restored.start_coordinator()
+    worker.restart()
+    worker.join()
+    wait_for(lambda: restored.outcomes() == ["vetoed"], "the campaign's end", 30)
+
+
 def test_veto_stands_on_a_package_and_a_device_name_that_were_added_since(site, back_up, tmp_path):
     enqueue_one(site, tmp_path)
     slot = make_slot("NVIDIA B200 lookalike", clocks=B200_LOCK)

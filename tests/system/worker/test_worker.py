@@ -45,12 +45,14 @@ def wait_until_running(site):
     wait_for(lambda: site.column("SELECT state FROM reprise.attempts") == ["running"], "a trial")
 
 
-def test_each_kind_of_kernel_gets_its_verdict(site, publish):
+def test_each_kind_of_kernel_gets_its_verdict(site, make_site, publish):
     publish("modest", "", TOO_SLOW_NS)
     publish("wrong", "for (long i = 0; i < n; i++) y[i] = 3 * x[i]; return 0;")
     publish("broken", "this is not C;")
+    site.cli("workers", "approve", "-", input=site.init_worker("real"))
+    restored = make_site(site.sql("SELECT current_database()")[0][0])
     site.start_coordinator()
-    site.start_worker()
+    site.start_worker(approve=False)
     site.cli("enqueue", "c", "--wait", status=3)
 
     assert verdicts(site) == [
@@ -59,6 +61,10 @@ def test_each_kind_of_kernel_gets_its_verdict(site, publish):
         ("wrong", "incorrect", "incorrect_numerical"),
     ]
     assert "this" in site.json("explain", "broken")["reruns"][0]["reason"]
+
+    # Nothing was exported, so only the worker's copy can bring the veto back.
+    restored.cli("recover", site.folder / "real/vetoes")
+    assert verdicts(restored) == [("wrong", "incorrect", "incorrect_numerical")]
 
 
 def test_crashing_case_fails_only_the_record_that_holds_it(site, publish):
