@@ -40,6 +40,8 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
         return "no text may hold \\u0000";
     if (strstr(problem->text, "near '/'") || strstr(problem->text, "near '#'"))
         return "JSON has no comments; remove this one";
+    if (strstr(problem->text, "near '`'") || strstr(problem->text, "near '~'"))
+        return "if this is a Markdown fence, save only what is inside it";
     if (before >= size || !(strstr(problem->text, "near '}'") || strstr(problem->text, "near ']'")))
         return problem->text;
     while (before > 0 && isspace((unsigned char)data[before - 1]))

@@ -21,15 +21,23 @@ static const struct listed_record **record_at(struct memo *records, const char *
     return memo_at_text(records, digest, sizeof(struct listed_record *));
 }
 
+/* Not by their numbers, which a restore may change. */
+static size_t count_alike(const struct facts *facts, const struct stated_doubt *doubt)
+{
+    size_t count = 0;
+
+    EACH (other, facts->doubts)
+        count +=
+            text_equal(other->subject, doubt->subject) && text_equal(other->reason, doubt->reason);
+    return count;
+}
+
 /* A doubt that the earlier export had on one of this one's devices or problems is still listed. */
 static void compare_doubts(struct audit *audit, const struct facts *earlier, const char *folder)
 {
     EACH (then, earlier->doubts) {
-        bool listed = false;
-
-        EACH (now, audit->facts.doubts)
-            listed |= now->id == then->id && text_equal(now->subject, then->subject);
-        if (!listed && grounds_bear_on(audit, then))
+        if (count_alike(&audit->facts, then) < count_alike(earlier, then) &&
+            grounds_bear_on(audit, then))
             audit_add_problem(audit, FOLDER_FACTS,
                               "it leaves out doubt %" PRId64 ", on a %s, which %s lists", then->id,
                               doubt_kind_names[then->kind], folder);

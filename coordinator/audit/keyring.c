@@ -1,6 +1,7 @@
 #include "coordinator/audit/keyring.h"
 
 #include <string.h>
+#include <strings.h>
 
 static bool is_key(const char *text)
 {
@@ -91,6 +92,24 @@ int keyring_add_listed(struct keyring *ring, json_t *document, struct error *err
     return 0;
 }
 
+/* Other fields are passed over, but a misspelt one of these would let a false level pass. */
+static int check_spelling(json_t *entry, size_t index, struct error *err)
+{
+    static const char *const starts[][2] = {
+        {"revok", "revoked"}, {"host", "host"}, {"owner", "owner"}, {"worker", "worker"}};
+    const char *field;
+    json_t *value;
+
+    json_object_foreach (entry, field, value)
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            if (strncasecmp(field, starts[i][0], strlen(starts[i][0])) == 0 &&
+                !json_object_get(entry, starts[i][1]))
+                return FAIL(err,
+                            "keys[%zu]: the field \"%.40s\" would be passed over; did you mean %s?",
+                            index, field, starts[i][1]);
+    return 0;
+}
+
 int keyring_trust(struct keyring *ring, json_t *document, struct error *err)
 {
     json_auto_t *entries = json_doc_at(document, "keys")
@@ -105,6 +124,8 @@ int keyring_trust(struct keyring *ring, json_t *document, struct error *err)
     json_array_foreach (entries, index, entry) {
         struct known_key *key = keyring_find(ring, json_doc_text(entry, "signing_key"));
 
+        if (check_spelling(entry, index, err) < 0)
+            return -1;
         if (key) {
             key->trusted = true;
             key->revoked = key->revoked || json_doc_flag(entry, "revoked");

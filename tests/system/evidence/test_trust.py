@@ -223,8 +223,11 @@ def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet, make_si
 
     later = fleet.site.folder / "later"
     facts = json.loads((later / "export.json").read_text())
-    (later / "export.json").write_text(json.dumps(facts | {"doubts": []}))
     earlier = ("--earlier", fleet.site.folder / "export")
+    renumbered = [doubt | {"id": 7} for doubt in facts["doubts"]]  # As a restore may leave it.
+    (later / "export.json").write_text(json.dumps(facts | {"doubts": renumbered}))
+    verify(later, later / "keys.json", *earlier)
+    (later / "export.json").write_text(json.dumps(facts | {"doubts": []}))
     problems = verify(later, later / "keys.json", *earlier, status=1)["problems"]
     assert any("leaves out doubt 1" in problem["problem"] for problem in problems)
 

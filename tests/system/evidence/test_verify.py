@@ -287,6 +287,18 @@ def test_record_that_is_gone_since_an_earlier_export_is_named(story, tmp_path):
     assert story.digests["blocked"] in notes(report, "left_out")[0]
 
 
+def test_keys_that_would_be_misread_are_refused_with_the_cause(story, tmp_path):
+    first, second = json.loads(story.keys.read_text())
+    for text, cause in (
+        (json.dumps([first, second | {"Revoked": True}]), "did you mean revoked?"),
+        (json.dumps([first | {"hostname": "h"}, second]), "did you mean host?"),
+        (f"```json\n{story.keys.read_text()}\n```\n", "Markdown fence"),
+    ):
+        (tmp_path / "keys.json").write_text(text)
+        done = run("reprise", "verify", story.plain, "--keys", tmp_path / "keys.json", status=1)
+        assert cause in " ".join(done.stderr.split())
+
+
 def test_no_heading_says_that_a_level_needs_nobodys_word(story):
     shown = " ".join(run("reprise", "verify", story.plain, "--keys", story.keys).stdout.split())
     assert "without the operator's word" not in shown.lower()
