@@ -14,8 +14,8 @@ static bool a_slot_fits_a_queued_job(const struct turn *turn, const struct fleet
     return false;
 }
 
-void activity_count(struct activity *activity, const struct turn *turn, const struct fleet *fleet,
-                    bool progressed)
+void activity_count(struct leader_activity *activity, const struct turn *turn,
+                    const struct fleet *fleet, bool progressed)
 {
     activity->turns++;
     EACH (decision, turn->decisions) {

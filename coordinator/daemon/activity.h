@@ -3,7 +3,7 @@
 
 #include "coordinator/schedule/turn.h"
 
-struct activity {
+struct leader_activity {
     int64_t turns;
     int64_t leases;
     int64_t endings[ENDING_COUNT];
@@ -17,5 +17,5 @@ struct activity {
 };
 
 /* `progressed` says that an attempt has done so since the last turn. */
-void activity_count(struct activity *activity, const struct turn *turn, const struct fleet *fleet,
-                    bool progressed);
+void activity_count(struct leader_activity *activity, const struct turn *turn,
+                    const struct fleet *fleet, bool progressed);

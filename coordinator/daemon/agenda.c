@@ -10,7 +10,7 @@ enum scope agenda_scope(const struct turn *last)
     EACH (decision, last->decisions) {
         const enum decision_kind kind = decision->kind;
 
-        if (kind == DECISION_ASK_REVIEW || kind == DECISION_RAISE_DOUBT ||
+        if ((kind == DECISION_ASK_REVIEW && !decision->only_rose) || kind == DECISION_RAISE_DOUBT ||
             (kind == DECISION_SET_DEVICE && decision->device.proven_now))
             return SCOPE_ACTS;
         if (kind == DECISION_INQUIRE)

@@ -20,8 +20,10 @@ enum {
     REST_LISTEN_MS = 10, /* While it rests, it reads messages so often, and not one by one. */
     RETRY_MS = 500,
     PRESENCE_MS = 5000,
-    FRESH_MS = 5000,   /* A standby takes over from a leader that has not committed for so long. */
-    ABSENCE_MS = 2500, /* Workers begin to look elsewhere after three silent seconds. */
+    REREAD_MS =
+        30000,       /* A busy leader reads its lanes from their start so often, unless notified. */
+    FRESH_MS = 5000, /* A standby takes over from a leader that has not committed for so long. */
+    ABSENCE_MS = 2500,          /* Workers begin to look elsewhere after three silent seconds. */
     CONNECT_TIMEOUT_MS = 60000, /* For all the URL's hosts together. */
     CLAIM_TIMEOUT_MS = 10000,
     BATCH_TIMEOUT_MS = 30000,
@@ -55,7 +57,7 @@ struct leader {
     bool said_standby;
     char complaint[sizeof(((struct error *)NULL)->text)];
     struct throttle refusals;
-    struct activity activity;
+    struct leader_activity activity;
     struct storing storing;
     struct database_clock clock;
     struct clock_reading reading; /* Of the transaction under way. */
@@ -77,6 +79,7 @@ struct leader {
     struct turn turn;
     struct turn last_turn; /* Its lanes say which heads to ask for. */
     int64_t presence_due_ms;
+    int64_t reread_due_ms;
     int64_t prune_due_ms;
     /* Much of a turn's cost is the same for one result as for many. So after one that had any, the
      * next waits twice as long for company, unless it is full or an operator has acted. */
@@ -280,7 +283,7 @@ static void on_loaded(struct leader *leader)
     fleet_excuse_absence(&leader->fleet, clock_ms());
     leader->fleet.last_attempt = rows_integer(leader->answer, 0, "id");
     leader->reception = reception_new(leader->link, &leader->fleet);
-    leader->presence_due_ms = 0;
+    leader->presence_due_ms = leader->reread_due_ms = 0;
     leader->listened_ms = leader->caught_up_ms = leader->activity.moved_ms = clock_ms();
     leader->complaint[0] = '\0';
     log_info("leading, in epoch %" PRId64, leader->epoch);
@@ -331,23 +334,28 @@ static void consider_turn(struct leader *leader)
     const bool periodic = turn->now_ms >= leader->presence_due_ms;
     const enum notified news = store_notified(leader->store);
     const bool acts = news == NOTIFIED_OF_ACTS || periodic;
-    const bool anew = news != NOTIFIED_OF_NOTHING || periodic;
-    if (!anew && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
+    const bool pressed = news != NOTIFIED_OF_NOTHING || periodic;
+    if (!pressed && rests(leader) && turn->submissions.count < TURN_RESULTS_MAX)
         return;
 
     const enum scope scope = acts ? SCOPE_ACTS : agenda_scope(&leader->last_turn);
-    if (!anew && turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES &&
+    if (!pressed && turn->now_ms < leader->due_ms && scope < SCOPE_INQUIRIES &&
         turn->submissions.count == 0 && turn->now_ms < reception_due_ms(leader->reception) &&
         !leader->fleet.presence_changed && !leader->fleet.asks_for_more &&
         !fleet_has_endings(&leader->fleet))
         return;
     leader->fleet.asks_for_more = false;
 
+    const bool reread =
+        news != NOTIFIED_OF_NOTHING || (periodic && turn->now_ms >= leader->reread_due_ms);
+    if (reread)
+        leader->reread_due_ms = turn->now_ms + REREAD_MS;
+
     struct batch *batch = begin_batch(leader, STAGE_READING);
     batch_add(batch, SQL_BEGIN);
     leader->look = batch_add(batch, SQL_LEADER_FENCE, P_INTEGER(leader->epoch));
     turn->needs_past_duration = leader->fleet.leaving > 0;
-    leader->turn_rows = agenda_ask(batch, turn, &leader->last_turn, &leader->fleet, scope, anew);
+    leader->turn_rows = agenda_ask(batch, turn, &leader->last_turn, &leader->fleet, scope, reread);
     if (periodic || leader->fleet.presence_changed) {
         agenda_add_presence(batch, &leader->fleet);
         leader->presence_due_ms = clock_ms() + PRESENCE_MS;

@@ -26,7 +26,7 @@ struct leader_status {
     const char *complaint;       /* The last error, or empty. */
     const char *storing_failure; /* Why the leader, whichever it is, cannot store; or empty. */
     const struct fleet *fleet;   /* NULL unless it leads. */
-    struct activity activity;
+    struct leader_activity activity;
 };
 
 struct leader;

@@ -14,7 +14,7 @@ static void counter(struct metrics *metrics, const char *name, int64_t value, co
     metrics_sample(metrics, (double)value, NO_LABELS);
 }
 
-static void write_counts(struct metrics *metrics, const struct activity *counts)
+static void write_counts(struct metrics *metrics, const struct leader_activity *counts)
 {
     counter(metrics, "reprise_coordinator_turns_total", counts->turns, "Committed turns.");
     counter(metrics, "reprise_coordinator_database_errors_total", counts->database_errors,

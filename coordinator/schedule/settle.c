@@ -101,10 +101,15 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
     turn_add(turn, (struct decision){
                        DECISION_STORE_RERUN, submission->worker, attempt->id, job, record,
                        .rerun = {signed_rerun, judgement, cases_ns, evidence->other_software}});
+
+    const bool was_verified = record->stored.level == LEVEL_VERIFIED && !record->stored.disputed;
     /* No campaign is waiting for a check of a device, so any that it concerns must be told. */
     if (turn_derive_standing(turn, record, attempt->id, NULL) &&
         lane_route_checks_a_device(&job->lane->route))
-        turn_add(turn, (struct decision){DECISION_ASK_REVIEW, .record = record});
+        turn_add(turn, (struct decision){DECISION_ASK_REVIEW, .record = record,
+                                         .only_rose = was_verified &&
+                                                      record->stored.level == LEVEL_REPLICATED &&
+                                                      !record->stored.disputed});
     return record;
 }
 

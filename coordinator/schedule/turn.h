@@ -127,6 +127,7 @@ struct decision {
             int64_t delay_ms;
             struct digest avoid_device;
         } move;
+        bool only_rose; /* The record to review: from verified, as most spot checks make it. */
         struct digest result;
         const struct result *stray;
         int64_t campaign; /* Whose outcome is revised. With none as the text, it goes on. */

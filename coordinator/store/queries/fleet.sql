@@ -52,5 +52,5 @@ SELECT FROM worker WHERE name = $1 AND state IN ('retired', 'revoked');
 -- name: local_ready
 -- Whether a coordinator has led, and has seen each of the workers $1, since $2.
 SELECT (SELECT renewed_at > $2::timestamptz FROM leader) AND
-       (SELECT count(*) FROM worker WHERE $1::jsonb ? name AND connected AND last_seen_at > $2)
+       (SELECT count(*) FROM worker_fact WHERE $1::jsonb ? name AND connected AND last_seen_at > $2)
            = jsonb_array_length($1) AS ready;

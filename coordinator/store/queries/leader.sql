@@ -102,13 +102,12 @@ UPDATE slot s SET quarantine_reason = said.reason, stopping = said.stopping
    AND (s.quarantine_reason, s.stopping) IS DISTINCT FROM (said.reason, said.stopping);
 
 -- name: workers_seen
--- $1 lists the workers that are present; all others are marked as gone. A large fleet's rows are
--- not all written again for each that joins.
-WITH present AS MATERIALIZED (SELECT jsonb_array_elements_text($1)::bigint AS id)
-UPDATE worker SET connected = id IN (TABLE present),
-       last_seen_at = CASE WHEN id IN (TABLE present) THEN now() ELSE last_seen_at END
- WHERE CASE WHEN id IN (TABLE present) THEN NOT connected OR last_seen_at < now() - interval '4 s'
-            ELSE connected END;
+-- $1 lists the workers that are present; all others are marked as gone. Only a row that changes is written.
+WITH present AS MATERIALIZED (SELECT jsonb_array_elements_text($1)::bigint AS id),
+     marked AS (UPDATE leader SET presence_at = now())
+UPDATE worker SET connected = NOT connected,
+       last_seen_at = CASE WHEN connected THEN (SELECT presence_at FROM leader) ELSE now() END
+ WHERE connected <> (id IN (TABLE present));
 
 -- name: worker_twin_seen
 UPDATE worker SET twin_seen_at = now() WHERE id = $1;

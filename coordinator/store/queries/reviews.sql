@@ -79,4 +79,9 @@ SELECT follow_jobs(array_agg(job_id), array_agg(record), array_agg(plain), NULL)
   FROM revised JOIN lanes USING (lane);
 
 -- name: reviews_add
-INSERT INTO review (run_digest, cause) SELECT unnest($1::text[]), 'check';
+-- A record that has only risen, by $2, is no news to a campaign that has reached its target.
+INSERT INTO review (run_digest, cause)
+SELECT record, 'check' FROM unnest($1::text[], $2::text[]) AS n (record, only_rose)
+ WHERE NOT only_rose::boolean OR (
+       SELECT bool_or(outcome IS DISTINCT FROM 'target') FROM campaign_record
+        WHERE run_digest = record COLLATE "C");

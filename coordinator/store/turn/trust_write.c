@@ -65,7 +65,8 @@ static void write_check(struct batch *batch, const struct decision *decision)
 
 static void write_review(struct batch *batch, const struct decision *decision)
 {
-    batch_add_row(batch, SQL_REVIEWS_ADD, P_TEXT(decision->record->digest.text));
+    batch_add_row(batch, SQL_REVIEWS_ADD, P_TEXT(decision->record->digest.text),
+                  P_FLAG(decision->only_rose));
 }
 
 void trust_write(struct batch *batch, const struct turn *turn)

@@ -221,6 +221,7 @@ def test_a_rental_is_retired_after_an_hour_in_which_it_could_have_delivered(staf
     wait_for(lambda: len(staffed.sql("SELECT FROM reprise.workers WHERE online")) == 5, "hellos")
     coordinator.stop()
     pass_an_hour("worker", "away_from", "last_seen_at")
+    pass_an_hour("leader", "presence_at")
 
     staffed.start_coordinator()
     wait_for(lambda: not staffed.sql("SELECT FROM reprise_data.worker WHERE connected"), "a turn")

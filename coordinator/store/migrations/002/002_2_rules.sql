@@ -51,3 +51,16 @@ SELECT r.run_digest, r.source, r.status, r.claimed_ns, r.observed_at, r.has_raw_
   LEFT JOIN standing_fact s ON s.run_digest = r.run_digest
   LEFT JOIN implementation i ON i.digest = r.implementation_digest
  CROSS JOIN LATERAL (SELECT catalog_level(r.has_raw_evidence, i.has_source) AS level) catalog;
+
+-- As before, but it reads the tallies once. Under an old snapshot each has many versions.
+CREATE OR REPLACE VIEW tally_change AS
+SELECT m.campaign_id,
+       sum((level_after = 'verified')::integer - (level_before = 'verified')::integer) AS verified,
+       sum((level_after = 'replicated')::integer - (level_before = 'replicated')::integer)
+           AS replicated,
+       sum(disputed_after::integer - disputed_before::integer) AS disputed
+  FROM evidence_event e
+ CROSS JOIN LATERAL (SELECT * FROM tallies_with(e.run_digest) campaign_id OFFSET 0) m
+ WHERE e.id > (SELECT min(through) FROM tally) AND e.id <= (SELECT max(id) FROM evidence_event)
+   AND e.id > ((SELECT jsonb_object_agg(campaign_id, through) FROM tally) -> m.campaign_id::text)::bigint
+ GROUP BY 1;

@@ -70,7 +70,7 @@ SELECT d.hash AS device_hash, d.name AS device_name, w.name AS worker, s.slot_in
        (SELECT min(id) FROM open_doubt WHERE key = d.hash) AS doubt_id, d.bias, d.compared
   FROM device d
   LEFT JOIN (SELECT DISTINCT ON (device_hash) device_hash, worker_id, slot_index
-               FROM slot JOIN worker ON id = worker_id
+               FROM slot JOIN worker_fact ON id = worker_id
               ORDER BY device_hash, last_seen_at DESC NULLS LAST, id) s ON s.device_hash = d.hash
   LEFT JOIN worker w ON w.id = s.worker_id;
 COMMENT ON VIEW reprise.devices IS 'A row for each device that has had a job.';

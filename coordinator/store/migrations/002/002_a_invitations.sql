@@ -54,13 +54,19 @@ CREATE FUNCTION device_names_of(hardware jsonb) RETURNS jsonb LANGUAGE sql STABL
     RETURN hardware || coalesce((SELECT jsonb_agg(device_name) FROM product_device
                                   WHERE hardware ? product), '[]');
 
+-- When the leader last marked who is present. It stands for all the workers that are connected, since
+-- every history reads their rows, and an old snapshot would keep each version of those.
+ALTER TABLE leader ADD presence_at timestamptz;
+UPDATE leader SET presence_at = (SELECT max(last_seen_at) FROM worker WHERE connected);
+
 CREATE OR REPLACE VIEW worker_fact AS
 SELECT id, name, link_key, signing_key, hardware, state, approved_by, approved_at, host_hash,
-       software, session, resumes, connected, last_seen_at,
+       software, session, resumes, connected,
+       CASE WHEN connected THEN (SELECT presence_at FROM leader) ELSE last_seen_at END AS last_seen_at,
        w.hardware || coalesce((SELECT jsonb_agg(p.device_name) FROM product_device p
                                 WHERE w.hardware ? p.product), '[]') AS device_names,
        w.state IN ('approved', 'draining') AND w.connected AND
-           w.last_seen_at > now() - interval '30 s' AS online,
+           (SELECT presence_at FROM leader) > now() - interval '30 s' AS online,
        boot_hash, twin_seen_at, unsandboxed, invitation_id, owner_id, lifetime,
        session IS NULL OR coalesce(away_from <= now(), false) AS excused
   FROM worker w;

@@ -27,8 +27,8 @@ CREATE FUNCTION follow_clock(step interval) RETURNS void LANGUAGE sql
     -- No retry waits this long, so a step that was misjudged cannot hold one up.
     UPDATE job SET not_before = least(not_before + step, now() + '10 s')
      WHERE state = 'queued' AND not_before IS NOT NULL;
-    UPDATE worker SET last_seen_at = last_seen_at + step, twin_seen_at = twin_seen_at + step
-     WHERE connected;
+    UPDATE leader SET presence_at = presence_at + step;
+    UPDATE worker SET twin_seen_at = twin_seen_at + step WHERE connected AND twin_seen_at IS NOT NULL;
 $$;
 
 -- Removes the progress and logs of about `most` attempts that ended before then, the oldest first.
