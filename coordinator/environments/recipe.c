@@ -31,7 +31,7 @@ struct want_search {
 
 static int count_versions(const struct wants *wants)
 {
-    int count = 0;
+    int count = wants_newer_pytorch(wants);
 
     for (size_t i = 0; i < WANT_COUNT; i++)
         count += *wants->of[i].version != '\0';

@@ -5,9 +5,9 @@
 #define OLDEST "12.8"        /* That the worker takes. */
 #define OLDEST_CUTILE "13.1" /* That has cuTile's compiler. */
 
-enum {
-    MUST_HAVE = 1 << 30 /* The weight of a record that cannot run with another. */
-};
+/* A record's weight, by what it loses with another toolkit. */
+#define MUST_HAVE (INT64_C(1) << 40) /* It cannot run. */
+#define HAD_IT (INT64_C(1) << 20)    /* A refutation would dispute nothing. */
 
 static bool has_major_of(const char *one, const char *other)
 {
@@ -39,9 +39,11 @@ static void vote_for_environment(json_t *votes, struct recipe_environment *envir
 
     EACH (plan, environment->plans) {
         const char *nvcc = named_by(&(*plan)->need);
+        const bool fits = nvcc && has_major_of(nvcc, cuda);
+        const int64_t weight = fits ? HAD_IT : 1;
 
-        vote(votes, nvcc && has_major_of(nvcc, cuda) ? nvcc : cuda,
-             has_cutile ? OLDEST_CUTILE : OLDEST, has_cutile ? MUST_HAVE : 1);
+        vote(votes, fits ? nvcc : cuda, has_cutile ? OLDEST_CUTILE : OLDEST,
+             has_cutile ? MUST_HAVE : weight);
     }
 }
 

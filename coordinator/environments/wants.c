@@ -17,7 +17,7 @@ static const struct pytorch_release {
     {"2.11", "3.6", {"12.6", "12.8", "12.9", "13.0"}}, {"2.12", "3.7", {"12.6", "13.0", "13.2"}},
 };
 
-#define HELION_PYTORCH "2.9.1" /* The release of Helion that we pin takes none before 2.9. */
+#define HELION_PYTORCH "2.9" /* The oldest that our release of Helion takes. */
 
 static int place_of(const char *name)
 {
@@ -91,9 +91,6 @@ static void add_consequences(struct wants *wants)
 {
     static const char *const of_flashinfer[] = {"cute_dsl", "cudnn_frontend", "tvm_ffi"};
 
-    if (is_unnamed(wants_at(wants, "helion")) && !*wants_at(wants, "pytorch")->version &&
-        !*wants->of[WANT_CUDA].version)
-        set_version(wants_at(wants, "pytorch"), HELION_PYTORCH);
     if (wants->gpu && release_of(wants))
         leave_to_another(wants_at(wants, "triton"), release_of(wants)->triton);
     for (size_t i = 0; wants_at(wants, "flashinfer")->listed && i < COUNT_OF(of_flashinfer); i++)
@@ -152,6 +149,19 @@ static bool lack_wheel(const struct wants *one, const struct wants *other)
            !*other->of[place_of("pytorch")].version && !has_wheel(release_of(one), cuda);
 }
 
+bool wants_newer_pytorch(const struct wants *wants)
+{
+    return is_unnamed(&wants->of[place_of("helion")]) && !*wants->of[place_of("pytorch")].version;
+}
+
+static bool clash(const struct wants *one, const struct wants *other)
+{
+    const char *pytorch = other->of[place_of("pytorch")].version;
+
+    return lack_wheel(one, other) ||
+           (wants_newer_pytorch(one) && *pytorch && strverscmp(pytorch, HELION_PYTORCH) < 0);
+}
+
 bool wants_agree(const struct wants *a, const struct wants *b)
 {
     for (size_t i = 0; i < WANT_COUNT; i++) {
@@ -164,7 +174,7 @@ bool wants_agree(const struct wants *a, const struct wants *b)
                   : version_has_minor(one->version, version_minor(other->version).text)))
             return false;
     }
-    return !lack_wheel(a, b) && !lack_wheel(b, a);
+    return !clash(a, b) && !clash(b, a);
 }
 
 void wants_merge(struct wants *into, const struct wants *more)

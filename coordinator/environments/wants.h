@@ -28,6 +28,9 @@ struct want *wants_at(struct wants *wants, const char *name); /* Or NULL. */
 MUST_CHECK int wants_of_plan(const struct plan *plan, bool stated_only, struct wants *wants,
                              struct error *err);
 
+bool wants_newer_pytorch(
+    const struct wants *wants); /* It names none, but an old one will not do. */
+
 /* Wants that agree in pairs can all be merged. The first keeps its releases. */
 bool wants_agree(const struct wants *a, const struct wants *b);
 void wants_merge(struct wants *into, const struct wants *more);

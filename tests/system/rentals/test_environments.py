@@ -141,6 +141,41 @@ def test_every_requirement_is_pinned(site):
     assert "nvidia-cudnn-frontend==1.18.0" in alone["requirements"]
 
 
+def test_helion_shares_any_pytorch_that_is_new_enough(site):
+    source = "import helion\n" + SOLUTION
+    stating = [
+        submission(v, source=f"# {v}", software={"libraries": {"pytorch": v}})
+        for v in ("2.8.0", "2.10.0")
+    ]
+    site.publish(submission("helion", source=source), *stating)
+    task = committed_task(site.folder / "reference-kernels")
+    site.cli("package", "add", task, "--solution", write(site.folder / "helion.py", source))
+
+    def beside(name):
+        made = environments(site, "--record", "helion", "--record", name)[0]["environments"]
+        return [each["requirements"][0] for each in made]
+
+    assert beside("2.10.0") == ["torch==2.10.0"]
+    assert sorted(beside("2.8.0")) == ["torch==2.12.0", "torch==2.8.0"]
+
+
+def test_install_reads_its_list_as_an_editor_leaves_it(site, tmp_path):
+    add_submissions(site, {"r": SOLUTION})
+    _, folder = environments(site)
+    tarfile.open(folder / "reprise-worker.tar.gz", "w:gz").close()
+    write(tmp_path / "bin/uv", '#!/bin/sh\n[ "$1" != venv ] || mkdir -pv "$5"\n').chmod(0o755)
+    given = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+
+    def install(text):
+        (folder / "environments.txt").write_text(text)
+        command = [folder / "install", tmp_path / "opt"]
+        return subprocess.run(command, env=given, capture_output=True, text=True, check=False)
+
+    assert install("\ufeff# torch2.8\r\n\r\n \r\ntorch2.9-cu130 cu130").returncode == 0
+    assert os.listdir(tmp_path / "opt/environments") == ["torch2.9-cu130"]
+    assert "names torch9, which is not here" in install("torch9\n").stderr
+
+
 def test_install_keeps_the_token_from_uv_and_names_what_it_cannot_install(site, tmp_path):
     add_submissions(site, {"r": SOLUTION})
     _, folder = environments(site)
@@ -223,6 +258,7 @@ def test_the_catalogs_b200_records_get_the_versions_that_they_state(catalog):
     dated = environments(catalog, "--hardware", "B200")[0]["environments"]
     assert (len(dated), sum(len(each["records"]) for each in dated)) == (6, 3287)
     assert all(each["toolkit"][:2] == each["torch_backend"][2:4] for each in dated)
+    assert {each["toolkit"] for each in dated} == {"12.9", "13.1"}
 
     report, folder = environments(catalog, "--hardware", "GB200")
     assert (folder / "torch2.9-cu130/overrides.txt").read_text() == "triton==3.3.0\n"
