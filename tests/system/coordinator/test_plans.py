@@ -4,7 +4,7 @@ import re
 
 import psycopg
 import pytest
-from harness import ROOT
+from harness import ROOT, wait_for
 from queued import enqueue_one
 from samples import finish_job, locked_b200
 
@@ -50,3 +50,27 @@ def test_a_turn_reaches_attempts_by_key_though_none_was_live_when_it_planned(
             found[name] = list(whole_scans(connection.execute(call).fetchone()[0][0]["Plan"]))
 
     assert {name: scans for name, scans in found.items() if scans} == {}
+
+
+def test_presence_leaves_no_new_version_of_a_workers_row(site):
+    """An old snapshot would keep them all, and each history would pass through them."""
+
+    def of_ann(columns, source):
+        return site.sql(f"SELECT {columns} FROM {source} WHERE name = 'ann'")[0]
+
+    def online(count):
+        query = "SELECT FROM reprise.workers WHERE online"
+        wait_for(lambda: len(site.sql(query)) == count, f"{count} online")
+        return of_ann("last_seen_at", "reprise.workers")[0]
+
+    site.start_coordinator()
+    ann = site.pose("ann", locked_b200())
+    first, version = online(1), of_ann("xmin::text", "reprise_data.worker")
+    site.pose("bob", locked_b200())
+    later = online(2)
+    assert later > first and of_ann("xmin::text", "reprise_data.worker") == version
+
+    ann.send("bye")
+    left = online(1)
+    site.pose("cyd", locked_b200())
+    assert online(2) == left >= later
