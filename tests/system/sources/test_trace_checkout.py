@@ -168,7 +168,8 @@ def test_reference_must_be_that_of_the_records_commit(site, root):
 
     report = site.json("package", "add", root)
     assert (report["bound"], unbound(report)) == ({"same": 1}, {"altered": 1})
-    refused = site.cli("package", "add", root, "--solution", solution, status=1)
+    alone = ("--solution", solution, "--for", "changed-aaaaaaaa")
+    refused = site.cli("package", "add", root, *alone, status=1)
     assert "another reference" in refused.stderr
     write(path, earlier)
     commit(root)
