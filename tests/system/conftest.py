@@ -9,6 +9,7 @@ import tempfile
 import psycopg
 import pytest
 from harness import DATA, Site, run
+from own_postgres import own_postgres
 from postgres_programs import postgres_programs
 from standin import standin  # noqa: F401 (a fixture)
 
@@ -61,6 +62,14 @@ class Cluster:
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
+    # `reprise local` takes the installed version.
+    if "REPRISE_TEST_POSTGRES" in os.environ:
+        with own_postgres() as (folder, url):
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("CREATE ROLE reprise LOGIN SUPERUSER")
+                connection.execute("CREATE DATABASE reprise OWNER reprise")
+            yield Cluster(f"postgresql:///reprise?user=reprise&host={folder}")
+        return
     folder = tmp_path_factory.mktemp("cluster")
     run("reprise", "local", "up", "--dir", folder, "--workers", "0")
     variables = json.loads(run("reprise", "local", "env", "--dir", folder, "--json").stdout)
