@@ -95,7 +95,7 @@ static int change_profiles(struct store *store, struct upgrade *upgrade, struct 
 }
 
 /* Today's rule allows locked clocks more than the first did, so they need no second look. */
-static bool was_disturbed(const struct rerun *rerun)
+bool upgrade_was_disturbed(const struct rerun *rerun)
 {
     AUTO(buffer_free) struct buffer reason = {0};
 
@@ -130,7 +130,7 @@ static int review_envelopes(struct store *store, struct upgrade *upgrade, struct
             if (rerun.slot.is_unsandboxed)
                 array_add_integer(&unsandboxed, stored->id);
             upgrade->unsandboxed += rerun.slot.is_unsandboxed;
-            if (was_disturbed(&rerun))
+            if (upgrade_was_disturbed(&rerun))
                 array_add_integer(&disturbed, stored->id);
         }
     }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "common/rerun/rerun.h"
 #include "coordinator/store/store.h"
 
 struct upgrade {
@@ -17,3 +18,6 @@ struct upgrade {
 
 /* It changes all or nothing. With anything to do, it fails while a coordinator leads. */
 MUST_CHECK int upgrade_database(struct store *store, struct upgrade *upgrade, struct error *err);
+
+/* Whether a rerun that the first rules judged is one for SQL_UPGRADE_SLOWED_VOID. */
+bool upgrade_was_disturbed(const struct rerun *rerun);

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "common/rerun/packed_envelope.h"
+#include "coordinator/admin/upgrade.h"
 #include "coordinator/audit/pairings.h"
 #include "coordinator/recovery/reruns.h"
 #include "coordinator/recovery/workers.h"
+#include "coordinator/store/array.h"
 
 static struct recovered_rerun *place_of(struct recovery *recovery, int64_t id)
 {
@@ -54,6 +56,20 @@ static int store_its_grounds(struct recovery *recovery, const struct finding *fi
     return store_run(recovery->catalog->store, batch, err);
 }
 
+/* As the upgrade would have, had the database had it then. */
+static int void_if_slowed(struct recovery *recovery, int64_t id, struct error *err)
+{
+    AUTO(array_free) struct array ids = {0};
+    int64_t voided = 0;
+
+    array_add_integer(&ids, id);
+    if (store_read(recovery->catalog->store, FIRST_VALUE(NULL, "reruns", &voided), err,
+                   SQL_UPGRADE_SLOWED_VOID, array_integers(&ids)) < 0)
+        return -1;
+    recovery->counts.voids += voided;
+    return 0;
+}
+
 static int add_rerun(struct recovery *recovery, const struct finding *finding,
                      struct lost_rerun *lost, struct buffer *packed, struct error *err)
 {
@@ -73,11 +89,14 @@ static int add_rerun(struct recovery *recovery, const struct finding *finding,
     if (finding->entry->verdict != judgement.verdict)
         TEXT_COPY(judgement.reason, finding->entry->reason ?: "");
     judgement.verdict = finding->entry->verdict;
-    return lost_rerun_store(recovery, lost, &judgement,
-                            first_rules
-                                ? need_has_other_software(&lost->plan.need, &finding->rerun.slot)
-                                : finding->entry->other_software,
-                            err);
+    if (!first_rules)
+        return lost_rerun_store(recovery, lost, &judgement, finding->entry->other_software, err);
+    if (lost_rerun_store(recovery, lost, &judgement,
+                         need_has_other_software(&lost->plan.need, &finding->rerun.slot), err) < 0)
+        return -1;
+    return upgrade_was_disturbed(&finding->rerun)
+               ? void_if_slowed(recovery, lost->stored.rerun, err)
+               : 0;
 }
 
 int exported_store_rerun(struct recovery *recovery, const struct finding *finding,

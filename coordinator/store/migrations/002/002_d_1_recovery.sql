@@ -71,7 +71,8 @@ SELECT s.*, w.link_key,
  WHERE s.content IS NOT NULL AND w.state <> 'revoked';
 
 -- A new campaign tells the leader only of its jobs, which could then verify a record before its veto is read.
-CREATE FUNCTION recall_strays() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION recall_strays() RETURNS trigger LANGUAGE plpgsql
+    SET search_path = reprise_data, pg_temp AS $$
 BEGIN
     PERFORM pg_notify('reprise', '') FROM stray WHERE content IS NOT NULL LIMIT 1;
     RETURN NULL;
