@@ -16,12 +16,18 @@ INSERT INTO synced_campaign (campaign_id, weekly_ms) SELECT * FROM added;
 
 -- name: sync_budget_renew
 -- A null priority, $2, or weekly budget, $3, stays as it is. The campaign's total moves only in a new
--- week or with a new weekly budget, so what `reprise adjust` has set lasts until then.
-WITH renewed AS (
+-- week or with a new weekly budget, so what `reprise adjust` has set lasts until then. What a restore has
+-- brought back from this week was paid from this week's budget.
+WITH recovered AS (
+    SELECT coalesce(sum(charged_ms(outcome, leased_at, started_at, ended_at, deadline_at)), 0)::bigint
+      FROM attempt a
+     WHERE signed_id IS NOT NULL AND deadline_at >= this_week()::timestamp AT TIME ZONE 'UTC'
+       AND (SELECT campaign_id FROM lane WHERE id = (SELECT lane_id FROM job WHERE id = a.job_id)) = $1
+), renewed AS (
     UPDATE synced_campaign s
        SET weekly_ms = nullif(coalesce($3::bigint, weekly_ms), 0), week = this_week(),
            spent_before_ms = CASE WHEN week = this_week() THEN spent_before_ms
-                                  ELSE (SELECT spent_ms FROM campaign WHERE id = $1) END
+                                  ELSE (SELECT spent_ms FROM campaign WHERE id = $1) - (TABLE recovered) END
      WHERE campaign_id = $1
        AND (week <> this_week() OR coalesce(weekly_ms, 0) <> $3)
     RETURNING spent_before_ms + weekly_ms AS total_ms

@@ -430,6 +430,15 @@ def test_budget_is_for_each_week_and_a_new_leader_goes_first(index):
     site.start_coordinator()
     paid = index.work(index.pose("node"))
     assert list(paid.items()) == [("first", 1), ("second", 1), ("third", 1)]
+
+    # As if a dump of last week had been restored, and one attempt of this week had come back.
+    site.owner.sql("UPDATE reprise_data.synced_campaign SET week = week - 7")
+    site.owner.sql(
+        "UPDATE reprise_data.attempt SET signed_id = id, started_at = ended_at - interval '100 s'"
+        " WHERE id = 1"
+    )
+    spent_s = site.json("status", "weekly")["spent_seconds"]
+    assert budget_s() == pytest.approx(spent_s - 100 + 7200)
     assert budget_s("--budget", "none") is budget_s() is None
 
 
