@@ -257,7 +257,8 @@ def test_the_next_pilot_delivers_what_an_ended_one_left(pool):
     pilot = pool.submit(idle="1s")
     assert pilot.wait_for_end() == "COMPLETED"
     assert worker_of(pilot) == "bob"
-    assert pool.site.column("SELECT attempt_id FROM reprise.reruns WHERE counted") == [1]
+    # Its verdict would depend on how busy the machine is.
+    assert pool.site.sql("SELECT attempt_id, lapse FROM reprise.reruns") == [(1, None)]
 
 
 def test_a_short_allocation_gets_only_a_known_job_and_hands_it_back_in_time(pool):
