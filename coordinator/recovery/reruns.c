@@ -18,7 +18,7 @@ int lost_rerun_look(struct recovery *recovery, struct lost_rerun *lost, struct e
                       SQL_RECOVER_LOOK, P_INTEGER(lost->worker), P_INTEGER(rerun->attempt),
                       P_TEXT(rerun->nonce.text), P_TEXT(rerun->record.text),
                       P_TEXT(rerun->problem.text), P_TEXT(rerun->solution.text),
-                      P_TEXT(rerun->finished_at.text));
+                      P_TEXT(recovery->audit.facts.as_of));
 }
 
 int lost_rerun_check(const struct recovery *recovery, const struct lost_rerun *lost,

@@ -19,7 +19,7 @@ struct lost_rerun {
         bool has_record;
         bool has_order;      /* The attempt was never lost. */
         bool was_refused;    /* The leader has refused that attempt's result. */
-        bool removed_before; /* The package was removed before the rerun ended. */
+        bool removed_before; /* The package was removed before the export at hand was made. */
     } stored;
 
     /* From `lost_rerun_plan()`: what a job for its record with its package needs. */

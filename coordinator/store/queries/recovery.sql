@@ -51,7 +51,7 @@ UPDATE worker SET unsandboxed = true WHERE name = (TABLE act);
 
 -- name: recover_look
 -- What is stored of the rerun that the worker $1 signed as attempt $2, with the nonce $3, for the record $4
--- and the package of $5 and $6, and that ended at $7.
+-- and the package of $5 and $6. $7 dates the export that has it, by the database's clock; or is null.
 SELECT coalesce(a.id, 0) AS attempt, a.id IS NOT NULL AND a.signed_id IS NULL AS has_order,
        coalesce((SELECT id FROM rerun WHERE (attempt_id, run_digest) = (a.id, $4::text)), 0) AS rerun,
        coalesce((SELECT package_id FROM job WHERE id = a.job_id), p.id, 0) AS package,

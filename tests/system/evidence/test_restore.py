@@ -385,7 +385,7 @@ def test_veto_stands_on_a_package_and_a_device_name_that_were_added_since(site, 
     site.cli("enqueue", "e")
     coordinator = site.start_coordinator()
     worker.join()
-    finish_job(worker, 0, **WRONG)
+    finish_job(worker, 0, finished_at="2020-01-01T00:00:00Z", **WRONG)  # Its clock is behind.
     site.cli("export", "--all", "--out", tmp_path / "2")
     coordinator.stop()
 
