@@ -213,7 +213,8 @@ def test_kept_veto_waits_neither_for_its_other_records_nor_for_its_worker(site, 
     assert restored.json("status")["results_kept"] == 1
     assert dict(restored.sql(SPENT)) == {"first": 7}
 
-    restored.cli("enqueue", "second", "--record", "other", "--wait")
+    restored.cli("enqueue", "second", "--record", "other")  # With no worker, --wait may give up.
+    wait_for(lambda: restored.json("status", "second")["state"] == "done", "the other rerun", 30)
     assert restored.levels() == {"vetoed": "reported disputed", "other": "verified"}
     restored.cli("export", "--all", "--out", tmp_path / "export")
     assert restored.owner.column("SELECT count(*) FROM reprise_data.refusal") == [0]
