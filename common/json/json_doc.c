@@ -50,29 +50,46 @@ static const char *name_slip(const char *data, size_t size, const json_error_t *
                                                  : problem->text;
 }
 
-/* It counts without building anything, and leaves all other faults to the parser. */
-static int check_value_count(const char *data, size_t size, size_t most, bool numbers,
-                             size_t first_line, struct error *err)
+struct json_extent {
+    size_t values;
+    size_t cost;
+};
+
+/* It counts without building anything, and leaves all faults to the parser. */
+static struct json_extent measure(const char *data, size_t size, bool numbers)
 {
-    size_t count = 0;
+    struct json_extent extent = {0};
     char last = ',';
 
-    for (size_t at = 0; size > most && at < size; at++) {
+    for (size_t at = 0; at < size; at++) {
         const char c = data[at];
+        const size_t start = at;
 
         if (c == ' ' || c == '\n' || c == '\t' || c == '\r')
             continue;
-        if (c == ':' && last == '"' && count > 0)
-            count--; /* That was a key. */
-        else if (c == '"' || c == '{' || c == '[' ||
-                 ((last == ',' || last == ':' || last == '[') && c != ']' &&
-                  (numbers || (c != '-' && !isdigit((unsigned char)c)))))
-            count++;
+        if (c == ':' && last == '"' && extent.values > 0) {
+            extent.values--; /* That was a key. */
+            extent.cost += JSON_DOC_KEY_COST - JSON_DOC_SCALAR_COST;
+        } else if (c == '"' || c == '{' || c == '[' ||
+                   ((last == ',' || last == ':' || last == '[') && c != ']' &&
+                    (numbers || (c != '-' && !isdigit((unsigned char)c))))) {
+            extent.values++;
+            extent.cost += c == '{' || c == '[' ? JSON_DOC_HOLDER_COST : JSON_DOC_SCALAR_COST;
+        } else if (isalnum((unsigned char)c)) {
+            extent.cost += JSON_DOC_BYTE_COST;
+        }
         while (c == '"' && ++at < size && data[at] != '"')
             at += data[at] == '\\';
+        extent.cost += JSON_DOC_BYTE_COST * (at - start);
         last = c;
     }
-    if (count <= most)
+    return extent;
+}
+
+static int check_value_count(const char *data, size_t size, size_t most, bool numbers,
+                             size_t first_line, struct error *err)
+{
+    if (size <= most || measure(data, size, numbers).values <= most)
         return 0;
     return FAIL(err, "line %zu: more than the limit of %s values in one document", first_line,
                 text_count((int64_t)most).text);
@@ -145,7 +162,7 @@ static json_t *parse_pasted(const char *text, size_t size, bool numbers, size_t 
         return NULL;
 
     json_auto_t *value = parse(text, size, first_line, err);
-    if (value || encoding_check(text, size, first_line, err) < 0)
+    if (value || encoding_check(text, size, first_line, err) < 0 || !spaces_has_odd(text, size))
         return json_incref(value);
     spaces_mend_json(text, size, &mended);
     value = parse(mended.data, mended.size, first_line, err);
@@ -155,6 +172,16 @@ static json_t *parse_pasted(const char *text, size_t size, bool numbers, size_t 
 
 json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err)
 {
+    if (size > JSON_DOC_COST_MAX / JSON_DOC_HOLDER_COST) {
+        const struct json_extent extent = measure(text, size, true);
+        const size_t mended_bytes = spaces_has_odd(text, size) ? size : 0;
+
+        if (extent.values <= JSON_DOC_VALUES_MAX &&
+            extent.cost + mended_bytes > JSON_DOC_COST_MAX) {
+            error_set(err, ERROR_FAILED, "line %zu: " JSON_DOC_TOO_COSTLY, first_line);
+            return NULL;
+        }
+    }
     return parse_pasted(text, size, true, first_line, err);
 }
 

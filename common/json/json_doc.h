@@ -13,6 +13,17 @@ enum {
     JSON_DOC_DEPTH_MAX = 64,
     JSON_DOC_VALUES_MAX = 500000 /* One can take a hundred times the memory of its text. */
 };
+
+/* About the bytes that the parts of a user's document take once it is read, and their limit. With
+ * the 64 MiB of its file, that stays under 200 MB. */
+enum {
+    JSON_DOC_HOLDER_COST = 224, /* An object or a list. */
+    JSON_DOC_SCALAR_COST = 64,
+    JSON_DOC_KEY_COST = 88,
+    JSON_DOC_BYTE_COST = 2, /* In a key or a text, which a parser and a digest each copy once. */
+    JSON_DOC_COST_MAX = 110000000
+};
+#define JSON_DOC_TOO_COSTLY "its values would take more than the limit of 110 MB in memory"
 #define JSON_DOC_INTEGER_MAX 9007199254740991.0
 
 /* Refuses duplicate keys, deep nesting, and too many values other than numbers, which may be
@@ -31,7 +42,7 @@ const char *json_doc_value_end(const char *text);
 bool json_doc_within_depth(const json_t *value, int levels);
 
 /* As json_doc_parse(), for text that a person may have pasted, as spaces.h has it. Numbers count as
- * values too. A NUL follows the text, at size or later. */
+ * values too, and JSON_DOC_COST_MAX holds. A NUL follows the text, at size or later. */
 json_t *json_doc_parse_pasted(const char *text, size_t size, size_t first_line, struct error *err);
 
 /* Reads a JSON file in any form that encoding.h takes, pasted or not. Errors name the file. */

@@ -6,20 +6,25 @@
 
 #define DIGITS "0123456789"
 
-/* Aliases can multiply a small text into a huge value. */
 enum {
-    ALIASED_BYTES_MAX = 16 << 20,
-    VALUES_MAX = JSON_DOC_VALUES_MAX / 2, /* A reader may hold two readings of a text. */
+    ALIASED_BYTES_MAX = 16 << 20, /* Aliases can multiply a small text into a huge value. */
+    VALUES_MAX = JSON_DOC_VALUES_MAX / 2,
+    EVENT_BYTES_MAX = 4 << 20, /* libyaml holds several copies of a value before we see it. */
+    TAG_DIRECTIVES_MAX = 100,  /* It compares each with all the others. */
 };
 
 struct yaml_reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *text;
+    size_t size;
+    size_t given_bytes;
+    size_t event_bytes; /* Given to the parser since its last event. */
     size_t first_line;
     json_t *anchors;
     size_t aliased_bytes;
     size_t values;
+    size_t cost;
     struct error *err;
 };
 
@@ -30,36 +35,58 @@ static json_t *refuse(struct yaml_reader *reader, const char *cause, const char 
     return NULL;
 }
 
-static bool has_room(struct yaml_reader *reader, size_t values)
+static bool has_room(struct yaml_reader *reader, size_t values, size_t cost)
 {
     reader->values += values;
+    reader->cost += cost;
     if (reader->values > VALUES_MAX)
-        error_set(reader->err, ERROR_FAILED,
-                  "line %zu: more than the limit of %s values, with those that aliases repeat",
-                  reader->event.start_mark.line + reader->first_line, text_count(VALUES_MAX).text);
-    return reader->values <= VALUES_MAX;
+        return refuse(reader,
+                      "more than the limit of 250,000 values, with those that aliases repeat", "");
+    return reader->cost <= JSON_DOC_COST_MAX || refuse(reader, JSON_DOC_TOO_COSTLY, "");
 }
 
-static size_t count_values(const json_t *value)
+static bool has_room_for_copy(struct yaml_reader *reader, const json_t *value)
 {
-    size_t count = 1;
+    const bool holder = json_is_object(value) || json_is_array(value);
     const char *key;
     json_t *child;
 
     json_object_foreach ((json_t *)value, key, child)
-        count += count_values(child);
+        if (!has_room(reader, 0, JSON_DOC_KEY_COST + JSON_DOC_BYTE_COST * strlen(key)) ||
+            !has_room_for_copy(reader, child))
+            return false;
     for (size_t i = 0; i < json_array_size(value); i++)
-        count += count_values(json_array_get(value, i));
-    return count;
+        if (!has_room_for_copy(reader, json_array_get(value, i)))
+            return false;
+    return has_room(reader, 1,
+                    holder ? JSON_DOC_HOLDER_COST
+                           : JSON_DOC_SCALAR_COST + JSON_DOC_BYTE_COST * json_string_length(value));
+}
+
+static int give_text(void *context, unsigned char *buffer, size_t room, size_t *size)
+{
+    struct yaml_reader *reader = context;
+    const size_t left = reader->size - reader->given_bytes;
+
+    *size = left < room ? left : room;
+    memcpy(buffer, reader->text + reader->given_bytes, *size);
+    reader->given_bytes += *size;
+    reader->event_bytes += *size;
+    return reader->event_bytes <= EVENT_BYTES_MAX;
 }
 
 static int advance(struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
+    const size_t last_line = reader->event.end_mark.line + reader->first_line;
 
     yaml_event_delete(&reader->event);
+    reader->event_bytes = 0;
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return 0;
+    if (reader->event_bytes > EVENT_BYTES_MAX)
+        return FAIL(reader->err,
+                    "line %zu: more than the limit of 4 MiB before the next value ends", last_line);
 
     size_t line = parser->problem_mark.line + reader->first_line;
     /* An encoding error has an offset and no mark. */
@@ -125,6 +152,10 @@ static json_t *read_scalar(struct yaml_reader *reader, bool is_key)
     const char *text = (const char *)reader->event.data.scalar.value;
     const char *tag = (const char *)reader->event.data.scalar.tag;
 
+    if (!has_room(reader, 0,
+                  (is_key ? JSON_DOC_KEY_COST : JSON_DOC_SCALAR_COST) +
+                      JSON_DOC_BYTE_COST * reader->event.data.scalar.length))
+        return NULL;
     if (tag && !text_equal(tag, YAML_STR_TAG))
         return refuse(reader, "tags are not allowed: ", tag);
     if (strlen(text) != reader->event.data.scalar.length)
@@ -144,10 +175,11 @@ static json_t *read_alias(struct yaml_reader *reader, int depth)
         return refuse(reader, "unknown alias *", anchor);
     if (!json_doc_within_depth(value, JSON_DOC_DEPTH_MAX - depth))
         return refuse(reader, "nested deeper than the limit of 64 levels", "");
-    reader->aliased_bytes += json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (reader->aliased_bytes <= ALIASED_BYTES_MAX)
+        reader->aliased_bytes += json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
     if (reader->aliased_bytes > ALIASED_BYTES_MAX)
         return refuse(reader, "aliases expand to more than the limit of 16 MiB", "");
-    return has_room(reader, count_values(value)) ? json_deep_copy(value) : NULL;
+    return has_room_for_copy(reader, value) ? json_deep_copy(value) : NULL;
 }
 
 /* Reads the node that the current event starts, and stops on its last event. */
@@ -194,14 +226,15 @@ static json_t *read_node(struct yaml_reader *reader, int depth)
 
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(reader, depth);
-    if (!has_room(reader, 1))
-        return NULL;
 
     const yaml_char_t *anchor = scalar    ? event->data.scalar.anchor
                                 : mapping ? event->data.mapping_start.anchor
                                           : event->data.sequence_start.anchor;
     const yaml_char_t *tag =
         mapping ? event->data.mapping_start.tag : event->data.sequence_start.tag;
+    const size_t anchor_cost = anchor ? JSON_DOC_KEY_COST + strlen((const char *)anchor) : 0;
+    if (!has_room(reader, 1, anchor_cost + (scalar ? 0 : JSON_DOC_HOLDER_COST)))
+        return NULL;
     if (!scalar && tag)
         return refuse(reader, "tags are not allowed: ", (const char *)tag);
     if (!scalar && depth >= JSON_DOC_DEPTH_MAX)
@@ -238,22 +271,41 @@ static json_t *read_stream(struct yaml_reader *reader)
 
 json_t *yaml_doc_parse(const char *text, size_t size, struct error *err)
 {
-    return yaml_doc_parse_from(text, size, 1, err);
+    return yaml_doc_parse_from(text, size, &(struct yaml_place){.line = 1}, err);
 }
 
-json_t *yaml_doc_parse_from(const char *text, size_t size, size_t first_line, struct error *err)
+static bool has_many_tag_directives(const char *text, size_t size)
 {
-    struct yaml_reader reader = {
-        .text = text, .first_line = first_line, .anchors = json_object(), .err = err};
+    const char *end = text + size;
 
+    for (size_t count = 0; (text = memmem(text, (size_t)(end - text), "%TAG", 4)); text++)
+        if (++count > TAG_DIRECTIVES_MAX)
+            return true;
+    return false;
+}
+
+json_t *yaml_doc_parse_from(const char *text, size_t size, struct yaml_place *place,
+                            struct error *err)
+{
+    struct yaml_reader reader = {.text = text,
+                                 .size = size,
+                                 .first_line = place->line,
+                                 .aliased_bytes = place->aliased_bytes,
+                                 .cost = place->held_bytes,
+                                 .err = err};
+
+    if (has_many_tag_directives(text, size))
+        return refuse(&reader, "tags are not allowed: ", "%TAG");
     if (!yaml_parser_initialize(&reader.parser))
         abort();
     yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, size);
+    yaml_parser_set_input(&reader.parser, give_text, &reader);
+    reader.anchors = json_object();
 
     json_t *documents = read_stream(&reader);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     json_decref(reader.anchors);
+    place->aliased_bytes = reader.aliased_bytes;
     return documents;
 }

@@ -35,6 +35,14 @@ const char *spaces_find_odd(const char *text)
     return NULL;
 }
 
+bool spaces_has_odd(const char *text, size_t size)
+{
+    for (size_t at = 0; at < size; at++)
+        if (odd_space_at(text + at))
+            return true;
+    return false;
+}
+
 const char *spaces_skip(const char *text)
 {
     for (size_t size; (size = *text == ' ' || *text == '\t' ? 1 : odd_size(text)) > 0;)

@@ -2,9 +2,12 @@
  * stand for plain spaces. In a value they may be meant, so nothing here changes one unasked. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/base/buffer.h"
 
 const char *spaces_find_odd(const char *text); /* The first such space, or NULL. */
+bool spaces_has_odd(const char *text, size_t size);
 
 /* Past blanks, tabs and odd spaces. */
 const char *spaces_skip(const char *text);

@@ -147,7 +147,7 @@ static int take_html(struct intake_reader *reader, const char *html)
 {
     AUTO(buffer_free) struct buffer text = {0};
 
-    if (html_to_text(html, &text, reader->err) < 0)
+    if (page_check_size(html, reader->err) < 0 || html_to_text(html, &text, reader->err) < 0)
         return -1;
 
     const bool page = page_recognize(text.data);

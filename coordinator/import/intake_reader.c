@@ -321,14 +321,13 @@ static void tell_nobody(void *context, const struct error *why)
     (void)context, (void)why;
 }
 
-size_t intake_reader_count_invalid(const json_t *document)
+size_t intake_reader_count_invalid(json_t *document)
 {
-    json_auto_t *copy = json_deep_copy(document);
     json_auto_t *sources = json_object();
     struct error ignored;
     struct intake_reader reader = {&(struct intake){take_nothing},
                                    &(struct intake_observer){tell_nobody}, "", &ignored, sources};
 
-    (void)!intake_reader_take(&reader, copy, "", 0);
+    (void)!intake_reader_take(&reader, document, "", 0);
     return reader.left_out;
 }

@@ -28,8 +28,8 @@ MUST_CHECK int intake_reader_take(struct intake_reader *reader, json_t *document
 /* For the error that was just set: returns 0 if its part may be left out, and else -1. */
 MUST_CHECK int intake_reader_leave(struct intake_reader *reader);
 
-/* How many parts of a document would be left out. It changes and hands over nothing. */
-size_t intake_reader_count_invalid(const json_t *document);
+/* How many parts of a document would be left out. It hands over nothing. */
+size_t intake_reader_count_invalid(json_t *document);
 
 MUST_CHECK int intake_reader_check_triple(struct intake_reader *reader, json_t *document,
                                           const char *root, struct triple *triple);

@@ -11,8 +11,15 @@
 #define ORNAMENTS " \t#*_"
 
 enum {
-    PRINTED_DIGITS_MIN = 12
+    PRINTED_DIGITS_MIN = 12,
+    PAGE_BYTES_MAX = 8 << 20,
 };
+
+int page_check_size(const char *text, struct error *err)
+{
+    return strlen(text) > PAGE_BYTES_MAX ? FAIL(err, "larger than the limit of 8 MiB for a page")
+                                         : 0;
+}
 
 /* The first line that holds only these words, or NULL. Styles may have changed their case. */
 static const char *find_heading(const char *text, const char *words)
@@ -139,6 +146,8 @@ int page_take(struct intake_reader *reader, const char *text)
     AUTO(buffer_free) struct buffer mended = {0};
     struct triple triple;
 
+    if (page_check_size(text, reader->err) < 0)
+        return -1;
     spaces_mend_all(text, strlen(text), &mended);
 
     const char *plain = mended.data;

@@ -224,6 +224,30 @@ def test_too_many_values_are_refused_in_little_memory(tmp_path, head, part, mib,
     assert peak < 200 or is_sanitized()
 
 
+REPEATED = f"table: t\nrow: {{a: &a {'x' * 10_000}, b: [{'*a,' * 1000}]}}\n---\n"
+COSTLY = {
+    "text": (lambda: '{"a": "\\n' + "x" * (60 << 20) + '",}', "110 MB in memory"),
+    "keys": (lambda: pretty({f"{n:060}": {} for n in range(300_000)}), "110 MB in memory"),
+    "yaml-texts": (lambda: f"- {'x' * 4_000_000}\n" * 14, "110 MB in memory"),
+    "yaml-text": (lambda: "a: " + "x" * (5 << 20), "4 MiB before the next value ends"),
+    "documents": (lambda: "---\n" * 500_001, "limit of 500,000 documents"),
+    "aliases": (lambda: REPEATED * 100, "limit of 16 MiB"),
+    "directives": (lambda: "".join(f"%TAG !a{n}! x\n" for n in range(101)), "not allowed: %TAG"),
+    "page": (lambda: "Canonical manifest\n" + " " * (8 << 20), "8 MiB for a page"),
+    "html": (lambda: "<pre>" + " " * (8 << 20), "8 MiB for a page"),
+    "tags": (lambda: "<b>" * 600, "limit of 512 levels"),
+    "attributes": (lambda: "<a" + "".join(f' a{n}=">"' for n in range(9000)), "attributes"),
+}
+
+
+@pytest.mark.parametrize("name", COSTLY)
+def test_what_else_would_take_much_memory_or_time_is_refused_by_its_limit(tmp_path, name):
+    make, cause = COSTLY[name]
+    said, peak = peak_mb("digest", write_all(tmp_path, {"big": make()}), status=1)
+    assert cause in said
+    assert peak < 200 or is_sanitized()
+
+
 def test_the_limit_on_values_is_exact_and_holds_for_each_document(tmp_path):
     def listed(count):
         return json.dumps({"key": {"a:[": 'b",{', "c": []}, "list": [0] * (count - 5)})
