@@ -30,11 +30,14 @@ spec:
       containers:
         - name: worker
           image: registry.example/reprise-worker # Built from `reprise environments`.
-          args: [--for, 4h, --idle, 10m, --device, cuda, --metrics, "off"]
+          args: [--for, 4h, --idle, 10m, --device, cuda, --metrics, "off", --host-id, $(NODE)]
           env:
             - name: REPRISE_INVITE
               valueFrom:
                 secretKeyRef: {name: reprise-invite, key: token}
+            - name: NODE # Pods of one node must not replicate each other, even after its reboot.
+              valueFrom:
+                fieldRef: {fieldPath: spec.nodeName}
             - {name: HOME, value: /state}
           # Requests equal limits, so that a node with the static CPU policy gives whole cores.
           resources:

@@ -167,7 +167,7 @@ def test_the_image_builds_and_verifies_records_as_each_engine_starts_it(site, tm
     )
     container = buildah("from", "worker")
     for how, line in (
-        (as_pod, shlex.join([*entry, *pod["args"]])),
+        (as_pod, shlex.join([*entry, *pod["args"]]).replace("$(NODE)", "node-1")),
         ((), yaml.safe_load(TASK.read_text())["run"]),
     ):
         line = line.replace("--device cuda", "--device host").replace("--idle 10m", "--idle 5s")

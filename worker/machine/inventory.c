@@ -1,6 +1,8 @@
 #include "worker/machine/inventory.h"
 
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "common/base/file.h"
@@ -9,7 +11,12 @@
 #include "proto/message.h"
 #include "worker/installed/installation.h"
 
+#define BOOT_ID "/proc/sys/kernel/random/boot_id"
+/* All who cannot tell their kernel tell this one, and so share a host until they are named. */
+#define HIDDEN_BOOT "00000000-0000-0000-0000-000000000000"
+
 enum {
+    CONTAINER_ID_DIGITS = 12,
     PROBE_TIMEOUT_MS = 5 * 60 * 1000,
     HELLO_SPARE_BYTES = 64 << 10 /* For all in a hello but its slots. */
 };
@@ -194,30 +201,44 @@ static int add_automatic(struct inventory *inventory, const char *choice, struct
     return add_named(inventory, device_kind_names[DEVICE_HOST], choice, err);
 }
 
-static void identify_host(struct inventory *inventory)
+/* Whether the file's first line is an id, which then goes into the text. */
+static bool read_id(const char *path, char *id, size_t size)
 {
     AUTO(buffer_free) struct buffer text = {0};
-    char name[sizeof(inventory->host)] = "";
     struct error ignored;
 
-    if (file_read("/etc/machine-id", sizeof(name) - 1, &text, &ignored) == 0)
-        buffer_truncate(&text, strcspn(text.data, "\n"));
-    if (text_made_of(buffer_text(&text), HEX_DIGITS))
-        TEXT_COPY(name, text.data);
-    else if (gethostname(name, sizeof(name) - 1) < 0 || !*name)
-        TEXT_COPY(name, "localhost");
+    if (file_read(path, size - 1, &text, &ignored) == 0)
+        buffer_truncate(&text, strcspn(buffer_text(&text), "\n"));
+    if (!text_made_of(buffer_text(&text), HEX_DIGITS "-"))
+        return false;
+    memcpy(id, text.data, text.size + 1);
+    return true;
+}
+
+static void identify_host(struct inventory *inventory)
+{
+    char name[sizeof(inventory->host)] = "";
+    struct statfs mount;
+
+    if (!read_id("/etc/machine-id", name, sizeof(name))) {
+        if (gethostname(name, sizeof(name) - 1) < 0 || !*name)
+            TEXT_COPY(name, "localhost");
+        /* Docker names a container by its own id, which says nothing of the machine. */
+        if (strlen(name) == CONTAINER_ID_DIGITS && text_made_of(name, HEX_DIGITS))
+            (void)read_id("/sys/class/dmi/id/product_uuid", name, sizeof(name));
+    }
     TEXT_COPY(inventory->host, name);
 
-    AUTO(buffer_free) struct buffer boot = {0};
-    if (file_read("/proc/sys/kernel/random/boot_id", sizeof(inventory->boot) - 1, &boot,
-                  &ignored) == 0)
-        buffer_truncate(&boot, strcspn(boot.data, "\n"));
-    if (text_made_of(buffer_text(&boot), HEX_DIGITS "-"))
-        TEXT_COPY(inventory->boot, boot.data);
+    /* LXC and systemd-nspawn cover the kernel's with one of each container's own. */
+    if (statfs(BOOT_ID, &mount) < 0 || mount.f_type != PROC_SUPER_MAGIC ||
+        !read_id(BOOT_ID, inventory->boot, sizeof(inventory->boot)))
+        TEXT_COPY(inventory->boot, HIDDEN_BOOT);
 }
 
 void inventory_name_host(struct inventory *inventory, const char *name)
 {
+    if (text_equal(inventory->boot, HIDDEN_BOOT))
+        *inventory->boot = '\0';
     TEXT_COPY(inventory->host, name);
     EACH (slot, inventory->slots) {
         if (slot->kind != DEVICE_HOST)

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pytest
 from harness import BIN, run, wait_for
 from test_worker import publish  # noqa: F401 (a fixture)
 
@@ -39,6 +40,32 @@ def test_containers_without_a_machine_id_are_one_host(site, publish, tmp_path):
     site.cli("enqueue", "c")
     signed = "SELECT r.boot_hash = w.boot_hash FROM reprise_data.rerun r, reprise_data.worker w"
     assert set(wait_for(lambda: site.column(signed), "a rerun")) == {True}
+
+
+@pytest.mark.parametrize("named, expected", [(False, (2, 2, 1)), (True, (2, 2, 0))])
+def test_containers_with_boot_ids_of_their_own_are_one_host_until_named(site, named, expected):
+    site.start_coordinator()
+    for name in "ab":
+        (site.folder / f"{name}.id").write_text(name * 32 + "\n")
+        site.init_worker(name)
+        if named:
+            run("reprise-worker", "init", "--dir", site.folder / name, "--host-id", name)
+        covers = ("/proc/sys/kernel/random/boot_id", "/etc/machine-id")
+        script = " && ".join(f"mount --bind {site.folder}/{name}.id {path}" for path in covers)
+        start_in_container(site, name, script)
+
+    assert hosts(site) == expected
+
+
+def test_containers_that_docker_has_named_go_by_the_firmware(site, tmp_path):
+    (tmp_path / "empty").touch()
+    script = f"""mount --bind {tmp_path}/empty /etc/machine-id && mount -t tmpfs none /sys/class &&
+        mkdir -p /sys/class/dmi/id && echo 4c4c4544-0042 > /sys/class/dmi/id/product_uuid"""
+    site.start_coordinator()
+    for name in "ab":
+        start_in_container(site, name, f"{script} && echo {name * 12} > /proc/sys/kernel/hostname")
+
+    assert hosts(site)[0] == 1
 
 
 def test_host_id_stands_for_the_machine_id(site):
