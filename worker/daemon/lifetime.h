@@ -25,8 +25,10 @@ enum lifetime_end {
     LIFETIME_TIME_UP
 };
 
-/* `busy` is whether it holds an attempt or a result. */
-enum lifetime_end lifetime_advance(struct lifetime *lifetime, bool busy, struct loop *loop);
+/* `busy` is whether it holds an attempt or a result. With `holds_veto` it waits until its time is
+ * up, or without such a time for at least an hour. */
+enum lifetime_end lifetime_advance(struct lifetime *lifetime, bool busy, bool holds_veto,
+                                   struct loop *loop);
 
 int64_t lifetime_left_ms(const struct lifetime *lifetime);  /* As a heartbeat has it. */
 const char *lifetime_name(const struct lifetime *lifetime); /* As a hello has it. */

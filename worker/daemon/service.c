@@ -141,16 +141,26 @@ static void halt(struct service *service, const char *why)
     service->leave_at_ms = clock_ms() + HALT_WAIT_MS;
 }
 
+static bool holds_veto(const struct worker *worker)
+{
+    for (size_t i = 0; i < spool_count(worker->spool); i++)
+        if (spool_kept(worker->veto_folder, spool_attempt(worker->spool, i)))
+            return true;
+    return false;
+}
+
 static void follow_lifetime(struct service *service, struct loop *loop)
 {
-    /* A rental must not be paid for until a coordinator comes back. */
+    /* A rental must not be paid for until a coordinator comes back, since its jobs cost less to run
+     * again. But a racy kernel's veto may never come again. */
     const bool awaits_answers =
         !service->lifetime->is_rental || uplink_joined(service->worker.uplink);
     const bool busy =
         !attempts_all(&service->attempts,
                       awaits_answers ? attempt_is_spent : attempt_cannot_work_alone) ||
         (awaits_answers && spool_count(service->worker.spool) > 0);
-    const enum lifetime_end end = lifetime_advance(service->lifetime, busy, loop);
+    const enum lifetime_end end = lifetime_advance(
+        service->lifetime, busy, !awaits_answers && holds_veto(&service->worker), loop);
 
     if (end == LIFETIME_IDLE && !service->worker.stopping) {
         log_info("leaving: no job has come for %s", text_span(service->lifetime->idle_ms).text);

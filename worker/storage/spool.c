@@ -108,6 +108,13 @@ int spool_keep(const char *folder, int64_t attempt, const struct buffer *envelop
     return file_replace(path, envelopes->data, envelopes->size, 0600, err);
 }
 
+bool spool_kept(const char *folder, int64_t attempt)
+{
+    AUTO_FREE char *path = path_of(folder, attempt);
+
+    return file_exists(path);
+}
+
 int spool_save(struct spool *spool, struct error *err)
 {
     EACH (waiting, spool->results) {

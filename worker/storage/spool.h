@@ -27,6 +27,7 @@ MUST_CHECK int spool_read(const struct spool *spool, int64_t attempt, struct buf
 /* Writes envelopes to a file in any folder, as durably as a spool's and under such a name. */
 MUST_CHECK int spool_keep(const char *folder, int64_t attempt, const struct buffer *envelopes,
                           struct error *err);
+bool spool_kept(const char *folder, int64_t attempt);
 
 /* The attempts whose results wait, in the order in which they came. */
 size_t spool_count(const struct spool *spool);

@@ -100,6 +100,29 @@ def test_a_rental_ends_without_its_coordinator_and_delivers_late(
     assert "delivered 1 rerun." in done.stdout and workers(site) == [("a", "retired")]
 
 
+def test_a_rental_with_a_veto_outlasts_one_without(site, publish, monkeypatch, tmp_path):
+    gate, wrong = gated(tmp_path / "gate/open"), "for (long i = 0; i < n; i++) y[i] = 3; return 0;"
+    (tmp_path / "gate").mkdir()
+    coordinator = site.start_coordinator()
+    cpu = json.loads(site.init_worker("real"))["hardware"][0]
+    running = "SELECT count(*) FROM reprise.attempts WHERE state = 'running'"
+    rentals = {}
+    for name, body, idle in ("wrong", gate + wrong, "3s"), ("right", gate, "6s"):
+        publish(name, body)
+        site.cli("enqueue", name, "--record", name)
+        words = ("--idle", idle, "--show", tmp_path / "gate")
+        rentals[name] = start(site, invite(site, hardware=cpu), monkeypatch, name, *words)
+        wait_for(lambda: site.column(running) == [len(rentals)], "its trial")
+    coordinator.stop()
+    (tmp_path / "gate/open").touch()
+
+    assert rentals["right"].process.wait(120) == 0
+    assert "leaving" not in rentals["wrong"].log.read_text()
+    site.start_coordinator()
+    assert rentals["wrong"].process.wait(120) == 0
+    assert "incorrect" in site.column("SELECT verdict FROM reprise.reruns")
+
+
 def test_a_rental_is_idle_while_it_waits_for_a_package_that_cannot_come(site, token, monkeypatch):
     site.cli("enqueue", "c")
     with psycopg.connect(site.url) as other:
