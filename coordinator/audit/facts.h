@@ -63,6 +63,7 @@ struct facts {
     int64_t rules;
     int64_t edition;          /* Of the table of sources. */
     const char *as_of;        /* When the database last learnt something, or NULL. */
+    const char *fleet;        /* Names that database, or is NULL. */
     const char *evidence_url; /* Where the folder is to be served, or NULL. */
     int64_t bundle_kib;
     bool with_source;

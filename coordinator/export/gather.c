@@ -367,10 +367,14 @@ static int write_facts(struct gathering *gathering, struct error *err)
     const struct gather_request *request = gathering->request;
     json_t *added = keep(gathering, json_object());
     LIST(struct product) products = {0};
-    const char *as_of = NULL;
+    struct export_origin {
+        const char *as_of, *fleet;
+    } origin = {0};
+    static const struct field fields[] =
+        TABLE_OF(FIELD(export_origin, as_of), FIELD(export_origin, fleet));
 
     if (store_read(gathering->catalog->store,
-                   FIRST_VALUE(&gathering->catalog->arena, "as_of", &as_of), err,
+                   FIRST_ROW(&gathering->catalog->arena, fields, &origin), err,
                    SQL_EXPORT_AS_OF) < 0 ||
         READ(gathering, product_fields, &products, err, SQL_EXPORT_DEVICE_NAMES,
              P_JSON(digests_with_grounds(gathering))) < 0)
@@ -387,13 +391,14 @@ static int write_facts(struct gathering *gathering, struct error *err)
 
     /* clang-format off */
     json_auto_t *keys = json_pack("{so}", "keys", values_of(gathering->keys));
-    json_auto_t *facts = json_pack("{ss si si si so* ss* ss* sI sb sO so sO sO so}",
+    json_auto_t *facts = json_pack("{ss si si si so* ss ss ss* sI sb sO so sO sO so}",
         "format", FOLDER_FORMAT,
         "version", FOLDER_VERSION,
         "rules_version", LEVEL_RULES_VERSION,
         "edition", SOURCES_EDITION,
         "campaign", privacy_text(&gathering->privacy, request->campaign),
-        "as_of", as_of,
+        "as_of", origin.as_of,
+        "fleet", origin.fleet,
         "evidence_url", request->evidence_url,
         "bundle_kib", (json_int_t)request->bundle_kib,
         "with_source", request->with_source,

@@ -100,6 +100,8 @@ static void write_transaction(const struct audit *audit, struct buffer *sql)
     buffer_append(sql, frame, (size_t)(mark - frame));
     buffer_puts(sql, "INSERT INTO reprise_export VALUES (");
     put_text(audit->facts.as_of, sql);
+    buffer_puts(sql, ", ");
+    put_text(audit->facts.fleet, sql);
     buffer_puts(sql, ");\n");
     EACH (record, audit->records) {
         if (record->reruns == 0)

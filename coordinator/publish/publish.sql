@@ -5,7 +5,7 @@ BEGIN;
 -- Holds back a second publishing, and no reader.
 LOCK TABLE attestations IN SHARE ROW EXCLUSIVE MODE;
 
-CREATE TEMPORARY TABLE reprise_export (as_of timestamptz) ON COMMIT DROP;
+CREATE TEMPORARY TABLE reprise_export (as_of timestamptz, fleet text) ON COMMIT DROP;
 CREATE TEMPORARY TABLE reprise_evidence (
     run_digest text PRIMARY KEY,
     -- The level. Null where no rerun ever came to a verdict on the claim.
@@ -28,14 +28,23 @@ CREATE TEMPORARY TABLE reprise_change (
 -- ROWS
 ANALYZE reprise_evidence;
 
--- An older export would bring back what a newer one has withdrawn. So a newer one leaves its date,
--- even if it changes nothing else.
+-- An older export would bring back what a newer one has withdrawn, and another fleet's would raise
+-- what this one has refuted. So each leaves its date and its fleet, even if it changes nothing else.
 DO $$
 DECLARE
     own timestamptz := (SELECT as_of FROM reprise_export);
-    published timestamptz := (SELECT max((prior_state ->> 'changedByExportOf')::timestamptz)
-                                FROM audit_events WHERE actor = 'Reprise');
+    own_fleet text := (SELECT fleet FROM reprise_export);
+    published timestamptz;
+    publisher text;
 BEGIN
+    SELECT (prior_state ->> 'changedByExportOf')::timestamptz, prior_state ->> 'changedByFleet'
+      INTO published, publisher
+      FROM audit_events WHERE actor = 'Reprise' ORDER BY 1 DESC NULLS LAST LIMIT 1;
+    IF publisher <> own_fleet AND current_setting('reprise.take_over', true) IS DISTINCT FROM 'on' THEN
+        RAISE 'this export is of the fleet %, and the site has the evidence of %', own_fleet, publisher
+            USING HINT = 'Nothing was changed. If that fleet is to publish no more, run this with '
+                         'PGOPTIONS=--reprise.take_over=on.';
+    END IF;
     IF published > own THEN
         RAISE 'this export has the evidence of %, and the site has that of %', own, published
             USING HINT = 'Nothing was changed. Make a new export, and publish that.';
@@ -139,7 +148,7 @@ SELECT CASE WHEN listed THEN 'reinstate_run' ELSE 'retract_run' END, 'run', id,
 
 INSERT INTO audit_events (actor, action, target_kind, target_id, reason, prior_state)
 SELECT 'Reprise', action, target_kind, target_id, reason,
-       prior_state || jsonb_build_object('changedByExportOf', as_of)
+       prior_state || jsonb_build_object('changedByExportOf', as_of, 'changedByFleet', fleet)
   FROM reprise_change, reprise_export;
 
 SELECT action AS what, count(*) FROM reprise_change GROUP BY action

@@ -10,11 +10,13 @@ SELECT run_digest, level, withdrawn
  ORDER BY run_digest;
 
 -- name: export_as_of
--- The time of the newest fact that can change what is published.
+-- The time of the newest fact that can change what is published, and the name that reruns sign.
 SELECT to_char(greatest((SELECT stored_at FROM rerun ORDER BY id DESC LIMIT 1),
                         (SELECT at FROM evidence_event ORDER BY id DESC LIMIT 1),
                         (SELECT max(at) FROM operator_act), (SELECT max(raised_at) FROM doubt),
-                        'epoch') AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS as_of;
+                        'epoch') AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS as_of,
+       'sha256:' || encode(sha256(convert_to(salt || ':', 'UTF8')), 'hex') AS fleet
+  FROM fleet;
 
 -- name: export_private_names
 SELECT name, is_device

@@ -138,6 +138,27 @@ def test_export_that_was_never_published_cannot_follow_a_newer_one(site):
     assert (index.level("record"), index.shown("record")) == ((False, 0), [])
 
 
+def test_second_fleet_cannot_verify_what_the_first_has_vetoed(site, make_site):
+    other = make_site()
+    other.endpoint += "-other"
+    other.sql("UPDATE reprise_data.fleet SET salt = %s", "0" * 32)
+    first, second = Index(site, "record"), Index(other, "record")
+    for index, outcome in (first, WRONG), (second, {"ns": 10_000}):
+        index.site.cli("enqueue", "c")
+        index.rerun(index.site.pose("one", locked_b200()), record=outcome)
+    first.publish()
+
+    script = (second.export() / "evidence.sql").read_text()
+    with pytest.raises(psycopg.errors.RaiseException, match="this export is of the fleet"):
+        site.sql(script)
+    assert first.level("record") == (False, 0)
+    with psycopg.connect(site.url, options="--reprise.take_over=on", autocommit=True) as connection:
+        connection.execute(script)
+    assert first.level("record") == (True, 1)
+    with pytest.raises(psycopg.errors.RaiseException, match="this export is of the fleet"):
+        first.publish()
+
+
 def test_level_is_withdrawn_when_its_voided_rerun_would_now_be_judged_otherwise(site):
     index = Index(site, "record")
     slot = make_slot("NVIDIA B200 lookalike", clocks=B200_LOCK)
