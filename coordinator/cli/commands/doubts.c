@@ -2,6 +2,7 @@
 
 #include "coordinator/campaign/listed_trust.h"
 #include "coordinator/cli/act.h"
+#include "coordinator/store/stored_rerun.h"
 
 static void print_doubt(const struct listed_doubt *doubt)
 {
@@ -18,6 +19,9 @@ static void print_doubt(const struct listed_doubt *doubt)
     if (doubt->lifted)
         command_say("  ", "lifted by %s on %.10s: \"%s\"", doubt->lifted_by, doubt->lifted_at,
                     doubt->lift_reason ?: "");
+    else if (doubt->kind == DOUBT_DEVICE)
+        command_say("  ", "once it is repaired: `reprise doubts lift %" PRId64 " --repaired`",
+                    doubt->id);
 }
 
 static int run_list(const struct arguments *arguments, struct error *err)
@@ -41,7 +45,30 @@ static int run_list(const struct arguments *arguments, struct error *err)
     return EXIT_DONE;
 }
 
-static int lift(struct act *act, struct listed_doubt *doubt, struct error *err)
+/* In the lift's own transaction, so that they never count in between. */
+static int void_its_reruns(struct act *act, const struct listed_doubt *doubt, json_t *voided,
+                           struct error *err)
+{
+    static const struct field fields[] = TABLE_OF(RERUN_FIELD(id));
+    struct stored_reruns reruns = {0};
+
+    if (doubt->kind != DOUBT_DEVICE)
+        return FAIL(err, "doubt %" PRId64 " is on a %s, and --repaired is for a device", doubt->id,
+                    doubt_kind_names[doubt->kind]);
+    if (store_read(act->store, ALL_ROWS(&act->arena, fields, &reruns), err, SQL_RERUNS_TO_VOID,
+                   P_JSON(voided), P_TEXT(doubt->subject), P_INTEGER(0)) < 0)
+        return -1;
+    EACH (rerun, reruns)
+        json_array_append_new(voided, json_integer(rerun->id));
+    if (reruns.count == 0)
+        return 0;
+    act_record(act, "void",
+               arena_printf(&act->arena, "device %s", digest_short(doubt->subject).text), NULL);
+    batch_add(act->batch, SQL_RERUNS_VOID, P_JSON(voided));
+    return 0;
+}
+
+static int lift(struct act *act, struct listed_doubt *doubt, json_t *voided, struct error *err)
 {
     const int64_t id = doubt->id;
     const int found =
@@ -56,7 +83,8 @@ static int lift(struct act *act, struct listed_doubt *doubt, struct error *err)
     if (doubt->lifted)
         return FAIL(err, "doubt %" PRId64 " was lifted already, by %s: %s", id, doubt->lifted_by,
                     doubt->lift_reason ?: "");
-    if (act_watch_levels(act, err, SQL_DOUBT_RECORDS, P_INTEGER(id)) < 0)
+    if (act_watch_levels(act, err, SQL_DOUBT_RECORDS, P_INTEGER(id)) < 0 ||
+        (argument_flag(act->arguments, "repaired") && void_its_reruns(act, doubt, voided, err) < 0))
         return -1;
     act_record(act, "lift", arena_printf(&act->arena, "%" PRId64, id),
                arena_printf(&act->arena, "%s %s", doubt_kind_names[doubt->kind], doubt->subject));
@@ -68,17 +96,21 @@ static int run_lift(const struct arguments *arguments, struct error *err)
 {
     AUTO(act_close) struct act act = {0};
     struct listed_doubt doubt = {0};
+    json_auto_t *voided = json_array();
 
     if (!text_to_integer(arguments->operands.items[0], &doubt.id))
         return FAIL_AS(err, ERROR_USAGE, "an ID is a number, which `reprise doubts` shows");
     if (act_require_reason(arguments, "lifting a doubt", err) < 0 ||
-        act_open(&act, arguments, err) < 0 || lift(&act, &doubt, err) < 0)
+        act_open(&act, arguments, err) < 0 || lift(&act, &doubt, voided, err) < 0)
         return -1;
-    if (act_print_json_take(&act, json_object()))
+    if (act_print_json_take(&act, json_pack("{sO}", "voided", voided)))
         return EXIT_DONE;
     command_say("", "Lifted doubt %" PRId64 ", on the %s %s. %s", doubt.id,
                 doubt_kind_names[doubt.kind], doubt.title ?: doubt.subject,
                 doubt.kind == DOUBT_PROBLEM ? "Its campaigns go on." : "It gets work again.");
+    if (doubt.kind == DOUBT_DEVICE)
+        command_say("", "Its earlier reruns %s.",
+                    argument_flag(arguments, "repaired") ? "are void" : "count again");
     act_levels_print(&act.levels);
     return EXIT_DONE;
 }
@@ -87,7 +119,7 @@ const struct command doubts_command = {
     .name = "doubts",
     .operands = "",
     .summary = "List the devices, workers and problems whose reruns are kept from counting",
-    .details = "`reprise doubts lift` ends a doubt that was mistaken.",
+    .details = "`reprise doubts lift` ends a doubt that was mistaken, or whose device is repaired.",
     .options = {OPTIONS({"all", NULL, "list lifted doubts too"}), cli_database_option,
                 command_json_option},
     .run = run_list,
@@ -95,10 +127,13 @@ const struct command doubts_command = {
 
 const struct command doubts_lift_command = {
     .name = "doubts lift",
-    ACT_ON("ID"),
-    .summary = "Let the reruns under a doubt count again, for a stated reason",
-    .details =
-        "ID is the number that `reprise doubts` shows, and --reason is required. If a device\n"
-        "was at fault and has been repaired, first void its reruns with `reprise void`.",
+    .operands = "ID",
+    .operands_min = 1,
+    .operands_max = 1,
+    .summary = "End a doubt, for a stated reason",
+    .details = "ID is the number that `reprise doubts` shows, and --reason is required. Without\n"
+               "--repaired the doubt was mistaken, and the reruns under it count again.",
+    .options = {OPTIONS({"repaired", NULL, "the device was at fault: void all its reruns so far"}),
+                act_reason_option, cli_database_option, command_json_option},
     .run = run_lift,
 };

@@ -131,6 +131,16 @@ def test_one_of_eight_that_computes_wrongly_vetoes_nothing(fleet):
     assert fleet.doubts() == [("device", "w0")]
     audit(fleet)
 
+    vetoes = fleet.site.column(
+        "SELECT id FROM reprise.reruns WHERE verdict = 'incorrect' ORDER BY 1"
+    )
+    assert "lift 1 --repaired" in fleet.site.cli("doubts").stdout
+    act = fleet.site.json("doubts", "lift", 1, "--repaired", "--reason", "new memory")
+    assert (act["act"], act["voided"], act["levels_lowered"]) == ("lift", vetoes, 0)
+    assert vetoes and fleet.doubts() == []
+    assert set(fleet.standings()[0]) <= {"verified", "replicated"}
+    audit(fleet, "repaired")
+
 
 def test_a_slow_host_that_joins_to_replicate_disputes_nothing(fleet):
     fleet.publish("p", [TRUE] * 43, packages=1)
@@ -207,6 +217,8 @@ def test_levels_follow_a_doubt_both_ways_and_its_campaign_goes_on(fleet, make_si
 
     assert "missing --reason" in fleet.site.cli("doubts", "lift", 1, status=2).stderr
     assert "no doubt 2" in fleet.site.cli("doubts", "lift", 2, "--reason", "x", status=1).stderr
+    repaired = fleet.site.cli("doubts", "lift", 1, "--repaired", "--reason", "x", status=1)
+    assert "--repaired is for a device" in repaired.stderr
     act = fleet.site.json("doubts", "lift", 1, "--reason", "they are wrong")
     assert (act["levels_raised"], act["levels_lowered"]) == (1, 0)
     assert "already" in fleet.site.cli("doubts", "lift", 1, "--reason", "x", status=1).stderr
