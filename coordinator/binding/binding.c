@@ -61,8 +61,10 @@ static int check_date(const struct binding_record *record, const struct binding_
     if (package->other_task && !package->vouched && !record->dated_problem &&
         convention_publishes(record->source, problem))
         return REFUSE(bound, UNBOUND_NO_HISTORY,
-                      "the task may have had other files on the record's date; add the submission "
-                      "again, from a whole git clone that was pulled after that date");
+                      "the %s may have had other files on the record's date; add the %s "
+                      "again, from a whole git clone that was pulled after that date",
+                      problem->task ? "task" : "problem",
+                      problem->task ? "submission" : "solution");
     return 0;
 }
 

@@ -37,7 +37,7 @@ struct candidate {
     const char *since;        /* When it was added, or vouched for. */
     bool edited;
     bool vouched;
-    bool other_task; /* On the record's date its checkout had, or may have had, another task. */
+    bool other_task; /* On the record's date its checkout had, or may have had, another problem. */
 };
 
 struct candidates {

@@ -56,8 +56,7 @@ static bool has_other_reference(const char *folder, const char *commit,
     struct error ignored;
     char *rest;
 
-    if (strlen(commit) != COMMIT_DIGITS || !text_made_of(commit, HEX_DIGITS) ||
-        commit_ask_git(folder, list, &paths, &ignored) < 0 || !paths.data)
+    if (commit_ask_git(folder, list, &paths, &ignored) < 0 || !paths.data)
         return false;
     for (char *path = strtok_r(paths.data, "\n", &rest); path; path = strtok_r(NULL, "\n", &rest)) {
         AUTO_FREE char *object = xasprintf("%s/%s", tree, path);
@@ -74,25 +73,41 @@ static bool has_other_reference(const char *folder, const char *commit,
     return false;
 }
 
+/* A whole history that lacks the commit may never get it, as after a squash. A shallow one can. */
+static bool is_cut_off(const char *folder, const char *commit)
+{
+    const char *const shallow[] = {"rev-parse", "--is-shallow-repository", NULL};
+    const char *const find[] = {"cat-file", "-e", commit, NULL};
+    AUTO(buffer_free) struct buffer answer = {0};
+    struct error ignored;
+
+    return commit_ask_git(folder, shallow, &answer, &ignored) == 0 &&
+           text_equal(buffer_text(&answer), "true\n") &&
+           commit_ask_git(folder, find, &answer, &ignored) < 0;
+}
+
 /* A FlashInfer-Bench record names the commit that has its solution and its definition together. */
-static bool differs_from_commits(const struct package_upload *upload, const struct records *records)
+static void hold_against_commits(const struct package_upload *upload, const struct records *records,
+                                 struct candidate *candidate)
 {
     AUTO(strings_free) struct strings tried = {0};
 
     if (upload->problem->format != FORMAT_FLASHINFER || !upload->solution_path)
-        return false;
+        return;
 
     AUTO_FREE char *folder = file_folder_of(upload->solution_path);
     EACH (record, *records) {
         const char *named = record->code.commit;
 
-        if (!named || strings_has(&tried, named))
+        if (!named || strings_has(&tried, named) || strlen(named) != COMMIT_DIGITS ||
+            !text_made_of(named, HEX_DIGITS))
             continue;
         strings_add(&tried, named);
-        if (has_other_reference(folder, named, upload->problem))
-            return true;
+        if (is_cut_off(folder, named))
+            candidate->other_task = true;
+        else
+            candidate->edited |= has_other_reference(folder, named, upload->problem);
     }
-    return false;
 }
 
 struct candidate package_upload_candidate(struct catalog *catalog,
@@ -104,9 +119,10 @@ struct candidate package_upload_candidate(struct catalog *catalog,
 
     find_commits(upload, records, &commits);
     candidate.commits.list = arena_take_json(&catalog->arena, json_doc_from_strings(&commits));
-    candidate.edited = upload->edited || differs_from_commits(upload, records);
+    candidate.edited = upload->edited;
     /* The history has given each of these records its `dated_problem`, if it could. */
     candidate.other_task = upload->other_task != NULL;
+    hold_against_commits(upload, records, &candidate);
     return candidate;
 }
 

@@ -1,6 +1,7 @@
 """A flashinfer-trace checkout, from `package add` to a plan and jobs."""
 
 import json
+import subprocess
 
 import pytest
 from checkouts import (
@@ -171,6 +172,12 @@ def test_reference_must_be_that_of_the_records_commit(site, root):
     alone = ("--solution", solution, "--for", "changed-aaaaaaaa")
     refused = site.cli("package", "add", root, *alone, status=1)
     assert "another reference" in refused.stderr
+
+    shallow = site.folder / "shallow"
+    subprocess.run(["git", "clone", "-q", "--depth=1", root.as_uri(), shallow], check=True)
+    assert unbound(site.json("package", "add", shallow, status=1)) == {"no_history": 2}
+    alone = ("--solution", solution.relative_to(root), "--for", "changed-aaaaaaaa")
+    assert "a whole git clone" in site.cli("package", "add", shallow, *alone, status=1).stderr
     write(path, earlier)
     commit(root)
     assert site.json("package", "add", root)["bound_records"] == 2
