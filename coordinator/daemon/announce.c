@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "common/base/file.h"
+#include "common/rerun/packed_envelope.h"
+
 /* An attempt's ending names no job, but the same turn has the attempt, or moves its job next. */
 static struct log_subject subject_of(const struct turn *turn, const struct decision *decision)
 {
@@ -92,4 +95,46 @@ void announce_decisions(struct peers *peers, const struct turn *turn)
 {
     EACH (decision, turn->decisions)
         announce(peers, decision, subject_of(turn, decision));
+}
+
+static bool stores_veto(const struct decision *decision)
+{
+    return decision->kind == DECISION_STORE_RERUN &&
+           verdict_weight(decision->rerun.judgement->verdict) == WEIGHT_VETO;
+}
+
+/* A result that was kept after a restore may come to count over several turns. */
+static int keep_vetoes(const char *folder, const struct turn *turn, int64_t attempt,
+                       struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/%" PRId64 ".jsonl", folder, attempt);
+    AUTO(buffer_free) struct buffer lines = {0};
+
+    if (file_make_folder(folder, 0700, err) < 0 ||
+        (file_exists(path) && file_read(path, RESULT_BYTES_MAX, &lines, err) < 0))
+        return -1;
+    EACH (decision, turn->decisions) {
+        if (!stores_veto(decision) || decision->attempt != attempt)
+            continue;
+        if (envelope_unpack(&decision->rerun.signed_rerun->packed, &lines, err) < 0)
+            return -1;
+        buffer_puts(&lines, "\n");
+    }
+    return file_replace(path, lines.data, lines.size, 0600, err);
+}
+
+void announce_vetoes(const char *folder, const struct turn *turn)
+{
+    int64_t kept = 0;
+    struct error err;
+
+    EACH (decision, turn->decisions) {
+        if (!stores_veto(decision) || decision->attempt == kept)
+            continue;
+        kept = decision->attempt;
+        if (keep_vetoes(folder, turn, kept, &err) < 0)
+            log_warning("a restore would lack the veto of attempt %" PRId64
+                        " until it is exported: %s; give another --vetoes",
+                        kept, err.text);
+    }
 }

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "coordinator/daemon/agenda.h"
+#include "coordinator/daemon/announce.h"
 #include "coordinator/daemon/database_clock.h"
 #include "coordinator/daemon/inbox.h"
 #include "coordinator/daemon/reception.h"
@@ -416,6 +417,8 @@ static void on_committed(struct leader *leader)
 
         leader->rests_until_ms = clock_ms() + (rest_ms < REST_MS_MAX ? rest_ms : REST_MS_MAX);
     }
+    if (leader->settings->veto_folder)
+        announce_vetoes(leader->settings->veto_folder, &leader->turn);
     reception_answer(leader->reception, &leader->turn);
     leader->last_turn = leader->turn;
     leader->turn = (struct turn){0};

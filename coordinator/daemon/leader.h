@@ -10,7 +10,8 @@ struct leader_settings {
     const struct strings *endpoints;
     struct link_keys keys;
     int64_t lease_ms;
-    int64_t keep_logs_ms; /* And progress, after an attempt's end; 0 for ever. */
+    int64_t keep_logs_ms;    /* And progress, after an attempt's end; 0 for ever. */
+    const char *veto_folder; /* With NULL, no copies are kept. */
 };
 
 enum leader_role {

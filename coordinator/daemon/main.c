@@ -93,9 +93,12 @@ static int run(const struct arguments *arguments, struct error *err)
     if (coordinator_settings_read(arguments, &given, err) < 0)
         return -1;
 
-    struct leader_settings settings = {given.database.count ? given.database.items[0] : NULL,
-                                       &given.listen, .lease_ms = given.lease_ms,
-                                       .keep_logs_ms = given.keep_logs_ms};
+    AUTO_FREE char *key_folder = file_folder_of(key_path);
+    AUTO_FREE char *beside_key = xasprintf("%s/vetoes", key_folder);
+    struct leader_settings settings = {
+        given.database.count ? given.database.items[0] : NULL, &given.listen,
+        .lease_ms = given.lease_ms, .keep_logs_ms = given.keep_logs_ms,
+        .veto_folder = argument_text(arguments, "vetoes") ?: beside_key};
     if (!file_exists(key_path))
         return FAIL(err, "there is no key %s; make it with --init", key_path);
     if (loop_open(&loop, err) < 0 || link_keys_load(key_path, &settings.keys, err) < 0)
@@ -126,6 +129,7 @@ static const struct command command = {
         {"listen", "ENDPOINT", "where workers connect (default " COORDINATOR_ENDPOINT ")", true},
         {"database", "URL", "the database (default REPRISE_DATABASE_URL, else libpq's)"},
         {"database-file", "FILE", "the same from a file, which keeps a password out of sight"},
+        {"vetoes", "DIR", "for a copy of each veto (default vetoes, beside the key)"},
         {"config", "FILE", "`name = value` lines for listen and the three below; options win"},
         {"metrics", "ADDRESS",
          "of /metrics and /healthz, or off (default " COORDINATOR_METRICS ")"},

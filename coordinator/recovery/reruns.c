@@ -18,7 +18,8 @@ int lost_rerun_look(struct recovery *recovery, struct lost_rerun *lost, struct e
                       SQL_RECOVER_LOOK, P_INTEGER(lost->worker), P_INTEGER(rerun->attempt),
                       P_TEXT(rerun->nonce.text), P_TEXT(rerun->record.text),
                       P_TEXT(rerun->problem.text), P_TEXT(rerun->solution.text),
-                      P_TEXT(recovery->audit.facts.as_of));
+                      P_TEXT(recovery->audit.facts.as_of),
+                      P_TEXT(lost->spooled ? rerun->finished_at.text : NULL));
 }
 
 int lost_rerun_check(const struct recovery *recovery, const struct lost_rerun *lost,

@@ -6,12 +6,13 @@
 #include "coordinator/evidence/result.h"
 #include "coordinator/recovery/recovery.h"
 
-/* The caller sets the first four, and `lost_rerun_look()` the next. */
+/* The caller sets the first five, and `lost_rerun_look()` the next. */
 struct lost_rerun {
     const struct signed_rerun *sealed; /* Its envelope is needed only to store it. */
     const struct public_key *key;
     int64_t worker;
     const char *campaign; /* With NULL, the newest that has its record. */
+    bool spooled;
 
     /* What the database has of it; 0 for what it lacks. */
     struct stored_parts {
@@ -19,7 +20,7 @@ struct lost_rerun {
         bool has_record;
         bool has_order;      /* The attempt was never lost. */
         bool was_refused;    /* The leader has refused that attempt's result. */
-        bool removed_before; /* The package was removed before the export at hand was made. */
+        bool removed_before; /* The package was removed before its export or its run. */
     } stored;
 
     /* From `lost_rerun_plan()`: what a job for its record with its package needs. */

@@ -62,7 +62,7 @@ static int store_rerun(struct recovery *recovery, const struct signed_rerun *sea
                        const struct spool_signer *signer, struct error *err)
 {
     const struct rerun *rerun = &sealed->rerun;
-    struct lost_rerun lost = {sealed, &signer->key, signer->id};
+    struct lost_rerun lost = {sealed, &signer->key, signer->id, .spooled = true};
 
     if (lost_rerun_look(recovery, &lost, err) < 0)
         return -1;
@@ -80,6 +80,11 @@ static int store_rerun(struct recovery *recovery, const struct signed_rerun *sea
     /* Its worker can still deliver it, and then it counts. */
     if (!counts && lost.stored.has_order)
         return 0;
+    if (counts && lost.stored.removed_before)
+        return FAIL(err,
+                    "it would lapse with its package, which is removed; if that was added again "
+                    "before this rerun, repeat the `reprise package add`, and otherwise leave this "
+                    "file out");
     if (lost_rerun_store(recovery, &lost, &judgement,
                          need_has_other_software(&lost.plan.need, &rerun->slot), err) < 0)
         return -1;

@@ -51,12 +51,14 @@ UPDATE worker SET unsandboxed = true WHERE name = (TABLE act);
 
 -- name: recover_look
 -- What is stored of the rerun that the worker $1 signed as attempt $2, with the nonce $3, for the record $4
--- and the package of $5 and $6. $7 dates the export that has it, by the database's clock; or is null.
+-- and the package of $5 and $6. $7 dates the export that has it, by the database's clock; or is null. From a
+-- spool, $8 is when its worker finished it. That clock may be wrong, but the last leader's predates the backup.
 SELECT coalesce(a.id, 0) AS attempt, a.id IS NOT NULL AND a.signed_id IS NULL AS has_order,
        coalesce((SELECT id FROM rerun WHERE (attempt_id, run_digest) = (a.id, $4::text)), 0) AS rerun,
        coalesce((SELECT package_id FROM job WHERE id = a.job_id), p.id, 0) AS package,
-       a.id IS NULL AND (SELECT at < $7::timestamptz FROM operator_act WHERE id = p.removal_id) IS TRUE
-           AS removed_before,
+       a.id IS NULL AND (SELECT at < CASE WHEN $8::timestamptz IS NULL THEN $7::timestamptz
+                                          ELSE greatest($8, (SELECT renewed_at FROM leader)) END
+                           FROM operator_act WHERE id = p.removal_id) IS TRUE AS removed_before,
        EXISTS (SELECT FROM refusal WHERE (worker_id, attempt_id) = ($1, a.id) AND of_attempt) AS was_refused,
        EXISTS (SELECT FROM record WHERE run_digest = $4) AS has_record
   FROM (SELECT) one

@@ -378,8 +378,10 @@ def test_veto_stands_on_a_package_and_a_device_name_that_were_added_since(site, 
     coordinator = site.start_coordinator()
     worker.join()
     solution = finish_job(worker, 10_000)["solution"]
-    coordinator.stop()
     site.cli("package", "remove", solution, "--reason", "by mistake")
+    renewed = "SELECT bool_and(renewed_at > at) FROM reprise_data.leader, reprise_data.operator_act"
+    wait_for(lambda: site.column(renewed) == [True], "the leader's next turn")
+    coordinator.stop()
     site.cli("export", "--all", "--out", tmp_path / "1")
     after_removal = back_up(site)
     site.cli("package", "add", tmp_path / "package")
@@ -391,9 +393,9 @@ def test_veto_stands_on_a_package_and_a_device_name_that_were_added_since(site, 
     coordinator.stop()
 
     exports = tmp_path / "1", tmp_path / "2"
-    assert "package add" in " ".join(
-        after_removal.owner.cli("recover", *exports, status=1).stderr.split()
-    )
+    for sources in exports, [site.key_file.parent / "vetoes"]:
+        said = after_removal.owner.cli("recover", *sources, status=1).stderr
+        assert "package add" in " ".join(said.split())
     after_removal.cli("package", "add", tmp_path / "package")
     for number, restored in enumerate((before_removal, after_removal)):
         restored.owner.cli("recover", *exports)

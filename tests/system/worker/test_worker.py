@@ -50,7 +50,7 @@ def test_each_kind_of_kernel_gets_its_verdict(site, make_site, publish):
     publish("wrong", "for (long i = 0; i < n; i++) y[i] = 3 * x[i]; return 0;")
     publish("broken", "this is not C;")
     site.cli("workers", "approve", "-", input=site.init_worker("real"))
-    restored = make_site(site.sql("SELECT current_database()")[0][0])
+    backups = [make_site(site.sql("SELECT current_database()")[0][0]) for _ in range(2)]
     site.start_coordinator()
     site.start_worker(approve=False)
     site.cli("enqueue", "c", "--wait", status=3)
@@ -62,9 +62,10 @@ def test_each_kind_of_kernel_gets_its_verdict(site, make_site, publish):
     ]
     assert "this" in site.json("explain", "broken")["reruns"][0]["reason"]
 
-    # Nothing was exported, so only the worker's copy can bring the veto back.
-    restored.cli("recover", site.folder / "real/vetoes")
-    assert verdicts(restored) == [("wrong", "incorrect", "incorrect_numerical")]
+    # Nothing was exported, so only the worker's or the leader's copy can bring the veto back.
+    for restored, keeper in zip(backups, (site.folder / "real", site.key_file.parent), strict=True):
+        restored.cli("recover", keeper / "vetoes")
+        assert verdicts(restored) == [("wrong", "incorrect", "incorrect_numerical")]
 
 
 def test_crashing_case_fails_only_the_record_that_holds_it(site, publish):
