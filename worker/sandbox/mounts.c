@@ -191,6 +191,8 @@ void mounts_to_grants(struct mounts *mounts, struct strings *argv)
             add_grant(mounts, WARDEN_WRITE, entry->path, argv);
         else if (entry->access == MOUNT_READ && above == MOUNT_HIDDEN)
             add_grant(mounts, WARDEN_READ, entry->path, argv);
+        else if (entry->access == MOUNT_LINK && above == MOUNT_HIDDEN)
+            add_option(argv, WARDEN_LINK, NULL, entry->path);
     }
 }
 

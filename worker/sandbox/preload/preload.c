@@ -82,20 +82,9 @@ static word move_to(size_t place, word path)
 #define MOVE_BOTH(name) REPLACE(name, next(move_to(0, a), move_to(1, b), c, d, e, f))
 #define MOVE_BOTH_AT(name) REPLACE(name, next(a, move_to(0, b), c, move_to(1, d), e, f))
 
-/* Inside bubblewrap, a folder that is closed to our user is not there. */
-static word or_missing(word result)
-{
-    if (NUMBER(result) < 0 && errno == EACCES)
-        errno = ENOENT;
-    return result;
-}
-
-#define STAT_FIRST(name) REPLACE(name, or_missing(next(move_to(0, a), b, c, d, e, f)))
-#define STAT_SECOND(name) REPLACE(name, or_missing(next(a, move_to(0, b), c, d, e, f)))
-
 /* dlopen() searches the RUNPATH of its caller, so the build makes these calls jumps. */
 /* clang-format off */
-MOVE_FIRST(access) MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64)
+MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64)
 MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
 MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
 MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(mkdir)
@@ -107,14 +96,9 @@ MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(statvfs)
 MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
 MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(utime) MOVE_FIRST(utimes)
 MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(mkdirat) MOVE_SECOND(readlinkat)
-MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat)
-STAT_FIRST(stat) STAT_FIRST(stat64) STAT_FIRST(lstat) STAT_FIRST(lstat64) STAT_SECOND(statx)
-STAT_SECOND(fstatat) STAT_SECOND(fstatat64) STAT_SECOND(__xstat) STAT_SECOND(__xstat64)
-STAT_SECOND(__lxstat) STAT_SECOND(__lxstat64)
+MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat) MOVE_SECOND(statx)
 MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
 MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
-REPLACE(__fxstatat, next(a, b, move_to(0, c), d, e, f))
-REPLACE(__fxstatat64, next(a, b, move_to(0, c), d, e, f))
 REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))
     /* clang-format on */
 
@@ -152,7 +136,8 @@ MOVE_TEMPLATE(mkostemp64) MOVE_TEMPLATE(mkstemps) MOVE_TEMPLATE(mkstemps64)
 {
     const char *moved = move_to(0, path);
     const uint64_t plain = (uint32_t)NUMBER(flags);
-    long fd = syscall(SYS_openat, folder_fd, moved, plain | PRELOAD_UNWATCHED, mode);
+    long fd = syscall(SYS_openat, folder_fd, moved,
+                      plain | (plain & O_PATH ? 0 : PRELOAD_UNWATCHED), mode);
 
     if (fd < 0 && errno == EACCES)
         fd = syscall(SYS_openat, folder_fd, moved, plain, mode);
@@ -165,6 +150,58 @@ MOVE_TEMPLATE(mkostemp64) MOVE_TEMPLATE(mkstemps) MOVE_TEMPLATE(mkstemps64)
 
 OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2)
 OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
+    /* clang-format on */
+
+    /* Whether it is missing, or is or lies in a folder that Landlock lets us list. The file itself
+     * is not opened, since closing it would release the process's locks on it. */
+    static bool is_plain_to_see(int folder_fd, const char *path)
+{
+    struct stat status;
+
+    if (syscall(SYS_newfstatat, folder_fd, path, &status, AT_SYMLINK_NOFOLLOW | PRELOAD_UNWATCHED) <
+        0)
+        return errno == ENOENT;
+    if (S_ISLNK(status.st_mode))
+        return false;
+
+    const char *slash = strrchr(path, '/');
+    const char *folder = S_ISDIR(status.st_mode) ? path : ".";
+    if (folder != path && slash) {
+        (void)snprintf(moved_paths[1], PATH_MAX, "%.*s/", (int)(slash - path), path);
+        folder = moved_paths[1];
+    }
+
+    const long fd =
+        syscall(SYS_openat, folder_fd, folder, O_DIRECTORY | O_CLOEXEC | PRELOAD_UNWATCHED);
+    return fd >= 0 && syscall(SYS_close, fd) == 0;
+}
+
+/* A timed call may look for a file, and the way through the broker is slow. The flags of a
+ * faccessat() are its mode. */
+static word find_file(long call_number, int folder_fd, word path, word status, int flags)
+{
+    const int error = errno;
+    const char *moved = move_to(0, path);
+    const bool is_stat = call_number == SYS_newfstatat;
+    const bool is_plain = (is_stat || !(flags & W_OK)) && is_plain_to_see(folder_fd, moved);
+    const uint64_t marked = (uint32_t)flags | (is_plain ? PRELOAD_UNWATCHED : 0);
+
+    errno = error;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (word)TEMP_FAILURE_RETRY(is_stat ? syscall(call_number, folder_fd, moved, status, marked)
+                                            : syscall(call_number, folder_fd, moved, marked));
+}
+
+/* clang-format off */
+#define FIND(name, ...) \
+    REPLACE(name, (void)a, (void)c, (void)d, (void)e, (void)f, find_file(__VA_ARGS__))
+#define STAT(name, ...) FIND(name, SYS_newfstatat, __VA_ARGS__) \
+                        FIND(name##64, SYS_newfstatat, __VA_ARGS__)
+
+FIND(access, SYS_faccessat, AT_FDCWD, a, NULL, NUMBER(b))
+STAT(stat, AT_FDCWD, a, b, 0) STAT(lstat, AT_FDCWD, a, b, AT_SYMLINK_NOFOLLOW)
+STAT(__xstat, AT_FDCWD, b, c, 0) STAT(__lxstat, AT_FDCWD, b, c, AT_SYMLINK_NOFOLLOW)
+STAT(fstatat, NUMBER(a), b, c, NUMBER(d)) STAT(__fxstatat, NUMBER(b), c, d, NUMBER(e))
     /* clang-format on */
 
     /* The C library's own versions of the rest open our folders by ways that cannot be replaced. */

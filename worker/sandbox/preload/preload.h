@@ -16,6 +16,7 @@
 
 static const char *const preload_folders[] = {"/tmp", "/dev/shm"};
 
-/* Among the flags of an openat(), where Linux ignores it, this spares the call its way through the
- * broker. The library repeats a call that is refused without it. */
+/* Among the flags of an openat() or a newfstatat(), or in the mode of a faccessat(), where Linux
+ * ignores it, this spares the call its way through the broker. The library sets it only where the
+ * broker would have nothing to say, and repeats an openat() that is refused without it. */
 #define PRELOAD_UNWATCHED (1ULL << 62)

@@ -55,12 +55,24 @@ static int foresee(const struct brokered_request *request, char folder, char let
     const enum landlock_outcome compared =
         path ? landlock_compare(broker->grants, broker->program, path, use) : OUTCOME_ALIKE;
 
-    if (compared != OUTCOME_UNLIKE)
-        return compared == OUTCOME_READ_ONLY ? -EROFS : LEFT_TO_LINUX;
-    /* Whatever takes a digest looks for this, and does without it. */
-    if (!text_ends_with(path, "/openssl.cnf"))
+    if (compared == OUTCOME_UNLIKE)
         note_lack(request, path);
-    return use == USE_READ ? -ENOENT : LEFT_TO_LINUX;
+    if (compared == OUTCOME_HIDDEN || (compared == OUTCOME_UNLIKE && use <= USE_READ))
+        return -ENOENT;
+    return compared == OUTCOME_READ_ONLY ? -EROFS : LEFT_TO_LINUX;
+}
+
+static int find_link(const struct brokered_request *request)
+{
+    return foresee(request, FOLDER, PATH, USE_FIND_LINK);
+}
+
+static int find_file(const struct brokered_request *request)
+{
+    if (caller_argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW)
+        return find_link(request);
+    return foresee(request, FOLDER, PATH,
+                   caller_argument(request, VALUE, 0) & W_OK ? USE_WRITE : USE_FIND);
 }
 
 static int run_file(const struct brokered_request *request)
@@ -104,9 +116,7 @@ static int open_named(const struct brokered_request *request)
         open_writable(request->broker, path,
                       caller_argument(request, FLAGS, 0) & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0);
 
-    if (fd < 0)
-        (void)foresee(request, FOLDER, PATH, USE_CHANGE);
-    return fd;
+    return fd < 0 && foresee(request, FOLDER, PATH, USE_CHANGE) == -ENOENT ? -ENOENT : fd;
 }
 
 static int change_mode(const struct brokered_request *request)
@@ -249,7 +259,7 @@ static int open_file(const struct brokered_request *request)
         return -EBADF;
     }
     if (flags & O_PATH)
-        return LEFT_TO_LINUX;
+        return flags & O_NOFOLLOW ? find_link(request) : foresee(request, FOLDER, PATH, USE_FIND);
 
     const int given = open_about_process(request, access);
     if (given >= 0)
@@ -321,6 +331,15 @@ const struct brokered_call brokered_calls[] = {
     ANSWER(symlink, make_file, "vp"), ANSWER(symlinkat, make_file, "vdp"),
     ANSWER(unlink, remove_file, "p"), ANSWER(unlinkat, remove_file, "dp"),
     ANSWER(rmdir, remove_file, "p"),
+
+    /* With AT_EMPTY_PATH it is the C library's fstat(). */
+    ANSWER(newfstatat, find_file, "dp-f", HAS(3, PRELOAD_UNWATCHED | AT_EMPTY_PATH, 0)),
+    ANSWER(statx, find_file, "dpf", HAS(2, AT_EMPTY_PATH, 0)),
+    ANSWER(faccessat, find_file, "dpv", HAS(2, PRELOAD_UNWATCHED, 0)),
+    ANSWER(faccessat2, find_file, "dpvf"), ANSWER(access, find_file, "pv"),
+    ANSWER(stat, find_file, "p"), ANSWER(statfs, find_file, "p"), ANSWER(chdir, find_file, "p"),
+    ANSWER(lstat, find_link, "p"), ANSWER(readlink, find_link, "p"),
+    ANSWER(readlinkat, find_link, "dp"),
 
     ANSWER(chmod, change_mode, "pv"), ANSWER(fchmod, change_mode, "dv"),
     ANSWER(fchmodat, change_mode, "dpv"),

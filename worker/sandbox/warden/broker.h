@@ -2,7 +2,8 @@
  * the machine's: those that name a process, change a file's attributes, or move a file.
  *
  * It also notes what the program is refused for want of namespaces. Landlock tells nobody of a
- * refusal, so the calls that it may refuse pass through here first.
+ * refusal, so the calls that it may refuse pass through here first. So do those that look for a
+ * file, which must not find what bubblewrap would hide.
  *
  * A caller can change its memory after we have read it. So a call that names a file is either made
  * here, on what we have read, or left to Landlock. */

@@ -136,36 +136,74 @@ static int resolve(const char *path, int flags, char real[static PATH_MAX])
 }
 
 /* A link such as /proc/mounts leads us to our own folder, and the caller to its. */
-static bool is_open_in_proc(const char *real, pid_t program, enum landlock_use use)
+static bool is_alike_in_proc(const char *real, pid_t program, enum landlock_use use)
 {
-    if (!text_starts_with(real, "/proc/"))
-        return false;
-
     const int64_t id = strtoll(real + strlen("/proc/"), NULL, 10);
-    return (id == 0 || id == getpid() || usage_is_thread_of(program, id)) &&
-           (use == USE_READ || strstr(real, "/task/"));
+
+    if (id == 0 || id == getpid() || usage_is_thread_of(program, id))
+        return use <= USE_READ || strstr(real, "/task/");
+    return use < USE_READ && usage_is_descendant(id);
+}
+
+static bool holds_any(const char *real, const struct strings *paths)
+{
+    EACH (path, *paths)
+        if (file_holds(real, *path))
+            return true;
+    return false;
+}
+
+/* Bubblewrap makes these, and the folders and links on the way to what it shows. */
+static bool is_made_by_bubblewrap(const struct grants *grants, const char *real)
+{
+    static const char *const made[] = {"/proc",     "/tmp",       "/dev",        "/dev/shm",
+                                       "/dev/fd",   "/dev/stdin", "/dev/stdout", "/dev/stderr",
+                                       "/dev/core", "/dev/ptmx",  NULL};
+
+    return text_index(made, real) >= 0 || file_holds("/dev/pts", real) ||
+           holds_any(real, &grants->read) || holds_any(real, &grants->write) ||
+           holds_any(real, &grants->devices) || holds_any(real, &grants->links);
+}
+
+/* A program without our library misses what the others have put there. */
+static bool was_moved(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(preload_folders); i++) {
+        if (!file_holds(preload_folders[i], path) || text_equal(preload_folders[i], path))
+            continue;
+
+        const char *end = strchrnul(path + strlen(preload_folders[i]) + 1, '/');
+        AUTO_FREE char *top =
+            xasprintf("%s/" PRELOAD_ROOT "%.*s", getenv("TMPDIR"), (int)(end - path), path);
+        return file_exists(top);
+    }
+    return false;
 }
 
 enum landlock_outcome landlock_compare(const struct grants *grants, pid_t program, const char *path,
                                        enum landlock_use use)
 {
     char real[PATH_MAX] = "";
-    const int missing = resolve(path, use == USE_CHANGE || use == USE_MAKE ? O_NOFOLLOW : 0, real);
-    const bool makes = missing == 1 && (use == USE_CREATE || use == USE_MAKE);
+    const bool follows = use != USE_FIND_LINK && use != USE_CHANGE && use != USE_MAKE;
+    const int missing = resolve(path, follows ? 0 : O_NOFOLLOW, real);
+    const bool may_make = use == USE_CREATE || use == USE_MAKE;
+    const bool is_used = missing ? missing == 1 && may_make : use != USE_MAKE;
 
     /* Landlock leaves pipes and the like alone. */
     if (*real != '/' || text_starts_with(real, "/memfd:") || lies_in_any(&grants->write, real) ||
-        lies_in_any(&grants->devices, real) || text_index(plain_devices, real) >= 0 ||
-        is_open_in_proc(real, program, use))
+        lies_in_any(&grants->devices, real) || text_index(plain_devices, real) >= 0)
         return OUTCOME_ALIKE;
-    if (makes || (!missing && use != USE_MAKE)) {
-        if (!lies_in_any(&grants->read, real))
-            return OUTCOME_UNLIKE;
-        return use == USE_READ ? OUTCOME_ALIKE : OUTCOME_READ_ONLY;
-    }
-    /* A program without our library misses what the others have put there. */
-    for (size_t i = 0; missing && i < COUNT_OF(preload_folders); i++)
-        if (text_equal(preload_folders[i], real))
-            return OUTCOME_UNLIKE;
-    return OUTCOME_ALIKE;
+    if (text_starts_with(real, "/proc/"))
+        return is_used && !is_alike_in_proc(real, program, use) ? OUTCOME_UNLIKE : OUTCOME_ALIKE;
+    if (lies_in_any(&grants->read, real))
+        return is_used && use > USE_READ ? OUTCOME_READ_ONLY : OUTCOME_ALIKE;
+    if (was_moved(path))
+        return OUTCOME_UNLIKE;
+    if (is_made_by_bubblewrap(grants, real))
+        return is_used && use >= USE_READ ? OUTCOME_UNLIKE : OUTCOME_ALIKE;
+
+    /* Where it is hidden and its folder is not, there may be room for another of its name. */
+    AUTO_FREE char *folder = file_folder_of(real);
+    return may_make && !missing && is_made_by_bubblewrap(grants, folder) ? OUTCOME_UNLIKE
+                                                                         : OUTCOME_HIDDEN;
 }

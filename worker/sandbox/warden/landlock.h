@@ -10,6 +10,7 @@ struct grants {
     struct strings read;
     struct strings write;
     struct strings devices;
+    struct strings links; /* On the way to the others. */
 };
 
 /* Returns a ruleset's descriptor. It leaves further descriptors open, for as long as we live. */
@@ -19,8 +20,11 @@ MUST_CHECK int landlock_make_rules(const struct grants *grants, struct error *er
  * must keep open for the latter, or -1 with errno set. */
 MUST_CHECK int landlock_enter(int rules_fd);
 
+/* Those after USE_READ change something. */
 enum landlock_use {
-    USE_READ, /* Also to run it. */
+    USE_FIND,      /* Only to learn that it is there, which Landlock never refuses. */
+    USE_FIND_LINK, /* The same; a link is not followed. */
+    USE_READ,      /* Also to run it. */
     USE_WRITE,
     USE_CREATE, /* To write it, and make it if it is missing. */
     USE_MAKE,   /* Only if it is missing. */
@@ -30,6 +34,7 @@ enum landlock_use {
 enum landlock_outcome {
     OUTCOME_ALIKE,
     OUTCOME_READ_ONLY, /* Both refuse it, but with other errors. */
+    OUTCOME_HIDDEN,    /* Inside bubblewrap it, or its folder, is not there. */
     OUTCOME_UNLIKE
 };
 

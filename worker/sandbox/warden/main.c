@@ -232,8 +232,9 @@ static int start(struct warden *warden, char **argv, bool is_enclosed, struct er
 /* Returns the program's words, or NULL. */
 static char **read_grants(char **words, struct grants *grants)
 {
-    static const char *const names[] = {WARDEN_READ, WARDEN_WRITE, WARDEN_DEVICE, NULL};
-    struct strings *lists[] = {&grants->read, &grants->write, &grants->devices};
+    static const char *const names[] = {WARDEN_READ, WARDEN_WRITE, WARDEN_DEVICE, WARDEN_LINK,
+                                        NULL};
+    struct strings *lists[] = {&grants->read, &grants->write, &grants->devices, &grants->links};
 
     for (; words[0] && words[1]; words += 2) {
         const int list = text_index(names, words[0]);

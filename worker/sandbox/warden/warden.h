@@ -8,8 +8,8 @@
  * end of input on its socket asks it to kill them. Once none of them is left, it writes its report
  * there and exits.
  *
- * A GRANT is one of the words below and a path that has no link in it. Given any, the warden itself
- * confines the program, with Landlock and seccomp. */
+ * A GRANT is one of the words below and a path that has no link in its folder. Given any, the
+ * warden itself confines the program, with Landlock and seccomp. */
 #pragma once
 
 #include "common/base/process.h"
@@ -19,6 +19,7 @@
 #define WARDEN_READ "--read"
 #define WARDEN_WRITE "--write"
 #define WARDEN_DEVICE "--device"
+#define WARDEN_LINK "--link" /* It grants nothing, but bubblewrap would show it. */
 
 enum {
     WARDEN_SOCKET_FD = PROCESS_EXTRA_FD + 1,
@@ -34,7 +35,7 @@ struct warden_report {
     enum limit passed; /* Or LIMIT_NONE. */
 
     /* The last thing that a program was refused under Landlock, and that bubblewrap would have
-     * given or hidden; or empty. A path in it is the program's own text. */
+     * given, or refused otherwise; or empty. A path in it is the program's own text. */
     char lack[200];
     bool is_blind; /* It could not read a call's arguments, and so cannot tell that. */
 };
