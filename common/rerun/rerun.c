@@ -34,6 +34,7 @@ static const struct json_schema statement_schema = {FIELDS(
         MUST("status", NAME_FROM(run_status_names)),
         MAY("seconds", &phases_schema),
         MAY("error_max", &schema_not_negative),
+        MAY("sandbox_refusal", &schema_flag),
         MAY("detail", &schema_text)))),
     .open = true};
 /* clang-format on */
@@ -49,7 +50,7 @@ json_t *rerun_encode(const struct rerun *rerun)
 
     /* clang-format off */
     return json_pack(
-        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss* ss so so ss ss so* so* so* so*}}",
+        "{ss s[{ss s{ss}}] ss s{sI ss ss ss ss ss ss* ss ss* ss so so ss ss so* so* so* so* so*}}",
         "_type", STATEMENT_TYPE,
         "subject", "name", "record", "digest", "sha256", digest_hex(&rerun->record),
         "predicateType", PREDICATE_TYPE,
@@ -70,6 +71,7 @@ json_t *rerun_encode(const struct rerun *rerun)
             "status", run_status_names[outcome->status],
             "seconds", phases_encode(&rerun->phases),
             "error_max", outcome->error_max > 0 ? json_real(outcome->error_max) : NULL,
+            "sandbox_refusal", outcome->refused ? json_true() : NULL,
             "detail", *detail ? json_doc_clean_text(detail) : NULL,
             "cases", outcome->status == RUN_PASSED ? timings_encode(&outcome->timings) : NULL);
     /* clang-format on */
@@ -143,6 +145,7 @@ int rerun_decode(const void *statement, size_t size, struct rerun *rerun, struct
         (enum run_status)text_index(run_status_names, json_doc_text(predicate, "status"));
     rerun->phases = phases_decode(json_doc_at(predicate, "seconds"));
     rerun->outcome.error_max = json_number_value(json_doc_at(predicate, "error_max"));
+    rerun->outcome.refused = json_doc_flag(predicate, "sandbox_refusal");
     if (rerun->outcome.status == RUN_INCOMPLETE_EVIDENCE || rerun->outcome.status == RUN_REVOKED)
         return FAIL(err, "predicate.status: %s is not how a trial ends",
                     run_status_names[rerun->outcome.status]);

@@ -16,9 +16,10 @@ enum {
 /* What the trials found for one record. */
 struct outcome {
     enum run_status status;
-    char *detail;           /* Why it did not pass, or NULL. */
+    char *detail;           /* What it was refused, and why it did not pass; or NULL. */
     struct timings timings; /* Empty unless it passed. */
     double error_max;       /* Of a check that failed on finite numbers; else 0. */
+    bool refused;           /* Landlock refused its code something, so it may have run otherwise. */
 };
 
 struct rerun {

@@ -30,6 +30,7 @@ void slot_read_equipment(struct slot_info *slot)
     slot->inputs.list = json_doc_at(slot->document, "inputs");
     slot->sandbox = json_doc_at(slot->document, "sandbox");
     slot->is_unsandboxed = text_equal(json_doc_text(slot->sandbox, "kind"), SLOT_NO_SANDBOX);
+    slot->has_landlock = text_equal(json_doc_text(slot->sandbox, "kind"), SLOT_LANDLOCK);
     slot->sandbox_gaps.list = json_doc_at(slot->sandbox, "gaps");
     slot->pythons = json_doc_at(slot->document, "pythons");
 }

@@ -10,6 +10,7 @@
 /* A view of a document, which it borrows; docs/reference/protocol.md has its fields. A fleet's
  * slots can thus share their long lists. */
 #define SLOT_NO_SANDBOX "none" /* As a sandbox's kind. */
+#define SLOT_LANDLOCK "landlock"
 
 struct slot_info {
     json_t *document; /* As it travels, and as a rerun signs it. */
@@ -20,6 +21,7 @@ struct slot_info {
     bool mig;
     bool takes_ahead;
     bool is_unsandboxed; /* It says so. */
+    bool has_landlock;
     struct clocks clocks;
     struct manifest environment;
     struct software software; /* The environment's. */

@@ -124,6 +124,8 @@ void readout_text(const struct measurement *measurement, const struct health *he
         command_print("%s: %s\n", run_status_names[outcome->status], outcome->detail);
         return;
     }
+    if (outcome->refused)
+        command_print("Sandbox   %s\n\n", outcome->detail);
     print_cases(measurement);
     command_print("\npassed: %s (%s of %zu case%s; 90%% interval %s to %s over %zu trials)\n",
                   text_latency(estimate.measured_ns).text,

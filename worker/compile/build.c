@@ -27,6 +27,7 @@ struct build {
     int64_t deadline_ms;
     bool killed;
     char *folder;
+    char *cache_folder;
     struct cache_entry library;
     struct error why;
 };
@@ -148,6 +149,7 @@ struct build *build_start(const struct build_spec *spec)
     struct build *build = xcalloc(1, sizeof(*build));
 
     build->folder = xstrdup(spec->scratch_folder);
+    build->cache_folder = xstrdup(spec->cache_folder);
     build->deadline_ms = clock_ms() + BUILD_TIMEOUT_MS;
     if (start(build, spec, &build->why) < 0)
         build->state = BUILD_FAULT;
@@ -206,6 +208,16 @@ static enum build_state publish(struct build *build)
     if (lstat(made, &status) < 0 || !S_ISREG(status.st_mode)) {
         error_set(&build->why, ERROR_KERNEL, "the compiler made no library");
         return BUILD_FAILED;
+    }
+    /* After a refusal it may be another library, so it gets a key that no later build asks for. */
+    if (build->compiler->refusal) {
+        const struct nonce nonce = nonce_make();
+        const struct digest key = digest_of(nonce.text, strlen(nonce.text));
+
+        cache_entry_close(&build->library);
+        if (cache_entry_open(&build->library, build->cache_folder, CACHE_BUILDS, &key, ".so",
+                             &build->why) < 0)
+            return BUILD_FAULT;
     }
     /* Another build was first. A sandbox that was given its file would lose one that is replaced.
      */
@@ -270,6 +282,7 @@ void build_destroy(struct build *build)
     child_destroy(build->compiler);
     file_remove_tree(build->folder);
     free(build->folder);
+    free(build->cache_folder);
     cache_entry_close(&build->library);
     free(build);
 }
@@ -280,6 +293,11 @@ struct cache_entry build_take_library(struct build *build)
 
     build->library = (struct cache_entry){0};
     return library;
+}
+
+const struct child *build_compiler(const struct build *build)
+{
+    return build->compiler;
 }
 
 const char *build_detail(const struct build *build)

@@ -37,7 +37,8 @@ void build_destroy(struct build *build); /* Accepts NULL. */
 /* Whether what a compiler printed shows that the machine is at fault. */
 bool build_shows_fault(const char *output);
 
-const char *build_detail(const struct build *build); /* Why it is not done. */
+const char *build_detail(const struct build *build);           /* Why it is not done. */
+const struct child *build_compiler(const struct build *build); /* NULL if none was started. */
 
 /* Once it is done, hands the library over for the caller to close, so that it outlasts the build.
  */

@@ -17,6 +17,8 @@ struct preparation {
     enum run_status status;
     struct error why;
     bool killed;
+    char *refusal; /* The first that one of its children had. */
+    int unheard;   /* Children that were started, and have not been seen to end. */
 
     char *folder;
     char *shown_folder;    /* What a child reads: the package and the request. */
@@ -134,7 +136,9 @@ struct child *preparation_start_child(struct preparation *preparation, enum role
         /* Libraries count the cores when they load, which is before the release. */
         .threads = is_held ? CPU_COUNT(spec->cores) : 0,
     };
-    return child_start(&child, err);
+    struct child *started = child_start(&child, err);
+    preparation->unheard += started != NULL;
+    return started;
 }
 
 int preparation_release_trial(const struct preparation *preparation, enum role role,
@@ -149,11 +153,19 @@ int preparation_release_trial(const struct preparation *preparation, enum role r
     return 0;
 }
 
+static void keep_refusal(struct preparation *preparation, const struct child *child)
+{
+    if (child && child->refusal && !preparation->refusal)
+        preparation->refusal = xstrdup(child->refusal);
+}
+
 void preparation_end_trial(struct preparation *preparation, struct child *trial)
 {
     const struct preparation_spec *spec = &preparation->spec;
     AUTO_FREE char *outbox = preparation_outbox(trial);
 
+    keep_refusal(preparation, trial);
+    preparation->unheard--;
     if (trial->passed == LIMIT_CACHE)
         package_cache_discard(&preparation->cache);
     if (spec->modules && preparation->shared.path) {
@@ -210,6 +222,8 @@ static int start_python(struct preparation *preparation, struct error *err)
     json_t *path;
 
     if (package_cache_open(&preparation->cache, spec->cache_folder, &key, err) < 0 ||
+        (spec->sandbox->kind == SANDBOX_LANDLOCK &&
+         package_cache_distrust(&preparation->cache, err) < 0) ||
         open_shared_modules(preparation, err) < 0 ||
         write_packed(preparation, "solution", &spec->solution->packed, &path, err) < 0)
         return -1;
@@ -294,6 +308,7 @@ static void take_native(struct preparation *preparation, enum build_state state)
     const bool solution = program == &preparation->spec.solution->program;
     const char *part = solution ? "solution" : "reference";
 
+    keep_refusal(preparation, build_compiler(preparation->build));
     preparation->state = state;
     preparation->status = solution ? RUN_COMPILE_ERROR : RUN_INVALID_REFERENCE;
     if (state != BUILD_DONE) {
@@ -377,11 +392,15 @@ void preparation_destroy(struct preparation *preparation)
     child_destroy(preparation->python_build.front);
     for (size_t i = 0; i < COUNT_OF(preparation->libraries); i++)
         cache_entry_close(&preparation->libraries[i]);
+    /* What was compiled after a refusal must serve no rerun that knows nothing of it. */
+    if (!preparation->refusal && preparation->unheard == 0)
+        package_cache_trust(&preparation->cache);
     package_cache_close(&preparation->cache);
     cache_entry_close(&preparation->shared);
     file_remove_tree(preparation->folder);
     json_decref(preparation->request);
     mounts_free(&preparation->mounts);
+    free(preparation->refusal);
     free(preparation->folder);
     free(preparation->shown_folder);
     free(preparation->exhibits_folder);
@@ -391,6 +410,11 @@ void preparation_destroy(struct preparation *preparation)
 const char *preparation_detail(const struct preparation *preparation)
 {
     return preparation->why.text;
+}
+
+const char *preparation_refusal(const struct preparation *preparation)
+{
+    return preparation->refusal;
 }
 
 enum run_status preparation_status(const struct preparation *preparation)

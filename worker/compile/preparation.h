@@ -38,6 +38,7 @@ void preparation_kill(struct preparation *preparation);
 
 const char *preparation_detail(const struct preparation *preparation);     /* Why it is not done. */
 enum run_status preparation_status(const struct preparation *preparation); /* Of BUILD_FAILED. */
+const char *preparation_refusal(const struct preparation *preparation);    /* As a child's. */
 
 enum role {
     ROLE_BUILDER, /* Of a Python package. */

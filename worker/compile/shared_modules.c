@@ -152,7 +152,7 @@ static bool follow(struct module_build *build, struct loop *loop)
     struct error ignored;
 
     if (build->child->wait_status != 0 || build->child->passed != LIMIT_NONE ||
-        !is_plain_file(made) || rename(made, build->target) < 0)
+        build->child->refusal || !is_plain_file(made) || rename(made, build->target) < 0)
         (void)!file_write(failure, "", 0, &ignored);
     return true;
 }

@@ -36,6 +36,7 @@ struct tracked_record {
     struct case_list twins; /* For each case, the one that is timed in its place. */
     struct outcome outcome;
     struct health health;
+    bool has_failed_before; /* The current trial began. */
 };
 
 /* One of the problem's cases, in the current trial. */
@@ -122,6 +123,8 @@ static const struct case_list *await_planned(struct outcomes *outcomes)
 {
     EACH (index, outcomes->planned)
         outcomes->sightings[*index].awaited = true;
+    EACH (record, outcomes->records)
+        record->has_failed_before = record->outcome.status != RUN_PASSED;
     outcomes->stage = STAGE_STARTING;
     outcomes->in_reference = false;
     outcomes->gave_up = false;
@@ -163,9 +166,25 @@ static void fail_record(struct tracked_record *record, enum run_status status, c
 {
     if (record->outcome.status != RUN_PASSED)
         return;
+
+    const bool refused = record->outcome.refused;
+    char *whole = refused ? xasprintf("%s: %s", record->outcome.detail, detail) : xstrdup(detail);
     outcome_free(&record->outcome);
-    record->outcome =
-        (struct outcome){.status = status, .detail = xstrdup(detail), .error_max = error_max};
+    record->outcome = (struct outcome){status, whole, .error_max = error_max, .refused = refused};
+}
+
+void outcomes_note_refusal(struct outcomes *outcomes, const char *refusal)
+{
+    EACH (record, outcomes->records) {
+        struct outcome *outcome = &record->outcome;
+
+        if (!refusal || outcome->refused || record->has_failed_before)
+            continue;
+
+        AUTO_FREE char *failure = outcome->detail;
+        outcome->detail = failure ? xasprintf("%s: %s", refusal, failure) : xstrdup(refusal);
+        outcome->refused = true;
+    }
 }
 
 void outcomes_fail_all(struct outcomes *outcomes, enum run_status status, const char *detail)

@@ -42,6 +42,10 @@ void outcomes_end_trial(struct outcomes *outcomes, bool timed_out, const char *h
 /* Fails every record that has not failed yet. */
 void outcomes_fail_all(struct outcomes *outcomes, enum run_status status, const char *detail);
 
+/* The build or the last trial had this refusal, unless it is NULL. It bears on every record that
+ * had not failed before that began. */
+void outcomes_note_refusal(struct outcomes *outcomes, const char *refusal);
+
 /* Why the machine is at fault, or NULL. After a fault the outcomes mean nothing. */
 const char *outcomes_fault(const struct outcomes *outcomes);
 

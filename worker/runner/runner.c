@@ -92,6 +92,7 @@ static bool follow_preparation(struct runner *runner, struct loop *loop)
         runner->to_hold = true;
         break;
     }
+    outcomes_note_refusal(runner->outcomes, preparation_refusal(preparation));
     runner->prepared = true;
     return true;
 }
@@ -177,16 +178,19 @@ static void hear_lines(struct runner *runner)
         buffer_drop_front(events, used);
 }
 
-/* A wrong output is the kernel's own, whatever it was refused. */
+/* After a refusal, a crash is our fault. What a time or a wrong output is worth then is for the
+ * coordinator to say, which knows the claim. */
 static void excuse_failures(struct runner *runner)
 {
+    outcomes_note_refusal(runner->outcomes, runner->trial->refusal);
     for (size_t i = 0; i < runner->spec.record_count && !runner->has_fault; i++) {
         const struct outcome *outcome = outcomes_outcome(runner->outcomes, i);
 
-        if (!outcomes_broke_off(runner->outcomes, i))
+        if (!outcome->refused || !outcomes_broke_off(runner->outcomes, i) ||
+            runner->trial->passed != LIMIT_NONE)
             continue;
         error_set(&runner->fault, ERROR_FAILED, "%s", outcome->detail);
-        runner->has_fault = child_is_excused(runner->trial, &runner->fault);
+        runner->has_fault = true;
     }
 }
 

@@ -185,14 +185,26 @@ static void drain(int *fd, struct buffer *into)
     }
 }
 
+static char *describe_refusal(const struct warden_report *report)
+{
+    AUTO_FREE char *lack =
+        text_clean(report->lack, strnlen(report->lack, sizeof(report->lack)), "");
+
+    if (report->is_blind)
+        return xstrdup("the package ran under Landlock, where " BLINDNESS);
+    return *lack ? xasprintf("the package ran under Landlock and asked for %s, which bubblewrap "
+                             "would have given or hidden",
+                             lack)
+                 : NULL;
+}
+
 static void take_report(struct child *child)
 {
     struct warden_report report;
 
     if (recv(child->warden_fd, &report, sizeof(report), MSG_DONTWAIT) == sizeof(report) &&
         report.passed <= LIMIT_NONE) {
-        if (*report.lack)
-            child->lack = text_clean(report.lack, strnlen(report.lack, sizeof(report.lack)), "");
+        child->refusal = describe_refusal(&report);
         child->warden_blind = report.is_blind;
         child->wait_status = report.wait_status;
         if (child->passed == LIMIT_NONE)
@@ -280,7 +292,7 @@ void child_destroy(struct child *child)
     close_fd(&child->warden_fd);
     close_fd(&child->release_fd);
     free(child->folder);
-    free(child->lack);
+    free(child->refusal);
     if (child->cgroup)
         rmdir(child->cgroup);
     free(child->cgroup);
@@ -300,15 +312,9 @@ char *child_describe(const struct child *child)
 
 bool child_is_excused(const struct child *child, struct error *why)
 {
-    if (child->passed != LIMIT_NONE || (!child->lack && !child->warden_blind))
+    if (child->passed != LIMIT_NONE || !child->refusal)
         return false;
-    if (child->warden_blind)
-        error_wrap(why, "the package failed under Landlock, where " BLINDNESS);
-    else
-        error_wrap(why,
-                   "the package failed under Landlock after it asked for %s, which bubblewrap "
-                   "would have given or hidden",
-                   child->lack);
+    error_wrap(why, "%s", child->refusal);
     why->code = ERROR_FAILED;
     return true;
 }

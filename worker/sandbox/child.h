@@ -32,7 +32,7 @@ struct child {
     bool is_over;      /* None of its processes is left, though its sandbox may still be closing. */
     int64_t killed_ms; /* Or 0. */
     char *folder;
-    char *lack; /* As in the warden's report; or NULL. */
+    char *refusal; /* Says how our sandbox may have changed what its code did; or NULL. */
     int wait_status;
     enum limit passed; /* The one for which it was killed, or LIMIT_NONE. */
     bool warden_lost;  /* The sandbox failed, so the status is not the program's. */

@@ -14,7 +14,7 @@ enum {
 
 /* The first three are in the order of the kinds. */
 static const char *const modes[] = {"off", "bubblewrap", "landlock", "on", NULL};
-static const char *const kind_names[] = {SLOT_NO_SANDBOX, "bubblewrap", "landlock"};
+static const char *const kind_names[] = {SLOT_NO_SANDBOX, "bubblewrap", SLOT_LANDLOCK};
 
 /* The best first. Before version 0.8, bubblewrap lacks --size and --disable-userns. In a user
  * namespace it cannot mount /proc if mounts cover parts of the machine's, as NVIDIA's container
@@ -42,7 +42,7 @@ static const char *const gap_names[] = {
 
 static const char *const gap_texts[] = {
     "package code runs unsandboxed, with the files and the network of the worker's user",
-    "without namespaces, package code can tell that a file exists, though it cannot open it",
+    "without namespaces, package code is refused a few things, such as sockets of its own",
     "no cgroup is delegated, so memory and processes are watched, and not capped by the kernel",
     "the scratch folder's size is watched, and not capped by the kernel",
     "the GPU's own device file is unknown, so only CUDA_VISIBLE_DEVICES hides the other GPUs",

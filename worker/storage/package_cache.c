@@ -43,7 +43,25 @@ int package_cache_open(struct package_cache *cache, const char *cache_folder,
         taken = take_copy(cache, parent, copy, err);
     if (taken == 0)
         return FAIL(err, "%s has its limit of %d users at once", parent, COPIES_MAX);
-    return taken < 0 ? -1 : file_make_folder(cache->folder, 0700, err);
+    if (taken < 0)
+        return -1;
+    if (lseek(cache->lock_fd, 0, SEEK_END) != 0) {
+        package_cache_discard(cache);
+        package_cache_trust(cache);
+    }
+    return file_make_folder(cache->folder, 0700, err);
+}
+
+/* The mark is the lock's size, and so outlasts a worker that is killed. */
+int package_cache_distrust(const struct package_cache *cache, struct error *err)
+{
+    return ftruncate(cache->lock_fd, 1) < 0 ? FAIL_ERRNO(err, "cannot mark %s", cache->folder) : 0;
+}
+
+void package_cache_trust(const struct package_cache *cache)
+{
+    if (cache->folder)
+        (void)!ftruncate(cache->lock_fd, 0);
 }
 
 void package_cache_close(struct package_cache *cache)

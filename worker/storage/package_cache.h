@@ -17,4 +17,8 @@ MUST_CHECK int package_cache_open(struct package_cache *cache, const char *cache
                                   const struct digest *key, struct error *err);
 void package_cache_close(struct package_cache *cache);
 
+/* Between these two, whoever opens it next finds it empty. The second accepts a closed one. */
+MUST_CHECK int package_cache_distrust(const struct package_cache *cache, struct error *err);
+void package_cache_trust(const struct package_cache *cache);
+
 void package_cache_discard(const struct package_cache *cache); /* Removes it, for the next user. */

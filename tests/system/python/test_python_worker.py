@@ -157,7 +157,6 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox
     """
 
     def tell(*words):
-        """Under Landlock, a failure after such prying is no result."""
         done = run("reprise-worker", "time", *words, "--device", "host", status=1)
         return done.stdout + done.stderr
 
@@ -167,9 +166,10 @@ def test_a_package_keeps_its_cache_and_has_no_sight_of_another(tmp_path, sandbox
     kernel = solution(prying.replace("NAME", "second").replace("OTHER", str(mark)))
     second = write(tmp_path / "second", definition(), kernel)
 
-    refusal = "FileNotFoundError" if sandbox == "bubblewrap" else "PermissionError"
-    assert f"saw []; {refusal}" in tell(second, "--share", tmp_path)
-    assert f"saw ['second']; {refusal}" in tell(second)
+    assert "saw []; FileNotFoundError" in tell(second, "--share", tmp_path)
+    # Landlock refuses to list those folders, and what a package keeps after a refusal is dropped.
+    kept = ["second"] if sandbox == "bubblewrap" else []
+    assert f"saw {kept}; FileNotFoundError" in tell(second)
     assert mark.read_text() == "first"
 
 
@@ -189,8 +189,11 @@ def test_a_package_is_not_blamed_for_a_manager_that_landlock_refuses(tmp_path):
 @pytest.mark.parametrize("source", ["def run(x): raise ValueError", "def run(x:"])
 def test_a_packages_own_failure_counts_under_landlock(tmp_path, source):
     package = write(tmp_path / "package", definition(), solution(source))
+    result = time_failure(package, "--sandbox", "landlock")
 
-    assert time_failure(package, "--sandbox", "landlock")["status"].endswith("_error")
+    assert result["status"].endswith("_error") and "Landlock" not in result["detail"]
+    (lock,) = tmp_path.glob("cache/reprise/python/*/0.lock")
+    assert lock.stat().st_size == 0, "its cache is kept"
 
 
 def test_an_environment_gets_an_nvcc_of_its_pytorchs_major_version(tmp_path, monkeypatch, sandbox):

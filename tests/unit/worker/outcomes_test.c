@@ -376,6 +376,25 @@ TEST(the_independent_check_is_made_once_and_can_only_take_a_pass_away)
     assert_true(outcomes_outcome(outcomes, 2)->error_max == 0.5);
 }
 
+TEST(a_refusal_stays_with_a_record_and_excuses_none_that_had_failed_before)
+{
+    struct outcomes *outcomes = make_outcomes("[[0], [1]]");
+
+    begin(outcomes);
+    run_case(outcomes, 0, "'status': 'incorrect_numerical'");
+    pass_case(outcomes, 1, 100);
+    finish(outcomes);
+    begin(outcomes);
+    pass_case(outcomes, 1, 100);
+    finish(outcomes);
+    outcomes_note_refusal(outcomes, "no pidfd");
+    begin(outcomes);
+    run_case(outcomes, 1, "'status': 'incorrect_numerical'");
+    assert_false(outcomes_outcome(outcomes, 0)->refused);
+    assert_true(outcomes_outcome(outcomes, 1)->refused);
+    assert_contains(outcomes_outcome(outcomes, 1)->detail, "no pidfd: case 1");
+}
+
 TEST(no_record_passes_a_check_that_ended_before_it)
 {
     struct outcomes *outcomes = reach_the_check();
@@ -404,6 +423,7 @@ int main(void)
         RUN(a_case_that_was_skipped_fails),
         RUN(readings_go_to_their_records_and_a_hardware_fault_to_all),
         RUN(the_independent_check_is_made_once_and_can_only_take_a_pass_away),
+        RUN(a_refusal_stays_with_a_record_and_excuses_none_that_had_failed_before),
         RUN(no_record_passes_a_check_that_ended_before_it),
     };
 
