@@ -82,6 +82,7 @@ static struct evidence unmarked(struct audit *audit, const struct finding *findi
                     *rerun->fleet.text ? rerun->fleet : digest_from_text(finding->entry->envelope),
                     rerun->boot},
         .other_software = finding->entry->other_software && audit->facts.rules > 1,
+        .refused = rerun->outcome.refused,
         .id = finding->entry->id,
         .attempt = rerun->attempt,
         .problem_key = problem_key(&rerun->problem, profile ? &profile->digest : &rerun->profile,

@@ -56,14 +56,19 @@ static double distance(const struct evidence *rerun, double from_ns)
     return log(rerun->measured_ns / from_ns) / log1p(rerun->band);
 }
 
+static bool ran_alike(const struct evidence *a, const struct evidence *b)
+{
+    return a->other_software == b->other_software && a->refused == b->refused;
+}
+
 static bool are_comparable(const struct evidence *a, const struct evidence *b)
 {
     if (!is_sound(a) || !is_sound(b) || !verdict_is_timed(a->verdict) ||
         !verdict_is_timed(b->verdict) || digest_equal(&a->witness.device, &b->witness.device) ||
         !digest_equal(&a->problem_key, &b->problem_key))
         return false;
-    /* Other software may explain a difference, and cannot explain away an agreement. */
-    return a->other_software == b->other_software || fabs(distance(a, b->measured_ns)) <= NEAR;
+    /* Other conditions may explain a difference, and cannot explain away an agreement. */
+    return ran_alike(a, b) || fabs(distance(a, b->measured_ns)) <= NEAR;
 }
 
 bool inquiry_is_called_for(const struct evidence *a, const struct evidence *b)
@@ -101,8 +106,7 @@ static bool stands_for_its_device(const struct history *history, const struct ev
     int faster = 0;
 
     EACH (other, history->reruns) {
-        if (!is_sound(other) || !verdict_is_timed(other->verdict) ||
-            other->other_software != rerun->other_software ||
+        if (!is_sound(other) || !verdict_is_timed(other->verdict) || !ran_alike(other, rerun) ||
             !digest_equal(&other->witness.device, &rerun->witness.device) ||
             !digest_equal(&other->problem_key, &rerun->problem_key))
             continue;
@@ -287,9 +291,10 @@ static bool is_suspects(const struct suspect *suspect, const struct evidence *re
                            : rerun->witness.worker == suspect->worker;
 }
 
+/* After a refusal other code may have run, so neither its being wrong nor its being right tells. */
 static bool bears_on(const struct suspect *suspect, const struct evidence *rerun)
 {
-    return is_sound(rerun) &&
+    return is_sound(rerun) && !rerun->refused &&
            (verdict_is_timed(rerun->verdict) || rerun->verdict == VERDICT_INCORRECT ||
             rerun->verdict == suspect->verdict);
 }

@@ -47,6 +47,7 @@ static bool is_heard(const struct history *history, const struct evidence *rerun
 
     return rerun->valid && digest_equal(&rerun->problem_key, key) &&
            rerun->verdict != VERDICT_INCOMPARABLE && rerun->verdict != VERDICT_UNCLEAN &&
+           (!rerun->refused || rerun->verdict == VERDICT_MATCH) &&
            (aside == ASIDE_NONE || (aside == ASIDE_UNPROVEN && even_unproven));
 }
 

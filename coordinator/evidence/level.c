@@ -6,7 +6,8 @@ enum {
 };
 
 const char *const level_names[] = {"reported", "reproducible", "verified", "replicated", NULL};
-const char *const set_aside_names[] = {"doubted", "other_software", "outweighed", "unproven", NULL};
+const char *const set_aside_names[] = {"doubted",         "other_software", "outweighed",
+                                       "sandbox_refusal", "unproven",       NULL};
 
 bool witness_equal(const struct witness *a, const struct witness *b)
 {
@@ -66,6 +67,7 @@ static bool is_outweighed(const struct history *history, const struct evidence *
     EACH (other, history->reruns) {
         if (!other->valid || other->doubted || other->problem_doubted ||
             !verdict_is_timed(other->verdict) || other->other_software != rerun->other_software ||
+            other->refused != rerun->refused ||
             !digest_equal(&other->witness.device, &rerun->witness.device))
             continue;
         timed++;
@@ -75,6 +77,12 @@ static bool is_outweighed(const struct history *history, const struct evidence *
     return timed > FEW_RERUNS_MAX && lead <= timed / RERUNS_PER_MARGIN;
 }
 
+bool level_is_excused(const struct evidence *rerun)
+{
+    return rerun->refused &&
+           (rerun->verdict == VERDICT_FAILED || verdict_weight(rerun->verdict) >= WEIGHT_REFUTING);
+}
+
 /* All that does not depend on other devices. */
 static enum set_aside set_aside_alone(const struct history *history, const struct evidence *rerun)
 {
@@ -82,7 +90,11 @@ static enum set_aside set_aside_alone(const struct history *history, const struc
         return ASIDE_DOUBTED;
     if (rerun->other_software && verdict_weight(rerun->verdict) == WEIGHT_REFUTING)
         return ASIDE_OTHER_SOFTWARE;
-    return is_outweighed(history, rerun) ? ASIDE_OUTWEIGHED : ASIDE_NONE;
+    if (is_outweighed(history, rerun))
+        return ASIDE_OUTWEIGHED;
+    return rerun->refused && verdict_weight(rerun->verdict) >= WEIGHT_REFUTING
+               ? ASIDE_SANDBOX_REFUSAL
+               : ASIDE_NONE;
 }
 
 enum set_aside level_set_aside(const struct history *history, const struct evidence *rerun)
@@ -117,6 +129,17 @@ enum weight level_weight(const struct history *history, const struct evidence *r
     return rerun->valid && level_set_aside(history, rerun) == ASIDE_NONE
                ? verdict_weight(rerun->verdict)
                : WEIGHT_NOTHING;
+}
+
+enum weight level_excused_weight(const struct history *history)
+{
+    enum weight gravest = WEIGHT_NOTHING;
+
+    EACH (rerun, history->reruns)
+        if (rerun->refused && verdict_weight(rerun->verdict) > gravest &&
+            level_set_aside(history, rerun) == ASIDE_SANDBOX_REFUSAL)
+            gravest = verdict_weight(rerun->verdict);
+    return gravest;
 }
 
 static void count(struct standing *standing, enum weight weight)
@@ -192,7 +215,7 @@ static bool is_first_of_its_device(const struct history *history, const struct e
     return first == rerun;
 }
 
-struct standing level_derive(const struct history *history)
+static struct standing count_votes(const struct history *history)
 {
     struct standing standing = {0};
 
@@ -207,6 +230,34 @@ struct standing level_derive(const struct history *history)
     }
     set_level(&standing, history, level_confirms);
     standing.disputed = level_is_ruled_out(&standing) || standing.refuting > standing.confirming;
+    return standing;
+}
+
+/* The refusal may have been harmless, so setting bad news aside must not be what raises a level.
+ * After a miss, it rests on the reruns that had no refusal. After a wrong output it rests on none,
+ * since a racy kernel passes now and then in any sandbox. */
+struct standing level_derive(const struct history *history)
+{
+    const enum weight excused = level_excused_weight(history);
+    struct standing standing = count_votes(history);
+    struct history rest = {history->reproducible};
+
+    if (excused == WEIGHT_NOTHING)
+        return standing;
+    EACH (rerun, history->reruns) {
+        if (excused == WEIGHT_VETO || rerun->refused ||
+            level_weight(history, rerun) == WEIGHT_NOTHING)
+            continue;
+
+        struct evidence *counted = LIST_ADD(&rest.reruns);
+        *counted = *rerun;
+        counted->unproven = false;
+    }
+
+    const struct standing upheld = count_votes(&rest);
+    free(rest.reruns.items);
+    standing.level = upheld.level;
+    standing.independent = upheld.independent;
     return standing;
 }
 

@@ -32,6 +32,7 @@ struct evidence {
     bool valid;          /* It has not lapsed; docs/reference/evidence.md lists the causes. */
     bool retried;        /* An operator has told its campaign to go on after it. */
     bool other_software; /* It ran under other library versions than the record's. */
+    bool refused;        /* Landlock refused its code something, so it may have run otherwise. */
     bool outdated;       /* It lapsed or decided nothing, and `sync` has given a new try since. */
     int64_t campaign;
     struct witness witness;
@@ -65,12 +66,13 @@ struct standing {
     int vetoes; /* Reruns. */
 };
 
-/* Why a valid rerun does not count, though its verdict would. Each may pass, except the software.
- */
+/* Why a valid rerun does not count, though its verdict would. Each may pass, except the software
+ * and a refusal. */
 enum set_aside {
     ASIDE_DOUBTED,
     ASIDE_OTHER_SOFTWARE,
     ASIDE_OUTWEIGHED, /* By the other reruns of its device. */
+    ASIDE_SANDBOX_REFUSAL,
     ASIDE_UNPROVEN,
     ASIDE_NONE
 };
@@ -91,6 +93,12 @@ bool level_is_reproducible(const json_t *run, const json_t *implementation);
 enum set_aside level_set_aside(const struct history *history, const struct evidence *rerun);
 enum weight level_weight(const struct history *history, const struct evidence *rerun);
 bool level_confirms(const struct history *history, const struct evidence *rerun);
+
+/* Whether it brought bad news of any kind after a refusal, which may have been the cause. */
+bool level_is_excused(const struct evidence *rerun);
+
+/* The gravest weight among the reruns that are set aside for a refusal. */
+enum weight level_excused_weight(const struct history *history);
 
 /* The counts of one device's reruns. It confirms if its level is verified. */
 struct standing level_vote(const struct history *history, const struct digest *device);

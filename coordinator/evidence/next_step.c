@@ -1,8 +1,8 @@
 #include "coordinator/evidence/next_step.h"
 
-const char *const next_step_names[] = {"target",    "vetoed",  "refuted",  "failed",
-                                       "exhausted", "doubted", "unproven", "other_software",
-                                       "rerun",     NULL};
+const char *const next_step_names[] = {"target",          "vetoed",  "refuted",  "failed",
+                                       "exhausted",       "doubted", "unproven", "other_software",
+                                       "sandbox_refusal", "rerun",   NULL};
 
 /* What a record's reruns have said so far, counted or not. */
 struct heard {
@@ -11,6 +11,8 @@ struct heard {
     bool failed;     /* In the campaign, since its last retry. */
     bool failed_twice;
     bool other_software; /* In the campaign, a refutation was set aside for that. */
+    bool excused;        /* In any campaign. */
+    bool timed_unrefused;
     struct digest unproven;
     struct exclusion all;     /* Each device that has an opinion, and each worker that failed. */
     struct exclusion asked;   /* By a paired campaign. */
@@ -63,6 +65,7 @@ bool next_allows_slot(const struct next *next, int64_t worker, const struct dige
 {
     return !exclusion_has(&next->exclusion, worker, device) &&
            !(next->right_software && need_has_other_software(need, slot)) &&
+           !(next->shuns_landlock && slot->has_landlock) &&
            need_meets_environment(need, slot, &next->environment);
 }
 
@@ -133,7 +136,11 @@ static struct heard hear(const struct history *history, const struct outlook *ou
             heard.spent += rerun->campaign == campaign;
         if (!rerun->valid)
             continue;
-        if (rerun->verdict == VERDICT_FAILED)
+        heard.timed_unrefused |= !rerun->refused && verdict_is_timed(rerun->verdict);
+        if (level_set_aside(history, rerun) == ASIDE_SANDBOX_REFUSAL ||
+            (rerun->refused && rerun->verdict == VERDICT_FAILED))
+            heard.excused = true;
+        else if (rerun->verdict == VERDICT_FAILED)
             hear_failure(&heard, rerun, campaign, &failed_on);
         else if (level_set_aside(history, rerun) == ASIDE_OTHER_SOFTWARE)
             heard.other_software |= rerun->campaign == campaign;
@@ -179,6 +186,15 @@ static struct next without_another_device(const struct heard *heard, const struc
     return next;
 }
 
+/* After a wrong output, a rerun in another sandbox can only tell whether that is a veto. */
+static bool is_refused_for_good(const struct history *history, const struct heard *heard,
+                                const struct outlook *outlook, struct next next)
+{
+    next.exclusion = (struct exclusion){0};
+    return (heard->timed_unrefused && level_excused_weight(history) == WEIGHT_VETO) ||
+           !has_slot(outlook, &next);
+}
+
 struct next next_step_of(const struct history *history, const struct outlook *outlook)
 {
     const struct standing standing = level_derive(history);
@@ -191,7 +207,7 @@ struct next next_step_of(const struct history *history, const struct outlook *ou
     const struct heard heard = hear(history, outlook);
     const bool spent = heard.spent >= CAMPAIGN_RERUNS_MAX;
     struct next next = {STEP_RERUN, .exclusion = heard.all, .unproven = heard.unproven,
-                        .environment = outlook->environment};
+                        .environment = outlook->environment, .shuns_landlock = heard.excused};
 
     if (standing.level == LEVEL_VERIFIED)
         next.unlike = first_confirmer(history);
@@ -205,6 +221,9 @@ struct next next_step_of(const struct history *history, const struct outlook *ou
                    : (struct next){STEP_VETOED};
     if (level_is_ruled_out(&standing))
         return (struct next){STEP_REFUTED};
+    if (heard.excused && heard.refutations < 2 &&
+        is_refused_for_good(history, &heard, outlook, next))
+        return (struct next){STEP_SANDBOX_REFUSAL};
     if (heard.failed_twice || (heard.failed && spent))
         return (struct next){STEP_FAILED};
     if (spent)

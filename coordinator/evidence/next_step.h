@@ -18,6 +18,7 @@ enum next_step {
     STEP_DOUBTED,
     STEP_UNPROVEN,
     STEP_OTHER_SOFTWARE,
+    STEP_SANDBOX_REFUSAL,
     STEP_RERUN,
 };
 
@@ -36,6 +37,7 @@ struct next {
     struct exclusion exclusion;
     bool repeats;              /* It checks what an earlier rerun found, and so goes first. */
     bool right_software;       /* It is of use only under the record's library versions. */
+    bool shuns_landlock;       /* That has refused the code something, and bad news followed. */
     struct digest unproven;    /* The device whose proof might make it needless, or empty. */
     struct digest environment; /* The outlook's. */
 };

@@ -39,12 +39,12 @@ void ranking_hear(struct ranking *ranking, struct entrant *entrant, int round,
     const bool sound = rerun->valid && !rerun->doubted && !rerun->problem_doubted;
 
     assert(round >= 1 && round <= ROUND_NUMBER_MAX);
-    entrant->out |= sound && rerun->verdict == VERDICT_INCORRECT;
+    entrant->out |= sound && rerun->verdict == VERDICT_INCORRECT && !rerun->refused;
     if (!digest_equal(&rerun->witness.device, &ranking->device))
         return;
     ranking->rounds += !ranking->held[round - 1];
     ranking->held[round - 1] = true;
-    entrant->out |= sound && rerun->verdict == VERDICT_FAILED;
+    entrant->out |= sound && (rerun->verdict == VERDICT_FAILED || level_is_excused(rerun));
     if (!verdict_is_timed(rerun->verdict)) {
         entrant->untimed++;
     } else if (sound && isnan(entrant->log_ns[round - 1])) {

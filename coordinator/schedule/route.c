@@ -46,9 +46,10 @@ static bool is_in_doubt(const struct turn *turn, const struct job *job)
 
 static void keep_record(struct turn *turn, struct job_record *record, const struct next *next)
 {
-    record->next = next->right_software || !exclusion_is_empty(&next->exclusion)
-                       ? arena_take(&turn->arena, xmemdup(next, sizeof(*next)))
-                       : NULL;
+    record->next =
+        next->right_software || next->shuns_landlock || !exclusion_is_empty(&next->exclusion)
+            ? arena_take(&turn->arena, xmemdup(next, sizeof(*next)))
+            : NULL;
 }
 
 /* Unproven devices disagree on the record. One whose peers have all left may yet be found lone. */

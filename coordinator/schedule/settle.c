@@ -88,6 +88,7 @@ static struct record_state *count_rerun(struct turn *turn, const struct submissi
         .campaign = job->lane->campaign,
         .witness = attempt->witness,
         .other_software = need_has_other_software(&job->lane->need, &rerun->slot),
+        .refused = rerun->outcome.refused,
         .attempt = attempt->id,
         .problem_key = job->problem_key,
         .package = job->package,

@@ -188,7 +188,7 @@ static bool has_been_compared(const struct inquiry *inquiry)
     EACH (record, inquiry->records)
         EACH (rerun, record->history.reruns)
             if (rerun->valid && !rerun->doubted && verdict_is_timed(rerun->verdict) &&
-                !digest_equal(&rerun->witness.device, &inquiry->key))
+                !level_is_excused(rerun) && !digest_equal(&rerun->witness.device, &inquiry->key))
                 return true;
     return false;
 }

@@ -124,7 +124,7 @@ static void watch_problem(struct turn *turn, const struct job *job,
     EACH (record, *records) {
         const struct evidence *rerun = newest(*record);
 
-        if (!is_telling(rerun) || rerun->problem_doubted)
+        if (!is_telling(rerun) || rerun->problem_doubted || level_is_excused(rerun))
             continue;
 
         const bool misses =

@@ -16,7 +16,7 @@ enum {
 };
 
 enum {
-    PARAMS_MAX = 22
+    PARAMS_MAX = 23
 };
 
 /* One statement, and then its result. */

@@ -76,6 +76,7 @@ static struct explained_rerun explain_rerun(const struct stored_rerun *stored,
         rerun.unreadable = keep_clean(arena, err.text);
     } else {
         rerun.message = opened.outcome.detail ? arena_strdup(arena, opened.outcome.detail) : NULL;
+        rerun.refused = opened.outcome.refused;
         rerun.sandbox = arena_take_json(arena, json_incref(opened.slot.sandbox));
         rerun.gaps = opened.slot.sandbox_gaps;
     }
@@ -101,6 +102,10 @@ static char *describe_way(const struct explanation *found)
             return xasprintf(
                 "add a third device, or retire the one that is wrong; then reprise retry %s",
                 campaign->name);
+    EACH (campaign, found->campaigns)
+        if (campaign->outcome == RECORD_SANDBOX_REFUSAL)
+            return xasprintf("add a worker that has bubblewrap; then reprise retry %s",
+                             campaign->name);
     return xasprintf("reprise enqueue NAME --record %s%s", digest_short(record->digest).text,
                      record->level == LEVEL_VERIFIED ? " --target replicated" : "");
 }
@@ -132,7 +137,12 @@ static void add_next(struct explanation *found, const struct standing *standing,
                      struct arena *arena)
 {
     const struct listed_doubt *doubt = NULL;
+    const struct stored_rerun *excused = NULL;
 
+    EACH (rerun, found->reruns)
+        if (rerun->stored->set_aside == ASIDE_SANDBOX_REFUSAL &&
+            (!excused || rerun->stored->verdict == VERDICT_INCORRECT))
+            excused = rerun->stored;
     EACH (each, found->doubts)
         doubt = each->kind == DOUBT_PROBLEM ? each : doubt;
     if (standing->level >= LEVEL_VERIFIED && standing->level > found->plan->record->level) {
@@ -152,8 +162,15 @@ static void add_next(struct explanation *found, const struct standing *standing,
                          "nothing: no further rerun can outweigh %s; one that was at fault can "
                          "be taken out with `reprise void`",
                          standing->vetoes > 0 ? "a veto" : "two refuting devices");
+    } else if (excused && excused->verdict == VERDICT_INCORRECT) {
+        found->next = arena_printf(arena,
+                                   "nothing while a wrong output may be the kernel's own; if the "
+                                   "refusal caused it, `reprise void %" PRId64 "`",
+                                   excused->id);
     } else {
-        found->next = describe_want(found, standing, arena);
+        found->next = excused && standing->level < LEVEL_VERIFIED && standing->refuting == 0
+                          ? "a match under bubblewrap makes it verified"
+                          : describe_want(found, standing, arena);
         found->how = arena_take(arena, describe_way(found));
     }
 }
@@ -207,9 +224,13 @@ static int explain(struct catalog *catalog, struct explanation *found, struct er
     if (plan->runnable && add_need(found, &slots, arena, err) < 0)
         return -1;
     EACH (rerun, reruns) {
-        *LIST_ADD(&found->reruns) = explain_rerun(rerun, plan, arena);
+        const struct explained_rerun explained = explain_rerun(rerun, plan, arena);
+        const bool excused = rerun->set_aside == ASIDE_SANDBOX_REFUSAL;
+
+        *LIST_ADD(&found->reruns) = explained;
         *LIST_ADD(&history.reruns) =
-            (struct evidence){rerun->verdict, rerun->counted, .witness = rerun->witness};
+            (struct evidence){rerun->verdict, rerun->counted || excused,
+                              .refused = explained.refused || excused, .witness = rerun->witness};
     }
     arena_take(arena, found->reruns.items);
     arena_take(arena, history.reruns.items);

@@ -167,6 +167,8 @@ static void print_circumstances(const struct explained_rerun *explained, const s
         say("", "doubt %" PRId64 " keeps it from counting; see `reprise doubts`", rerun->doubt_id);
     else if (rerun->set_aside == ASIDE_OTHER_SOFTWARE)
         say("", "it ran under other library versions than the record's, and so disputes nothing");
+    else if (rerun->set_aside == ASIDE_SANDBOX_REFUSAL)
+        say("", "Landlock's refusal may have been the cause, and so it disputes nothing");
     else if (rerun->set_aside == ASIDE_OUTWEIGHED)
         say("", "its device's other reruns outweigh it");
     else if (rerun->set_aside == ASIDE_UNPROVEN)

@@ -29,6 +29,7 @@ struct explained_rerun {
     json_t *differences;    /* As differences.h has them. */
     const char *unreadable; /* Why its envelope is, or else it gives the rest. */
     const char *message;
+    bool refused;
     json_t *sandbox;
     struct text_list gaps; /* The sandbox's. */
 };

@@ -38,6 +38,7 @@ const OUTCOMES = {
   doubted: "Its problem is in doubt: too many of its records go wrong in the same way.",
   unproven: "Devices that are not proven yet disagree on it, and no other was there to ask.",
   other_software: "It missed its claim under other library versions than the record's.",
+  sandbox_refusal: "It went wrong after Landlock had refused its code something, which may have been the cause.",
   exhausted: "The campaign gave it all the reruns that it may, and they did not reach the target.",
   withdrawn: "Its source retracted or superseded it.",
   contradicted: "An import showed that the vouched code is not the record's.",
@@ -69,6 +70,7 @@ const SET_ASIDE = {
   doubted: (rerun) => `doubt ${rerun.doubt_id} covers it`,
   outweighed: () => "its device's other reruns outweigh it",
   unproven: () => "its device is not proven yet, and no other has found the same",
+  sandbox_refusal: () => "Landlock had refused its code something",
   other_software: () => "it ran under other library versions than the record's",
 };
 

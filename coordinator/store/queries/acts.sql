@@ -128,7 +128,7 @@ WITH short AS (
              FROM rerun_alone made WHERE run_digest = r.run_digest) made
      WHERE c.id = $1 AND coalesce(s.level NOT IN (c.target, 'replicated'), true)
        AND (r.outcome IN ('abandoned', 'failed', 'reopened', 'target', 'exhausted', 'blocked',
-                          'removed', 'unproven', 'other_software') OR
+                          'removed', 'unproven', 'other_software', 'sandbox_refusal') OR
             r.outcome IN ('vetoed', 'refuted') AND made.lapsed)
 ), lanes AS MATERIALIZED (
     -- An operator's retry is not kept to the environment that `sync` tried.

@@ -34,7 +34,7 @@ SELECT s.*, t.act_id, t.cause,
                               WHERE id = r.job_id OFFSET 0) j ON true
          WHERE r.run_digest = s.run_digest
            AND r.outcome IN ('target', 'vetoed', 'refuted', 'failed', 'exhausted', 'reopened',
-                             'doubted', 'unproven', 'other_software'))
+                             'doubted', 'unproven', 'other_software', 'sandbox_refusal'))
            AS closed
   FROM (SELECT run_digest, max(act_id) AS act_id, min(cause) AS cause FROM taken GROUP BY run_digest) t
  CROSS JOIN LATERAL (SELECT * FROM record_state WHERE run_digest = t.run_digest OFFSET 0) s;

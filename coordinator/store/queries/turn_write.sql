@@ -187,14 +187,16 @@ SELECT digest, spec::jsonb FROM unnest($1::text[], $2::text[]) AS n (digest, spe
 -- name: reruns_add
 INSERT INTO rerun (attempt_id, run_digest, verdict, reason, status, binding, device_name, trials,
                    measured_ns, low_ns, high_ns, cases, signing_key, envelope, environment_digest,
-                   python, boot_hash, problem_key, band, other_software, phase_seconds, unsandboxed)
+                   python, boot_hash, problem_key, band, other_software, phase_seconds, unsandboxed,
+                   refused)
 SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]), nullif(unnest($4::text[]), ''),
        unnest($5::text[]), unnest($6::text[]), unnest($7::text[]), unnest($8::bigint[]),
        nullif(unnest($9::float8[]), 0), nullif(unnest($10::float8[]), 0),
        nullif(unnest($11::float8[]), 0), unnest($12::text[])::jsonb, unnest($13::text[]),
        unnest($14::bytea[]), unnest($15::text[]), unnest($16::text[])::jsonb,
        nullif(unnest($17::text[]), ''), unnest($18::text[]), unnest($19::float8[]),
-       unnest($20::text[])::boolean, unnest($21::text[])::real[], unnest($22::text[])::boolean;
+       unnest($20::text[])::boolean, unnest($21::text[])::real[], unnest($22::text[])::boolean,
+       unnest($23::text[])::boolean;
 
 -- name: standings_set
 -- The cause is the attempt, the act, the one that is named, or none. A record may change more than once.

@@ -37,6 +37,7 @@ void history_decode(const json_t *reruns, struct history *history)
                         .boot = digest_from_text(built_text(entry, "boot")),
                         .owner = built_integer(entry, "owner")},
             .other_software = json_is_true(built_member(entry, "other_software")),
+            .refused = json_is_true(built_member(entry, "refused")),
             .unproven = json_is_true(built_member(entry, "unproven")),
             .doubted = json_is_true(built_member(entry, "doubted")),
             .problem_doubted = json_is_true(built_member(entry, "problem_doubted")),

@@ -139,7 +139,7 @@ static void write_rerun(struct turn_writer *writer, const struct decision *decis
         P_TEXT(rerun->slot.environment.digest.text), python ? P_JSON(python) : P_TEXT(NULL),
         P_TEXT(rerun->boot.text), P_TEXT(decision->job->problem_key.text),
         P_NUMBER(decision->job->lane->profile.band), P_FLAG(decision->rerun.other_software),
-        P_TEXT(phases.data), P_FLAG(rerun->slot.is_unsandboxed));
+        P_TEXT(phases.data), P_FLAG(rerun->slot.is_unsandboxed), P_FLAG(rerun->outcome.refused));
 }
 
 void turn_write_standing(struct batch *batch, const struct decision *decision)

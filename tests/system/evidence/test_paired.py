@@ -96,6 +96,16 @@ def test_only_unsettled_records_go_on_and_only_to_the_limit(fleet):
     assert fleet.board() == [("tied", {"a": 1, "b": 1, "far": 2})]
 
 
+def test_a_miss_after_a_refusal_leaves_the_rounds_and_reverses_no_order(fleet):
+    fleet.group({"a": (10_000, 30_000), "b": (15_000, 15_000), "c": (20_000, 20_000)})
+    fleet.refused.add("a")
+    fleet.join("w", proven=True)
+    fleet.finish("c", "--paired")
+
+    ((order, ranks),) = fleet.board()
+    assert order != "reversed" and ranks == {"a": None, "b": 1, "c": 2}
+
+
 def test_two_stray_rounds_dispute_nothing_in_views_and_exports(fleet, tmp_path):
     site = fleet.site
     fleet.group(

@@ -131,6 +131,7 @@ class PairedFleet(PosingFleet):
     noise: float = 0  # between reruns
     names: dict = field(default_factory=dict)  # by digest
     truths: dict = field(default_factory=dict)  # by name: a time, a status, or an iterator of those
+    refused: set = field(default_factory=set)  # the names that Landlock refuses something
     ran: list = field(default_factory=list)  # (worker, record) by name, in order
     chance: random.Random = field(default_factory=lambda: random.Random(20))
 
@@ -152,7 +153,8 @@ class PairedFleet(PosingFleet):
             if failure
             else truth * self.habits[worker] * math.exp(self.chance.gauss(0, self.noise))
         )
-        statement = worker.statement(order, record, [ns] * len(record["cases"]), **failure)
+        said = failure | ({"sandbox_refusal": True} if name in self.refused else {})
+        statement = worker.statement(order, record, [ns] * len(record["cases"]), **said)
         assert worker.deliver(order, [worker.seal(statement)])["type"] == "ack"
         self.ran.append((worker.name, name))
 

@@ -288,7 +288,6 @@ LACKS = {
     "System V IPC": "shmget(IPC_PRIVATE, 1, 0600) < 0",
     "a pidfd": "syscall(SYS_pidfd_open, getpid(), 0) < 0",
     "/": 'open("/", O_RDONLY) < 0',
-    "/etc/hosts": '!access("/etc/hosts", F_OK) && !fopen("/etc/hosts", "r")',
     "/dev/shm/reprise-raw": 'syscall(SYS_mkdirat, AT_FDCWD, "/dev/shm/reprise-raw", 0700)',
 }
 
@@ -320,6 +319,10 @@ def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
     private.mkdir()
     (private / "stdio.h").touch(0o755)
     (tmp_path / "closed").mkdir(0)
+    for folder in ("shown", "way"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "shown/out").symlink_to(private / "stdio.h")
+    (tmp_path / "way/in").symlink_to(tmp_path / "shown")
     body = "struct stat found; int pid;" + none_of(
         *(
             f"{call} || errno != ENOENT"
@@ -327,13 +330,31 @@ def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
                 opens(private / "stdio.h"),
                 f'fopen("{private}/stdio.h", "r")',
                 f'!stat("{tmp_path}/closed/file", &found)',
+                *(
+                    call % path
+                    for path in (private, "/etc/hosts", tmp_path / "way/in/out")
+                    for call in (
+                        '!stat("%s", &found)',
+                        '!access("%s", R_OK)',
+                        '!syscall(SYS_newfstatat, AT_FDCWD, "%s", &found, 0)',
+                        'realpath("%s", NULL)',
+                    )
+                ),
+                f'!chdir("{private}")',
                 f'!(errno = posix_spawn(&pid, "{private}/stdio.h", 0, 0, (char *[]){{"", 0}}, 0))',
             )
         ),
         f"{opens('/usr/reprise-new', 'O_CREAT | O_WRONLY')} || errno != EROFS",
+        '!access("/usr", W_OK)',
+        f'stat("/etc", &found) || stat("{tmp_path}/way", &found) || access("/dev/stderr", F_OK)',
+        f'lstat("{tmp_path}/way/in", &found) || lstat("{tmp_path}/shown/out", &found)',
+    )
+    body = f'\n#if __has_include("{private}/stdio.h")\n#error\n#endif\n{body}'
+    result = time_kernel(
+        tmp_path, f"static int done; if (!done++) {{ {body} }}", "--show", tmp_path / "way/in"
     )
 
-    assert_passes(tmp_path, f'\n#if __has_include("{private}/stdio.h")\n#error\n#endif\n{body}')
+    assert result["detail"] is None
     (tmp_path / "closed").chmod(0o700)
 
 
@@ -359,15 +380,41 @@ def test_a_warden_that_can_read_no_call_is_no_sandbox(tmp_path, monkeypatch):
     assert problem["code"] == "no_sandbox" and "kernel.yama.ptrace_scope" in problem["why"]
 
 
-def test_a_refusal_excuses_no_wrong_output_and_a_mere_probe_no_crash(tmp_path):
+def test_a_mere_probe_excuses_no_crash(tmp_path):
     probes = f"connect(socket(AF_UNIX, 1, 0), {OWN_SOCKET});"
     probes += 'fopen("/opt/none/such", "r"); system("none; ls /usr /proc/self/ >/tmp/list");'
-    for status, body in (
-        ("runtime_error", probes + "abort();"),
-        ("incorrect_numerical", "shmget(IPC_PRIVATE, 1, 0600); return 0;"),
-    ):
-        result = time_kernel(tmp_path / status, body, "--sandbox", "landlock", status=1)
-        assert result["status"] == status
+    result = time_kernel(tmp_path, probes + "abort();", "--sandbox", "landlock", status=1)
+
+    assert result["status"] == "runtime_error"
+
+
+def test_only_a_kernel_that_was_refused_something_goes_undisputed(fleet, site):
+    refused = "static int fd; if (!fd) fd = syscall(SYS_pidfd_open, getpid(), 0);"
+    bodies = {"wrong": "return 0;", "fast": "", "wrong-after": refused + "if (fd < 0) return 0;"}
+    for name, body in (bodies | {"fast-after": refused}).items():
+        fleet.publish(name, body)
+    fleet.start("--sandbox", "landlock")
+    site.cli("enqueue", "first", "--wait", status=3)
+
+    for name in ("wrong", "fast"):
+        assert site.standing(name)[1] and not site.standing(f"{name}-after")[1]
+        (rerun,) = fleet.reruns(f"{name}-after")
+        assert rerun["set_aside"] == "sandbox_refusal" and "asked for a pidfd" in rerun["message"]
+
+
+def test_a_build_that_was_refused_something_says_so_each_time(tmp_path, monkeypatch):
+    compiler = tmp_path / "bin/cc"
+    compiler.parent.mkdir()
+    fallback = "$(ls / >/dev/null 2>&1 || echo -DFALLBACK)"
+    compiler.write_text(f'#!/bin/sh\nexec {shutil.which("cc")} {fallback} "$@"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{compiler.parent}:{os.environ['PATH']}")
+    body = "\n#ifdef FALLBACK\nreturn 0;\n#endif\n"
+
+    for _ in range(2):
+        result = time_kernel(tmp_path, body, "--sandbox", "landlock", status=1)
+        assert "asked for /, which" in result["detail"]
+    assert time_kernel(tmp_path, body, "--sandbox", "bubblewrap")["detail"] is None
 
 
 def test_a_program_still_finds_a_library_by_its_own_search_path(tmp_path, sandbox):
@@ -406,7 +453,7 @@ def test_a_compiler_is_confined_too(tmp_path, sandbox):
     made = package(tmp_path / "package", source=kernel(f'\n#include "{tmp_path}/private.h"\n'))
     done = worker_under([], "time", made, "--json")
     assert done.returncode == 1 and "private.h: No such file" in done.stderr
-    assert ("compile_error" in done.stdout) == (sandbox == "bubblewrap")
+    assert "compile_error" in done.stdout
     assert time_kernel(tmp_path / "wrong", "no C", status=1)["status"] == "compile_error"
 
     large = "static volatile char large[2 << 20] = {1}; large[n] = 0;"

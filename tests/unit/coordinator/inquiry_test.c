@@ -240,6 +240,30 @@ TEST(a_problem_is_in_doubt_when_five_and_nearly_all_of_its_records_go_wrong_alik
     }
 }
 
+TEST(what_follows_a_refusal_puts_nothing_in_doubt)
+{
+    static const double news[] = {120, WRONG, FAILS};
+
+    for (size_t i = 0; i < COUNT_OF(news); i++) {
+        /* A fallback that is right says nothing against the device that ran the kernel itself. */
+        for (size_t refused = 0; refused < 2; refused++) {
+            struct dossier *dossier = compared(6, 3, news[i], 100);
+
+            EACH (record, dossier->records)
+                record->history.reruns.items[refused].refused = true;
+            assert_int_equal(about_device(dossier, 3, false).conclusion, CONCLUSION_NONE);
+            assert_int_equal(kept(inquire_worker(&dossier->records, 1)).conclusion,
+                             CONCLUSION_NONE);
+        }
+
+        struct dossier *dossier = compared(6, 3, news[i], news[i]);
+        EACH (record, dossier->records)
+            EACH (rerun, record->history.reruns)
+                rerun->refused = true;
+        assert_int_equal(about_problem(dossier, 0).missed, 0);
+    }
+}
+
 TEST(misses_that_may_yet_be_a_devices_hold_a_problem_up_without_a_doubt)
 {
     for (int unproven = 0; unproven < 2; unproven++) {
@@ -323,6 +347,7 @@ int main(void)
         RUN(the_rounds_of_one_record_weigh_no_more_than_another_record),
         RUN(a_device_is_proven_or_doubted_once_enough_peers_have_been_heard),
         RUN(one_sick_peer_does_not_decide_and_a_device_that_scatters_is_not_proven),
+        RUN(what_follows_a_refusal_puts_nothing_in_doubt),
         RUN(other_software_does_not_put_a_device_in_doubt),
         RUN(wrong_outputs_and_failures_count_when_they_are_alone_in_three_attempts),
         RUN(a_problem_is_in_doubt_when_five_and_nearly_all_of_its_records_go_wrong_alike),

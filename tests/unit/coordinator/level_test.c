@@ -12,7 +12,8 @@ static struct digest named(char name)
 
 /* Each word is a rerun: its verdict as a letter of "xuifmsqn", in the order of enum verdict; its
  * worker, host and device; then ! if it was voided, * if it is from another campaign, ? if its
- * device is unproven, # if that is in doubt, or ~ if it ran under other software. */
+ * device is unproven, # if that is in doubt, ~ if it ran under other software, or ^ after a
+ * refusal. */
 static struct history history_of(const char *words)
 {
     static const char letters[] = "xuifmsqn";
@@ -25,6 +26,7 @@ static struct history history_of(const char *words)
                               .campaign = words[4] == '*' ? 2 : 1,
                               .witness = {words[1] - '0', named(words[2]), named(words[3])},
                               .other_software = words[4] == '~',
+                              .refused = words[4] == '^',
                               .unproven = words[4] == '?',
                               .doubted = words[4] == '#'};
     arena_take(sample_arena(), history.reruns.items);
@@ -121,6 +123,22 @@ TEST(trust_doubts_and_software_decide_which_reruns_count)
         {"s111? s222~", LEVEL_REPORTED},
         {"m111~", LEVEL_VERIFIED},
         {"i111~", LEVEL_REPORTED, true},
+
+        {"m111^ m222^", LEVEL_REPLICATED},
+        {"s111^ q222^ i333^", LEVEL_REPORTED},
+        {"s111^ s222^ m333", LEVEL_VERIFIED},
+        {"s111^ m222^", LEVEL_REPORTED},
+        {"s111^ m222^ m333", LEVEL_VERIFIED},
+        {"s111^ m222^ m333 s444", LEVEL_REPORTED},
+        {"s111^ m222^ s333", LEVEL_REPORTED},
+        {"s111^ s222", LEVEL_REPORTED, true},
+        {"s111^ s222?", LEVEL_REPORTED},
+        {"s111^ s111^ s111^ s111^ m111", LEVEL_VERIFIED},
+        {"s111^ m111^ m111^ m111^ m111^", LEVEL_VERIFIED},
+        {"i111^ m111^", LEVEL_REPORTED},
+        {"i111^ m222 m333", LEVEL_REPORTED},
+        {"i111^ m222 s333", LEVEL_REPORTED},
+        {"i111^ i222", LEVEL_REPORTED, true},
     };
 
     EACH (row, ROWS(rows))
@@ -237,14 +255,15 @@ TEST(no_order_of_reruns_and_doubts_changes_a_level_and_one_host_never_replicates
     assert_true(seen[LEVEL_REPLICATED] > 100 && changed_by_doubts > 100);
 }
 
-/* The context lists the fleet's devices. Each is on the worker and the host of its name. */
+/* The context lists the fleet's devices. Each is on the worker and the host of its name, and 1
+ * and 2 have Landlock. */
 static bool fleet_has(const void *context, const struct next *next)
 {
     for (const char *name = context; *name; name++) {
         const struct witness witness = {*name - '0', named(*name), named(*name)};
 
         if (!exclusion_has(&next->exclusion, witness.worker, &witness.device) &&
-            !next->right_software &&
+            !next->right_software && !(next->shuns_landlock && *name <= '2') &&
             (!next->unlike.worker || witness_independent(&witness, &next->unlike)))
             return true;
     }
@@ -312,6 +331,17 @@ TEST(bad_news_is_confirmed_elsewhere_and_a_campaign_stops_when_reruns_cannot_hel
         {"12", "m111? s222?", "unproven"},
         {"12", "m111 s222?", "wait", true},
         {"12", "s111~", "other_software"},
+
+        {"12", "s111^", "sandbox_refusal"},
+        {"12", "f111^", "sandbox_refusal"},
+        {"12", "m111^", "2", true},
+        {"123", "s111^", "3"},
+        {"123", "f111^ f222^", "3"},
+        {"123", "s111^ s333", "3"},
+        {"123", "s111^ s333 s333", "refuted"},
+        {"1234", "i111^", "34"},
+        {"1234", "i111^ m333", "sandbox_refusal"},
+        {"123", "i111^ i333", "vetoed"},
     };
 
     EACH (row, ROWS(rows)) {

@@ -12,9 +12,10 @@ CREATE FUNCTION problem_key(j job) RETURNS text LANGUAGE sql STABLE AS $$
 $$;
 
 -- `other_software`: it ran under other library versions than the record's. For earlier reruns,
--- `reprise migrate` works that out. `band` is its profile's.
+-- `reprise migrate` works that out. `band` is its profile's. `refused` is as it was signed.
 ALTER TABLE rerun ADD problem_key text COLLATE "C", ADD band double precision,
-                  ADD other_software boolean NOT NULL DEFAULT false;
+                  ADD other_software boolean NOT NULL DEFAULT false,
+                  ADD refused boolean NOT NULL DEFAULT false;
 ALTER TABLE rerun DISABLE TRIGGER append_only;
 UPDATE rerun r SET problem_key = problem_key(j), band = (p.document ->> 'band')::float8
   FROM attempt a
@@ -156,7 +157,8 @@ CREATE TRIGGER needs_review AFTER INSERT ON doubt_lift FOR EACH ROW EXECUTE FUNC
 ALTER TABLE campaign_record DROP CONSTRAINT known_record_outcome,
     ADD CONSTRAINT known_record_outcome CHECK (outcome IN
         ('target', 'vetoed', 'refuted', 'failed', 'exhausted', 'withdrawn', 'contradicted',
-         'abandoned', 'blocked', 'reopened', 'removed', 'doubted', 'unproven', 'other_software'));
+         'abandoned', 'blocked', 'reopened', 'removed', 'doubted', 'unproven', 'other_software',
+         'sandbox_refusal'));
 
 -- A lane's `unlike` now has all of its `struct lane_route`: also a `purpose`, and a probe's `probed`.
 

@@ -3,7 +3,7 @@
 
 -- doubts_mark()
 CREATE VIEW rerun_evidence AS
-SELECT f.*, r.problem_key, r.band, r.other_software,
+SELECT f.*, r.problem_key, r.band, r.other_software, r.refused,
        coalesce((SELECT trust = 'unproven' FROM device WHERE hash = f.device_hash), true) AS unproven,
        coalesce((SELECT min(id) FROM open_doubt WHERE key = f.device_hash),
                 (SELECT min(id) FROM open_doubt WHERE worker_id = f.worker_id AND f.verdict = 'failed'))
@@ -24,25 +24,28 @@ BEGIN RETURN (
 END $$;
 
 -- A function is planned only if it is called, and few records have so many reruns.
-CREATE FUNCTION device_verdicts(digest text, device text, software boolean) RETURNS text[]
+CREATE FUNCTION device_verdicts(digest text, device text, software boolean, refusal boolean)
+    RETURNS text[]
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = reprise_data, pg_temp SET jit = off
     SET plan_cache_mode = force_generic_plan AS $$
 BEGIN RETURN ARRAY(
     SELECT verdict
-      FROM (SELECT verdict, valid, device_hash, other_software, own_doubt_id, problem_doubt_id
+      FROM (SELECT verdict, valid, device_hash, other_software, refused, own_doubt_id, problem_doubt_id
               FROM rerun_evidence WHERE run_digest = digest COLLATE "C" OFFSET 0) r
      WHERE valid AND own_doubt_id IS NULL AND problem_doubt_id IS NULL AND device_hash = device
-       AND other_software = software);
+       AND other_software = software AND refused = refusal);
 END $$;
 
 CREATE VIEW rerun_alone AS
 SELECT *, coalesce(own_doubt_id, problem_doubt_id) AS doubt_id,
        CASE WHEN coalesce(own_doubt_id, problem_doubt_id) IS NOT NULL THEN 'doubted'
             WHEN other_software AND verdict_weight(verdict) = 'refuting' THEN 'other_software'
-            WHEN verdict_weight(verdict) NOT IN ('confirming', 'refuting') OR NOT EXISTS (
-                 SELECT FROM rerun WHERE run_digest = e.run_digest OFFSET 4) THEN NULL
-            WHEN is_outweighed(verdict, device_verdicts(run_digest, device_hash, other_software))
-                 THEN 'outweighed'
+            WHEN CASE WHEN verdict_weight(verdict) IN ('confirming', 'refuting') AND EXISTS (
+                           SELECT FROM rerun WHERE run_digest = e.run_digest OFFSET 4)
+                      THEN is_outweighed(verdict, device_verdicts(run_digest, device_hash,
+                                                                  other_software, refused))
+                 END THEN 'outweighed'
+            WHEN refused AND verdict_weight(verdict) IN ('refuting', 'veto') THEN 'sandbox_refusal'
        END AS aside_alone
   FROM rerun_evidence e;
 
@@ -64,7 +67,7 @@ SELECT *, valid AND verdict_weight(verdict) <> 'nothing' AND set_aside IS NULL A
                     THEN 'unproven' END AS set_aside
           FROM rerun_alone r) marked;
 
--- level_derive(), for the reruns that count, as columns: replicated, verified, disputed or null.
+-- count_votes(), for the reruns that count, as columns: replicated, verified, disputed or null.
 CREATE FUNCTION level_of(verdicts text[], workers bigint[], hosts text[], boots text[],
                          devices text[]) RETURNS text
     LANGUAGE plpgsql IMMUTABLE SET search_path = reprise_data, pg_temp

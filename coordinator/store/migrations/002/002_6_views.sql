@@ -53,7 +53,7 @@ SELECT r.id, r.run_digest, r.attempt_id, c.name AS campaign, r.worker, r.device_
   FROM rerun_vote r
   JOIN campaign c ON c.id = r.campaign_id;
 COMMENT ON COLUMN reprise.reruns.set_aside IS
-    'Why it does not count though it has not lapsed: doubted, other_software, outweighed, unproven, or null.';
+    'Why it does not count though it has not lapsed: doubted, other_software, outweighed, sandbox_refusal, unproven, or null.';
 COMMENT ON COLUMN reprise.reruns.doubt_id IS 'The doubt that covers it, or null.';
 
 CREATE OR REPLACE VIEW reprise.evidence_events AS

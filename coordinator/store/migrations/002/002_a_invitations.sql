@@ -159,17 +159,24 @@ BEGIN
     END IF;
 END $$;
 
--- To level_of(), the workers of one owner are one.
+-- level_derive(). To level_of(), the workers of one owner are one.
 CREATE OR REPLACE FUNCTION level_now(digest text) RETURNS text LANGUAGE plpgsql
     STABLE SET search_path = reprise_data, pg_temp SET jit = off
     SET plan_cache_mode = force_generic_plan AS $$
 BEGIN RETURN (
-    SELECT level_of(array_agg(verdict),
-                    array_agg((SELECT coalesce(-owner_id, id) FROM worker WHERE id = worker_id)),
-                    array_agg(host_hash), array_agg(boot_hash), array_agg(device_hash))
-      FROM (SELECT verdict, worker_id, host_hash, boot_hash, device_hash, counted FROM rerun_vote
-             WHERE run_digest = digest COLLATE "C" OFFSET 0) reruns
-     WHERE counted);
+    WITH reruns AS MATERIALIZED (
+        SELECT verdict, (SELECT coalesce(-owner_id, id) FROM worker WHERE id = worker_id) AS worker,
+               host_hash, boot_hash, device_hash, counted, refused,
+               set_aside = 'sandbox_refusal' AS excused
+          FROM rerun_vote WHERE run_digest = digest COLLATE "C")
+    SELECT CASE WHEN level = 'disputed' OR NOT EXISTS (SELECT FROM reruns WHERE excused) THEN level
+                WHEN NOT EXISTS (SELECT FROM reruns WHERE excused AND verdict = 'incorrect')
+                THEN (SELECT nullif(level_of(array_agg(verdict), array_agg(worker), array_agg(host_hash),
+                                             array_agg(boot_hash), array_agg(device_hash)), 'disputed')
+                        FROM reruns WHERE counted AND NOT refused) END
+      FROM (SELECT level_of(array_agg(verdict), array_agg(worker), array_agg(host_hash),
+                            array_agg(boot_hash), array_agg(device_hash)) AS level
+              FROM reruns WHERE counted OFFSET 0) votes);
 END $$;
 
 ALTER FUNCTION grant_rights RENAME TO grant_rights_before_invitations;

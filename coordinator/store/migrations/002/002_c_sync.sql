@@ -79,7 +79,7 @@ BEGIN
                    'host', r.host_hash, 'boot', r.boot_hash, 'device', r.device_hash,
                    'problem', r.problem_key, 'package', r.package_id, 'ns', r.measured_ns,
                    'band', r.band, 'other_software', r.other_software, 'unproven', r.unproven,
-                   'doubted', r.own_doubt_id IS NOT NULL,
+                   'refused', r.refused, 'doubted', r.own_doubt_id IS NOT NULL,
                    'problem_doubted', r.problem_doubt_id IS NOT NULL,
                    'outdated', (SELECT true FROM outdated_rerun WHERE rerun_id = r.id),
                    'retried', CASE WHEN r.verdict = 'failed' THEN r.id <= (
