@@ -38,6 +38,7 @@ typedef word call(word, word, word, word, word, word);
 
 static char root[PATH_MAX];
 static char kept[4 * PATH_MAX];
+static char shown[PRELOAD_SHOWN_BYTES];
 static __thread char moved_paths[2][PATH_MAX];
 
 /* Copied, since a program may clear its environment. */
@@ -46,6 +47,7 @@ __attribute__((constructor)) static void read_settings(void)
     const char *given_root = getenv(PRELOAD_ROOT_VARIABLE);
     const char *given_kept = getenv(PRELOAD_KEPT_VARIABLE);
 
+    (void)snprintf(shown, sizeof(shown), "%s", getenv(PRELOAD_SHOWN_VARIABLE) ?: "");
     if (!given_root || !given_kept ||
         (size_t)snprintf(kept, sizeof(kept), "%s", given_kept) >= sizeof(kept) ||
         (size_t)snprintf(root, sizeof(root), "%s", given_root) >= sizeof(root))
@@ -55,6 +57,16 @@ __attribute__((constructor)) static void read_settings(void)
 static bool holds(const char *folder, size_t length, const char *path)
 {
     return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+}
+
+static bool is_on_the_way(const char *path)
+{
+    const size_t length = strlen(path);
+
+    for (const char *line = shown, *end; (end = strchr(line, '\n')); line = end + 1)
+        if (strncmp(line, path, length) == 0 && (line[length] == '/' || line + length == end))
+            return true;
+    return false;
 }
 
 static bool is_moved(const char *path)
@@ -152,8 +164,8 @@ OPEN(open) OPEN(open64) OPEN(__open_2) OPEN(__open64_2)
 OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
     /* clang-format on */
 
-    /* Whether it is missing, or is or lies in a folder that Landlock lets us list. The file itself
-     * is not opened, since closing it would release the process's locks on it. */
+    /* Whether it is missing, is shown, or is or lies in a folder that Landlock lets us list. The
+     * file itself is not opened, since closing it would release the process's locks on it. */
     static bool is_plain_to_see(int folder_fd, const char *path)
 {
     struct stat status;
@@ -161,6 +173,8 @@ OPEN_AT(openat) OPEN_AT(openat64) OPEN_AT(__openat_2) OPEN_AT(__openat64_2)
     if (syscall(SYS_newfstatat, folder_fd, path, &status, AT_SYMLINK_NOFOLLOW | PRELOAD_UNWATCHED) <
         0)
         return errno == ENOENT;
+    if (is_on_the_way(path))
+        return true;
     if (S_ISLNK(status.st_mode))
         return false;
 

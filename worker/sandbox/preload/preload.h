@@ -14,6 +14,11 @@
 /* A line for each entry of the moved folders that holds something granted, and so stays. */
 #define PRELOAD_KEPT_VARIABLE "REPRISE_PRELOAD_KEPT"
 
+/* A line for each granted path and link, as far as they fit. The folders above them can be found.
+ */
+#define PRELOAD_SHOWN_VARIABLE "REPRISE_PRELOAD_SHOWN"
+#define PRELOAD_SHOWN_BYTES 16384
+
 static const char *const preload_folders[] = {"/tmp", "/dev/shm"};
 
 /* Among the flags of an openat() or a newfstatat(), or in the mode of a faccessat(), where Linux

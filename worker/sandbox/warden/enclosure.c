@@ -88,6 +88,18 @@ static int move_folder(const char *folder, const struct grants *grants, struct s
     return file_make_folder(moved, 0700, err);
 }
 
+static int set_shown(const struct grants *grants)
+{
+    const struct strings *lists[] = {&grants->links, &grants->write, &grants->read};
+    AUTO(buffer_free) struct buffer lines = {0};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        EACH (path, *lists[i])
+            if (lines.size < PRELOAD_SHOWN_BYTES)
+                buffer_printf(&lines, "%s\n", *path);
+    return setenv(PRELOAD_SHOWN_VARIABLE, buffer_text(&lines), 1);
+}
+
 static int set_preload(const struct grants *grants, struct error *err)
 {
     AUTO_FREE char *folder = file_beside_program(PRELOAD_FOLDER);
@@ -108,7 +120,7 @@ static int set_preload(const struct grants *grants, struct error *err)
     /* LD_PRELOAD cannot hold a space, and the search path can. */
     const bool by_name = strchr(library, ' ');
     AUTO_FREE char *longer = search && *search ? xasprintf("%s:%s", search, folder) : NULL;
-    if (setenv(PRELOAD_ROOT_VARIABLE, root, 1) < 0 ||
+    if (setenv(PRELOAD_ROOT_VARIABLE, root, 1) < 0 || set_shown(grants) < 0 ||
         setenv(PRELOAD_KEPT_VARIABLE, buffer_text(&lines), 1) < 0 ||
         setenv("LD_PRELOAD", by_name ? PRELOAD_LIBRARY : library, 1) < 0 ||
         (by_name && setenv("LD_LIBRARY_PATH", longer ? longer : folder, 1) < 0))
