@@ -4,6 +4,7 @@
 
 #include "common/base/file.h"
 #include "common/package/commit.h"
+#include "coordinator/sources/timeline.h"
 
 bool package_upload_is_edited(const struct problem *problem, const char *folder)
 {
@@ -73,17 +74,24 @@ static bool has_other_reference(const char *folder, const char *commit,
     return false;
 }
 
-/* A whole history that lacks the commit may never get it, as after a squash. A shallow one can. */
-static bool is_cut_off(const char *folder, const char *commit)
+/* Whether a pull may bring the commit. A whole, fresh history may never get it, as after a squash.
+ */
+static bool is_cut_off(const char *folder, const char *commit, const char *date)
 {
-    const char *const shallow[] = {"rev-parse", "--is-shallow-repository", NULL};
+    const char *const describe[] = {"rev-parse", "--is-shallow-repository", "--show-toplevel",
+                                    NULL};
     const char *const find[] = {"cat-file", "-e", commit, NULL};
     AUTO(buffer_free) struct buffer answer = {0};
     struct error ignored;
 
-    return commit_ask_git(folder, shallow, &answer, &ignored) == 0 &&
-           text_equal(buffer_text(&answer), "true\n") &&
-           commit_ask_git(folder, find, &answer, &ignored) < 0;
+    if (commit_ask_git(folder, find, &answer, &ignored) == 0)
+        return false;
+    buffer_truncate(&answer, 0);
+    if (commit_ask_git(folder, describe, &answer, &ignored) < 0 || answer.size == 0)
+        return false;
+    buffer_truncate(&answer, answer.size - 1);
+    return text_starts_with(answer.data, "true\n") ||
+           timeline_is_stale(text_next_line(answer.data), date);
 }
 
 /* A FlashInfer-Bench record names the commit that has its solution and its definition together. */
@@ -103,7 +111,7 @@ static void hold_against_commits(const struct package_upload *upload, const stru
             !text_made_of(named, HEX_DIGITS))
             continue;
         strings_add(&tried, named);
-        if (is_cut_off(folder, named))
+        if (is_cut_off(folder, named, record->observed_at))
             candidate->other_task = true;
         else
             candidate->edited |= has_other_reference(folder, named, upload->problem);

@@ -52,6 +52,14 @@ static void find_update(struct timeline *timeline)
         *timeline->updated = '\0';
 }
 
+bool timeline_is_stale(const char *root, const char *date)
+{
+    struct timeline timeline = {.root = root};
+
+    find_update(&timeline);
+    return *timeline.updated && strcmp(timeline.updated, date) < 0;
+}
+
 int timeline_open(struct timeline *timeline, const char *root, const struct strings *paths,
                   struct error *err)
 {

@@ -18,6 +18,9 @@ MUST_CHECK int timeline_open(struct timeline *timeline, const char *root,
                              const struct strings *paths, struct error *err);
 void timeline_close(struct timeline *timeline);
 
+/* Whether the checkout was last cloned, fetched or committed to before that date. */
+bool timeline_is_stale(const char *root, const char *date);
+
 /* The commit that held on that date. NULL when the history starts later, or was last updated
  * earlier. */
 const char *timeline_commit_at(const struct timeline *timeline, const char *date);

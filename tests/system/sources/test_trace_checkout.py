@@ -1,6 +1,7 @@
 """A flashinfer-trace checkout, from `package add` to a plan and jobs."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -181,6 +182,19 @@ def test_reference_must_be_that_of_the_records_commit(site, root):
     write(path, earlier)
     commit(root)
     assert site.json("package", "add", root)["bound_records"] == 2
+
+
+def test_clone_that_was_not_pulled_since_the_record_binds_nothing(site, root):
+    write_definition(root, "d", {A: (64, RANDOM)})
+    write_solution(root, "d")
+    commit(root)
+    site.publish(trace("d", A, revision={"commit": "1" * 40}))
+    for name in "HEAD", "logs/HEAD":
+        os.utime(root / ".git" / name, (1e9, 1e9))
+
+    assert unbound(site.json("package", "add", root, status=1)) == {"no_history": 1}
+    commit(root)
+    assert site.json("package", "add", root)["bound_records"] == 1
 
 
 @pytest.mark.parametrize("as_checkout", [False, True])
