@@ -111,6 +111,7 @@ static int review_envelopes(struct store *store, struct upgrade *upgrade, struct
         TABLE_OF(RERUN_FIELD(id), RERUN_FIELD(signing_key), RERUN_FIELD(envelope));
     AUTO(array_free) struct array unsandboxed = {0};
     AUTO(array_free) struct array disturbed = {0};
+    AUTO(array_free) struct array refused = {0};
     int64_t last = 0;
 
     for (size_t count = PAGE_RERUNS; count == PAGE_RERUNS;) {
@@ -130,6 +131,8 @@ static int review_envelopes(struct store *store, struct upgrade *upgrade, struct
             if (rerun.slot.is_unsandboxed)
                 array_add_integer(&unsandboxed, stored->id);
             upgrade->unsandboxed += rerun.slot.is_unsandboxed;
+            if (rerun.outcome.refused)
+                array_add_integer(&refused, stored->id);
             if (upgrade_was_disturbed(&rerun))
                 array_add_integer(&disturbed, stored->id);
         }
@@ -137,7 +140,8 @@ static int review_envelopes(struct store *store, struct upgrade *upgrade, struct
     if (store_read(store, FIRST_VALUE(NULL, "reruns", &upgrade->slowed), err,
                    SQL_UPGRADE_SLOWED_VOID, array_integers(&disturbed)) < 0)
         return -1;
-    return store_do(store, err, SQL_UPGRADE_UNSANDBOXED_MARK, array_integers(&unsandboxed));
+    return store_do(store, err, SQL_UPGRADE_SANDBOXES_MARK, array_integers(&unsandboxed),
+                    array_integers(&refused));
 }
 
 /* One that does not open is left for a plan to report. */

@@ -77,8 +77,8 @@ SELECT mark_other_software($1);
 -- The next $2 after the id $1.
 SELECT id, signing_key, envelope FROM rerun WHERE id > $1 ORDER BY id LIMIT $2;
 
--- name: upgrade_unsandboxed_mark
-SELECT mark_unsandboxed($1);
+-- name: upgrade_sandboxes_mark
+SELECT mark_sandboxes($1, $2);
 
 -- name: upgrade_slowed_void
 -- Of the disturbed reruns $1, those whose times the first rule of health let count.

@@ -172,6 +172,7 @@ def test_migration_lapses_what_ran_without_a_sandbox_until_its_worker_is_approve
     ((rerun, name),) = restored.sql(query)
     statement = json.loads(signed_reruns(restored)[rerun - 1])
     statement["predicate"]["slot"]["sandbox"] = {"kind": "none", "gaps": ["no_isolation"]}
+    statement["predicate"]["sandbox_refusal"] = True  # As a worker that was upgraded first signs.
     signer = PosingWorker(name, restored.endpoint, restored.key, [])
     with psycopg.connect(restored.url) as connection:
         connection.execute("SET session_replication_role = replica")
@@ -181,6 +182,7 @@ def test_migration_lapses_what_ran_without_a_sandbox_until_its_worker_is_approve
         )
 
     assert restored.json("migrate")["unsandboxed_reruns"] == 1
+    assert restored.column("SELECT id FROM reprise_data.rerun WHERE refused") == [rerun]
     site = Staffed(restored)
     assert site.levels() == MIGRATED_LEVELS | {"good": "reported"}
 

@@ -3,10 +3,12 @@
 ALTER TABLE worker ADD unsandboxed boolean NOT NULL DEFAULT false;
 ALTER TABLE rerun ADD unsandboxed boolean NOT NULL DEFAULT false;
 
-CREATE FUNCTION mark_unsandboxed(reruns bigint[]) RETURNS void LANGUAGE plpgsql AS $$
+-- For what only the envelopes of earlier reruns tell. `refused` comes with the votes.
+CREATE FUNCTION mark_sandboxes(without bigint[], refusing bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     ALTER TABLE rerun DISABLE TRIGGER append_only;
-    UPDATE rerun SET unsandboxed = true WHERE id = ANY (reruns);
+    UPDATE rerun SET unsandboxed = true WHERE id = ANY (without);
+    UPDATE rerun SET refused = true WHERE id = ANY (refusing);
     ALTER TABLE rerun ENABLE TRIGGER append_only;
 END $$;
 
@@ -27,4 +29,4 @@ BEGIN
 END $$;
 CREATE TRIGGER unsandboxed_needs_review AFTER UPDATE OF unsandboxed ON worker
     FOR EACH ROW WHEN (NEW.unsandboxed <> OLD.unsandboxed) EXECUTE FUNCTION review_unsandboxed();
-REVOKE EXECUTE ON FUNCTION mark_unsandboxed, review_unsandboxed FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION mark_sandboxes, review_unsandboxed FROM PUBLIC;
