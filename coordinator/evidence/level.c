@@ -136,10 +136,22 @@ enum weight level_excused_weight(const struct history *history)
     enum weight gravest = WEIGHT_NOTHING;
 
     EACH (rerun, history->reruns)
-        if (rerun->refused && verdict_weight(rerun->verdict) > gravest &&
+        if (rerun->refused && !rerun->unproven && verdict_weight(rerun->verdict) > gravest &&
             level_set_aside(history, rerun) == ASIDE_SANDBOX_REFUSAL)
             gravest = verdict_weight(rerun->verdict);
     return gravest;
+}
+
+bool level_contradicts_refused(const struct history *history)
+{
+    bool refused = false;
+    bool refuted = false;
+
+    EACH (rerun, history->reruns)
+        refused |= rerun->refused && level_weight(history, rerun) == WEIGHT_CONFIRMING;
+    EACH (rerun, history->reruns)
+        refuted |= refused && level_weight(history, rerun) == WEIGHT_REFUTING;
+    return refuted;
 }
 
 static void count(struct standing *standing, enum weight weight)
@@ -234,15 +246,15 @@ static struct standing count_votes(const struct history *history)
 }
 
 /* The refusal may have been harmless, so setting bad news aside must not be what raises a level.
- * After a miss, it rests on the reruns that had no refusal. After a wrong output it rests on none,
- * since a racy kernel passes now and then in any sandbox. */
+ * After a miss in either sandbox, it rests on the reruns that had no refusal. After a wrong output
+ * it rests on none, since a racy kernel passes now and then in any sandbox. */
 struct standing level_derive(const struct history *history)
 {
     const enum weight excused = level_excused_weight(history);
     struct standing standing = count_votes(history);
     struct history rest = {history->reproducible};
 
-    if (excused == WEIGHT_NOTHING)
+    if (excused == WEIGHT_NOTHING && !level_contradicts_refused(history))
         return standing;
     EACH (rerun, history->reruns) {
         if (excused == WEIGHT_VETO || rerun->refused ||

@@ -97,8 +97,11 @@ bool level_confirms(const struct history *history, const struct evidence *rerun)
 /* Whether it brought bad news of any kind after a refusal, which may have been the cause. */
 bool level_is_excused(const struct evidence *rerun);
 
-/* The gravest weight among the reruns that are set aside for a refusal. */
+/* The gravest weight among the reruns of proven devices that are set aside for a refusal. */
 enum weight level_excused_weight(const struct history *history);
+
+/* Whether a refutation counts against a match that had a refusal, and so may be of other code. */
+bool level_contradicts_refused(const struct history *history);
 
 /* The counts of one device's reruns. It confirms if its level is verified. */
 struct standing level_vote(const struct history *history, const struct digest *device);

@@ -123,7 +123,7 @@ static struct heard hear(const struct history *history, const struct outlook *ou
 {
     const int64_t campaign = outlook->campaign;
     const bool paired = outlook->paired && has_had_rounds(history, campaign);
-    struct heard heard = {0};
+    struct heard heard = {.excused = level_contradicts_refused(history)};
     int64_t failed_on = 0;
 
     EACH (rerun, history->reruns) {

@@ -44,7 +44,7 @@ void ranking_hear(struct ranking *ranking, struct entrant *entrant, int round,
         return;
     ranking->rounds += !ranking->held[round - 1];
     ranking->held[round - 1] = true;
-    entrant->out |= sound && (rerun->verdict == VERDICT_FAILED || level_is_excused(rerun));
+    entrant->out |= sound && (rerun->verdict == VERDICT_FAILED || rerun->refused);
     if (!verdict_is_timed(rerun->verdict)) {
         entrant->untimed++;
     } else if (sound && isnan(entrant->log_ns[round - 1])) {

@@ -30,7 +30,7 @@ struct measured_place {
 struct entrant {
     const char *record;
     double claimed_ns;
-    bool out; /* It has failed, been withdrawn, or missed after a refusal. */
+    bool out; /* It has failed, been withdrawn, or had a refusal. */
 
     /* Set by ranking_hear(). */
     double log_ns[ROUND_NUMBER_MAX]; /* NAN for a round that gave no time. */

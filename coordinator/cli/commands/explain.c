@@ -133,6 +133,11 @@ static const char *describe_want(const struct explanation *found, const struct s
                                                             : "matches on two other devices make");
 }
 
+static bool holds_level_back(const struct stored_rerun *rerun)
+{
+    return rerun->set_aside == ASIDE_SANDBOX_REFUSAL && rerun->trust != TRUST_UNPROVEN;
+}
+
 static void add_next(struct explanation *found, const struct standing *standing,
                      struct arena *arena)
 {
@@ -140,7 +145,7 @@ static void add_next(struct explanation *found, const struct standing *standing,
     const struct stored_rerun *excused = NULL;
 
     EACH (rerun, found->reruns)
-        if (rerun->stored->set_aside == ASIDE_SANDBOX_REFUSAL &&
+        if (holds_level_back(rerun->stored) &&
             (!excused || rerun->stored->verdict == VERDICT_INCORRECT))
             excused = rerun->stored;
     EACH (each, found->doubts)
@@ -225,7 +230,7 @@ static int explain(struct catalog *catalog, struct explanation *found, struct er
         return -1;
     EACH (rerun, reruns) {
         const struct explained_rerun explained = explain_rerun(rerun, plan, arena);
-        const bool excused = rerun->set_aside == ASIDE_SANDBOX_REFUSAL;
+        const bool excused = holds_level_back(rerun);
 
         *LIST_ADD(&found->reruns) = explained;
         *LIST_ADD(&history.reruns) =

@@ -96,8 +96,8 @@ def test_only_unsettled_records_go_on_and_only_to_the_limit(fleet):
     assert fleet.board() == [("tied", {"a": 1, "b": 1, "far": 2})]
 
 
-def test_a_miss_after_a_refusal_leaves_the_rounds_and_reverses_no_order(fleet):
-    fleet.group({"a": (10_000, 30_000), "b": (15_000, 15_000), "c": (20_000, 20_000)})
+def test_a_record_with_a_refusal_leaves_the_rounds_and_reverses_no_order(fleet):
+    fleet.group({"a": (10_000, 10_400), "b": (10_200, 10_200), "c": (20_000, 20_000)})
     fleet.refused.add("a")
     fleet.join("w", proven=True)
     fleet.finish("c", "--paired")

@@ -75,3 +75,26 @@ def test_a_wrong_output_disputes_nothing_and_no_pass_outweighs_it(site, again):
     assert "`reprise void 1`" in site.cli("explain", "r").stdout
     site.cli("void", "1", "--reason", "its fallback is wrong")
     assert (standing(site), outcome(site)) == ("verified", "target")
+
+
+def test_matches_after_a_refusal_outvote_no_refutation(site):
+    first = pose(site, "bubblewrap")
+    site.cli("enqueue", "c")
+    order = first.take_job()
+    others = [pose(site, f"landlock-{number}") for number in range(2)]
+    first.deliver(order, envelopes(first, order, 20_000))
+
+    (chosen,) = wait_for(lambda: [one for one in others if not offered_nothing(one)], "a repeat")
+    finish_job(chosen, 10_000, **REFUSED)
+    finish_job(first, 20_000)
+    assert all(map(offered_nothing, others))
+    assert (standing(site), outcome(site)) == (None, "refuted")
+
+
+def test_an_unproven_device_takes_no_level_away(site):
+    site.cli("enqueue", "c", "--target", "replicated")
+    finish_job(pose(site, "bubblewrap"), 10_000)
+    finish_job(pose(site, "landlock", proven=False), 1, status="incorrect_numerical", **REFUSED)
+
+    assert standing(site) == "verified"
+    assert "reprise void" not in site.cli("explain", "r").stdout

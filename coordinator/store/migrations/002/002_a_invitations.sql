@@ -167,9 +167,10 @@ BEGIN RETURN (
     WITH reruns AS MATERIALIZED (
         SELECT verdict, (SELECT coalesce(-owner_id, id) FROM worker WHERE id = worker_id) AS worker,
                host_hash, boot_hash, device_hash, counted, refused,
-               set_aside = 'sandbox_refusal' AS excused
+               set_aside = 'sandbox_refusal' AND NOT unproven AS excused
           FROM rerun_vote WHERE run_digest = digest COLLATE "C")
-    SELECT CASE WHEN level = 'disputed' OR NOT EXISTS (SELECT FROM reruns WHERE excused) THEN level
+    SELECT CASE WHEN level = 'disputed' OR NOT EXISTS (
+                     SELECT FROM reruns WHERE excused OR counted AND verdict <> 'match') THEN level
                 WHEN NOT EXISTS (SELECT FROM reruns WHERE excused AND verdict = 'incorrect')
                 THEN (SELECT nullif(level_of(array_agg(verdict), array_agg(worker), array_agg(host_hash),
                                              array_agg(boot_hash), array_agg(device_hash)), 'disputed')
