@@ -123,6 +123,9 @@ def other_sandbox(usual, example, triton):
         for finding in (outcome(timed, ["passed"]), sandbox(timed, [])):
             if not finding.holds:
                 return finding
+        # Under such a refusal, a rented GPU could dispute no record.
+        if timed["detail"]:
+            return Finding(False, timed["detail"], {"example": example, "triton": triton})
     gap = example["latency_ns"] / usual["latency_ns"] - 1
     return Finding(
         abs(gap) <= GAP_SHARE_MAX,

@@ -204,7 +204,8 @@ static void take_report(struct child *child)
 
     if (recv(child->warden_fd, &report, sizeof(report), MSG_DONTWAIT) == sizeof(report) &&
         report.passed <= LIMIT_NONE) {
-        child->refusal = describe_refusal(&report);
+        /* One that is still held has run none of a package's code. */
+        child->refusal = child->release_fd < 0 ? describe_refusal(&report) : NULL;
         child->warden_blind = report.is_blind;
         child->wait_status = report.wait_status;
         if (child->passed == LIMIT_NONE)

@@ -1,6 +1,10 @@
 #include "worker/trial/measure.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "common/base/clock.h"
+#include "worker/sandbox/warden/warden.h"
 #include "worker/trial/check/exhibit.h"
 #include "worker/trial/probes.h"
 
@@ -9,6 +13,18 @@ enum {
     SAMPLES_PER_HEALTH_READING = 10,
     ESTIMATE_CALLS = 5,
 };
+
+static void tell_warden(int mark, size_t number)
+{
+    (void)syscall(SYS_openat, mark, "", number, 0L);
+}
+
+static void read_health(struct device *device, struct case_result *result)
+{
+    tell_warden(WARDEN_READING_BEGINS, 0);
+    device->operations->read_health(device, &result->health);
+    tell_warden(WARDEN_READING_ENDS, 0);
+}
 
 /* Only further checks can tell whether a narrow miss was chance. */
 static int settle_misses(struct sampler *sampler, struct error *err)
@@ -138,7 +154,7 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
         if (!counts)
             continue;
         if (result->samples.count % SAMPLES_PER_HEALTH_READING == 0)
-            device->operations->read_health(device, &result->health);
+            read_health(device, result);
         *LIST_ADD(&result->samples) = (double)sample_ns;
         untraced += sampler->untraced;
         longest_ns = sampler->bound_ns > longest_ns ? sampler->bound_ns : longest_ns;
@@ -146,7 +162,7 @@ static int run_round(struct sampler *sampler, const struct sampling_plan *plan, 
         if (sampling_converged(profile, &result->samples, clock_ms() - started_ms))
             break;
     }
-    device->operations->read_health(device, &result->health);
+    read_health(device, result);
 
     /* Fewer cannot move a median. */
     const struct samples round = {result->samples.items + result->samples.count - kept, kept};
@@ -168,7 +184,7 @@ static int run_burst(struct sampler *sampler, const struct sampling_plan *plan, 
     AUTO_FREE double *samples_ns = xcalloc(plan->samples, sizeof(double));
     if (sampler_burst(sampler, seed, plan, samples_ns, err) < 0)
         return -1;
-    device->operations->read_health(device, &result->health);
+    read_health(device, result);
     for (size_t i = 0; i < plan->samples; i++)
         *LIST_ADD(&result->samples) = samples_ns[i];
     return 0;
@@ -217,12 +233,14 @@ static int run_samples(struct sampler *sampler, struct case_result *result, stru
     sampler->exhibits = !repeats;
     if (make_plan(sampler, &plan, err) < 0)
         return -1;
+    tell_warden(WARDEN_SAMPLES_BEGIN, 0);
     for (size_t i = 0; i < profile->rounds; i++) {
         seed = samples_checked_inputs(sampler) ? sampler->staged_seed : seed_for_sample();
         if ((profile->run_ahead ? run_round_ahead : run_round)(sampler, &plan, seed, result, err) <
             0)
             return -1;
     }
+    tell_warden(WARDEN_SAMPLES_END, result->samples.count);
     EACH (sample_ns, result->samples)
         sampler->phases.seconds[TIME_SAMPLES] +=
             *sample_ns / 1e9 * (double)(plan.graph_calls ?: sampler->tensors.count);

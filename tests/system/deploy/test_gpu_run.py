@@ -92,7 +92,12 @@ def test_each_wrong_figure_fails_its_own_check(machine):
 
 
 @pytest.mark.parametrize(
-    "fault", [{"landlock_rate": 1.03}, {"landlock_triton.json": "runtime_error"}]
+    "fault",
+    [
+        {"landlock_rate": 1.03},
+        {"landlock_triton.json": "runtime_error"},
+        {"landlock_refusal": "a pidfd"},
+    ],
 )
 def test_fault_under_landlock_alone_is_found(machine, fault):
     machine.facts |= fault

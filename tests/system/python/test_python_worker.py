@@ -189,7 +189,10 @@ def test_a_package_is_not_blamed_for_a_manager_that_landlock_refuses(tmp_path):
 @pytest.mark.parametrize("source", ["def run(x): raise ValueError", "def run(x:"])
 def test_a_packages_own_failure_counts_under_landlock(tmp_path, source):
     package = write(tmp_path / "package", definition(), solution(source))
-    result = time_failure(package, "--sandbox", "landlock")
+    python = make_environment(tmp_path / "environment", triton="3.5.0")
+    probe = "import ctypes; ctypes.CDLL(None).socket(10, 1, 0)"  # As urllib3 looks for IPv6.
+    write(next(python.parents[1].glob("lib/*/site-packages")), {"probe.pth": probe})
+    result = time_failure(package, "--sandbox", "landlock", "--python", python)
 
     assert result["status"].endswith("_error") and "Landlock" not in result["detail"]
     (lock,) = tmp_path.glob("cache/reprise/python/*/0.lock")

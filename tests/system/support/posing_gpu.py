@@ -46,9 +46,11 @@ if solution == "triton.json" and "--profile" in option:
     cases = [{"uuid": name, "latency_ns": ns} for name, ns in facts["scale_ns"].items()]
     ns = cases[0]["latency_ns"]
 sandbox = {"kind": "none" if off else os.environ.get("REPRISE_SANDBOX", "bubblewrap"), "gaps": []}
+detail = None
 if sandbox["kind"] == "landlock":
+    detail = facts.get("landlock_refusal")
     ns, status = ns * facts["landlock_rate"], facts.get("landlock_" + solution, status)
-print(json.dumps({"status": status, "latency_ns": ns, "detail": None, "cases": cases,
+print(json.dumps({"status": status, "latency_ns": ns, "detail": detail, "cases": cases,
                   "unclean": None, "sandbox": sandbox}))
 sys.exit(status != "passed")
 """

@@ -388,6 +388,13 @@ def test_a_mere_probe_excuses_no_crash(tmp_path):
     assert result["status"] == "runtime_error"
 
 
+def test_a_call_through_the_warden_in_each_sample_is_a_refusal(tmp_path):
+    body = 'char text[99]; (void)!readlink("/proc/self/exe", text, sizeof(text));'
+    result = time_kernel(tmp_path, body, "--sandbox", "landlock")
+
+    assert "in each timed call" in result["detail"]
+
+
 def test_only_a_kernel_that_was_refused_something_goes_undisputed(fleet, site):
     refused = "static int fd; if (!fd) fd = syscall(SYS_pidfd_open, getpid(), 0);"
     bodies = {"wrong": "return 0;", "fast": "", "wrong-after": refused + "if (fd < 0) return 0;"}

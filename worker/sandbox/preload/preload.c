@@ -94,21 +94,29 @@ static word move_to(size_t place, word path)
 #define MOVE_BOTH(name) REPLACE(name, next(move_to(0, a), move_to(1, b), c, d, e, f))
 #define MOVE_BOTH_AT(name) REPLACE(name, next(a, move_to(0, b), c, move_to(1, d), e, f))
 
+/* A signal can interrupt the wait for the broker, where these calls otherwise never wait. */
+#define AGAIN(...) (word) TEMP_FAILURE_RETRY((intptr_t)NUMBER(next(__VA_ARGS__)))
+#define RETRY_FIRST(name) REPLACE(name, AGAIN(move_to(0, a), b, c, d, e, f))
+#define RETRY_SECOND(name) REPLACE(name, AGAIN(a, move_to(0, b), c, d, e, f))
+
 /* dlopen() searches the RUNPATH of its caller, so the build makes these calls jumps. */
 /* clang-format off */
-MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64)
-MOVE_FIRST(dlopen) MOVE_FIRST(eaccess) MOVE_FIRST(euidaccess) MOVE_FIRST(execv) MOVE_FIRST(execve)
-MOVE_FIRST(execvp) MOVE_FIRST(freopen) MOVE_FIRST(freopen64) MOVE_FIRST(getxattr)
-MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr) MOVE_FIRST(mkdir)
-MOVE_FIRST(mkfifo) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(scandir)
-MOVE_FIRST(scandir64) MOVE_FIRST(statfs) MOVE_FIRST(statfs64) MOVE_FIRST(execvpe)
+MOVE_FIRST(creat) MOVE_FIRST(creat64) MOVE_FIRST(dlopen) MOVE_FIRST(execv) MOVE_FIRST(execve)
+MOVE_FIRST(execvp) MOVE_FIRST(execvpe) MOVE_FIRST(freopen) MOVE_FIRST(freopen64)
+MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(getxattr) MOVE_FIRST(listxattr)
+MOVE_FIRST(llistxattr) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(scandir)
+MOVE_FIRST(scandir64) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
 MOVE_SECOND(posix_spawn) MOVE_SECOND(posix_spawnp)
-MOVE_FIRST(readlink) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
-MOVE_FIRST(remove) MOVE_FIRST(rmdir) MOVE_FIRST(statvfs)
-MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64) MOVE_FIRST(unlink)
-MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(utime) MOVE_FIRST(utimes)
-MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(mkdirat) MOVE_SECOND(readlinkat)
-MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat) MOVE_SECOND(statx)
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+RETRY_FIRST(chdir) RETRY_FIRST(chmod) RETRY_FIRST(eaccess) RETRY_FIRST(euidaccess)
+RETRY_FIRST(mkdir) RETRY_FIRST(mkfifo) RETRY_FIRST(readlink) RETRY_FIRST(remove) RETRY_FIRST(rmdir)
+RETRY_FIRST(statfs) RETRY_FIRST(statfs64) RETRY_FIRST(statvfs) RETRY_FIRST(statvfs64)
+RETRY_FIRST(truncate) RETRY_FIRST(truncate64) RETRY_FIRST(unlink) RETRY_FIRST(utime)
+RETRY_FIRST(utimes) RETRY_SECOND(faccessat) RETRY_SECOND(fchmodat) RETRY_SECOND(mkdirat)
+RETRY_SECOND(readlinkat) RETRY_SECOND(unlinkat) RETRY_SECOND(utimensat) RETRY_SECOND(statx)
+/* NOLINTEND(performance-no-int-to-ptr) */
+
 MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
 MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
 REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))

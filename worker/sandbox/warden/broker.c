@@ -244,19 +244,43 @@ static int open_about_process(const struct brokered_request *request, uint64_t a
     return ioctl(request->broker->fd, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
 }
 
+/* Returns false if the openat() is no message to us. A call that we answer takes tens of
+ * microseconds longer, so one in each sample changes the time. */
+static bool hear_mark(const struct brokered_request *request, uint64_t flags)
+{
+    switch ((int)caller_argument(request, FOLDER, 0)) {
+    case WARDEN_PACKAGE_BEGINS:
+        note_lack(request, "");
+        return true;
+    case WARDEN_SAMPLES_BEGIN:
+        request->broker->calls = 0;
+        return true;
+    case WARDEN_READING_BEGINS:
+        request->broker->calls_before_reading = request->broker->calls - 1;
+        return true;
+    case WARDEN_READING_ENDS:
+        request->broker->calls = request->broker->calls_before_reading;
+        return true;
+    case WARDEN_SAMPLES_END:
+        if (request->broker->calls > flags && !*request->broker->report->lack)
+            note_lack(request, "a quick answer about a file or a process in each timed call");
+        return true;
+    default:
+        return false;
+    }
+}
+
 static int open_file(const struct brokered_request *request)
 {
     const uint64_t flags = caller_argument(request, FLAGS, 0);
     const uint64_t access = flags & O_ACCMODE;
 
+    if (hear_mark(request, flags))
+        return -EBADF;
     /* Landlock asks for no right to write before either of these. */
     if (access == O_ACCMODE || (access == O_RDONLY && flags & O_TRUNC)) {
         note_lack(request, "an unusual way to open a file");
         return -EACCES;
-    }
-    if ((int)caller_argument(request, FOLDER, 0) == WARDEN_PACKAGE_BEGINS) {
-        note_lack(request, "");
-        return -EBADF;
     }
     if (flags & O_PATH)
         return flags & O_NOFOLLOW ? find_link(request) : foresee(request, FOLDER, PATH, USE_FIND);
@@ -391,6 +415,7 @@ void broker_serve(struct broker *broker)
     if (!(waiting.revents & POLLIN) ||
         ioctl(broker->fd, SECCOMP_IOCTL_NOTIF_RECV, &request.notice) < 0)
         return;
+    broker->calls++;
     while (request.call->answer && request.call->number != request.notice.data.nr)
         request.call++;
 

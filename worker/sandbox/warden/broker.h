@@ -17,8 +17,10 @@
 struct broker {
     const struct grants *grants;
     struct warden_report *report;
-    int fd;        /* The filter's; -1 where there is none. */
-    pid_t program; /* The sandbox's first. */
+    int fd;         /* The filter's; -1 where there is none. */
+    pid_t program;  /* The sandbox's first. */
+    uint64_t calls; /* Since the samples began. */
+    uint64_t calls_before_reading;
 };
 
 struct brokered_request;

@@ -26,6 +26,12 @@ enum {
     /* An openat() in this folder says that package code runs from here on. What was refused before
      * was refused to every package alike. */
     WARDEN_PACKAGE_BEGINS = -7001,
+    /* Two more enclose a case's samples, and the second has their number as its flags. */
+    WARDEN_SAMPLES_BEGIN = -7002,
+    WARDEN_SAMPLES_END = -7003,
+    /* And two a reading of the device's health among them, whose calls are ours. */
+    WARDEN_READING_BEGINS = -7004,
+    WARDEN_READING_ENDS = -7005,
     WARDEN_FOLDERS = 2,
     WARDEN_LIMITS = LIMIT_OUTPUT /* It keeps those before this one. */
 };

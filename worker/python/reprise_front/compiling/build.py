@@ -7,6 +7,7 @@ from ..failure import COMPILE_ERROR, FAULT, INVALID_REFERENCE, Refusal, refusal_
 from ..package import Package, Program
 from . import extension
 from .rehearsal import rehearse
+from .warden import tell_package_begins
 
 
 def check_syntax(package: Package, program: Program, status: str) -> None:
@@ -22,7 +23,7 @@ def check_syntax(package: Package, program: Program, status: str) -> None:
 
 def compile_extension(package: Package) -> None:
     try:
-        extension.build(package)
+        extension.build(package, tell_package_begins)
     except Exception as error:
         refusal = refusal_of(error, COMPILE_ERROR, package.folders)
 
@@ -32,6 +33,7 @@ def compile_extension(package: Package) -> None:
 
 
 def build_package(package: Package, cases: list[int], scratch: str) -> None:
+    tell_package_begins()
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     check_syntax(package, package.reference, INVALID_REFERENCE)
     check_syntax(package, package.solution, COMPILE_ERROR)

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import site
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -92,31 +93,33 @@ def link_sources(package: Package, folder: Path) -> None:
             (folder / entry.name).symlink_to(entry)
 
 
-def compile_library(package: Package, folder: Path) -> str:
+def compile_library(package: Package, folder: Path, imported: Callable[[], None]) -> str:
     if package.format == SOL:
         link_sources(package, folder)
     cpp, cuda = units_of(package, *CPP_SUFFIXES), units_of(package, ".cu")
     flags = flags_of(package)
     if package.solution.kind == "tvm-ffi":
         build = importlib.import_module("tvm_ffi.cpp").build
+        imported()
         return str(
             build(NAME, cpp_files=cpp, cuda_files=cuda, build_directory=str(folder), **flags)
         )
     load = importlib.import_module("torch.utils.cpp_extension").load
+    imported()
     with_cuda = package.solution.needs_gpu or None
     return str(
         load(NAME, cpp + cuda, with_cuda=with_cuda, build_directory=str(folder), **flags).__file__
     )
 
 
-def build(package: Package) -> Path:
-    """The solution's library, compiled unless the cache has it."""
+def build(package: Package, imported: Callable[[], None] = lambda: None) -> Path:
+    """The solution's library, compiled unless the cache has it. It calls `imported` before that."""
     folder = Path(os.environ["TORCH_EXTENSIONS_DIR"], NAME)
     done = folder / "done.so"
     if not done.exists():
         folder.mkdir(exist_ok=True)
         draft = folder / f"draft.{os.urandom(8).hex()}"
-        draft.symlink_to(compile_library(package, folder))
+        draft.symlink_to(compile_library(package, folder, imported))
         draft.replace(done)
     return done.resolve()
 

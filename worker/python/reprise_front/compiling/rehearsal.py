@@ -15,6 +15,7 @@ from .. import loading
 from ..imports import after_import
 from ..package import KERNELBOT, Case, Package
 from . import cache
+from .warden import tell_package_begins
 
 COMPILERS = (b"cpp_extension", b"triton", b"cutlass", b"flashinfer")
 SECONDS_MAX = 8 * 60  # Less than the worker allows a build.
@@ -110,6 +111,7 @@ def perform(package: Package, cases: list[Case], scratch: str) -> None:
 
     if package.architecture:
         pose_as_gpu(package.architecture)
+    tell_package_begins()
     reference = loading.load_reference(package)
     with FakeTensorMode(allow_non_fake_inputs=True):
         function = loading.load_solution(package)

@@ -15,6 +15,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .warden import tell_package_begins
+
 MODULE = "flashinfer.jit.core"
 WORKSPACE = "@WORKSPACE@"
 
@@ -58,6 +60,7 @@ def amend(module: ModuleType, shared: Path, outbox: Path) -> None:
 
 
 def build(recipe_path: str, module_path: str) -> None:
+    tell_package_begins()
     recipe = json.loads(Path(recipe_path).read_bytes())
     os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
     with tempfile.TemporaryDirectory() as workspace:
