@@ -33,7 +33,6 @@ struct evidence {
     bool retried;        /* An operator has told its campaign to go on after it. */
     bool other_software; /* It ran under other library versions than the record's. */
     bool refused;        /* Landlock refused its code something, so it may have run otherwise. */
-    bool outdated;       /* It lapsed or decided nothing, and `sync` has given a new try since. */
     int64_t campaign;
     struct witness witness;
 
@@ -41,6 +40,8 @@ struct evidence {
     bool unproven; /* Its device is. */
     bool doubted;  /* Its device is, or it failed on a worker that is. */
     bool problem_doubted;
+
+    bool outdated; /* It lapsed or decided nothing, and `sync` has given a new try since. */
 
     /* Only doubts and inquiries need the rest. */
     struct digest problem_key;
