@@ -1,5 +1,6 @@
 #include "worker/trial/measure.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ enum {
 
 static void tell_warden(int mark, size_t number)
 {
-    (void)syscall(SYS_openat, mark, "", number, 0L);
+    (void)TEMP_FAILURE_RETRY(syscall(SYS_openat, mark, "", number, 0L));
 }
 
 static void read_health(struct device *device, struct case_result *result)

@@ -17,7 +17,7 @@ from refusing import refusing
 from samples import bundle, c_kernel, package
 from signed import signed_slots
 
-HEADERS = """arpa/inet.h dlfcn.h errno.h fcntl.h semaphore.h signal.h spawn.h stdio.h
+HEADERS = """arpa/inet.h dirent.h dlfcn.h errno.h fcntl.h semaphore.h signal.h spawn.h stdio.h
     stdlib.h string.h sys/mman.h sys/resource.h sys/shm.h sys/socket.h sys/stat.h sys/syscall.h
     sys/un.h sys/wait.h unistd.h"""
 LIMITS = ["memory=192M", "processes=24", "scratch=8M", "cache=8M", "output=2M"]
@@ -356,6 +356,34 @@ def test_a_closed_file_seems_to_be_missing(tmp_path, sandbox):
 
     assert result["detail"] is None
     (tmp_path / "closed").chmod(0o700)
+
+
+def test_a_signal_interrupts_no_call_that_never_waits(tmp_path, sandbox):
+    """The handler lacks SA_RESTART, as each of Python's does."""
+    calls = none_of(
+        'mkdir("/tmp/folder", 0700)',
+        '!(file = fopen("/tmp/folder/a", "w")) || fclose(file)',
+        'close(creat("/tmp/folder/e", 0600)) || unlink("/tmp/folder/e")',
+        'rename("/tmp/folder/a", "/tmp/folder/b")',
+        'link("/tmp/folder/b", "/tmp/folder/c") || unlink("/tmp/folder/b")',
+        'symlink("c", "/tmp/folder/d")',
+        'access("/tmp/folder/d", W_OK)',
+        f'close(open("/tmp/folder/d", {os.O_PATH}))',
+        '!realpath("/tmp/folder/d", real)',
+        'closedir(opendir("/tmp/folder"))',
+        'unlink("/tmp/folder/c") || unlink("/tmp/folder/d") || rmdir("/tmp/folder")',
+        "close(mkstemp(name)) || remove(name)",
+        f"{opens('/etc/hosts')} || errno != ENOENT",
+        "kill(getpid(), 0) || raise(SIGALRM)",
+    )
+    body = (
+        "FILE *file; char real[4096];"
+        "sigaction(SIGALRM, &(struct sigaction){.sa_handler = (void *)getpid}, NULL);"
+        "ualarm(100, 100);"
+        f'for (int i = 0; i < 30; i++) {{ char name[] = "/tmp/XXXXXX"; {calls} }}'
+        "ualarm(0, 0);"
+    )
+    assert_passes(tmp_path, body)
 
 
 def test_a_kernel_whose_calls_the_warden_cannot_read_is_not_blamed(tmp_path):

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -89,37 +90,50 @@ static word move_to(size_t place, word path)
     return moved_paths[place];
 }
 
-#define MOVE_FIRST(name) REPLACE(name, next(move_to(0, a), b, c, d, e, f))
-#define MOVE_SECOND(name) REPLACE(name, next(a, move_to(0, b), c, d, e, f))
-#define MOVE_BOTH(name) REPLACE(name, next(move_to(0, a), move_to(1, b), c, d, e, f))
-#define MOVE_BOTH_AT(name) REPLACE(name, next(a, move_to(0, b), c, move_to(1, d), e, f))
+/* A signal would interrupt the wait for the broker, in calls that otherwise never wait. Trying
+ * again is no remedy, since the broker may have moved the file by then. */
+#define UNDISTURBED(...)                         \
+    ({                                           \
+        sigset_t all;                            \
+        sigset_t before;                         \
+                                                 \
+        sigfillset(&all);                        \
+        sigprocmask(SIG_BLOCK, &all, &before);   \
+        __auto_type returned = __VA_ARGS__;      \
+        sigprocmask(SIG_SETMASK, &before, NULL); \
+        returned;                                \
+    })
 
-/* A signal can interrupt the wait for the broker, where these calls otherwise never wait. */
-#define AGAIN(...) (word) TEMP_FAILURE_RETRY((intptr_t)NUMBER(next(__VA_ARGS__)))
-#define RETRY_FIRST(name) REPLACE(name, AGAIN(move_to(0, a), b, c, d, e, f))
-#define RETRY_SECOND(name) REPLACE(name, AGAIN(a, move_to(0, b), c, d, e, f))
+#define CALL(name, ...) REPLACE(name, UNDISTURBED(next(__VA_ARGS__, e, f)))
+#define MOVE_NONE(name) CALL(name, a, b, c, d)
+#define MOVE_FIRST(name) CALL(name, move_to(0, a), b, c, d)
+#define MOVE_SECOND(name) CALL(name, a, move_to(0, b), c, d)
+#define MOVE_BOTH(name) CALL(name, move_to(0, a), move_to(1, b), c, d)
+#define MOVE_BOTH_AT(name) CALL(name, a, move_to(0, b), c, move_to(1, d))
 
-/* dlopen() searches the RUNPATH of its caller, so the build makes these calls jumps. */
+/* What these start would inherit the blocked signals. And dlopen() searches the RUNPATH of its
+ * caller, so the build makes these calls jumps. */
+#define START_FIRST(name) REPLACE(name, next(move_to(0, a), b, c, d, e, f))
+#define START_SECOND(name) REPLACE(name, next(a, move_to(0, b), c, d, e, f))
+
 /* clang-format off */
-MOVE_FIRST(creat) MOVE_FIRST(creat64) MOVE_FIRST(dlopen) MOVE_FIRST(execv) MOVE_FIRST(execve)
-MOVE_FIRST(execvp) MOVE_FIRST(execvpe) MOVE_FIRST(freopen) MOVE_FIRST(freopen64)
-MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(getxattr) MOVE_FIRST(listxattr)
-MOVE_FIRST(llistxattr) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(scandir)
-MOVE_FIRST(scandir64) MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name)
-MOVE_SECOND(posix_spawn) MOVE_SECOND(posix_spawnp)
+START_FIRST(dlopen) START_FIRST(execv) START_FIRST(execve) START_FIRST(execvp) START_FIRST(execvpe)
+START_SECOND(posix_spawn) START_SECOND(posix_spawnp)
 
-/* NOLINTBEGIN(performance-no-int-to-ptr) */
-RETRY_FIRST(chdir) RETRY_FIRST(chmod) RETRY_FIRST(eaccess) RETRY_FIRST(euidaccess)
-RETRY_FIRST(mkdir) RETRY_FIRST(mkfifo) RETRY_FIRST(readlink) RETRY_FIRST(remove) RETRY_FIRST(rmdir)
-RETRY_FIRST(statfs) RETRY_FIRST(statfs64) RETRY_FIRST(statvfs) RETRY_FIRST(statvfs64)
-RETRY_FIRST(truncate) RETRY_FIRST(truncate64) RETRY_FIRST(unlink) RETRY_FIRST(utime)
-RETRY_FIRST(utimes) RETRY_SECOND(faccessat) RETRY_SECOND(fchmodat) RETRY_SECOND(mkdirat)
-RETRY_SECOND(readlinkat) RETRY_SECOND(unlinkat) RETRY_SECOND(utimensat) RETRY_SECOND(statx)
-/* NOLINTEND(performance-no-int-to-ptr) */
-
+MOVE_NONE(fchmod) MOVE_NONE(futimens) MOVE_NONE(kill) MOVE_NONE(killpg) MOVE_NONE(raise)
+MOVE_FIRST(chdir) MOVE_FIRST(chmod) MOVE_FIRST(creat) MOVE_FIRST(creat64) MOVE_FIRST(eaccess)
+MOVE_FIRST(euidaccess) MOVE_FIRST(fopen) MOVE_FIRST(fopen64) MOVE_FIRST(freopen)
+MOVE_FIRST(freopen64) MOVE_FIRST(getxattr) MOVE_FIRST(listxattr) MOVE_FIRST(llistxattr)
+MOVE_FIRST(mkdir) MOVE_FIRST(mkfifo) MOVE_FIRST(opendir) MOVE_FIRST(pathconf) MOVE_FIRST(readlink)
+MOVE_FIRST(__realpath_chk) MOVE_FIRST(canonicalize_file_name) MOVE_FIRST(remove) MOVE_FIRST(rmdir)
+MOVE_FIRST(scandir) MOVE_FIRST(scandir64) MOVE_FIRST(statfs) MOVE_FIRST(statfs64)
+MOVE_FIRST(statvfs) MOVE_FIRST(statvfs64) MOVE_FIRST(truncate) MOVE_FIRST(truncate64)
+MOVE_FIRST(unlink) MOVE_FIRST(utime) MOVE_FIRST(utimes)
+MOVE_SECOND(faccessat) MOVE_SECOND(fchmodat) MOVE_SECOND(mkdirat) MOVE_SECOND(readlinkat)
+MOVE_SECOND(statx) MOVE_SECOND(unlinkat) MOVE_SECOND(utimensat)
 MOVE_BOTH(link) MOVE_BOTH(rename) MOVE_BOTH(symlink)
 MOVE_BOTH_AT(linkat) MOVE_BOTH_AT(renameat) MOVE_BOTH_AT(renameat2)
-REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))
+CALL(symlinkat, move_to(0, a), b, move_to(1, c), d)
     /* clang-format on */
 
     /* Not the next of that name: before glibc 2.36, dlsym() finds a version that refuses NULL. */
@@ -138,7 +152,7 @@ REPLACE(symlinkat, next(move_to(0, a), b, move_to(1, c), d, e, f))
 static word make_unique(call *next, word template, word b, word c)
 {
     word moved = move_to(0, template);
-    word result = next(moved, b, c, 0, 0, 0);
+    word result = UNDISTURBED(next(moved, b, c, 0, 0, 0));
     const size_t length = strlen(template);
 
     memmove(template, moved + strlen(moved) - length, length);
@@ -156,11 +170,12 @@ MOVE_TEMPLATE(mkostemp64) MOVE_TEMPLATE(mkstemps) MOVE_TEMPLATE(mkstemps64)
 {
     const char *moved = move_to(0, path);
     const uint64_t plain = (uint32_t)NUMBER(flags);
-    long fd = syscall(SYS_openat, folder_fd, moved,
-                      plain | (plain & O_PATH ? 0 : PRELOAD_UNWATCHED), mode);
+    long fd = plain & O_PATH
+                  ? -1
+                  : syscall(SYS_openat, folder_fd, moved, plain | PRELOAD_UNWATCHED, mode);
 
-    if (fd < 0 && errno == EACCES)
-        fd = syscall(SYS_openat, folder_fd, moved, plain, mode);
+    if (fd < 0 && (plain & O_PATH || errno == EACCES))
+        fd = UNDISTURBED(syscall(SYS_openat, folder_fd, moved, plain, mode));
     return (word)fd; /* NOLINT(performance-no-int-to-ptr) */
 }
 
@@ -207,11 +222,12 @@ static word find_file(long call_number, int folder_fd, word path, word status, i
     const bool is_stat = call_number == SYS_newfstatat;
     const bool is_plain = (is_stat || !(flags & W_OK)) && is_plain_to_see(folder_fd, moved);
     const uint64_t marked = (uint32_t)flags | (is_plain ? PRELOAD_UNWATCHED : 0);
+    const uint64_t third = is_stat ? (uintptr_t)status : marked;
 
     errno = error;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (word)TEMP_FAILURE_RETRY(is_stat ? syscall(call_number, folder_fd, moved, status, marked)
-                                            : syscall(call_number, folder_fd, moved, marked));
+    return (word)(is_plain ? syscall(call_number, folder_fd, moved, third, marked)
+                           : UNDISTURBED(syscall(call_number, folder_fd, moved, third, marked)));
 }
 
 /* clang-format off */
