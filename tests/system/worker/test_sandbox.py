@@ -386,6 +386,30 @@ def test_a_signal_interrupts_no_call_that_never_waits(tmp_path, sandbox):
     assert_passes(tmp_path, body)
 
 
+@pytest.mark.parametrize(
+    "fails",
+    [
+        '!(library = dlopen("libresolv.so.2", RTLD_NOW)) || dlclose(library)',
+        'execv("/missing", (char *[]){"missing", NULL}) && errno == EINTR',
+        "syscall(SYS_kill, getpid(), 0)",
+    ],
+)
+def test_a_call_that_a_signal_cuts_short_is_a_refusal(tmp_path, fails):
+    """The crash comes at once, so that no later call of the kernel's shows the warden a gap."""
+    body = (
+        "void *library;"
+        "sigaction(SIGALRM, &(struct sigaction){.sa_handler = (void *)getpid}, NULL);"
+        "ualarm(100, 100);"
+        f"for (int i = 0; i < 3000; i++) if ({fails}) __builtin_trap();"
+        "ualarm(0, 0);"
+    )
+    assert_passes(tmp_path, body, "--sandbox", "bubblewrap")
+    done = worker_under([], "time", tmp_path / "package", "--json", "--sandbox", "landlock")
+
+    assert "runtime_error" not in done.stdout
+    assert "no signal cuts short" in done.stdout + done.stderr
+
+
 def test_a_kernel_whose_calls_the_warden_cannot_read_is_not_blamed(tmp_path):
     """Linux refuses the warden here as it does under Yama."""
     body = f"syscall(SYS_prctl, {PR_SET_DUMPABLE}, 0);" + none_of('chmod(".", 0700)')

@@ -402,20 +402,24 @@ const struct brokered_call brokered_calls[] = {
 };
 /* clang-format on */
 
-void broker_serve(struct broker *broker)
+pid_t broker_serve(struct broker *broker)
 {
     struct pollfd waiting = {broker->fd, POLLIN};
     struct brokered_request request = {broker, brokered_calls};
 
     if (poll(&waiting, 1, 0) <= 0)
-        return;
+        return 0;
     /* No process is left under the filter. */
     if (waiting.revents & POLLHUP)
         broker->fd = -1;
     if (!(waiting.revents & POLLIN) ||
         ioctl(broker->fd, SECCOMP_IOCTL_NOTIF_RECV, &request.notice) < 0)
-        return;
+        return 0;
     broker->calls++;
+    if (broker->numbered == 0)
+        broker->first_id = request.notice.id;
+    if (request.notice.id - broker->first_id >= broker->numbered)
+        broker->numbered = request.notice.id - broker->first_id + 1;
     while (request.call->answer && request.call->number != request.notice.data.nr)
         request.call++;
 
@@ -427,6 +431,7 @@ void broker_serve(struct broker *broker)
         response.error = answer;
     else
         response.val = answer;
-    /* It fails if the caller has died meanwhile. */
-    (void)ioctl(broker->fd, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    /* It fails if a signal has reached the caller meanwhile. */
+    broker->answered += ioctl(broker->fd, SECCOMP_IOCTL_NOTIF_SEND, &response) == 0;
+    return (pid_t)request.notice.pid;
 }

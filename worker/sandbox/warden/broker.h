@@ -21,6 +21,12 @@ struct broker {
     pid_t program;  /* The sandbox's first. */
     uint64_t calls; /* Since the samples began. */
     uint64_t calls_before_reading;
+
+    pid_t witness; /* 0 where there is no filter; see witness.h. */
+    int witness_fd;
+    uint64_t first_id; /* Linux's number for the first call. */
+    uint64_t numbered; /* How many it had numbered by the newest that we saw. */
+    uint64_t answered;
 };
 
 struct brokered_request;
@@ -36,4 +42,5 @@ struct brokered_call {
 
 extern const struct brokered_call brokered_calls[]; /* Ends with a zeroed one. */
 
-void broker_serve(struct broker *broker); /* Answers one call, if one waits. */
+pid_t broker_serve(
+    struct broker *broker); /* Answers one call. Returns whose, or 0 if none waits. */

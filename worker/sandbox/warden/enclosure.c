@@ -11,6 +11,7 @@
 #include "common/base/file.h"
 #include "worker/sandbox/preload/preload.h"
 #include "worker/sandbox/warden/filter.h"
+#include "worker/sandbox/warden/witness.h"
 
 struct entrance {
     const void *argv;
@@ -35,10 +36,15 @@ static int enter(void *context)
     const struct entrance *entrance = context;
     union handover_message control = {
         {CMSG_LEN(sizeof(struct handover)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
-    const struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof(control)};
+    pid_t witness;
+    const struct msghdr message = {.msg_iov = &(struct iovec){&witness, sizeof(witness)},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = sizeof(control)};
     struct handover handover = {-1, landlock_enter(entrance->rules_fd)};
 
-    if (handover.folder_fd < 0 || (handover.broker_fd = filter_enter(entrance->argv)) < 0)
+    if (handover.folder_fd < 0 || (handover.broker_fd = filter_enter(entrance->argv)) < 0 ||
+        (witness = witness_start(entrance->sockets[1])) < 0)
         return -1;
     memcpy(CMSG_DATA(&control.header), &handover, sizeof(handover));
     return sendmsg(entrance->sockets[1], &message, 0) < 0 ? -1 : 0;
@@ -47,7 +53,10 @@ static int enter(void *context)
 static int take_over(const struct entrance *entrance, struct broker *broker, struct error *err)
 {
     union handover_message control = {0};
-    struct msghdr message = {.msg_control = &control, .msg_controllen = sizeof(control)};
+    struct msghdr message = {.msg_iov = &(struct iovec){&broker->witness, sizeof(broker->witness)},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
     struct handover handover;
 
     if (recvmsg(entrance->sockets[0], &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0 ||
@@ -55,6 +64,7 @@ static int take_over(const struct entrance *entrance, struct broker *broker, str
         return FAIL(err, "the program's process did not hand its filter over");
     memcpy(&handover, CMSG_DATA(&control.header), sizeof(handover));
     broker->fd = handover.broker_fd;
+    broker->witness_fd = entrance->sockets[0];
     return 0;
 }
 

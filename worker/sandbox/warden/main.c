@@ -19,6 +19,7 @@
 #include "worker/sandbox/warden/enclosure.h"
 #include "worker/sandbox/warden/usage.h"
 #include "worker/sandbox/warden/warden.h"
+#include "worker/sandbox/warden/witness.h"
 
 enum {
     GAP_MS_MIN = 50,
@@ -54,6 +55,8 @@ static enum limit count_processes(const struct warden *warden, bool fairly)
     int64_t bytes = 0;
 
     EACH (process, all) {
+        if (process->pid == warden->broker.witness)
+            continue;
         threads += process->threads;
         bytes += fairly ? usage_fair_memory(process) : process->memory_bytes;
     }
@@ -269,6 +272,8 @@ int main(int argc, char **argv)
         _exit(EXIT_FAILED);
     }
     watch(&warden, &loop);
+    if (warden.broker.witness)
+        witness_hear(&warden.broker);
     end_all(&warden, &loop);
     if (warden.report.passed == LIMIT_NONE)
         warden.report.passed = look_at_files(&warden);
