@@ -287,6 +287,7 @@ LACKS = {
     "a loopback of its own": "listen(socket(AF_INET, SOCK_STREAM, 0), 1)",
     "System V IPC": "shmget(IPC_PRIVATE, 1, 0600) < 0",
     "a pidfd": "syscall(SYS_pidfd_open, getpid(), 0) < 0",
+    "openat2()": 'syscall(SYS_openat2, AT_FDCWD, ".", (long[3]){0}, 24L) < 0',
     "/": 'open("/", O_RDONLY) < 0',
     "/dev/shm/reprise-raw": 'syscall(SYS_mkdirat, AT_FDCWD, "/dev/shm/reprise-raw", 0700)',
 }

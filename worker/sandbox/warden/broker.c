@@ -386,6 +386,8 @@ const struct brokered_call brokered_calls[] = {
     REFUSE_SOCKETS(socket), REFUSE_SOCKETS(socketpair),
     REFUSE(accept, EACCES, OWN_SOCKETS), REFUSE(accept4, EACCES, OWN_SOCKETS),
 
+    REFUSE(openat2, ENOSYS, "openat2()"), REFUSE(utime, ENOSYS, "utime()"),
+    REFUSE(utimes, ENOSYS, "utimes()"), REFUSE(futimesat, ENOSYS, "futimesat()"),
     REFUSE(shmget, ENOSYS, "System V IPC"), REFUSE(semget, ENOSYS, "System V IPC"),
     REFUSE(msgget, ENOSYS, "System V IPC"), REFUSE(mq_open, ENOSYS, "a message queue"),
     REFUSE(add_key, ENOSYS, "a keyring"), REFUSE(request_key, ENOSYS, "a keyring"),

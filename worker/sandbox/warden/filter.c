@@ -28,9 +28,8 @@ struct refusal {
  * and notes it. */
 static const struct refusal refusals[] = {
     /* Files, where Landlock does not look. */
-    REFUSE(openat2, ENOSYS), REFUSE(fanotify_init, EPERM),
+    REFUSE(fanotify_init, EPERM),
     REFUSE(chown, 0), REFUSE(lchown, 0), REFUSE(fchown, 0), REFUSE(fchownat, 0),
-    REFUSE(utime, ENOSYS), REFUSE(utimes, ENOSYS), REFUSE(futimesat, ENOSYS),
     REFUSE(setxattr, ENOTSUP), REFUSE(lsetxattr, ENOTSUP), REFUSE(fsetxattr, ENOTSUP),
     REFUSE(removexattr, ENOTSUP), REFUSE(lremovexattr, ENOTSUP), REFUSE(fremovexattr, ENOTSUP),
 
